@@ -1,0 +1,119 @@
+//! A failure, and the per-thread slot that `urAdapterGetLastError` reads.
+
+use crate::*;
+use std::cell::RefCell;
+use std::ffi::CString;
+use std::fmt;
+
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// A result code with a sentence that names the cause and what to do.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    code: ur_result_t,
+    message: String,
+    driver_code: i32,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(code: ur_result_t, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { code, message: message.into(), driver_code: 0 }))
+    }
+
+    #[cold]
+    pub fn unsupported(what: &str) -> Self {
+        Self::new(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, format!("this adapter does not support {what}"))
+    }
+
+    /// For a caught panic.
+    pub fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = text.unwrap_or("no message");
+        Self::new(UR_RESULT_ERROR_UNKNOWN, format!("internal error (a panic: {text}); please report it"))
+    }
+
+    pub fn with_driver_code(mut self, code: i32) -> Self {
+        self.0.driver_code = code;
+        self
+    }
+
+    pub fn with_code(mut self, code: ur_result_t) -> Self {
+        self.0.code = code;
+        self
+    }
+
+    /// Adds a further clause to the sentence.
+    pub fn and(mut self, more: impl fmt::Display) -> Self {
+        self.0.message += &format!("; {more}");
+        self
+    }
+
+    pub fn code(&self) -> ur_result_t {
+        self.0.code
+    }
+
+    pub fn driver_code(&self) -> i32 {
+        self.0.driver_code
+    }
+
+    /// Makes this the calling thread's last error in this library, and returns its code.
+    #[cold]
+    pub fn report(self) -> ur_result_t {
+        let Details { code, message, driver_code } = *self.0;
+        let message = CString::new(message.replace('\0', "\u{fffd}")).ok();
+        // The slot is gone while the thread exits; the code still reaches the caller.
+        let _ = LAST.try_with(|last| last.replace(message.map(|message| (message, driver_code))));
+        code
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+thread_local!(static LAST: RefCell<Option<(CString, i32)>> = const { RefCell::new(None) });
+
+/// The sentence and driver code last reported on this thread, valid until the next one is.
+pub fn last() -> Option<(*const c_char, i32)> {
+    LAST.try_with(|last| last.borrow().as_ref().map(|(message, code)| (message.as_ptr(), *code))).ok()?
+}
+
+pub fn forget_last() {
+    let _ = LAST.try_with(RefCell::take);
+}
+
+/// Runs the body of a C function: no panic leaves it, and a failure becomes the last error.
+#[inline(always)]
+pub fn boundary(body: impl FnOnce() -> Result) -> ur_result_t {
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)) {
+        Ok(Ok(())) => UR_RESULT_SUCCESS,
+        Ok(Err(error)) => error.report(),
+        Err(payload) => Error::from_panic(payload).report(),
+    }
+}
+
+/// An [`Error`] with a formatted sentence: `error!(UR_RESULT_ERROR_INVALID_SIZE, "{size} is odd")`.
+#[macro_export]
+macro_rules! error {
+    ($code:expr, $($sentence:tt)+) => {
+        $crate::error::Error::new($code, format!($($sentence)+))
+    };
+}
+
+/// Returns an [`error!`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::error!($($error)+));
+        }
+    };
+}

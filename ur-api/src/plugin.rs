@@ -1,0 +1,47 @@
+//! The ABI between the loader and an adapter. Both structs are frozen: abi_stable refuses an older
+//! plugin once a field is added, so everything new arrives as a new id for one of the two `lookup`s.
+
+use crate::call::Entry;
+pub use abi_stable;
+use abi_stable::StableAbi;
+use abi_stable::library::RootModule;
+use abi_stable::sabi_types::VersionStrings;
+use abi_stable::std_types::{ROption, RResult, RStr, RString};
+
+/// The loader refuses an adapter that states another number.
+pub const ABI_VERSION: u32 = 1;
+
+/// What an adapter exports.
+#[repr(C)]
+#[derive(StableAbi)]
+#[sabi(kind(Prefix(prefix_ref = PluginRef)))]
+pub struct Plugin {
+    pub abi_version: u32,
+    pub name: RStr<'static>,
+    pub version: RStr<'static>,
+    /// A `ur_backend_t`.
+    pub backend: u32,
+    /// Finds the driver, or says why there is none. May be called again, and never unwinds.
+    pub init: extern "C" fn(services: &'static Services) -> RResult<(), RString>,
+    /// The function with this `ur_function_t`. The loader has applied the table's argument checks
+    /// before it calls one.
+    #[sabi(last_prefix_field)]
+    pub lookup: extern "C" fn(function: u32) -> ROption<Entry>,
+}
+
+impl RootModule for PluginRef {
+    abi_stable::declare_root_module_statics! {PluginRef}
+    const BASE_NAME: &'static str = "ur_adapter";
+    const NAME: &'static str = "ur_adapter";
+    const VERSION_STRINGS: VersionStrings = VersionStrings::new("1.0.0");
+}
+
+/// What the loader offers an adapter.
+#[repr(C)]
+#[derive(StableAbi)]
+pub struct Services {
+    /// Writes one line to the log of `component`. `level` is a `ur_logger_level_t`.
+    pub log: extern "C" fn(level: u32, component: RStr<'_>, message: RStr<'_>),
+    /// A further service by its id. None has been assigned.
+    pub lookup: extern "C" fn(service: u32) -> ROption<Entry>,
+}
