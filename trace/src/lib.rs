@@ -9,4 +9,5 @@ mod text;
 mod tracer;
 mod walk;
 
+pub use text::answer;
 pub use tracer::{enable_layer, is_off, observe};

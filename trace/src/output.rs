@@ -46,7 +46,8 @@ impl Output {
     }
 
     fn new(file: File) -> Self {
-        let is_pipe = file.metadata().is_ok_and(|about| about.file_type().is_fifo() || about.file_type().is_socket());
+        let is_pipe =
+            file.metadata().is_ok_and(|about| about.file_type().is_fifo() || about.file_type().is_socket());
         Self { file: ManuallyDrop::new(file), is_pipe, failed: AtomicBool::new(false) }
     }
 

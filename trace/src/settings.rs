@@ -18,7 +18,9 @@ pub static TRACE: LazyLock<Trace> = LazyLock::new(|| read("UR_TRACE", Trace::par
 impl Trace {
     fn parse(text: &str) -> Result<Self, String> {
         let number = text.replace(['−', '–'], "-").parse().ok().filter(|bits| (-1..=3).contains(bits));
-        number.map(Self).ok_or_else(|| format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)"))
+        number
+            .map(Self)
+            .ok_or_else(|| format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)"))
     }
 
     pub fn calls(self) -> bool {
@@ -93,8 +95,13 @@ mod tests {
     #[test]
     fn log_settings_read_the_same_however_they_are_typed() {
         let clean = Log::parse("level:info;output:file,My Log.txt;flush:info").unwrap();
-        assert_eq!(clean, Log { level: Some(UR_LOGGER_LEVEL_INFO), destination: Destination::File("My Log.txt".into()) });
-        for typed in [" Level : INFO ;; Output: File, 'My Log.txt' ;", "output=file:My Log.txt;level=\"info\""] {
+        assert_eq!(
+            clean,
+            Log { level: Some(UR_LOGGER_LEVEL_INFO), destination: Destination::File("My Log.txt".into()) }
+        );
+        for typed in
+            [" Level : INFO ;; Output: File, 'My Log.txt' ;", "output=file:My Log.txt;level=\"info\""]
+        {
             assert_eq!(Log::parse(typed).unwrap(), clean, "{typed}");
         }
     }

@@ -1,6 +1,6 @@
 //! A call as one line of text.
 
-use crate::walk::{Cut, Group, Printer, Value, flag_names};
+use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use smallvec::SmallVec;
 
 pub type Line = SmallVec<[u8; 1024]>;
@@ -80,7 +80,8 @@ impl Printer for Text {
             }
             Value::Bytes(bytes, cut) => {
                 self.push("bytes ");
-                self.line.extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|n| HEX[n as usize]));
+                self.line
+                    .extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|n| HEX[n as usize]));
                 self.mark(cut);
             }
         }
@@ -119,4 +120,15 @@ impl Printer for Text {
             self.push(" = ");
         }
     }
+}
+
+/// The answer to a query whose type is `ty`, as a trace shows it but without quotes.
+///
+/// # Safety
+/// `answer` is what a query of that type returned.
+pub unsafe fn answer(ty: &ur_api::reflect::Type, answer: &[u8]) -> String {
+    let mut text = Text::new("");
+    // SAFETY: the caller's promise.
+    unsafe { Walk::new(&mut text, Outputs::Written(None)).answer(ty, answer) };
+    String::from_utf8_lossy(&text.line).into()
 }

@@ -45,7 +45,9 @@ pub fn enable_layer() {
 pub unsafe fn observe<C: Call>(call: C, run: unsafe fn(C) -> ur_result_t) -> ur_result_t {
     let mut made = call;
     // SAFETY: both records are `C`s.
-    unsafe { observe_any(C::FUNCTION, (&raw const call).cast(), (&raw mut made).cast(), &|made| run(*made.cast())) }
+    unsafe {
+        observe_any(C::FUNCTION, (&raw const call).cast(), (&raw mut made).cast(), &|made| run(*made.cast()))
+    }
 }
 
 /// `given` and `made` hold the same arguments; `made` may be changed before it goes to `run`.
@@ -86,7 +88,11 @@ unsafe fn observe_any(
 
 /// An output list is followed by a pointer that receives its true length. Makes sure that it is not
 /// null, so that entries that the call did not write are never printed, and returns it.
-unsafe fn ask_for_length(function: &Function, call: *mut u8, spare: *mut usize) -> Option<(*mut usize, &'static Type)> {
+unsafe fn ask_for_length(
+    function: &Function,
+    call: *mut u8,
+    spare: *mut usize,
+) -> Option<(*mut usize, &'static Type)> {
     let [.., list, length] = function.arguments.fields else { return None };
     let Type::Pointer(ty @ Type::Unsigned(_)) = length.ty else { return None };
     if !list.role.has(Role::OUT) || (list.count.is_none() && list.bytes.is_none()) {

@@ -29,7 +29,10 @@ pub struct Cut(pub bool);
 #[derive(Clone, Copy)]
 pub enum Group {
     /// What lies at this address: one value, or one list.
-    Pointee { address: usize, is_list: bool },
+    Pointee {
+        address: usize,
+        is_list: bool,
+    },
     Struct(&'static str),
     Union,
     List(Cut),
@@ -88,6 +91,17 @@ impl<'a, P: Printer> Walk<'a, P> {
         }
     }
 
+    /// # Safety
+    /// `bytes` is what a query of the type `ty` returned.
+    pub unsafe fn answer(&mut self, ty: &Type, bytes: &[u8]) {
+        if bytes.len() >= ty.size() || matches!(ty, Type::Array(_, None)) {
+            // SAFETY: the bytes hold a whole value.
+            unsafe {
+                self.value(ty, bytes.as_ptr(), Extent { bytes: Some(bytes.len()), ..Extent::default() })
+            };
+        }
+    }
+
     unsafe fn field(&mut self, field: &Field, record: *const u8) {
         // SAFETY: the field and its siblings lie inside the record.
         unsafe {
@@ -128,11 +142,17 @@ impl<'a, P: Printer> Walk<'a, P> {
                 Type::Enum(names) => Value::Enum(read(at), names),
                 Type::Flags(names) => Value::Flags(read(at), names),
                 Type::Pointer(pointee) => return self.pointer(pointee, read(at), extent),
-                Type::Struct(record) => return self.group(Group::Struct(record.name), |walk| walk.fields(record, at)),
+                Type::Struct(record) => {
+                    return self.group(Group::Struct(record.name), |walk| walk.fields(record, at));
+                }
                 Type::Union { members, .. } => return self.union(members, at, extent),
                 Type::Array(Type::Char, _) => string(at, extent.bytes.unwrap_or(0)),
                 Type::Array(element, length) => {
-                    return self.list(element, at, length.unwrap_or(extent.bytes.unwrap_or(0) / element.size()));
+                    return self.list(
+                        element,
+                        at,
+                        length.unwrap_or(extent.bytes.unwrap_or(0) / element.size()),
+                    );
                 }
                 _ => Value::Address(read(at)),
             };
@@ -173,7 +193,12 @@ impl<'a, P: Printer> Walk<'a, P> {
         });
     }
 
-    unsafe fn union(&mut self, members: &[(u32, &'static str, &'static Type)], at: *const u8, extent: Extent) {
+    unsafe fn union(
+        &mut self,
+        members: &[(u32, &'static str, &'static Type)],
+        at: *const u8,
+        extent: Extent,
+    ) {
         self.group(Group::Union, |walk| {
             if let Some(&(_, name, ty)) = members.iter().find(|member| member.0 == extent.tag) {
                 // A kernel's pointer argument is a device address, which the host cannot follow.

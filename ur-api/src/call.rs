@@ -16,7 +16,7 @@ pub trait Handler<C> {
     unsafe fn handle(call: C) -> ur_result_t;
 }
 
-pub trait Call: Copy + Check {
+pub trait Call: Copy + Check + 'static {
     const FUNCTION: &'static Function;
 
     /// A C function with this call's signature, which runs `H`.
@@ -48,6 +48,10 @@ macro_rules! calls {
     ($($name:ident = $id:ident { $($field:ident: $ty:ty [$($role:ident)*] $($link:ident=$to:ident)*;)* })*) => {
         $(
             record!($name { $($field: $ty [$($role)*] $($link=$to)*;)* });
+
+            impl $name {
+                pub const ID: ur_function_t = $id;
+            }
 
             impl Call for $name {
                 const FUNCTION: &'static Function =

@@ -131,7 +131,8 @@ impl<T: Check> Check for *const T {
             rule.expect(rule.count != Some(0), Problem::ListWithoutLength(code))?;
         }
         if out {
-            return rule.expect(rule.bytes != Some(0), Problem::ListWithoutLength(UR_RESULT_ERROR_INVALID_SIZE));
+            return rule
+                .expect(rule.bytes != Some(0), Problem::ListWithoutLength(UR_RESULT_ERROR_INVALID_SIZE));
         }
         let element = Rule { required: true, count: None, bytes: None, ..rule };
         for index in 0..if dimensions { 0 } else { rule.count.unwrap_or(1) } {
@@ -161,11 +162,16 @@ impl From<Violation> for Error {
             Problem::ForeignHandle(code) => {
                 (code, "is not a live handle of the adapter that this call goes to; check where it came from")
             }
-            Problem::UnknownValue => {
-                (UR_RESULT_ERROR_INVALID_ENUMERATION, "has a value that ur_api.h does not define for its type")
+            Problem::UnknownValue => (
+                UR_RESULT_ERROR_INVALID_ENUMERATION,
+                "has a value that ur_api.h does not define for its type",
+            ),
+            Problem::LengthWithoutList(code) => {
+                (code, "is null, but its length is not 0; pass both or neither")
             }
-            Problem::LengthWithoutList(code) => (code, "is null, but its length is not 0; pass both or neither"),
-            Problem::ListWithoutLength(code) => (code, "is not null, but its length is 0; pass both or neither"),
+            Problem::ListWithoutLength(code) => {
+                (code, "is not null, but its length is 0; pass both or neither")
+            }
         };
         Error::new(code, format!("{name} {complaint}"))
     }

@@ -79,7 +79,9 @@ impl ur_result_t {
 }
 
 /// Runs a `ur*Get` function twice: for the number of handles, then for the handles.
-pub fn list<H: Default + Clone>(get: impl Fn(u32, *mut H, *mut u32) -> ur_result_t) -> Result<Vec<H>, ur_result_t> {
+pub fn list<H: Default + Clone>(
+    get: impl Fn(u32, *mut H, *mut u32) -> ur_result_t,
+) -> Result<Vec<H>, ur_result_t> {
     let mut count = 0;
     get(0, null_mut(), &mut count).ok()?;
     let mut handles = vec![H::default(); count as usize];

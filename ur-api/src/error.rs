@@ -31,7 +31,8 @@ impl Error {
 
     /// For a caught panic.
     pub fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
-        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text =
+            payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         let text = text.unwrap_or("no message");
         Self::new(UR_RESULT_ERROR_UNKNOWN, format!("internal error (a panic: {text}); please report it"))
     }

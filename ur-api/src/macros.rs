@@ -206,7 +206,9 @@ macro_rules! sibling {
         None
     };
     ($record:ident $field:ident) => {
-        Some($crate::reflect::Sibling::new(std::mem::offset_of!($record, $field), |all: &$record| &all.$field))
+        Some($crate::reflect::Sibling::new(std::mem::offset_of!($record, $field), |all: &$record| {
+            &all.$field
+        }))
     };
 }
 

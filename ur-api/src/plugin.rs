@@ -45,3 +45,24 @@ pub struct Services {
     /// A further service by its id. None has been assigned.
     pub lookup: extern "C" fn(service: u32) -> ROption<Entry>,
 }
+
+/// Exports the [`PluginRef`] that an expression makes, under the name that abi_stable looks for.
+#[macro_export]
+macro_rules! export_plugin {
+    ($plugin:expr) => {
+        const _: () = {
+            use $crate::plugin::abi_stable::library::{self, CheckTypeLayout, LibHeader, RootModuleResult};
+
+            extern "C" fn construct() -> RootModuleResult {
+                library::__call_root_module_loader(|| -> $crate::plugin::PluginRef { $plugin })
+            }
+
+            #[unsafe(export_name = "_1as_0lib_1header_0root_bmodule_bloader")]
+            static HEADER: LibHeader =
+                // SAFETY: `construct` returns the root module type that the header names.
+                unsafe {
+                    LibHeader::from_constructor::<$crate::plugin::PluginRef>(construct, CheckTypeLayout::Yes)
+                };
+        };
+    };
+}

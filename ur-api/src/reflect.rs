@@ -24,7 +24,10 @@ pub enum Type {
     Flags(&'static Names),
     Struct(&'static Record),
     /// Each member comes with the value of the tag that selects it.
-    Union { size: usize, members: &'static [(u32, &'static str, &'static Type)] },
+    Union {
+        size: usize,
+        members: &'static [(u32, &'static str, &'static Type)],
+    },
     Pointer(&'static Type),
     /// An array of a fixed length, or one that fills the space given to it.
     Array(&'static Type, Option<usize>),

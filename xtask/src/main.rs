@@ -1,6 +1,101 @@
+//! `cargo xtask`: builds, generates, tests and packs the project.
+
+mod demo;
+mod dist;
 mod generate;
+mod gpu_pack;
+mod kernels;
 mod table;
-use std::path::Path;
-fn root() -> &'static Path { Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap() }
-fn main() -> anyhow::Result<()> { let a: Vec<String> = std::env::args().collect();
- if a[1]=="import" { generate::import(Path::new(&a[2]), &a[3]) } else { generate::generate(false) } }
+mod tools;
+
+use anyhow::Result;
+use clap::Parser;
+use std::path::{Path, PathBuf};
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build everything, then run a traced vector add from C on every device
+    Demo,
+    /// Run all tests, after installing the drivers and clients that they need under target/tools
+    Test {
+        /// Also install the SYCL compiler and PoCL 7.1 (4 GB, needs micromamba)
+        #[arg(long)]
+        sycl: bool,
+        /// Run only tests whose names contain this
+        filter: Option<String>,
+    },
+    /// Run the conformance suite on every device; other arguments go to ur-conformance
+    #[command(disable_help_flag = true)]
+    Conformance {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Measure this runtime, Intel's and the bare driver; other arguments go to ur-bench
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Build the installable tree, target/dist
+    Dist,
+    /// Pack all checks for a machine with an NVIDIA GPU and no Rust into target/gpu-pack
+    GpuPack,
+    /// Write the header and the Rust lists from the API table
+    Generate {
+        /// Fail instead if one is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Compile the conformance kernels to SPIR-V and PTX again (needs the SYCL compiler)
+    Kernels {
+        /// Fail instead if one is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Add a oneAPI release's new functions and values to the API table
+    Import {
+        /// The folder that holds its ur_api.h and ur_ddi.h
+        headers: PathBuf,
+        /// Such as 2026.2
+        release: String,
+    },
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let sh = &Shell::new()?;
+    sh.change_dir(root());
+    // The tests and the docs know the build's output by this path.
+    sh.set_var("CARGO_TARGET_DIR", root().join("target"));
+    match task {
+        Task::Demo => demo::run(sh),
+        Task::Test { sycl, filter } => {
+            tools::install_oneapi(sh)?;
+            if sycl {
+                tools::install_sycl(sh)?;
+            }
+            dist::build(sh)?;
+            Ok(cmd!(sh, "cargo test --release --workspace --no-fail-fast -- {filter...}").run()?)
+        }
+        Task::Conformance { arguments } => {
+            dist::build(sh)?;
+            Ok(cmd!(sh, "target/dist/bin/ur-conformance {arguments...}").run()?)
+        }
+        Task::Bench { arguments } => {
+            let intel = tools::use_cpu_driver(sh)?.join("libur_loader.so.0");
+            dist::build(sh)?;
+            Ok(cmd!(sh, "target/dist/bin/ur-bench --intel {intel} {arguments...}").run()?)
+        }
+        Task::Dist => dist::build(sh),
+        Task::GpuPack => gpu_pack::build(sh),
+        Task::Generate { check } => generate::generate(check),
+        Task::Kernels { check } => kernels::compile(sh, check),
+        Task::Import { headers, release } => generate::import(&headers, &release),
+    }
+}

@@ -108,7 +108,8 @@ fn declare(ty: &str, name: &str) -> String {
 
 /// The attributes that a C programmer needs.
 fn remark(member: &Member) -> String {
-    let shown = |word: &&str| ["out", "optional", "count=", "bytes=", "when="].iter().any(|s| word.starts_with(s));
+    let shown =
+        |word: &&str| ["out", "optional", "count=", "bytes=", "when="].iter().any(|s| word.starts_with(s));
     let words: Vec<_> = member.attributes.iter().map(String::as_str).filter(shown).collect();
     if words.is_empty() { String::new() } else { format!(" /* {} */", words.join(", ")) }
 }

@@ -46,8 +46,14 @@ pub fn functions(table: &Table, out: &mut String) -> Result {
     writeln!(out, "}} }} }}")?;
     for layout in table.of_kind("table") {
         let (release, name) = (&layout.name, layout.name.replace('.', "_"));
-        writeln!(out, "\n/// Calls `$apply!` once, with the dispatch tables of oneAPI {release} and their slots.")?;
-        writeln!(out, "#[macro_export]\nmacro_rules! for_each_table_{name} {{ ($apply:ident) => {{ $apply! {{")?;
+        writeln!(
+            out,
+            "\n/// Calls `$apply!` once, with the dispatch tables of oneAPI {release} and their slots."
+        )?;
+        writeln!(
+            out,
+            "#[macro_export]\nmacro_rules! for_each_table_{name} {{ ($apply:ident) => {{ $apply! {{"
+        )?;
         for table in &layout.members {
             writeln!(out, "    {} {{ {} }}", table.name, table.value)?;
         }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 
 pub const PATH: &str = "ur-api/table/published.txt";
 
-const MARK: &str = "# Extended by `cargo xtask generate`. Never edit or remove a line: programs depend on each.";
+const MARK: &str =
+    "# Extended by `cargo xtask generate`. Never edit or remove a line: programs depend on each.";
 
 /// One line for each thing that a compiled program may rely on.
 fn facts(table: &Table) -> BTreeSet<String> {
@@ -30,7 +31,11 @@ fn facts(table: &Table) -> BTreeSet<String> {
 pub fn extend(published: &str, table: &Table) -> anyhow::Result<String> {
     let facts = facts(table);
     let lost: Vec<_> = published.lines().filter(|line| *line != MARK && !facts.contains(*line)).collect();
-    anyhow::ensure!(lost.is_empty(), "the ABI only grows, but the table changes or drops:\n{}", lost.join("\n"));
+    anyhow::ensure!(
+        lost.is_empty(),
+        "the ABI only grows, but the table changes or drops:\n{}",
+        lost.join("\n")
+    );
     Ok(facts.iter().fold(format!("{MARK}\n"), |text, fact| text + fact + "\n"))
 }
 
@@ -62,7 +67,11 @@ mod tests {
             ("UR_BACKEND_HIP: 4", "UR_BACKEND_HIP: 44", "UR_BACKEND_HIP"),
             ("function urQueueFlush ", "function urQueueFlush2 ", "urQueueFlush"),
             ("  computeIndex: uint32_t", "  computeIndex: uint64_t", "ur_queue_index_properties_t"),
-            ("  computeIndex: uint32_t", "  computeIndex: uint32_t\n  more: int", "ur_queue_index_properties_t"),
+            (
+                "  computeIndex: uint32_t",
+                "  computeIndex: uint32_t\n  more: int",
+                "ur_queue_index_properties_t",
+            ),
             ("  pKernelName: const char *\n", "", "urKernelCreate"),
         ] {
             assert!(after_edit(from, to).unwrap_err().to_string().contains(lost), "{to}");

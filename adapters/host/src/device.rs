@@ -1,0 +1,88 @@
+use crate::Host;
+use crate::context::Context;
+use std::ffi::CStr;
+use std::sync::LazyLock;
+use ur_adapter_sdk::prelude::*;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const VENDOR: &str = "Unified Runtime in Rust";
+pub const LOCAL_BYTES: usize = 1 << 20;
+
+pub static THREADS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+pub struct Platform;
+
+impl backend::Native for Platform {}
+
+impl backend::Platform<Host> for Platform {
+    fn info(&self, query: ur_platform_info_t, reply: &mut Reply) -> Result {
+        match query {
+            UR_PLATFORM_INFO_NAME => reply.text("Host"),
+            UR_PLATFORM_INFO_VENDOR_NAME => reply.text(VENDOR),
+            UR_PLATFORM_INFO_VERSION => reply.text(VERSION),
+            _ => Ok(()),
+        }
+    }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        Ok(vec![Device])
+    }
+
+    fn create_context(&self, _: &[&Device]) -> Result<Context> {
+        Ok(Context)
+    }
+}
+
+pub struct Device;
+
+impl backend::Native for Device {}
+
+impl backend::Device<Host> for Device {
+    fn info(&self, query: ur_device_info_t, reply: &mut Reply) -> Result {
+        match query {
+            UR_DEVICE_INFO_TYPE => reply.value(UR_DEVICE_TYPE_CPU),
+            UR_DEVICE_INFO_NAME => reply.text("Host threads"),
+            UR_DEVICE_INFO_VENDOR => reply.text(VENDOR),
+            UR_DEVICE_INFO_VERSION
+            | UR_DEVICE_INFO_DRIVER_VERSION
+            | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => reply.text(VERSION),
+            UR_DEVICE_INFO_VENDOR_ID => reply.number(0),
+            UR_DEVICE_INFO_MAX_COMPUTE_UNITS => reply.number(*THREADS),
+            UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE | UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => reply.number(1),
+            UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => reply.list(&[1usize; 3]),
+            UR_DEVICE_INFO_GLOBAL_MEM_SIZE | UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => {
+                memory_bytes().map_or(Ok(()), |bytes| reply.number(bytes))
+            }
+            UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => reply.number(8),
+            UR_DEVICE_INFO_LOCAL_MEM_TYPE => reply.value(UR_DEVICE_LOCAL_MEM_TYPE_GLOBAL),
+            UR_DEVICE_INFO_LOCAL_MEM_SIZE => reply.number(LOCAL_BYTES),
+            UR_DEVICE_INFO_QUEUE_PROPERTIES => {
+                reply.value(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE)
+            }
+            UR_DEVICE_INFO_USM_HOST_SUPPORT
+            | UR_DEVICE_INFO_USM_DEVICE_SUPPORT
+            | UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT => {
+                reply.value(ur_device_usm_access_capability_flags_t::ALL)
+            }
+            UR_DEVICE_INFO_HOST_UNIFIED_MEMORY
+            | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
+            | UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP => reply.number(true),
+            _ => Ok(()),
+        }
+    }
+
+    fn binary_targets(&self) -> &[&CStr] {
+        &[c"host"]
+    }
+
+    fn clocks(&self) -> Result<(u64, u64)> {
+        let now = ur_adapter_sdk::host_clock();
+        Ok((now, now))
+    }
+}
+
+fn memory_bytes() -> Option<u64> {
+    let about = std::fs::read_to_string("/proc/meminfo").ok()?;
+    Some(about.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+}

@@ -1,0 +1,35 @@
+//! The reference adapter: it runs kernels from a native shared object on CPU threads, and needs no driver.
+//!
+//! `include/ur_host_kernel.h` describes the shared object.
+
+mod context;
+mod device;
+mod event;
+mod kernel;
+mod memory;
+mod program;
+mod queue;
+
+use ur_adapter_sdk::prelude::*;
+
+struct Host;
+
+impl backend::Backend for Host {
+    const NAME: &str = "host";
+    const BACKEND: ur_backend_t = UR_BACKEND_NATIVE_CPU;
+
+    type Platform = device::Platform;
+    type Device = device::Device;
+    type Context = context::Context;
+    type Queue = queue::Queue;
+    type Event = event::Event;
+    type Memory = memory::Buffer;
+    type Program = program::Program;
+    type Kernel = kernel::Kernel;
+
+    fn platforms() -> Result<Vec<device::Platform>> {
+        Ok(vec![device::Platform])
+    }
+}
+
+ur_adapter_sdk::export_adapter!(Host);

@@ -1,0 +1,230 @@
+//! Which function serves which entry point. An entry point that is not listed is unsupported.
+
+use crate::api::*;
+use crate::backend::Backend;
+use crate::object::Object;
+use std::marker::PhantomData;
+use ur_api::call::{self, Call, Entry, Handler};
+use ur_api::{error, ur_function_t, ur_result_t};
+
+struct Serve<B>(PhantomData<B>);
+
+macro_rules! handler {
+    ($name:ident, |$call:ident| $body:expr) => {
+        impl<B: Backend> Handler<call::$name> for Serve<B> {
+            #[inline(always)]
+            unsafe fn handle($call: call::$name) -> ur_result_t {
+                // SAFETY: a loader applies the table's checks before it calls an entry.
+                error::boundary(|| unsafe { $body })
+            }
+        }
+    };
+}
+
+macro_rules! entries {
+    (
+        $($retain:ident, $release:ident => $handle:ident: $($object:ident)::+,)*
+        ;
+        $($name:ident => $($function:ident)::+,)*
+    ) => {
+        $(handler!($retain, |call| Object::<$($object)::+<B>>::get(call.$handle).map(Object::retain));)*
+        $(handler!($release, |call| Object::<$($object)::+<B>>::release(call.$handle));)*
+        $(handler!($name, |call| $($function)::+::<B>(call));)*
+        entries!(@lookup $($retain $release)* $($name)*);
+    };
+    (@lookup $($name:ident)*) => {
+        #[inline]
+        pub fn lookup<B: Backend>(function: ur_function_t) -> Option<Entry> {
+            match function {
+                $(call::$name::ID => Some(call::$name::entry::<Serve<B>>()),)*
+                _ => None,
+            }
+        }
+    };
+}
+
+entries! {
+    urContextRetain, urContextRelease => hContext: context::Context,
+    urQueueRetain, urQueueRelease => hQueue: queue::Queue,
+    urEventRetain, urEventRelease => hEvent: event::Event,
+    urMemRetain, urMemRelease => hMem: memory::Memory,
+    urSamplerRetain, urSamplerRelease => hSampler: sampler::Sampler,
+    urProgramRetain, urProgramRelease => hProgram: program::Program,
+    urKernelRetain, urKernelRelease => hKernel: kernel::Kernel,
+    urUSMPoolRetain, urUSMPoolRelease => pPool: pool::Pool,
+    urPhysicalMemRetain, urPhysicalMemRelease => hPhysicalMem: virtual_memory::PhysicalMemory,
+    urCommandBufferRetainExp, urCommandBufferReleaseExp => hCommandBuffer: command_buffer::CommandBuffer,
+    ;
+    urAdapterGet => adapter::get,
+    urAdapterRetain => adapter::retain,
+    urAdapterRelease => adapter::release,
+    urAdapterGetLastError => adapter::get_last_error,
+    urAdapterGetInfo => adapter::get_info,
+    urAdapterSetLoggerCallback => adapter::set_logger_callback,
+    urAdapterSetLoggerCallbackLevel => adapter::set_logger_callback_level,
+    urCommandBufferAppendKernelLaunchExp => command_buffer::append::launch,
+    urCommandBufferAppendKernelLaunchWithArgsExp => command_buffer::append::launch_with_args,
+    urCommandBufferAppendUSMMemcpyExp => command_buffer::append::usm_memcpy,
+    urCommandBufferAppendUSMFillExp => command_buffer::append::usm_fill,
+    urCommandBufferAppendUSMPrefetchExp => command_buffer::append::usm_prefetch,
+    urCommandBufferAppendUSMAdviseExp => command_buffer::append::usm_advise,
+    urCommandBufferAppendMemBufferCopyExp => command_buffer::append::buffer_copy,
+    urCommandBufferAppendMemBufferWriteExp => command_buffer::append::buffer_write,
+    urCommandBufferAppendMemBufferReadExp => command_buffer::append::buffer_read,
+    urCommandBufferAppendMemBufferFillExp => command_buffer::append::buffer_fill,
+    urCommandBufferAppendMemBufferCopyRectExp => command_buffer::append::buffer_copy_rect,
+    urCommandBufferAppendMemBufferWriteRectExp => command_buffer::append::buffer_write_rect,
+    urCommandBufferAppendMemBufferReadRectExp => command_buffer::append::buffer_read_rect,
+    urCommandBufferAppendNativeCommandExp => command_buffer::append::native_command,
+    urCommandBufferCreateExp => command_buffer::create,
+    urCommandBufferFinalizeExp => command_buffer::finalize,
+    urEnqueueCommandBufferExp => command_buffer::run,
+    urCommandBufferGetInfoExp => command_buffer::get_info,
+    urCommandBufferGetNativeHandleExp => command_buffer::get_native_handle,
+    urCommandBufferUpdateKernelLaunchExp => command_buffer::update::launches,
+    urContextCreate => context::create,
+    urContextCreateWithNativeHandle => context::create_with_native_handle,
+    urContextGetInfo => context::get_info,
+    urContextGetNativeHandle => context::get_native_handle,
+    urContextSetExtendedDeleter => context::set_extended_deleter,
+    urDeviceGetInfo => device::get_info,
+    urDeviceGet => device::get,
+    urDeviceRetain => device::retain,
+    urDeviceRelease => device::release,
+    urDevicePartition => device::partition,
+    urDeviceSelectBinary => device::select_binary,
+    urDeviceGetNativeHandle => device::get_native_handle,
+    urDeviceCreateWithNativeHandle => device::create_with_native_handle,
+    urDeviceGetGlobalTimestamps => device::get_global_timestamps,
+    urDeviceWaitExp => device::wait,
+    urUsmP2PEnablePeerAccessExp => device::enable_peer_access,
+    urUsmP2PDisablePeerAccessExp => device::disable_peer_access,
+    urUsmP2PPeerAccessGetInfoExp => device::get_peer_info,
+    urEnqueueEventsWait => enqueue::events_wait,
+    urEnqueueEventsWaitWithBarrier => enqueue::barrier,
+    urEnqueueEventsWaitWithBarrierExt => enqueue::barrier_ext,
+    urEnqueueTimestampRecordingExp => enqueue::timestamp,
+    urEnqueueHostTaskExp => enqueue::host_task,
+    urEnqueueNativeCommandExp => enqueue::native_command,
+    urEventCreateWithNativeHandle => event::create_with_native_handle,
+    urEventGetInfo => event::get_info,
+    urEventGetProfilingInfo => event::get_profiling_info,
+    urEventWait => event::wait,
+    urEventGetNativeHandle => event::get_native_handle,
+    urEventSetCallback => event::set_callback,
+    urIPCGetMemHandleExp => ipc::get_handle,
+    urIPCPutMemHandleExp => ipc::put_handle,
+    urIPCOpenMemHandleExp => ipc::open,
+    urIPCCloseMemHandleExp => ipc::close,
+    urKernelCreate => kernel::create,
+    urKernelCreateWithNativeHandle => kernel::create_with_native_handle,
+    urKernelSetArgValue => kernel::set_arg_value,
+    urKernelSetArgLocal => kernel::set_arg_local,
+    urKernelSetArgPointer => kernel::set_arg_pointer,
+    urKernelSetArgMemObj => kernel::set_arg_memory,
+    urKernelSetArgSampler => kernel::set_arg_sampler,
+    urKernelSetExecInfo => kernel::set_exec_info,
+    urKernelGetInfo => kernel::get_info,
+    urKernelGetGroupInfo => kernel::get_group_info,
+    urKernelGetSubGroupInfo => kernel::get_sub_group_info,
+    urKernelGetNativeHandle => kernel::get_native_handle,
+    urKernelGetSuggestedLocalWorkSize => kernel::suggest_local_size,
+    urKernelGetSuggestedLocalWorkSizeWithArgs => kernel::suggest_local_size_with_args,
+    urKernelSuggestMaxCooperativeGroupCount => kernel::suggest_cooperative_groups,
+    urEnqueueKernelLaunchWithArgsExp => launch::with_args,
+    urEnqueueKernelLaunch => launch::with_stored_args,
+    urMemBufferCreate => memory::buffer_create,
+    urMemImageCreate => memory::image_create,
+    urMemBufferPartition => memory::buffer_partition,
+    urMemBufferCreateWithNativeHandle => memory::buffer_create_with_native_handle,
+    urMemImageCreateWithNativeHandle => memory::image_create_with_native_handle,
+    urMemGetNativeHandle => memory::get_native_handle,
+    urMemGetInfo => memory::get_info,
+    urMemImageGetInfo => memory::image_get_info,
+    urPlatformGet => platform::get,
+    urPlatformGetInfo => platform::get_info,
+    urPlatformGetApiVersion => platform::get_api_version,
+    urPlatformGetNativeHandle => platform::get_native_handle,
+    urPlatformCreateWithNativeHandle => platform::create_with_native_handle,
+    urPlatformGetBackendOption => platform::get_backend_option,
+    urUSMPoolCreate => pool::create,
+    urUSMPoolCreateExp => pool::create_for_device,
+    urUSMPoolDestroyExp => pool::destroy,
+    urUSMPoolGetInfo => pool::get_info,
+    urUSMPoolGetInfoExp => pool::get_info_unsized,
+    urUSMPoolSetInfoExp => pool::set_info,
+    urUSMPoolGetDefaultDevicePoolExp => pool::get_default,
+    urUSMPoolGetDevicePoolExp => pool::get_current,
+    urUSMPoolSetDevicePoolExp => pool::set_current,
+    urUSMPoolTrimToExp => pool::trim,
+    urProgramCreateWithIL => program::create_with_il,
+    urProgramCreateWithBinary => program::create_with_binary,
+    urProgramCreateWithNativeHandle => program::create_with_native_handle,
+    urProgramBuild => program::build,
+    urProgramBuildExp => program::build_for_devices,
+    urProgramCompile => program::compile,
+    urProgramCompileExp => program::compile_for_devices,
+    urProgramLink => program::link,
+    urProgramLinkExp => program::link_for_devices,
+    urProgramSetSpecializationConstants => program::set_specialization_constants,
+    urProgramGetFunctionPointer => program::get_function_pointer,
+    urProgramGetGlobalVariablePointer => program::get_variable_pointer,
+    urProgramGetInfo => program::get_info,
+    urProgramGetBuildInfo => program::get_build_info,
+    urProgramGetNativeHandle => program::get_native_handle,
+    urQueueCreate => queue::create,
+    urQueueCreateWithNativeHandle => queue::create_with_native_handle,
+    urQueueGetInfo => queue::get_info,
+    urQueueGetNativeHandle => queue::get_native_handle,
+    urQueueFinish => queue::finish,
+    urQueueFlush => queue::flush,
+    urQueueIsGraphCaptureEnabledExp => queue::is_graph_capture_enabled,
+    urSamplerCreate => sampler::create,
+    urSamplerCreateWithNativeHandle => sampler::create_with_native_handle,
+    urSamplerGetInfo => sampler::get_info,
+    urSamplerGetNativeHandle => sampler::get_native_handle,
+    urEnqueueMemBufferRead => transfer::buffer_read,
+    urEnqueueMemBufferWrite => transfer::buffer_write,
+    urEnqueueMemBufferCopy => transfer::buffer_copy,
+    urEnqueueMemBufferReadRect => transfer::buffer_read_rect,
+    urEnqueueMemBufferWriteRect => transfer::buffer_write_rect,
+    urEnqueueMemBufferCopyRect => transfer::buffer_copy_rect,
+    urEnqueueMemBufferFill => transfer::buffer_fill,
+    urEnqueueMemBufferMap => transfer::buffer_map,
+    urEnqueueMemUnmap => transfer::unmap,
+    urEnqueueMemImageRead => transfer::image_read,
+    urEnqueueMemImageWrite => transfer::image_write,
+    urEnqueueMemImageCopy => transfer::image_copy,
+    urEnqueueUSMMemcpy => transfer::usm_memcpy,
+    urEnqueueUSMMemcpy2D => transfer::usm_memcpy_2d,
+    urEnqueueUSMFill => transfer::usm_fill,
+    urEnqueueUSMFill2D => transfer::usm_fill_2d,
+    urEnqueueUSMPrefetch => transfer::usm_prefetch,
+    urEnqueueUSMAdvise => transfer::usm_advise,
+    urEnqueueDeviceGlobalVariableWrite => transfer::variable_write,
+    urEnqueueDeviceGlobalVariableRead => transfer::variable_read,
+    urEnqueueWriteHostPipe => transfer::pipe_write,
+    urEnqueueReadHostPipe => transfer::pipe_read,
+    urUSMHostAlloc => usm::host_alloc,
+    urUSMDeviceAlloc => usm::device_alloc,
+    urUSMSharedAlloc => usm::shared_alloc,
+    urUSMPitchedAllocExp => usm::pitched_alloc,
+    urUSMFree => usm::free,
+    urUSMGetMemAllocInfo => usm::get_info,
+    urUSMContextMemcpyExp => usm::context_memcpy,
+    urUSMHostAllocRegisterExp => usm::register_host_memory,
+    urUSMHostAllocUnregisterExp => usm::unregister_host_memory,
+    urEnqueueUSMDeviceAllocExp => usm::enqueue_device_alloc,
+    urEnqueueUSMSharedAllocExp => usm::enqueue_shared_alloc,
+    urEnqueueUSMHostAllocExp => usm::enqueue_host_alloc,
+    urEnqueueUSMFreeExp => usm::enqueue_free,
+    urVirtualMemGranularityGetInfo => virtual_memory::get_granularity,
+    urVirtualMemReserve => virtual_memory::reserve,
+    urVirtualMemFree => virtual_memory::free,
+    urVirtualMemMap => virtual_memory::map,
+    urVirtualMemUnmap => virtual_memory::unmap,
+    urVirtualMemSetAccess => virtual_memory::set_access,
+    urVirtualMemGetInfo => virtual_memory::get_info,
+    urPhysicalMemCreate => virtual_memory::physical_create,
+    urPhysicalMemGetInfo => virtual_memory::physical_get_info,
+}

@@ -1,0 +1,85 @@
+//! The two ways in: our plugin ABI, and upstream's dispatch tables.
+
+mod entries;
+pub mod upstream;
+
+pub use upstream::table_address;
+
+use crate::api::adapter::{self, Adapter};
+use crate::backend::Backend;
+use crate::{Error, Result, process};
+use std::sync::OnceLock;
+use ur_api::call::Entry;
+use ur_api::plugin::abi_stable::prefix_type::PrefixTypeTrait;
+use ur_api::plugin::abi_stable::std_types::{ROption, RResult, RString};
+use ur_api::plugin::{ABI_VERSION, Plugin, PluginRef, Services};
+use ur_api::*;
+
+/// Exports a [`Backend`] from a `cdylib`, for our loader and for Intel's.
+#[macro_export]
+macro_rules! export_adapter {
+    ($backend:ty) => {
+        const _: () = {
+            type Exported = $backend;
+
+            $crate::ur_api::export_plugin!($crate::export::plugin::<Exported>(env!("CARGO_PKG_VERSION")));
+
+            use $crate::export_upstream_tables;
+            $crate::ur_api::for_each_table_2026_2!(export_upstream_tables);
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_upstream_tables {
+    ($($table:ident { $($slot:ident)* })*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $table(
+            version: $crate::ur_api::ur_api_version_t,
+            table: *mut $crate::ur_api::call::Entry,
+        ) -> $crate::ur_api::ur_result_t {
+            // SAFETY: the caller passes the table that this function is named for.
+            unsafe { $crate::export::upstream::fill::<Exported>(stringify!($table), version, table) }
+        }
+    )*};
+}
+
+pub fn plugin<B: Backend>(version: &'static str) -> PluginRef {
+    let (name, version) = (B::NAME.into(), version.into());
+    Plugin {
+        abi_version: ABI_VERSION,
+        name,
+        version,
+        backend: B::BACKEND.0,
+        init: init::<B>,
+        lookup: lookup::<B>,
+    }
+    .leak_into_prefix()
+}
+
+extern "C" fn init<B: Backend>(services: &'static Services) -> RResult<(), RString> {
+    let start = || -> Result {
+        settle_in::<B>(services);
+        Adapter::<B>::instance().map(drop)
+    };
+    let outcome = std::panic::catch_unwind(start).unwrap_or_else(|panic| Err(Error::from_panic(panic)));
+    outcome.map_err(|error| error.to_string().into()).into()
+}
+
+extern "C" fn lookup<B: Backend>(function: u32) -> ROption<Entry> {
+    entries::lookup::<B>(ur_function_t(function)).into()
+}
+
+/// Prepares the library for life in its host.
+fn settle_in<B: Backend>(services: &'static Services) {
+    static SERVICES: OnceLock<&Services> = OnceLock::new();
+    SERVICES.get_or_init(|| {
+        process::stay_mapped();
+        ur_trace::log::install(|level, message| {
+            SERVICES.get().inspect(|services| (services.log)(level.0, B::NAME.into(), message.into()));
+            adapter::log_to_program(level, message);
+        });
+        services
+    });
+}

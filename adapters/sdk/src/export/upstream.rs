@@ -1,0 +1,89 @@
+//! Being driven by Intel's loader, the only way into oneAPI 2026.2's libsycl.
+//!
+//! That loader neither checks arguments nor knows `UR_TRACE`, so the functions in these tables do both.
+
+use super::entries;
+use crate::backend::Backend;
+use crate::{Error, Result};
+use std::marker::PhantomData;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use ur_api::call::{self, Call, Entry, Handler};
+use ur_api::check::OwnedBy;
+use ur_api::*;
+
+macro_rules! layout {
+    ($($table:ident { $($slot:ident)* })*) => {
+        const TABLES: &[(&str, usize)] = &[$((stringify!($table), [$(stringify!($slot)),*].len())),*];
+        const SLOTS: usize = [$($(stringify!($slot),)*)*].len();
+
+        fn slots<B: Backend>() -> [Entry; SLOTS] {
+            [$($(call::$slot::entry::<Checked<B>>(),)*)*]
+        }
+    };
+}
+
+for_each_table_2026_2!(layout);
+
+/// All tables in a row. Intel's loader calls through it; ours only compares its address.
+static TABLE: [AtomicUsize; SLOTS] = [const { AtomicUsize::new(0) }; SLOTS];
+
+#[inline(always)]
+pub fn table_address() -> usize {
+    TABLE.as_ptr().expose_provenance()
+}
+
+/// # Safety
+/// `table` is null or has room for the slots that oneAPI 2026.2 gives the table `name`.
+pub unsafe fn fill<B: Backend>(name: &str, version: ur_api_version_t, table: *mut Entry) -> ur_result_t {
+    static SERVED: OnceLock<Result> = OnceLock::new();
+    error::boundary(|| {
+        ensure!(!table.is_null(), UR_RESULT_ERROR_INVALID_NULL_POINTER, "the table is null");
+        SERVED
+            .get_or_init(|| prepare::<B>(version).inspect_err(|error| tracing::warn!("{error}")))
+            .clone()?;
+        let mut slots = &slots::<B>()[..];
+        for &(own_name, length) in TABLES {
+            if own_name == name {
+                // SAFETY: the caller's promise.
+                unsafe { table.copy_from_nonoverlapping(slots.as_ptr(), length) };
+            }
+            slots = &slots[length..];
+        }
+        Ok(())
+    })
+}
+
+fn prepare<B: Backend>(version: ur_api_version_t) -> Result {
+    super::settle_in::<B>(&ur_trace::log::SERVICES);
+    ensure!(
+        version == UR_API_VERSION_0_12 && !release::older_intel_loader_is_loaded(),
+        UR_RESULT_ERROR_UNSUPPORTED_VERSION,
+        "this adapter works under Intel's loader of oneAPI 2026.2 only; start the program with `urrun --`"
+    );
+    TABLE.iter().zip(slots::<B>()).for_each(|(slot, entry)| slot.store(entry.0 as usize, Relaxed));
+    Ok(())
+}
+
+struct Checked<B>(PhantomData<B>);
+
+impl<B: Backend, C: Call> Handler<C> for Checked<B> {
+    #[inline]
+    unsafe fn handle(call: C) -> ur_result_t {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if ur_trace::is_off() { checked::<B, C>(call) } else { ur_trace::observe(call, checked::<B, C>) }
+        }
+    }
+}
+
+unsafe fn checked<B: Backend, C: Call>(call: C) -> ur_result_t {
+    // SAFETY: the caller's promise, and the entry is the one for this call.
+    unsafe {
+        match (call.verify(&mut OwnedBy(table_address())), entries::lookup::<B>(C::FUNCTION.id)) {
+            (Err(violation), _) => Error::from(violation).report(),
+            (Ok(()), Some(entry)) => call.invoke(entry),
+            (Ok(()), None) => Error::unsupported(C::FUNCTION.name).report(),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Small things that several back ends need.
+
+use crate::{Reply, Result};
+use std::ffi::CStr;
+use ur_api::*;
+
+/// The host's clock in nanoseconds, as libsycl's `steady_clock` reads it.
+pub fn host_clock() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call only fills `now`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// Answers a build query from the `outcome` of the last build, whose error is the log.
+pub fn build_info<T>(
+    outcome: Option<&Result<T>>,
+    built: ur_program_binary_type_t,
+    options: &CStr,
+    query: ur_program_build_info_t,
+    reply: &mut Reply,
+) -> Result {
+    match (query, outcome) {
+        (UR_PROGRAM_BUILD_INFO_STATUS, None) => reply.value(UR_PROGRAM_BUILD_STATUS_NONE),
+        (UR_PROGRAM_BUILD_INFO_STATUS, Some(Ok(_))) => reply.value(UR_PROGRAM_BUILD_STATUS_SUCCESS),
+        (UR_PROGRAM_BUILD_INFO_STATUS, _) => reply.value(UR_PROGRAM_BUILD_STATUS_ERROR),
+        (UR_PROGRAM_BUILD_INFO_BINARY_TYPE, Some(Ok(_))) => reply.value(built),
+        (UR_PROGRAM_BUILD_INFO_BINARY_TYPE, _) => reply.value(UR_PROGRAM_BINARY_TYPE_NONE),
+        (UR_PROGRAM_BUILD_INFO_LOG, Some(Err(error))) => reply.text(error.to_string()),
+        (UR_PROGRAM_BUILD_INFO_LOG, _) => reply.text(""),
+        (UR_PROGRAM_BUILD_INFO_OPTIONS, _) => reply.list(options.to_bytes_with_nul()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,32 @@
+//! The error for a kernel that is not there.
+
+use crate::Error;
+use ur_api::*;
+
+const SHOWN: usize = 3;
+/// Edit distance is quadratic, so only this many characters of a name are compared.
+const COMPARED: usize = 256;
+
+fn readable(name: &str) -> String {
+    let demangled = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
+    match demangled.and_then(|symbol| symbol.demangle().ok()) {
+        // A SYCL kernel goes by the type information name of its class.
+        Some(plain) => format!("`{}` ({name})", plain.trim_start_matches("typeinfo name for ")),
+        None => format!("`{name}`"),
+    }
+}
+
+pub fn no_such_kernel(wanted: &str, mut present: Vec<String>) -> Error {
+    let head = |name: &str| name.chars().take(COMPARED).collect::<String>();
+    present.sort_by_cached_key(|name| strsim::levenshtein(&head(wanted), &head(name)));
+    let nearest: Vec<_> = present.iter().take(SHOWN).map(|name| readable(name)).collect();
+    let has = match present.len() {
+        0 => "it has no kernels at all".to_owned(),
+        count => format!("the nearest of its {count} are {}", nearest.join(", ")),
+    };
+    error!(
+        UR_RESULT_ERROR_INVALID_KERNEL_NAME,
+        "the program has no kernel {}; {has}. Check the name, and that SYCL code was linked with -fsycl",
+        readable(wanted)
+    )
+}

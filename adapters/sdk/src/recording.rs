@@ -1,0 +1,146 @@
+//! The contents of a command buffer, and their replay on a back end that has no graphs of its own.
+
+use crate::Result;
+use crate::api::kernel::Kernel;
+use crate::api::queue::Queue;
+use crate::arguments::{Arguments, Owned};
+use crate::backend::{Backend, Context as _, Graph};
+use crate::command::{Command, Launch, LaunchOptions, Node, Range, Submission};
+use crate::object::Ref;
+use crate::transfer::Transfer;
+use ur_api::*;
+
+pub enum Step<B: Backend> {
+    Transfer(Transfer<B>),
+    Launch(RecordedLaunch<B>),
+    Native(Box<dyn Graph<B>>),
+    Nothing,
+}
+
+pub struct RecordedLaunch<B: Backend> {
+    pub kernel: Ref<Kernel<B>>,
+    /// The kernels that an update may choose from.
+    pub choices: Vec<Ref<Kernel<B>>>,
+    pub range: Range,
+    pub arguments: Vec<(u32, Owned<B>)>,
+}
+
+pub struct Recording<B: Backend> {
+    /// Declared first, so that the driver lets go of what the steps own before they do.
+    graph: Option<Box<dyn Graph<B>>>,
+    /// The end of the last replay, which the next one waits for.
+    last_run: Option<B::Event>,
+    steps: Vec<(Step<B>, Vec<usize>)>,
+    in_order: bool,
+}
+
+impl<B: Backend> RecordedLaunch<B> {
+    fn borrow_arguments(&self) -> Arguments<'_, B> {
+        self.arguments.iter().map(|(index, argument)| (*index, argument.borrow())).collect()
+    }
+
+    fn launch<'a>(&'a self, arguments: &'a Arguments<B>) -> Launch<'a, B> {
+        Launch {
+            kernel: &self.kernel.backend,
+            range: self.range,
+            arguments,
+            options: LaunchOptions::default(),
+        }
+    }
+}
+
+impl<B: Backend> Clone for RecordedLaunch<B> {
+    fn clone(&self) -> Self {
+        let Self { kernel, choices, range, arguments } = self;
+        Self { kernel: kernel.clone(), choices: choices.clone(), range: *range, arguments: arguments.clone() }
+    }
+}
+
+impl<B: Backend> Recording<B> {
+    pub fn new(in_order: bool) -> Self {
+        Self { graph: None, last_run: None, steps: Vec::new(), in_order }
+    }
+
+    pub fn graph(&self) -> Option<&dyn Graph<B>> {
+        self.graph.as_deref()
+    }
+
+    /// Adds steps that run one after another, and returns the sync point of the last.
+    pub fn append(&mut self, steps: impl IntoIterator<Item = Step<B>>, sync_points: &[u32]) -> Result<u32> {
+        let mut after: Vec<_> = sync_points.iter().map(|&point| point as usize).collect();
+        if self.in_order {
+            after = self.steps.len().checked_sub(1).into_iter().collect();
+        }
+        if let Some(unknown) = after.iter().find(|&&point| point >= self.steps.len()) {
+            let code = UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_EXP;
+            return Err(error!(code, "no command of this command buffer has the sync point {unknown}"));
+        }
+        after.sort_unstable();
+        after.dedup();
+        for step in steps {
+            let after = std::mem::replace(&mut after, vec![self.steps.len()]);
+            self.steps.push((step, after));
+        }
+        Ok(self.steps.len() as u32 - 1)
+    }
+
+    fn with_nodes<T>(&self, act: impl FnOnce(&[Node<B>]) -> T) -> T {
+        let recorded = || {
+            self.steps.iter().filter_map(|(step, _)| if let Step::Launch(l) = step { Some(l) } else { None })
+        };
+        let arguments: Vec<_> = recorded().map(RecordedLaunch::borrow_arguments).collect();
+        let launches: Vec<_> =
+            recorded().zip(&arguments).map(|(launch, arguments)| launch.launch(arguments)).collect();
+        let mut launches = launches.iter();
+        let nodes = self.steps.iter().map(|(step, after)| {
+            let command = match step {
+                Step::Transfer(transfer) => transfer.command(),
+                Step::Launch(_) => launches.next().map_or(Command::Marker, Command::Launch),
+                Step::Native(graph) => Command::Graph(&**graph),
+                Step::Nothing => Command::Marker,
+            };
+            Node { command, after }
+        });
+        act(&nodes.collect::<Vec<_>>())
+    }
+
+    pub fn finalize(&mut self, context: &B::Context, device: &B::Device) -> Result {
+        self.graph = self.with_nodes(|nodes| context.compile_graph(device, nodes))?;
+        Ok(())
+    }
+
+    pub fn launch_at(&self, index: usize) -> Option<&RecordedLaunch<B>> {
+        if let (Step::Launch(launch), _) = self.steps.get(index)? { Some(launch) } else { None }
+    }
+
+    pub fn replace_launch(&mut self, index: usize, launch: RecordedLaunch<B>) -> Result {
+        if let Some(graph) = &self.graph {
+            graph.update(index, &launch.launch(&launch.borrow_arguments()))?;
+        }
+        self.steps[index].0 = Step::Launch(launch);
+        Ok(())
+    }
+
+    pub fn run(&mut self, queue: &Queue<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
+        if let Some(graph) = &self.graph {
+            return queue.submit(Command::Graph(&**graph), submission);
+        }
+        // The order of recording satisfies every dependency, so the steps run as one chain.
+        let after: Vec<_> = submission.after.iter().copied().chain(&self.last_run).collect();
+        self.last_run = self.with_nodes(|nodes| {
+            queue.submit_chain(nodes.iter().map(|node| node.command), Submission::new(&after, true, false))
+        })?;
+        if !submission.wants_event {
+            return Ok(None);
+        }
+        queue.submit(Command::Marker, Submission::new(self.last_run.as_ref().as_slice(), true, false))
+    }
+
+    /// The bytes that queued replays may still read.
+    pub fn sources(&self) -> impl Iterator<Item = std::sync::Arc<[u8]>> {
+        self.steps.iter().filter_map(|(step, _)| match step {
+            Step::Transfer(transfer) => transfer.source(),
+            _ => None,
+        })
+    }
+}

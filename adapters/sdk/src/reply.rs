@@ -1,0 +1,69 @@
+//! The answer to a `ur*GetInfo` query.
+
+use crate::Result;
+use std::fmt::Debug;
+use ur_api::reflect::{Reflect, Type};
+use ur_api::*;
+
+/// Receives one answer, and gives it the size that the API table names for the query.
+pub struct Reply<'a> {
+    ty: &'static Type,
+    sink: &'a mut dyn FnMut(&[u8]) -> Result,
+    answered: bool,
+}
+
+impl<'a> Reply<'a> {
+    /// Runs `ask`, and fails as an unsupported query if it leaves the reply unused.
+    #[inline]
+    pub(crate) fn collect(
+        query: &dyn Debug,
+        ty: Option<&'static Type>,
+        sink: &'a mut dyn FnMut(&[u8]) -> Result,
+        ask: impl FnOnce(&mut Self) -> Result,
+    ) -> Result {
+        let mut reply = Self { ty: ty.unwrap_or(&Type::Void), sink, answered: false };
+        ask(&mut reply)?;
+        ensure!(
+            reply.answered,
+            UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
+            "this device or its driver has no {query:?}"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn is_answered(&self) -> bool {
+        self.answered
+    }
+
+    /// The type that the API gives this answer.
+    pub fn expected(&self) -> &'static Type {
+        self.ty
+    }
+
+    /// For any integer, boolean, enum or flags. A number that the answer's type cannot hold saturates.
+    #[inline]
+    pub fn number(&mut self, number: impl TryInto<u64>) -> Result {
+        let number = number.try_into().unwrap_or(0);
+        match self.ty {
+            Type::Bool => self.value(u8::from(number != 0)),
+            Type::Unsigned(8) => self.value(number),
+            _ => self.value(u32::try_from(number).unwrap_or(u32::MAX)),
+        }
+    }
+
+    #[inline]
+    pub fn value<T: Reflect + Copy>(&mut self, value: T) -> Result {
+        self.list(&[value])
+    }
+
+    #[inline]
+    pub fn list<T: Reflect + Copy>(&mut self, values: &[T]) -> Result {
+        self.answered = true;
+        // SAFETY: these are C types, and the sinks only copy their bytes.
+        (self.sink)(unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) })
+    }
+
+    pub fn text(&mut self, text: impl AsRef<[u8]>) -> Result {
+        self.list(&[text.as_ref(), b"\0"].concat())
+    }
+}

@@ -1,0 +1,76 @@
+//! The adapters that have been loaded. None is ever unloaded, so a handle always finds its own.
+
+use crate::release::Release;
+use std::sync::OnceLock;
+use ur_api::call::{self, Call, Entry, ID_LIMIT};
+use ur_api::*;
+
+/// The most adapters that one process can load.
+const LIMIT: usize = 32;
+
+pub struct Adapter {
+    /// The first word of all of its objects.
+    pub word: usize,
+    pub entries: Entries,
+    /// For the loader's own calls. It stays valid for as long as the process runs.
+    pub handle: ur_adapter_handle_t,
+    pub name: String,
+    /// The release, if it is one of Intel's.
+    pub intel: Option<Release>,
+}
+
+pub struct Entries(pub [Option<Entry>; ID_LIMIT]);
+
+static LOADED: [OnceLock<&'static Adapter>; LIMIT] = [const { OnceLock::new() }; LIMIT];
+
+impl Entries {
+    /// # Safety
+    /// The arguments are valid as the API defines it.
+    #[inline(always)]
+    pub unsafe fn call<C: Call>(&self, call: C) -> Option<ur_result_t> {
+        // SAFETY: the entry is stored under this function's id.
+        self.0[C::FUNCTION.id.0 as usize].map(|entry| unsafe { call.invoke(entry) })
+    }
+
+    /// A new reference to the adapter's own handle.
+    pub fn get_handle(&self) -> Result<ur_adapter_handle_t, String> {
+        let (mut handle, mut count) = (ur_adapter_handle_t::default(), 0);
+        // SAFETY: there is room for one handle.
+        match unsafe {
+            self.call(call::urAdapterGet { NumEntries: 1, phAdapters: &mut handle, pNumAdapters: &mut count })
+        } {
+            Some(UR_RESULT_SUCCESS) if check::is_plausible(handle.0) => Ok(handle),
+            Some(UR_RESULT_SUCCESS) => Err("it found no driver or device".into()),
+            Some(failure) => Err(format!("its urAdapterGet returns {failure:?}")),
+            None => Err("it has no urAdapterGet".into()),
+        }
+    }
+}
+
+impl Adapter {
+    #[inline(always)]
+    pub fn owning(word: usize) -> Option<&'static Self> {
+        LOADED.iter().map_while(OnceLock::get).find(|adapter| adapter.word == word).copied()
+    }
+
+    pub fn register(name: &str, entries: Entries, intel: Option<Release>) -> Result<&'static Self, String> {
+        let handle = entries.get_handle()?;
+        // SAFETY: the handle points to an object, and the reference is ours to release.
+        let word = unsafe {
+            let word = *handle.0.cast::<usize>();
+            // Intel's adapters shut their driver down with the last reference, and not all can start it again.
+            if intel.is_none() {
+                entries.call(call::urAdapterRelease { hAdapter: handle });
+            }
+            word
+        };
+        if let Some(known) = Self::owning(word) {
+            return Ok(known);
+        }
+        let free = LOADED
+            .iter()
+            .find(|slot| slot.get().is_none())
+            .ok_or(format!("{LIMIT} adapters are loaded already"))?;
+        Ok(free.get_or_init(|| Box::leak(Box::new(Self { word, entries, handle, name: name.into(), intel }))))
+    }
+}

@@ -1,0 +1,177 @@
+//! The path of every call: trace, check, and hand to the adapter.
+
+use crate::adapter::Adapter;
+use crate::{config, lifecycle, older, selection};
+use std::any::Any;
+use std::ffi::CStr;
+use ur_api::call::{self, Call};
+use ur_api::check::Owners;
+use ur_api::error::{Error, Result};
+use ur_api::*;
+
+/// # Safety
+/// Every pointer and handle in the call is null or points to what the API table says.
+#[inline(always)]
+pub unsafe fn enter<C: Call>(call: C) -> ur_result_t {
+    #[cold]
+    #[inline(never)]
+    unsafe fn observed<C: Call>(call: C) -> ur_result_t {
+        // SAFETY: the caller's promise.
+        unsafe { ur_trace::observe(call, serve::<C>) }
+    }
+    // SAFETY: the caller's promise.
+    unsafe { if ur_trace::is_off() { serve(call) } else { observed(call) } }
+}
+
+/// The compiler reduces this to the one branch that applies to `C`.
+#[inline(always)]
+unsafe fn serve<C: Call>(call: C) -> ur_result_t {
+    macro_rules! own {
+        ($($function:path),* $(,)?) => {$(
+            if let Some(&call) = (&call as &dyn Any).downcast_ref() {
+                // SAFETY: the caller's promise.
+                return unsafe { serve_here(call, $function) };
+            }
+        )*};
+    }
+    own!(
+        config::create,
+        config::retain,
+        config::release,
+        config::get_info,
+        config::enable_layer,
+        config::set_code_location_callback,
+        config::set_mocking_enabled,
+        lifecycle::init,
+        lifecycle::tear_down,
+        lifecycle::get_adapters,
+        selection::get_selected,
+        get_last_error,
+    );
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (&call as &dyn Any).downcast_ref::<call::urDeviceGetInfo>() {
+            Some(&query) if older::queries::is_ambiguous(query.propName) => older::queries::ask(query),
+            _ => forward(call),
+        }
+    }
+}
+
+unsafe fn serve_here<C: Call>(call: C, function: unsafe fn(C) -> Result) -> ur_result_t {
+    struct Anyone;
+
+    impl Owners for Anyone {
+        fn accept(&mut self, _: usize) -> bool {
+            true
+        }
+    }
+    // SAFETY: the caller's promise, and the function runs only on checked arguments.
+    error::boundary(|| unsafe {
+        call.verify(&mut Anyone)?;
+        function(call)
+    })
+}
+
+/// The adapter of a call's first handle, which must own the others too.
+#[derive(Default)]
+pub struct Route(pub Option<&'static Adapter>);
+
+impl Owners for Route {
+    #[inline(always)]
+    fn accept(&mut self, word: usize) -> bool {
+        match self.0 {
+            Some(adapter) => adapter.word == word,
+            None => {
+                self.0 = Adapter::owning(word);
+                self.0.is_some()
+            }
+        }
+    }
+}
+
+/// Checks a call and makes it on its adapter, untraced.
+///
+/// # Safety
+/// As for [`enter`].
+#[inline(always)]
+pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
+    let mut route = Route::default();
+    // SAFETY: the caller's promise.
+    if let Err(violation) = unsafe { call.verify(&mut route) } {
+        return Error::from(violation).report();
+    }
+    let Some(adapter) = route.0 else { return without_handles(C::FUNCTION) };
+    // SAFETY: the arguments have passed the checks, and the handles are this adapter's.
+    match unsafe { adapter.entries.call(call) } {
+        Some(UR_RESULT_SUCCESS) => UR_RESULT_SUCCESS,
+        failure => explain(adapter, C::FUNCTION, failure),
+    }
+}
+
+/// For a call whose only handles are in a list, which is empty.
+#[cold]
+fn without_handles(function: &call::Function) -> ur_result_t {
+    let code = if function.id == UR_FUNCTION_EVENT_WAIT {
+        UR_RESULT_ERROR_INVALID_VALUE
+    } else {
+        UR_RESULT_ERROR_INVALID_SIZE
+    };
+    error!(code, "{} needs at least one handle in its list", function.name).report()
+}
+
+/// Makes the adapter's sentence the loader's last error, so that one slot holds the latest of both.
+#[cold]
+fn explain(adapter: &Adapter, function: &call::Function, failure: Option<ur_result_t>) -> ur_result_t {
+    let Some(code) = failure else {
+        return error!(
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            "the {} adapter does not support {}", adapter.name, function.name
+        )
+        .report();
+    };
+    error::forget_last();
+    // Intel's adapters set their sentence for one code only; after any other it is an old one.
+    if adapter.intel.is_none() || code == UR_RESULT_ERROR_ADAPTER_SPECIFIC {
+        let (mut message, mut driver_code) = (std::ptr::null(), 0);
+        let ask = call::urAdapterGetLastError {
+            hAdapter: adapter.handle,
+            ppMessage: &mut message,
+            pError: &mut driver_code,
+        };
+        // SAFETY: the handle is the adapter's own, and its message is null or a C string.
+        unsafe {
+            if adapter.entries.call(ask).is_some() && !message.is_null() {
+                Error::new(code, CStr::from_ptr(message).to_string_lossy())
+                    .with_driver_code(driver_code)
+                    .report();
+            }
+        }
+    }
+    code
+}
+
+unsafe fn get_last_error(a: call::urAdapterGetLastError) -> Result {
+    // SAFETY: both pointers have been checked.
+    unsafe {
+        a.verify(&mut Route::default())?;
+        (*a.ppMessage, *a.pError) = error::last().unwrap_or((c"".as_ptr(), 0));
+    }
+    Ok(())
+}
+
+/// For the loader's own calls to an adapter: a failure as an error, with its sentence.
+///
+/// # Safety
+/// As for [`enter`].
+pub unsafe fn try_forward<C: Call>(call: C) -> Result {
+    // SAFETY: the caller's promise.
+    unsafe { forward(call) }.ok().map_err(last_failure)
+}
+
+pub fn last_failure(code: ur_result_t) -> Error {
+    // SAFETY: the last error is a C string until this thread fails again.
+    let last = error::last()
+        .map(|(message, driver_code)| (unsafe { CStr::from_ptr(message) }.to_string_lossy(), driver_code));
+    let (message, driver_code) = last.unwrap_or_default();
+    Error::new(code, message).with_driver_code(driver_code)
+}

@@ -1,0 +1,15 @@
+//! `libur_loader.so.0`: finds adapters and routes each call to the one that owns its handles.
+//!
+//! The public Rust items are for the tools in `src/bin`; programs use the C ABI.
+
+mod adapter;
+mod config;
+mod discovery;
+mod dispatch;
+mod exports;
+mod lifecycle;
+mod older;
+pub mod release;
+pub mod report;
+mod selection;
+pub mod selector;

@@ -1,0 +1,4 @@
+use anyhow::Result;
+pub fn build(_: &xshell::Shell) -> Result<()> {
+    Ok(())
+}
