@@ -1,0 +1,76 @@
+//! One CUDA stream.
+
+use crate::event::{Event, Mark};
+use crate::prelude::*;
+use std::sync::atomic::AtomicU64;
+
+/// The most CUDA events, of each kind, that a lane keeps for reuse.
+const SPARE_MARKS: usize = 1024;
+
+pub struct Lane {
+    pub stream: Id,
+    /// Untimed ones, then timed ones.
+    spare: Mutex<[Vec<Mark>; 2]>,
+    /// For out-of-order queues: how many commands it has had, and how many are known to be complete.
+    pub issued: AtomicU64,
+    pub finished: AtomicU64,
+    owned: bool,
+    pub site: Arc<Site>,
+}
+
+/// Creates a stream in the current context.
+pub fn create_stream(flags: ur_queue_flags_t) -> Result<Id> {
+    let mut highest = 0;
+    let lowest = get!(cuCtxGetStreamPriorityRange(&mut highest))?;
+    let priority = if flags.contains(UR_QUEUE_FLAG_PRIORITY_HIGH) { highest } else { lowest };
+    let joins_default = flags.intersects(UR_QUEUE_FLAG_USE_DEFAULT_STREAM | UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM);
+    get!(cuStreamCreateWithPriority(if joins_default { 0 } else { sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32 }, priority))
+}
+
+impl Lane {
+    /// The site's context is current.
+    pub fn new(site: &Arc<Site>, flags: ur_queue_flags_t) -> Result<Self> {
+        Ok(Self::wrap(site, create_stream(flags)?, true))
+    }
+
+    pub fn wrap(site: &Arc<Site>, stream: Id, owned: bool) -> Self {
+        Self { stream, spare: Mutex::default(), issued: 0.into(), finished: 0.into(), owned, site: site.clone() }
+    }
+
+    /// Records a CUDA event behind everything in the stream.
+    #[inline]
+    pub fn mark(&self, is_timed: bool) -> Result<Mark> {
+        let spare = self.spare.lock()[usize::from(is_timed)].pop();
+        let mark = spare.map_or_else(|| Mark::new(is_timed), Ok)?;
+        cu!(cuEventRecord(mark.0, self.stream)).map(|()| mark)
+    }
+
+    /// A wait that is already queued keeps the record that it saw, so a pending mark can be reused.
+    #[inline]
+    pub fn recycle(&self, mark: Mark, is_timed: bool) {
+        let spare = &mut self.spare.lock()[usize::from(is_timed)];
+        if spare.len() < SPARE_MARKS {
+            spare.push(mark);
+        }
+    }
+
+    #[inline]
+    pub fn wait_for(self: &Arc<Self>, event: &Event) -> Result {
+        if event.is_in(self) { Ok(()) } else { cu!(cuStreamWaitEvent(self.stream, event.end.0, 0)) }
+    }
+
+    #[inline]
+    pub fn finish(&self) -> Result {
+        cu!(cuStreamSynchronize(self.stream))
+    }
+}
+
+impl Drop for Lane {
+    /// The driver lets a destroyed stream finish its work.
+    fn drop(&mut self) {
+        self.spare.get_mut().iter_mut().for_each(Vec::clear);
+        if self.owned {
+            let _ = cu!(cuStreamDestroy_v2(self.stream));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Queues. One that is in order is a single stream, and submitting to it takes no lock.
+
+mod issue;
+mod lane;
+mod spread;
+mod staging;
+
+pub use issue::{host_tasks_are_pending, issue_directly};
+pub use lane::Lane;
+pub use staging::Stager;
+
+use crate::event::{Event, Timing};
+use crate::graph::Graph;
+use crate::prelude::*;
+use spread::Spread;
+
+pub struct Queue {
+    /// The native stream.
+    first: Arc<Lane>,
+    /// The streams of an out-of-order queue.
+    spread: Option<Spread>,
+    is_timed: bool,
+    buffers_move: bool,
+}
+
+impl Queue {
+    pub fn new(sites: &Sites, site: &Arc<Site>, flags: ur_queue_flags_t) -> Result<Self> {
+        let on_device = flags.intersects(UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
+        ensure!(!on_device, UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES, "CUDA has no queues on the device");
+        let first = Arc::new(site.run(|| Lane::new(site, flags))?);
+        let spread = flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE).then(|| Spread::new(&first, flags));
+        Ok(Self { first, spread, is_timed: flags.contains(UR_QUEUE_FLAG_PROFILING_ENABLE), buffers_move: sites.0.len() > 1 })
+    }
+
+    pub fn import(sites: &Sites, site: &Arc<Site>, import: Import) -> Self {
+        // The handles of the default streams are small numbers, and cannot be destroyed.
+        let first = Lane::wrap(site, Id(import.native), import.owned && import.native > 2).into();
+        Self { first, spread: None, is_timed: false, buffers_move: sites.0.len() > 1 }
+    }
+
+    pub fn site(&self) -> &Site {
+        &self.first.site
+    }
+
+    #[inline(always)]
+    fn run(&self, lane: &Arc<Lane>, command: Command<Cuda>, submission: Submission<Cuda>) -> Result<Option<Event>> {
+        submission.after.iter().try_for_each(|event| lane.wait_for(event))?;
+        if self.buffers_move {
+            crate::buffer::used_by(command).into_iter().try_for_each(|(buffer, writes)| buffer.bring_to(lane, writes))?;
+            Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))?;
+        }
+        let is_timed = submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp));
+        let timing = is_timed.then(|| Timing::start(lane)).transpose()?;
+        issue::issue(lane, command)?;
+        let event = submission.wants_event.then(|| Event::record(lane, timing)).transpose()?;
+        if submission.blocking {
+            lane.finish()?;
+        }
+        Ok(event)
+    }
+}
+
+impl backend::Native for Queue {
+    fn native(&self) -> Result<usize> {
+        Ok(self.first.stream.0)
+    }
+}
+
+impl backend::Queue<Cuda> for Queue {
+    #[inline]
+    fn submit(&self, command: Command<Cuda>, submission: Submission<Cuda>) -> Result<Option<Event>> {
+        let _entered = self.site().enter()?;
+        match &self.spread {
+            None => self.run(&self.first, command, submission),
+            Some(spread) => spread.submit(command, submission.after, |lane| self.run(lane, command, submission)),
+        }
+    }
+
+    fn finish(&self) -> Result {
+        let _entered = self.site().enter()?;
+        self.spread.as_ref().map_or(Ok(()), Spread::finish)?;
+        self.first.finish()
+    }
+
+    fn info(&self, query: ur_queue_info_t, reply: &mut Reply) -> Result {
+        if query != UR_QUEUE_INFO_EMPTY {
+            return Ok(());
+        }
+        let (_entered, mut is_empty) = (self.site().enter()?, true);
+        for lane in self.spread.iter().flat_map(Spread::others).chain([&self.first]) {
+            is_empty &= cu!(cuStreamQuery(lane.stream) unless CUDA_ERROR_NOT_READY)?;
+        }
+        reply.number(is_empty)
+    }
+}

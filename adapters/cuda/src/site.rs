@@ -1,0 +1,92 @@
+//! A CUDA context: one GPU, as one of our contexts sees it.
+
+use crate::event::Epoch;
+use crate::kernel::Limits;
+use crate::prelude::*;
+use crate::queue::{Stager, host_tasks_are_pending};
+
+pub struct Site {
+    pub context: Id,
+    pub ordinal: i32,
+    pub limits: Limits,
+    pub stager: Mutex<Option<Stager>>,
+    pub epoch: Mutex<Option<Arc<Epoch>>>,
+    owned: bool,
+}
+
+/// Puts the thread's own context back.
+pub struct Entered(bool);
+
+impl Drop for Entered {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0 {
+            let _ = get!(cuCtxPopCurrent_v2());
+        }
+    }
+}
+
+impl Site {
+    pub fn new(context: Id, ordinal: i32, owned: bool) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { context, ordinal, limits: Limits::of(ordinal)?, stager: None.into(), epoch: None.into(), owned }))
+    }
+
+    pub fn device_of(context: Id) -> Result<i32> {
+        cu!(cuCtxPushCurrent_v2(context))?;
+        let _entered = Entered(true);
+        get!(cuCtxGetDevice())
+    }
+
+    /// Makes this context the thread's current one until the result is dropped.
+    #[inline]
+    pub fn enter(&self) -> Result<Entered> {
+        match get!(cuCtxGetCurrent())? {
+            current if current == self.context => Ok(Entered(false)),
+            // The CUDA runtime would choose the first GPU for this thread too, so it can stay.
+            Id(0) if self.ordinal == 0 && !self.owned => cu!(cuCtxSetCurrent(self.context)).map(|()| Entered(false)),
+            _ => cu!(cuCtxPushCurrent_v2(self.context)).map(|()| Entered(true)),
+        }
+    }
+
+    #[inline]
+    pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _entered = self.enter()?;
+        work()
+    }
+
+    /// Runs `release` once no queued work can use what it frees.
+    pub fn release_when_idle(self: &Arc<Self>, release: impl FnOnce() -> Result + Send + 'static) {
+        let site = self.clone();
+        let job = move || {
+            let _ = site.run(|| cu!(cuCtxSynchronize()).and_then(|()| release())).inspect_err(|error| tracing::debug!("{error}"));
+        };
+        // A host task may be waiting for the very thread that releases.
+        if host_tasks_are_pending() { ur_adapter_sdk::background::run(job) } else { job() }
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        (*self.stager.get_mut(), *self.epoch.get_mut()) = (None, None);
+        if self.owned {
+            let _ = cu!(cuCtxDestroy_v2(self.context));
+        }
+    }
+}
+
+/// The sites of one context, in the order of its devices.
+#[derive(Clone)]
+pub struct Sites(pub Arc<[Arc<Site>]>);
+
+impl Sites {
+    #[inline]
+    pub fn index_of(&self, ordinal: i32) -> Result<usize> {
+        let index = self.0.iter().position(|site| site.ordinal == ordinal);
+        index.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_DEVICE, "GPU {ordinal} is not in this context"))
+    }
+
+    /// The site of a device, or for `None` the first.
+    pub fn of(&self, device: Option<&Device>) -> Result<&Arc<Site>> {
+        Ok(&self.0[device.map_or(Ok(0), |device| self.index_of(device.ordinal))?])
+    }
+}
