@@ -13,3 +13,5 @@ pub mod release;
 pub mod report;
 mod selection;
 pub mod selector;
+
+pub use discovery::places;

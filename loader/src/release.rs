@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use ur_api::error::Result;
 use ur_api::*;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Release {
     /// 2025.2 or older.
     Unserved,
@@ -21,12 +21,17 @@ pub enum Release {
 }
 
 impl Release {
-    pub const NAMES: [(&str, Self); 4] = [
+    const NAMES: [(&str, Self); 4] = [
         ("2025.3", Self::V2025_3),
         ("2026.0", Self::V2026_0),
         ("2026.1", Self::V2026_1),
         ("2026.2", Self::V2026_2),
     ];
+
+    /// Takes a patch version too, such as `2026.1.2`.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        setting::choose(&setting::clean(text).split('.').take(2).collect::<Vec<_>>().join("."), &Self::NAMES)
+    }
 
     /// Tells by the functions that a libsycl imports: the file's name is the same for several releases.
     pub fn of_libsycl(path: &Path) -> Option<Self> {

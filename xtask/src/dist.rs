@@ -39,10 +39,10 @@ pub fn build(sh: &Shell) -> Result<()> {
     }
     link_loader(sh, "target/dist/lib/libur_loader.so.0", &[])?;
     link_loader(sh, "target/dist/lib/oneapi-2025.3/libur_loader.so.0", CHANGED_SINCE_2025_3)?;
-    Ok(std::os::unix::fs::symlink(
-        "libur_loader.so.0",
-        crate::root().join("target/dist/lib/libur_loader.so"),
-    )?)
+    for link in ["libur_loader.so", "libur_preload.so", "oneapi-2025.3/libur_preload.so"] {
+        std::os::unix::fs::symlink("libur_loader.so.0", crate::root().join("target/dist/lib").join(link))?;
+    }
+    Ok(())
 }
 
 /// Gives each function its public name and version, and hides everything else.

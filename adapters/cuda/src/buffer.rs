@@ -37,12 +37,21 @@ pub struct Mapping {
 }
 
 impl Buffer {
-    fn wrap(sites: &Sites, home: usize, start: Address, bytes: usize, host: Option<Address>, owned: bool) -> Self {
+    fn wrap(
+        sites: &Sites,
+        home: usize,
+        start: Address,
+        bytes: usize,
+        host: Option<Address>,
+        owned: bool,
+    ) -> Self {
         let each = || 0..sites.0.len();
         let storage = Storage {
             sites: sites.clone(),
             bytes,
-            copies: each().map(|site| if site == home { Ok(start).into() } else { OnceLock::new() }).collect(),
+            copies: each()
+                .map(|site| if site == home { Ok(start).into() } else { OnceLock::new() })
+                .collect(),
             current: Mutex::new(each().map(|site| (site == home).then_some(None)).collect()),
             host,
             mappings: Mutex::default(),
@@ -54,7 +63,14 @@ impl Buffer {
     pub fn new(sites: &Sites, flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<Self> {
         let _entered = sites.0[0].enter()?;
         let start = get!(cuMemAlloc_v2(bytes))?;
-        let buffer = Self::wrap(sites, 0, start, bytes, host.filter(|_| flags.contains(UR_MEM_FLAG_USE_HOST_POINTER)), true);
+        let buffer = Self::wrap(
+            sites,
+            0,
+            start,
+            bytes,
+            host.filter(|_| flags.contains(UR_MEM_FLAG_USE_HOST_POINTER)),
+            true,
+        );
         if let Some(host) = host {
             let lane = Lane::new(&sites.0[0], ur_queue_flags_t::NONE)?;
             cu!(cuMemcpyAsync(start, host, bytes, lane.stream))?;
@@ -66,8 +82,11 @@ impl Buffer {
     /// The buffer reaches from the device pointer to the end of its allocation.
     pub fn import(sites: &Sites, import: Import) -> Result<Self> {
         let start = Address(import.native);
-        let found = crate::usm::describe(start).and_then(|found| Some((found.native_device?, found.base.0 + found.bytes)));
-        let (ordinal, end) = found.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{:#x} is not device memory", start.0))?;
+        let found = crate::usm::describe(start)
+            .and_then(|found| Some((found.native_device?, found.base.0 + found.bytes)));
+        let (ordinal, end) = found.ok_or_else(|| {
+            error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{:#x} is not device memory", start.0)
+        })?;
         Ok(Self::wrap(sites, sites.index_of(ordinal as i32)?, start, end - start.0, None, import.owned))
     }
 
@@ -81,17 +100,28 @@ impl Buffer {
     pub fn bring_to(&self, lane: &Lane, writes: bool) -> Result {
         let storage = &*self.storage;
         let (here, mut current) = (storage.sites.index_of(lane.site.ordinal)?, storage.current.lock());
-        let source = if current[here].is_some() { here } else { current.iter().position(Option::is_some).unwrap_or(here) };
+        let source = if current[here].is_some() {
+            here
+        } else {
+            current.iter().position(Option::is_some).unwrap_or(here)
+        };
         // A write must also wait for the moves that are still reading this copy.
         for (_, arrival) in current.iter().enumerate().filter(|(site, _)| writes || *site == source) {
-            arrival.iter().flatten().try_for_each(|arrival| cu!(cuStreamWaitEvent(lane.stream, arrival.0, 0)))?;
+            arrival
+                .iter()
+                .flatten()
+                .try_for_each(|arrival| cu!(cuStreamWaitEvent(lane.stream, arrival.0, 0)))?;
         }
         if source != here {
             let (to, from) = (storage.copy(here)?, storage.copy(source)?);
             cu!(cuMemcpyAsync(to, from, storage.bytes, lane.stream))?;
             current[here] = Some(Some(Mark::record(lane.stream, false)?));
         }
-        current.iter_mut().enumerate().filter(|(site, _)| writes && *site != here).for_each(|(_, copy)| *copy = None);
+        current
+            .iter_mut()
+            .enumerate()
+            .filter(|(site, _)| writes && *site != here)
+            .for_each(|(_, copy)| *copy = None);
         Ok(())
     }
 
@@ -100,7 +130,11 @@ impl Buffer {
         let (offset, mut memory) = (self.offset + offset, Vec::new());
         if self.storage.host.is_none() {
             let reserved = memory.try_reserve_exact(bytes.div_ceil(size_of::<u128>()));
-            ensure!(reserved.is_ok(), UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, "the host has no {bytes} bytes for the mapping");
+            ensure!(
+                reserved.is_ok(),
+                UR_RESULT_ERROR_OUT_OF_HOST_MEMORY,
+                "the host has no {bytes} bytes for the mapping"
+            );
         }
         let start = self.storage.host.map_or(Address::of(memory.as_mut_ptr()), |host| host.offset(offset));
         self.storage.mappings.lock().push(Mapping { start, offset, bytes, writes, _memory: memory });
@@ -111,7 +145,9 @@ impl Buffer {
     pub fn unmap(&self, start: Address, site: &Site) -> Result<(Mapping, Address)> {
         let mut mappings = self.storage.mappings.lock();
         let index = mappings.iter().position(|mapping| mapping.start == start);
-        let mapping = mappings.remove(index.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "the buffer is not mapped at {:#x}", start.0))?);
+        let mapping = mappings.remove(index.ok_or_else(|| {
+            error!(UR_RESULT_ERROR_INVALID_VALUE, "the buffer is not mapped at {:#x}", start.0)
+        })?);
         let mirrored = self.storage.copy(self.storage.sites.index_of(site.ordinal)?)?.offset(mapping.offset);
         Ok((mapping, mirrored))
     }
@@ -142,7 +178,11 @@ impl Drop for Storage {
 impl backend::Native for Buffer {
     fn native(&self) -> Result<usize> {
         let is_clear = self.storage.sites.0.len() == 1;
-        ensure!(is_clear, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the buffer has an address on each GPU; pass hDevice");
+        ensure!(
+            is_clear,
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            "the buffer has an address on each GPU; pass hDevice"
+        );
         Ok(self.address(&self.storage.sites.0[0])?.0)
     }
 }
@@ -160,7 +200,10 @@ impl backend::Memory for Buffer {
         let sites = &self.storage.sites;
         let site = &sites.0[sites.index_of(ordinal as i32)?];
         if sites.0.len() > 1 {
-            site.run(|| Lane::new(site, ur_queue_flags_t::NONE).and_then(|lane| self.bring_to(&lane, true).and_then(|()| lane.finish())))?;
+            site.run(|| {
+                Lane::new(site, ur_queue_flags_t::NONE)
+                    .and_then(|lane| self.bring_to(&lane, true).and_then(|()| lane.finish()))
+            })?;
         }
         Ok(self.address(site)?.0)
     }
@@ -170,7 +213,8 @@ impl backend::Memory for Buffer {
 pub fn used_by<'a>(command: Command<'a, Cuda>) -> Vec<(&'a Buffer, bool)> {
     let at = |place, writes| if let Place::Buffer(buffer, _) = place { Some((buffer, writes)) } else { None };
     match command {
-        Command::Copy { to, from, .. } | Command::CopyRect { to: Rect { start: to, .. }, from: Rect { start: from, .. }, .. } => {
+        Command::Copy { to, from, .. }
+        | Command::CopyRect { to: Rect { start: to, .. }, from: Rect { start: from, .. }, .. } => {
             at(from, false).into_iter().chain(at(to, true)).collect()
         }
         Command::Fill { to, .. } => at(to, true).into_iter().collect(),

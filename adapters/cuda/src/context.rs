@@ -40,7 +40,9 @@ impl backend::Context<Cuda> for Context {
 
     fn create_program(&self, devices: &[&Device], image: Image, metadata: &Metadata) -> Result<Program> {
         let advice = "the CUDA adapter takes PTX, cubin and fatbin, not SPIR-V; compile with -fsycl-targets=nvptx64-nvidia-cuda";
-        let Image::Binaries(binaries) = image else { return Err(Error::new(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, advice)) };
+        let Image::Binaries(binaries) = image else {
+            return Err(Error::new(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, advice));
+        };
         Program::new(&self.sites, devices, binaries, metadata)
     }
 
@@ -66,7 +68,11 @@ impl backend::Context<Cuda> for Context {
         matches!(pattern_bytes, 1 | 2 | 4 | 8 | 16)
     }
 
-    fn compile_graph(&self, device: &Device, nodes: &[Node<Cuda>]) -> Result<Option<Box<dyn backend::Graph<Cuda>>>> {
+    fn compile_graph(
+        &self,
+        device: &Device,
+        nodes: &[Node<Cuda>],
+    ) -> Result<Option<Box<dyn backend::Graph<Cuda>>>> {
         Ok(Some(Box::new(Graph::capture(self.sites.of(Some(device))?, nodes)?)))
     }
 
@@ -89,15 +95,26 @@ impl backend::Context<Cuda> for Context {
     }
 
     fn unregister_host_memory(&self, address: Address) -> Result {
-        self.first().run(|| cu!(cuMemHostUnregister(address))).map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_VALUE))
+        self.first()
+            .run(|| cu!(cuMemHostUnregister(address)))
+            .map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_VALUE))
     }
 
-    fn import_queue(&self, import: Import, device: Option<&Device>) -> Result<(Queue, usize, ur_queue_flags_t)> {
+    fn import_queue(
+        &self,
+        import: Import,
+        device: Option<&Device>,
+    ) -> Result<(Queue, usize, ur_queue_flags_t)> {
         // A default stream belongs to whichever context is current.
         let mut context = Id(0);
         self.sites.of(device)?.run(|| cu!(cuStreamGetCtx(Id(import.native), &mut context)))?;
         let site = self.sites.0.iter().find(|site| site.context == context);
-        let site = site.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_CONTEXT, "the stream belongs to another CUDA context; import that first"))?;
+        let site = site.ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_CONTEXT,
+                "the stream belongs to another CUDA context; import that first"
+            )
+        })?;
         Ok((Queue::import(&self.sites, site, import), site.ordinal as usize, ur_queue_flags_t::NONE))
     }
 

@@ -212,10 +212,22 @@ const CODES: &[(CUresult, ur_result_t, &str)] = &[
     (CUDA_ERROR_INVALID_DEVICE, UR_RESULT_ERROR_INVALID_DEVICE, ""),
     (CUDA_ERROR_INVALID_CONTEXT, UR_RESULT_ERROR_INVALID_CONTEXT, ""),
     (CUDA_ERROR_INVALID_IMAGE, UR_RESULT_ERROR_INVALID_BINARY, ""),
-    (CUDA_ERROR_NO_BINARY_FOR_GPU, UR_RESULT_ERROR_INVALID_BINARY, "; compile for this GPU's architecture, or include PTX"),
-    (CUDA_ERROR_UNSUPPORTED_PTX_VERSION, UR_RESULT_ERROR_INVALID_BINARY, "; update the driver, or use an older toolkit"),
+    (
+        CUDA_ERROR_NO_BINARY_FOR_GPU,
+        UR_RESULT_ERROR_INVALID_BINARY,
+        "; compile for this GPU's architecture, or include PTX",
+    ),
+    (
+        CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+        UR_RESULT_ERROR_INVALID_BINARY,
+        "; update the driver, or use an older toolkit",
+    ),
     (CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, UR_RESULT_ERROR_OUT_OF_RESOURCES, "; use smaller work-groups"),
-    (CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, UR_RESULT_ERROR_OUT_OF_RESOURCES, "; see urKernelSuggestMaxCooperativeGroupCount"),
+    (
+        CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+        UR_RESULT_ERROR_OUT_OF_RESOURCES,
+        "; see urKernelSuggestMaxCooperativeGroupCount",
+    ),
     (CUDA_ERROR_NOT_PERMITTED, UR_RESULT_ERROR_INVALID_OPERATION, "; a host task must not call the API"),
     (CUDA_ERROR_NOT_SUPPORTED, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, ""),
 ];
@@ -227,8 +239,12 @@ pub fn failure(status: i32, function: &str) -> Error {
         // SAFETY: on success the driver gives a static C string.
         unsafe { (lookup?(status, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy()) }
     };
-    let name = DRIVER.get().and_then(|driver| describe(driver.cuGetErrorName)).unwrap_or(format!("error {status}").into());
-    let meaning = DRIVER.get().and_then(|driver| describe(driver.cuGetErrorString)).unwrap_or("no description".into());
+    let name = DRIVER
+        .get()
+        .and_then(|driver| describe(driver.cuGetErrorName))
+        .unwrap_or(format!("error {status}").into());
+    let meaning =
+        DRIVER.get().and_then(|driver| describe(driver.cuGetErrorString)).unwrap_or("no description".into());
     let is_fault = FAULTS.iter().any(|&fault| fault as i32 == status);
     let (code, advice) = match CODES.iter().find(|row| row.0 as i32 == status) {
         _ if is_fault => (
@@ -256,7 +272,8 @@ pub fn in_stream(stream: Id, then: impl FnOnce() + Send + 'static) -> Result {
     }
     fn add<F: FnOnce()>(stream: Id, then: *mut F) -> Result {
         // SAFETY: after a failure the driver has not taken the box.
-        cu!(cuStreamAddCallback(stream, reached::<F>, then.cast(), 0)).inspect_err(|_| drop(unsafe { Box::from_raw(then) }))
+        cu!(cuStreamAddCallback(stream, reached::<F>, then.cast(), 0))
+            .inspect_err(|_| drop(unsafe { Box::from_raw(then) }))
     }
     add(stream, Box::into_raw(Box::new(then)))
 }

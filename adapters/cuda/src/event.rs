@@ -10,7 +10,8 @@ pub struct Mark(pub Id);
 
 impl Mark {
     pub fn new(is_timed: bool) -> Result<Self> {
-        get!(cuEventCreate(if is_timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 })).map(Self)
+        get!(cuEventCreate(if is_timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 }))
+            .map(Self)
     }
 
     pub fn record(stream: Id, is_timed: bool) -> Result<Self> {
@@ -52,7 +53,8 @@ pub struct Timing {
 impl Timing {
     pub fn start(lane: &Lane) -> Result<Box<Self>> {
         let mut current = lane.site.epoch.lock();
-        let epoch = match current.as_ref().filter(|epoch| host_clock() - epoch.host_time < EPOCH_NANOSECONDS) {
+        let epoch = match current.as_ref().filter(|epoch| host_clock() - epoch.host_time < EPOCH_NANOSECONDS)
+        {
             Some(epoch) => epoch.clone(),
             None => {
                 let idle = Lane::new(&lane.site, UR_QUEUE_FLAG_PRIORITY_HIGH)?;
@@ -75,7 +77,10 @@ pub struct Event {
 enum Source {
     /// Its marks go back to the lane.
     Lane(Arc<Lane>),
-    Imported { site: Arc<Site>, owned: bool },
+    Imported {
+        site: Arc<Site>,
+        owned: bool,
+    },
 }
 
 impl Event {
@@ -86,7 +91,11 @@ impl Event {
     }
 
     pub fn import(site: &Arc<Site>, import: Import) -> Self {
-        Self { end: Mark(Id(import.native)), timing: None, source: Source::Imported { site: site.clone(), owned: import.owned } }
+        Self {
+            end: Mark(Id(import.native)),
+            timing: None,
+            source: Source::Imported { site: site.clone(), owned: import.owned },
+        }
     }
 
     #[inline]
@@ -136,7 +145,9 @@ impl backend::Event for Event {
     }
 
     fn timestamp(&self, moment: ur_profiling_info_t) -> Result<u64> {
-        let untimed = || error!(UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE, "an imported CUDA event has no timestamps");
+        let untimed = || {
+            error!(UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE, "an imported CUDA event has no timestamps")
+        };
         let Timing { epoch, submitted, start } = self.timing.as_deref().ok_or_else(untimed)?;
         let started = || Ok((epoch.host_time + start.nanoseconds_after(&epoch.mark)?).max(*submitted));
         match moment {

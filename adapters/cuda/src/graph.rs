@@ -44,7 +44,8 @@ impl Graph {
         let mut graph = Self::wrap(site, captured);
         recorded.and(ended)?;
         graph.executable = Some(get!(cuGraphInstantiateWithFlags(captured, 0))?);
-        (graph.ends, graph.buffers) = (ends, Mutex::new(nodes.iter().map(|node| buffers_of(node.command)).collect()));
+        (graph.ends, graph.buffers) =
+            (ends, Mutex::new(nodes.iter().map(|node| buffers_of(node.command)).collect()));
         Ok(graph)
     }
 
@@ -106,7 +107,11 @@ impl backend::Graph<Cuda> for Graph {
                 kern: null_mut(),
                 ctx: null_mut(),
             };
-            cu!(cuGraphExecKernelNodeSetParams_v2(self.executable.unwrap_or_default(), self.ends[index][0], &parameters))
+            cu!(cuGraphExecKernelNodeSetParams_v2(
+                self.executable.unwrap_or_default(),
+                self.ends[index][0],
+                &parameters
+            ))
         })?;
         self.buffers.lock()[index] = buffers_of(Command::Launch(launch));
         Ok(())

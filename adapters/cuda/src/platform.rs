@@ -14,7 +14,11 @@ impl Platform {
         cu!(cuInit(0))?;
         let number = get!(cuDriverGetVersion())?;
         let version = format!("CUDA {}.{}", number / 1000, number % 1000 / 10);
-        ensure!(number >= OLDEST_DRIVER, UR_RESULT_ERROR_UNSUPPORTED_VERSION, "the NVIDIA driver has {version}; update it to CUDA 12 or later");
+        ensure!(
+            number >= OLDEST_DRIVER,
+            UR_RESULT_ERROR_UNSUPPORTED_VERSION,
+            "the NVIDIA driver has {version}; update it to CUDA 12 or later"
+        );
         Ok(Self { version })
     }
 }
@@ -32,7 +36,9 @@ impl backend::Platform<Cuda> for Platform {
     }
 
     fn devices(&self) -> Result<Vec<Device>> {
-        (0..get!(cuDeviceGetCount())?).map(|index| Ok(Device::new(get!(cuDeviceGet(index))?, &self.version))).collect()
+        (0..get!(cuDeviceGetCount())?)
+            .map(|index| Ok(Device::new(get!(cuDeviceGet(index))?, &self.version)))
+            .collect()
     }
 
     fn create_context(&self, devices: &[&Device]) -> Result<Context> {
@@ -46,7 +52,11 @@ impl backend::Platform<Cuda> for Platform {
     fn import_context(&self, import: Import, devices: &[&Device]) -> Result<Context> {
         let ordinal = Site::device_of(Id(import.native))?;
         let is_its_device = matches!(devices, [device] if device.ordinal == ordinal);
-        ensure!(is_its_device, UR_RESULT_ERROR_INVALID_DEVICE, "a CUDA context has one device, and this one's is GPU {ordinal}");
+        ensure!(
+            is_its_device,
+            UR_RESULT_ERROR_INVALID_DEVICE,
+            "a CUDA context has one device, and this one's is GPU {ordinal}"
+        );
         Ok(Context::new(vec![Site::new(Id(import.native), ordinal, import.owned)?]))
     }
 }

@@ -28,7 +28,14 @@ impl Drop for Entered {
 
 impl Site {
     pub fn new(context: Id, ordinal: i32, owned: bool) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { context, ordinal, limits: Limits::of(ordinal)?, stager: None.into(), epoch: None.into(), owned }))
+        Ok(Arc::new(Self {
+            context,
+            ordinal,
+            limits: Limits::of(ordinal)?,
+            stager: None.into(),
+            epoch: None.into(),
+            owned,
+        }))
     }
 
     pub fn device_of(context: Id) -> Result<i32> {
@@ -43,7 +50,9 @@ impl Site {
         match get!(cuCtxGetCurrent())? {
             current if current == self.context => Ok(Entered(false)),
             // The CUDA runtime would choose the first GPU for this thread too, so it can stay.
-            Id(0) if self.ordinal == 0 && !self.owned => cu!(cuCtxSetCurrent(self.context)).map(|()| Entered(false)),
+            Id(0) if self.ordinal == 0 && !self.owned => {
+                cu!(cuCtxSetCurrent(self.context)).map(|()| Entered(false))
+            }
             _ => cu!(cuCtxPushCurrent_v2(self.context)).map(|()| Entered(true)),
         }
     }
@@ -58,7 +67,9 @@ impl Site {
     pub fn release_when_idle(self: &Arc<Self>, release: impl FnOnce() -> Result + Send + 'static) {
         let site = self.clone();
         let job = move || {
-            let _ = site.run(|| cu!(cuCtxSynchronize()).and_then(|()| release())).inspect_err(|error| tracing::debug!("{error}"));
+            let _ = site
+                .run(|| cu!(cuCtxSynchronize()).and_then(|()| release()))
+                .inspect_err(|error| tracing::debug!("{error}"));
         };
         // A host task may be waiting for the very thread that releases.
         if host_tasks_are_pending() { ur_adapter_sdk::background::run(job) } else { job() }

@@ -13,7 +13,8 @@ pub const DRIVER_ALIGNMENT: usize = 256;
 const OVERSUBSCRIBE: &str = "UR_CUDA_OVERSUBSCRIBE";
 
 static MAY_OVERSUBSCRIBE: LazyLock<bool> = LazyLock::new(|| {
-    setting::parse(OVERSUBSCRIBE, setting::switch).inspect_err(|problem| tracing::warn!("{problem}")) == Ok(Some(true))
+    setting::parse(OVERSUBSCRIBE, setting::switch).inspect_err(|problem| tracing::warn!("{problem}"))
+        == Ok(Some(true))
 });
 
 #[derive(Default)]
@@ -38,11 +39,13 @@ impl Usm {
             }
             UR_USM_TYPE_SHARED => {
                 self.ensure_room_for_shared(bytes)?;
-                let start = get!(cuMemAllocManaged(bytes, sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32))?;
+                let start =
+                    get!(cuMemAllocManaged(bytes, sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32))?;
                 self.shared_bytes.fetch_add(request.bytes, Relaxed);
                 start
             }
-            _ => get!(cuMemAlloc_v2(bytes)).map_err(|error| error.and(format_args!("{bytes} bytes were asked for")))?,
+            _ => get!(cuMemAlloc_v2(bytes))
+                .map_err(|error| error.and(format_args!("{bytes} bytes were asked for")))?,
         };
         let aligned = Address(start.0.next_multiple_of(request.alignment));
         if aligned != start {
@@ -54,7 +57,8 @@ impl Usm {
     /// Paging shared memory in and out of a full GPU can hang it.
     fn ensure_room_for_shared(&self, bytes: usize) -> Result {
         let mut total = 0;
-        let room = get!(cuMemGetInfo_v2(&mut total))?.min(total.saturating_sub(self.shared_bytes.load(Relaxed)));
+        let room =
+            get!(cuMemGetInfo_v2(&mut total))?.min(total.saturating_sub(self.shared_bytes.load(Relaxed)));
         ensure!(
             bytes <= room || *MAY_OVERSUBSCRIBE,
             UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
@@ -68,7 +72,9 @@ impl Usm {
         if kind == UR_USM_TYPE_SHARED {
             let _ = self.shared_bytes.fetch_update(Relaxed, Relaxed, |all| all.checked_sub(request.bytes));
         }
-        site.release_when_idle(move || if kind == UR_USM_TYPE_HOST { cu!(cuMemFreeHost(start)) } else { cu!(cuMemFree_v2(start)) });
+        site.release_when_idle(move || {
+            if kind == UR_USM_TYPE_HOST { cu!(cuMemFreeHost(start)) } else { cu!(cuMemFree_v2(start)) }
+        });
     }
 }
 
@@ -100,7 +106,12 @@ pub fn describe(address: Address) -> Option<ForeignUsm> {
         _ if memory_type == sys::CUmemorytype::CU_MEMORYTYPE_HOST as usize => UR_USM_TYPE_HOST,
         _ => UR_USM_TYPE_DEVICE,
     };
-    Some(ForeignUsm { kind, base: Address(base), bytes, native_device: (kind != UR_USM_TYPE_HOST).then_some(ordinal) })
+    Some(ForeignUsm {
+        kind,
+        base: Address(base),
+        bytes,
+        native_device: (kind != UR_USM_TYPE_HOST).then_some(ordinal),
+    })
 }
 
 const TOKEN_BYTES: usize = size_of::<sys::CUipcMemHandle>();
@@ -112,11 +123,15 @@ impl backend::SharedMemory<Cuda> for Context {
 
     fn export(&self, address: Address) -> Result<Vec<u8>> {
         // The other process gets the start of the driver's allocation, whatever address is given here.
-        let whole = describe(address).filter(|found| found.kind == UR_USM_TYPE_DEVICE && found.base == address);
+        let whole =
+            describe(address).filter(|found| found.kind == UR_USM_TYPE_DEVICE && found.base == address);
         let ordinal = whole.and_then(|found| found.native_device);
-        let ordinal = ordinal.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "only the start of a device allocation can be shared"))?;
+        let ordinal = ordinal.ok_or_else(|| {
+            error!(UR_RESULT_ERROR_INVALID_VALUE, "only the start of a device allocation can be shared")
+        })?;
         let mut token = sys::CUipcMemHandle { reserved: [0; TOKEN_BYTES] };
-        self.sites.0[self.sites.index_of(ordinal as i32)?].run(|| cu!(cuIpcGetMemHandle(&mut token, address)))?;
+        self.sites.0[self.sites.index_of(ordinal as i32)?]
+            .run(|| cu!(cuIpcGetMemHandle(&mut token, address)))?;
         Ok(token.reserved.map(|byte| byte as u8).into())
     }
 

@@ -2,7 +2,7 @@
 
 mod intel;
 mod library;
-mod places;
+pub mod places;
 mod plugin;
 
 use crate::adapter::Adapter;
@@ -28,7 +28,7 @@ pub fn discover() -> (Vec<&'static Adapter>, Report) {
         search.folders();
     }
     for path in forced {
-        let path = places::resolve(&path);
+        let path = places::resolve(&path, &places::folders_for_names());
         if let Some(reason) = search.consider(&path, false) {
             tracing::warn!("UR_ADAPTERS_FORCE_LOAD names {}, but {reason}", path.display());
         }

@@ -90,13 +90,16 @@ pub fn adapter_name(path: &Path) -> String {
     file.trim_start_matches(PREFIX).split(".so").next().unwrap_or_default().to_lowercase()
 }
 
-/// The file for a forced adapter. A bare name is searched for, among the optional adapters too.
-pub fn resolve(given: &Path) -> PathBuf {
+/// A forced adapter may also be one of the optional ones.
+pub(crate) fn folders_for_names() -> Vec<PathBuf> {
+    folders().into_iter().map(|folder| folder.0).chain(own_folder().map(|own| own.join("optional"))).collect()
+}
+
+/// The file for a forced adapter. A bare name is searched for in `folders`.
+pub fn resolve(given: &Path, folders: &[PathBuf]) -> PathBuf {
     if given.components().count() > 1 || given.is_file() {
         return given.into();
     }
-    let folders =
-        folders().into_iter().map(|folder| folder.0).chain(own_folder().map(|own| own.join("optional")));
-    let mut files = folders.flat_map(|folder| adapters_in(&folder));
+    let mut files = folders.iter().flat_map(|folder| adapters_in(folder));
     files.find(|file| adapter_name(file) == adapter_name(given)).unwrap_or(given.into())
 }

@@ -20,7 +20,9 @@ fn plain(query: ur_device_info_t) -> Option<CUdevice_attribute> {
         UR_DEVICE_INFO_LOCAL_MEM_SIZE => CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
         UR_DEVICE_INFO_MEMORY_BUS_WIDTH => CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
         UR_DEVICE_INFO_ERROR_CORRECTION_SUPPORT => CU_DEVICE_ATTRIBUTE_ECC_ENABLED,
-        UR_DEVICE_INFO_HOST_UNIFIED_MEMORY | UR_DEVICE_INFO_IS_INTEGRATED_GPU => CU_DEVICE_ATTRIBUTE_INTEGRATED,
+        UR_DEVICE_INFO_HOST_UNIFIED_MEMORY | UR_DEVICE_INFO_IS_INTEGRATED_GPU => {
+            CU_DEVICE_ATTRIBUTE_INTEGRATED
+        }
         UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT => CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED,
         UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED,
         _ => return None,
@@ -40,7 +42,10 @@ impl Device {
             return reply.number(ask(which)?);
         }
         let is = |which| ask(which).is_ok_and(|value| value != 0);
-        let capability = (ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?, ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?);
+        let capability = (
+            ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            ask(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+        );
         let bus_id = || text(|to, room| cu!(cuDeviceGetPCIBusId(to, room, self.ordinal)));
         // What the host may do at the same time as the GPU.
         let alongside = |is_allowed| {
@@ -52,57 +57,87 @@ impl Device {
             UR_DEVICE_INFO_TYPE => reply.value(UR_DEVICE_TYPE_GPU),
             UR_DEVICE_INFO_VENDOR_ID => reply.number(0x10de),
             UR_DEVICE_INFO_VENDOR => reply.text(VENDOR),
-            UR_DEVICE_INFO_NAME => reply.text(text(|to, room| cu!(cuDeviceGetName(to, room, self.ordinal)))?.as_bytes()),
+            UR_DEVICE_INFO_NAME => {
+                reply.text(text(|to, room| cu!(cuDeviceGetName(to, room, self.ordinal)))?.as_bytes())
+            }
             UR_DEVICE_INFO_PCI_ADDRESS => reply.text(bus_id()?.as_bytes()),
             UR_DEVICE_INFO_UUID => reply.value(get!(cuDeviceGetUuid_v2(self.ordinal))?),
             UR_DEVICE_INFO_DRIVER_VERSION => reply.text(&self.driver_version),
             // libsycl takes the architecture from this.
-            UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => reply.text(format!("{}.{}", capability.0, capability.1)),
-            UR_DEVICE_INFO_EXTENSIONS => {
-                reply.text(format!("cl_khr_fp64 cl_khr_subgroups{}", if capability >= (5, 3) { " cl_khr_fp16" } else { "" }))
+            UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => {
+                reply.text(format!("{}.{}", capability.0, capability.1))
             }
+            UR_DEVICE_INFO_EXTENSIONS => reply.text(format!(
+                "cl_khr_fp64 cl_khr_subgroups{}",
+                if capability >= (5, 3) { " cl_khr_fp16" } else { "" }
+            )),
 
             UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => reply.list(&Limits::of(self.ordinal)?.block),
             UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => reply.list(&Limits::of(self.ordinal)?.grid),
-            UR_DEVICE_INFO_MAX_WORK_GROUPS => reply.number(Limits::of(self.ordinal)?.grid.iter().product::<usize>()),
-            UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => reply.number(ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? / WARP),
+            UR_DEVICE_INFO_MAX_WORK_GROUPS => {
+                reply.number(Limits::of(self.ordinal)?.grid.iter().product::<usize>())
+            }
+            UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => {
+                reply.number(ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? / WARP)
+            }
             UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => reply.list(&[WARP as u32]),
             UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => reply.number(capability >= (7, 0)),
             UR_DEVICE_INFO_MAX_PARAMETER_SIZE => reply.number(PARAMETER_BYTES),
             UR_DEVICE_INFO_MAX_CONSTANT_ARGS => reply.number(PARAMETER_BYTES / size_of::<Address>()),
             UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES => reply.value(
                 UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY
-                    | UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE.when(has!(cuLaunchKernelEx) && is(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH))
-                    | UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION.when(has!(cuLaunchKernelEx) && is(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)),
+                    | UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE
+                        .when(has!(cuLaunchKernelEx) && is(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH))
+                    | UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION
+                        .when(has!(cuLaunchKernelEx) && is(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)),
             ),
 
             UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY => reply.number(ask(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000),
-            UR_DEVICE_INFO_MEMORY_CLOCK_RATE => reply.number(ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)? / 1000),
-            // Two transfers a cycle; the clock is in kHz and the width in bits.
-            UR_DEVICE_INFO_MAX_MEMORY_BANDWIDTH => {
-                reply.number(ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)? * ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? * 250)
+            UR_DEVICE_INFO_MEMORY_CLOCK_RATE => {
+                reply.number(ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)? / 1000)
             }
-            UR_DEVICE_INFO_GLOBAL_MEM_SIZE | UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => reply.number(get!(cuDeviceTotalMem_v2(self.ordinal))?),
-            UR_DEVICE_INFO_GLOBAL_MEM_FREE => reply.number(self.primary()?.run(|| get!(cuMemGetInfo_v2(&mut 0)))?),
+            // Two transfers a cycle; the clock is in kHz and the width in bits.
+            UR_DEVICE_INFO_MAX_MEMORY_BANDWIDTH => reply.number(
+                ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?
+                    * ask(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)?
+                    * 250,
+            ),
+            UR_DEVICE_INFO_GLOBAL_MEM_SIZE | UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => {
+                reply.number(get!(cuDeviceTotalMem_v2(self.ordinal))?)
+            }
+            UR_DEVICE_INFO_GLOBAL_MEM_FREE => {
+                reply.number(self.primary()?.run(|| get!(cuMemGetInfo_v2(&mut 0)))?)
+            }
             UR_DEVICE_INFO_GLOBAL_MEM_CACHE_TYPE => reply.value(UR_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE),
             UR_DEVICE_INFO_GLOBAL_MEM_CACHELINE_SIZE => reply.number(128),
             UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => reply.number(crate::usm::DRIVER_ALIGNMENT * 8),
             UR_DEVICE_INFO_LOCAL_MEM_TYPE => reply.value(UR_DEVICE_LOCAL_MEM_TYPE_LOCAL),
             UR_DEVICE_INFO_PRINTF_BUFFER_SIZE => reply.number(1 << 20),
             UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => reply.number(500),
-            UR_DEVICE_INFO_QUEUE_PROPERTIES => reply.value(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE),
+            UR_DEVICE_INFO_QUEUE_PROPERTIES => {
+                reply.value(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE)
+            }
 
             UR_DEVICE_INFO_USM_DEVICE_SUPPORT => reply.value(Access::ALL),
-            UR_DEVICE_INFO_USM_HOST_SUPPORT if is(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) => reply.value(Access::ALL),
+            UR_DEVICE_INFO_USM_HOST_SUPPORT if is(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) => {
+                reply.value(Access::ALL)
+            }
             UR_DEVICE_INFO_USM_HOST_SUPPORT => reply.value(alongside(true)),
-            UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT if is(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) => {
-                reply.value(if is(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) { Access::ALL } else { alongside(false) })
+            UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT
+                if is(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) =>
+            {
+                reply.value(if is(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) {
+                    Access::ALL
+                } else {
+                    alongside(false)
+                })
             }
-            UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => reply.value(alongside(true).when(is(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS))),
+            UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => {
+                reply.value(alongside(true).when(is(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)))
+            }
 
-            UR_DEVICE_INFO_SINGLE_FP_CONFIG | UR_DEVICE_INFO_DOUBLE_FP_CONFIG => {
-                reply.number(ur_device_fp_capability_flags_t::ALL.0 & !UR_DEVICE_FP_CAPABILITY_FLAG_SOFT_FLOAT.0)
-            }
+            UR_DEVICE_INFO_SINGLE_FP_CONFIG | UR_DEVICE_INFO_DOUBLE_FP_CONFIG => reply
+                .number(ur_device_fp_capability_flags_t::ALL.0 & !UR_DEVICE_FP_CAPABILITY_FLAG_SOFT_FLOAT.0),
             UR_DEVICE_INFO_HALF_FP_CONFIG => reply.value(
                 (UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST
                     | UR_DEVICE_FP_CAPABILITY_FLAG_INF_NAN
@@ -111,10 +146,13 @@ impl Device {
                     .when(capability >= (5, 3)),
             ),
             UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE => reply.number(capability >= (8, 0)),
-            UR_DEVICE_INFO_ATOMIC_MEMORY_ORDER_CAPABILITIES | UR_DEVICE_INFO_ATOMIC_FENCE_ORDER_CAPABILITIES => {
-                reply.value(UR_MEMORY_ORDER_CAPABILITY_FLAG_RELAXED | ur_memory_order_capability_flags_t::ALL.when(capability >= (7, 0)))
-            }
-            UR_DEVICE_INFO_ATOMIC_MEMORY_SCOPE_CAPABILITIES | UR_DEVICE_INFO_ATOMIC_FENCE_SCOPE_CAPABILITIES => {
+            UR_DEVICE_INFO_ATOMIC_MEMORY_ORDER_CAPABILITIES
+            | UR_DEVICE_INFO_ATOMIC_FENCE_ORDER_CAPABILITIES => reply.value(
+                UR_MEMORY_ORDER_CAPABILITY_FLAG_RELAXED
+                    | ur_memory_order_capability_flags_t::ALL.when(capability >= (7, 0)),
+            ),
+            UR_DEVICE_INFO_ATOMIC_MEMORY_SCOPE_CAPABILITIES
+            | UR_DEVICE_INFO_ATOMIC_FENCE_SCOPE_CAPABILITIES => {
                 let lacking = UR_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM.when(capability < (6, 0));
                 reply.number(ur_memory_scope_capability_flags_t::ALL.0 & !lacking.0)
             }
@@ -136,7 +174,9 @@ impl Device {
             UR_DEVICE_INFO_CURRENT_CLOCK_THROTTLE_REASONS
             | UR_DEVICE_INFO_FAN_SPEED
             | UR_DEVICE_INFO_MIN_POWER_LIMIT
-            | UR_DEVICE_INFO_MAX_POWER_LIMIT => nvml::answer(&bus_id()?, query).map_or(Ok(()), |number| reply.number(number)),
+            | UR_DEVICE_INFO_MAX_POWER_LIMIT => {
+                nvml::answer(&bus_id()?, query).map_or(Ok(()), |number| reply.number(number))
+            }
             _ => Ok(()),
         }
     }

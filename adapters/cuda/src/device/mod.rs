@@ -25,7 +25,9 @@ impl Device {
     pub fn primary(&self) -> Result<Arc<Site>> {
         match &mut *self.primary.lock() {
             Some(site) => Ok(site.clone()),
-            empty => Ok(empty.insert(Site::new(get!(cuDevicePrimaryCtxRetain(self.ordinal))?, self.ordinal, false)?).clone()),
+            empty => Ok(empty
+                .insert(Site::new(get!(cuDevicePrimaryCtxRetain(self.ordinal))?, self.ordinal, false)?)
+                .clone()),
         }
     }
 }
@@ -57,7 +59,9 @@ impl backend::Device<Cuda> for Device {
 
     fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result {
         let peer = peer.primary()?.context;
-        self.primary()?.run(|| if enabled { cu!(cuCtxEnablePeerAccess(peer, 0)) } else { cu!(cuCtxDisablePeerAccess(peer)) })
+        self.primary()?.run(|| {
+            if enabled { cu!(cuCtxEnablePeerAccess(peer, 0)) } else { cu!(cuCtxDisablePeerAccess(peer)) }
+        })
     }
 
     fn peer_info(&self, peer: &Self, query: ur_exp_peer_info_t, reply: &mut Reply) -> Result {

@@ -27,9 +27,12 @@ fn ask(bus_id: &CStr, function: &str) -> Option<[u64; 2]> {
     let (library, mut device, mut first, mut second) = (NVML.as_ref()?, Id(0), 0, 0);
     // SAFETY: these are the signatures in nvml.h; a function with one output ignores the second.
     unsafe {
-        let find = library.get::<unsafe extern "C" fn(*const c_char, *mut Id) -> i32>("nvmlDeviceGetHandleByPciBusId_v2").ok()?;
+        let find = library
+            .get::<unsafe extern "C" fn(*const c_char, *mut Id) -> i32>("nvmlDeviceGetHandleByPciBusId_v2")
+            .ok()?;
         let read = library.get::<unsafe extern "C" fn(Id, *mut u64, *mut u64) -> i32>(function).ok()?;
-        (find(bus_id.as_ptr(), &mut device) == 0 && read(device, &mut first, &mut second) == 0).then_some([first, second])
+        (find(bus_id.as_ptr(), &mut device) == 0 && read(device, &mut first, &mut second) == 0)
+            .then_some([first, second])
     }
 }
 

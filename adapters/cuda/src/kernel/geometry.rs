@@ -19,8 +19,16 @@ impl Limits {
     pub fn of(ordinal: i32) -> Result<Self> {
         let ask = |which| attribute(ordinal, which);
         Ok(Self {
-            block: [ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?, ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?, ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?],
-            grid: [ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?, ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?, ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?],
+            block: [
+                ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+                ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+                ask(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+            ],
+            grid: [
+                ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+                ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+                ask(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+            ],
             shared_bytes: ask(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
         })
     }
@@ -32,11 +40,15 @@ pub fn choose_block(range: &Range, limits: &Limits, demands: &Demands, threads: 
         return required;
     }
     let threads = threads.min(demands.most_items.unwrap_or(usize::MAX));
-    let most: [usize; 3] = std::array::from_fn(|axis| limits.block[axis].min(demands.most_size.map_or(usize::MAX, |most| most[axis])));
+    let most: [usize; 3] = std::array::from_fn(|axis| {
+        limits.block[axis].min(demands.most_size.map_or(usize::MAX, |most| most[axis]))
+    });
     // First the least that keeps each dimension of the grid within its limit, then more as room allows.
     let least: [usize; 3] = std::array::from_fn(|axis| match range.global[axis] {
         global if global <= limits.grid[axis] => 1,
-        global => (global.div_ceil(limits.grid[axis])..=most[axis]).find(|&size| global.is_multiple_of(size)).unwrap_or(1),
+        global => (global.div_ceil(limits.grid[axis])..=most[axis])
+            .find(|&size| global.is_multiple_of(size))
+            .unwrap_or(1),
     });
     if least == [1; 3] {
         return range.divide(threads.min(USUAL_THREADS), most);
@@ -49,13 +61,21 @@ pub fn choose_block(range: &Range, limits: &Limits, demands: &Demands, threads: 
 
 /// The grid and the block, or the limit that they break.
 #[inline]
-pub fn plan(range: &Range, limits: &Limits, demands: &Demands, threads: usize) -> Result<([u32; 3], [u32; 3])> {
+pub fn plan(
+    range: &Range,
+    limits: &Limits,
+    demands: &Demands,
+    threads: usize,
+) -> Result<([u32; 3], [u32; 3])> {
     const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE;
     let within = |sizes: [usize; 3], most: [usize; 3]| (0..3).all(|axis| sizes[axis] <= most[axis]);
     let block = range.local.unwrap_or_else(|| choose_block(range, limits, demands, threads));
-    let most = demands.most_size.map_or(limits.block, |most| std::array::from_fn(|axis| most[axis].min(limits.block[axis])));
+    let most = demands
+        .most_size
+        .map_or(limits.block, |most| std::array::from_fn(|axis| most[axis].min(limits.block[axis])));
     ensure!(within(block, most), CODE, "the local size {block:?} exceeds the limit of {most:?}");
-    let (items, most) = (block[0] * block[1] * block[2], threads.min(demands.most_items.unwrap_or(usize::MAX)));
+    let (items, most) =
+        (block[0] * block[1] * block[2], threads.min(demands.most_items.unwrap_or(usize::MAX)));
     ensure!(items <= most, CODE, "the local size {block:?} exceeds this kernel's limit of {most} work-items");
     if let Some(required) = demands.required_size {
         ensure!(block == required, CODE, "the kernel requires the local size {required:?}, not {block:?}");
@@ -75,9 +95,14 @@ pub fn plan(range: &Range, limits: &Limits, demands: &Demands, threads: usize) -
 mod tests {
     use super::*;
 
-    const LIMITS: Limits = Limits { block: [1024, 1024, 64], grid: [i32::MAX as usize, 65535, 65535], shared_bytes: 0 };
+    const LIMITS: Limits =
+        Limits { block: [1024, 1024, 64], grid: [i32::MAX as usize, 65535, 65535], shared_bytes: 0 };
 
-    fn planned(global: [usize; 3], local: Option<[usize; 3]>, demands: Demands) -> Result<([u32; 3], [u32; 3])> {
+    fn planned(
+        global: [usize; 3],
+        local: Option<[usize; 3]>,
+        demands: Demands,
+    ) -> Result<([u32; 3], [u32; 3])> {
         plan(&Range { dimensions: 3, offset: [0; 3], global, local }, &LIMITS, &demands, 1024)
     }
 
@@ -92,18 +117,27 @@ mod tests {
     fn a_huge_later_dimension_runs_or_names_the_limit() {
         assert_eq!(planned([256, 1 << 24, 1], None, Demands::default()).unwrap().1, [1, 512, 1]);
         assert!(planned([2, 1, 1 << 21], None, Demands::default()).is_ok());
-        assert!(planned([1, 1_000_003, 1], None, Demands::default()).unwrap_err().to_string().contains("65535"));
+        assert!(
+            planned([1, 1_000_003, 1], None, Demands::default()).unwrap_err().to_string().contains("65535")
+        );
     }
 
     #[test]
     fn the_kernel_s_demands_hold() {
         let required = Demands { required_size: Some([8, 2, 1]), ..Demands::default() };
         assert_eq!(planned([64, 4, 1], None, required).unwrap(), ([8, 2, 1], [8, 2, 1]));
-        assert!(planned([64, 4, 1], Some([16, 1, 1]), required).unwrap_err().to_string().contains("requires"));
+        assert!(
+            planned([64, 4, 1], Some([16, 1, 1]), required).unwrap_err().to_string().contains("requires")
+        );
         let bounded = Demands { most_items: Some(32), most_size: Some([4, 64, 1]), ..Demands::default() };
         assert_eq!(planned([64, 64, 1], None, bounded).unwrap().1, [4, 8, 1]);
         assert!(planned([64, 64, 1], Some([4, 16, 1]), bounded).is_err());
-        assert!(planned([100, 1, 1], Some([64, 1, 1]), Demands::default()).unwrap_err().to_string().contains("divide"));
+        assert!(
+            planned([100, 1, 1], Some([64, 1, 1]), Demands::default())
+                .unwrap_err()
+                .to_string()
+                .contains("divide")
+        );
     }
 
     #[test]
@@ -111,7 +145,11 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(11);
         for _ in 0..3000 {
             let global = [(); 3].map(|()| random.usize(1..3000) << random.u32(..12));
-            let least = |axis: usize| (1..=LIMITS.block[axis]).find(|&size| global[axis].is_multiple_of(size) && global[axis] / size <= LIMITS.grid[axis]);
+            let least = |axis: usize| {
+                (1..=LIMITS.block[axis]).find(|&size| {
+                    global[axis].is_multiple_of(size) && global[axis] / size <= LIMITS.grid[axis]
+                })
+            };
             let exists = (0..3).map(least).product::<Option<usize>>().is_some_and(|items| items <= 1024);
             let plan = planned(global, None, Demands::default());
             assert_eq!(plan.is_ok(), exists, "{global:?}");

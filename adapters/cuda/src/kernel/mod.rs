@@ -59,15 +59,27 @@ fn ask(function: Id, which: CUfunction_attribute) -> Result<usize> {
 
 impl Function {
     pub fn new(id: Id) -> Result<Self> {
-        let (most_threads, static_shared) = (ask(id, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?, ask(id, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?);
-        Ok(Self { id, most_threads, static_shared, dynamic_shared: ask(id, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into() })
+        let (most_threads, static_shared) = (
+            ask(id, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            ask(id, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+        );
+        Ok(Self {
+            id,
+            most_threads,
+            static_shared,
+            dynamic_shared: ask(id, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into(),
+        })
     }
 
     /// Beyond 48 KiB the driver must be asked. It is asked for all there is, so that launches cannot race.
     #[cold]
     fn allow_shared(&self, bytes: usize, limits: &Limits) -> Result {
         let most = limits.shared_bytes.saturating_sub(self.static_shared);
-        ensure!(bytes <= most, UR_RESULT_ERROR_OUT_OF_RESOURCES, "the launch needs {bytes} bytes of local memory, and the limit is {most}");
+        ensure!(
+            bytes <= most,
+            UR_RESULT_ERROR_OUT_OF_RESOURCES,
+            "the launch needs {bytes} bytes of local memory, and the limit is {most}"
+        );
         cu!(cuFuncSetAttribute(self.id, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most as i32))?;
         self.dynamic_shared.store(most, Relaxed);
         Ok(())
@@ -78,12 +90,16 @@ impl Kernel {
     /// There is at least one variant.
     pub fn new(name: CString, demands: Demands, variants: Vec<Variant>) -> Result<Self> {
         if let Some(size) = demands.sub_group_size.filter(|&size| size != WARP) {
-            return Err(error!(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "{name:?} requires sub-groups of {size}, and NVIDIA's have {WARP}"));
+            return Err(error!(
+                UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                "{name:?} requires sub-groups of {size}, and NVIDIA's have {WARP}"
+            ));
         }
         let mut declared = has!(cuFuncGetParamInfo).then(Vec::new);
         if let Some(sizes) = &mut declared {
             let (_entered, mut size) = (variants[0].site.enter()?, 0);
-            while cu!(cuFuncGetParamInfo(variants[0].plain.id, sizes.len(), &mut 0, &mut size) unless CUDA_ERROR_INVALID_VALUE)? {
+            while cu!(cuFuncGetParamInfo(variants[0].plain.id, sizes.len(), &mut 0, &mut size) unless CUDA_ERROR_INVALID_VALUE)?
+            {
                 sizes.push(size);
             }
         }
@@ -93,20 +109,39 @@ impl Kernel {
     #[inline]
     fn on(&self, ordinal: i32) -> Result<&Variant> {
         let variant = self.variants.iter().find(|variant| variant.site.ordinal == ordinal);
-        variant.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "{:?} was not built for GPU {ordinal}", self.name))
+        variant.ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
+                "{:?} was not built for GPU {ordinal}", self.name
+            )
+        })
     }
 
     #[inline(always)]
-    pub fn prepare(&self, site: &Site, launch: &Launch<Cuda>, submit: impl FnOnce(Ready) -> Result) -> Result {
+    pub fn prepare(
+        &self,
+        site: &Site,
+        launch: &Launch<Cuda>,
+        submit: impl FnOnce(Ready) -> Result,
+    ) -> Result {
         let (variant, range, declared) = (self.on(site.ordinal)?, &launch.range, self.declared.as_deref());
-        launch.ensure_arguments(declared.map_or(launch.arguments.last().map_or(0, |last| last.0 as usize + 1), <[_]>::len))?;
+        launch.ensure_arguments(
+            declared.map_or(launch.arguments.last().map_or(0, |last| last.0 as usize + 1), <[_]>::len),
+        )?;
         let mut packed = Packed::default();
-        packed.fill(launch.arguments, launch.options.scratch_bytes, declared, |buffer| buffer.address(site))?;
+        packed
+            .fill(launch.arguments, launch.options.scratch_bytes, declared, |buffer| buffer.address(site))?;
         let offset = range.offset.map(|offset| offset as u32);
         let mut function = &variant.plain;
         if let Some(twin) = variant.with_offset.as_ref().filter(|_| range.offset != [0; 3]) {
             let fits = offset.map(|offset| offset as usize) == range.offset;
-            ensure!(fits, UR_RESULT_ERROR_INVALID_VALUE, "the global offset {:?} exceeds the limit of {}", range.offset, u32::MAX);
+            ensure!(
+                fits,
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "the global offset {:?} exceeds the limit of {}",
+                range.offset,
+                u32::MAX
+            );
             packed.addresses.push(offset.as_ptr().cast());
             function = twin;
         }
@@ -114,7 +149,13 @@ impl Kernel {
         if packed.shared_bytes > function.dynamic_shared.load(Relaxed) {
             function.allow_shared(packed.shared_bytes, &site.limits)?;
         }
-        submit(Ready { function: function.id, grid, block, shared_bytes: packed.shared_bytes as u32, parameters: packed.addresses.as_ptr() })
+        submit(Ready {
+            function: function.id,
+            grid,
+            block,
+            shared_bytes: packed.shared_bytes as u32,
+            parameters: packed.addresses.as_ptr(),
+        })
     }
 
     #[inline]
@@ -124,13 +165,30 @@ impl Kernel {
                 return launch_with_attributes(stream, ready, launch.options);
             }
             let Ready { function, grid, block, shared_bytes, parameters } = ready;
-            cu!(cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream, parameters, null()))
+            cu!(cuLaunchKernel(
+                function,
+                grid[0],
+                grid[1],
+                grid[2],
+                block[0],
+                block[1],
+                block[2],
+                shared_bytes,
+                stream,
+                parameters,
+                null()
+            ))
         })
     }
 
     fn each_function(&self, act: impl Fn(Id) -> Result) -> Result {
         self.variants.iter().try_for_each(|variant| {
-            variant.site.run(|| [&variant.plain].into_iter().chain(&variant.with_offset).try_for_each(|function| act(function.id)))
+            variant.site.run(|| {
+                [&variant.plain]
+                    .into_iter()
+                    .chain(&variant.with_offset)
+                    .try_for_each(|function| act(function.id))
+            })
         })
     }
 }
@@ -138,7 +196,8 @@ impl Kernel {
 fn launch_with_attributes(stream: Id, ready: Ready, options: LaunchOptions) -> Result {
     let attribute = |id, words: [u32; 3]| {
         let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };
-        value.clusterDim = sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x: words[0], y: words[1], z: words[2] };
+        value.clusterDim =
+            sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x: words[0], y: words[1], z: words[2] };
         sys::CUlaunchAttribute { id, pad: [0; 4], value }
     };
     let mut attributes = smallvec::SmallVec::<[_; 2]>::new();
@@ -180,28 +239,49 @@ impl backend::Kernel<Cuda> for Kernel {
 
     fn info(&self, query: ur_kernel_info_t, reply: &mut Reply) -> Result {
         let Variant { site, plain, .. } = &self.variants[0];
-        if query == UR_KERNEL_INFO_NUM_REGS { reply.number(site.run(|| ask(plain.id, CU_FUNC_ATTRIBUTE_NUM_REGS))?) } else { Ok(()) }
+        if query == UR_KERNEL_INFO_NUM_REGS {
+            reply.number(site.run(|| ask(plain.id, CU_FUNC_ATTRIBUTE_NUM_REGS))?)
+        } else {
+            Ok(())
+        }
     }
 
     fn group_info(&self, device: &Device, query: ur_kernel_group_info_t, reply: &mut Reply) -> Result {
         let (Variant { site, plain, .. }, demands) = (self.on(device.ordinal)?, &self.demands);
         match query {
-            UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => reply.list(&[0, 1, 2].map(|axis| site.limits.block[axis] * site.limits.grid[axis])),
+            UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => {
+                reply.list(&[0, 1, 2].map(|axis| site.limits.block[axis] * site.limits.grid[axis]))
+            }
             UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => reply.number(plain.most_threads),
-            UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE => reply.list(&demands.required_size.unwrap_or_default()),
-            UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE => reply.list(&demands.most_size.unwrap_or_default()),
-            UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE => reply.number(demands.most_items.unwrap_or(0)),
+            UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE => {
+                reply.list(&demands.required_size.unwrap_or_default())
+            }
+            UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE => {
+                reply.list(&demands.most_size.unwrap_or_default())
+            }
+            UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE => {
+                reply.number(demands.most_items.unwrap_or(0))
+            }
             UR_KERNEL_GROUP_INFO_LOCAL_MEM_SIZE => reply.number(plain.static_shared),
             UR_KERNEL_GROUP_INFO_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.number(WARP),
-            UR_KERNEL_GROUP_INFO_PRIVATE_MEM_SIZE => reply.number(site.run(|| ask(plain.id, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES))?),
+            UR_KERNEL_GROUP_INFO_PRIVATE_MEM_SIZE => {
+                reply.number(site.run(|| ask(plain.id, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES))?)
+            }
             _ => Ok(()),
         }
     }
 
-    fn sub_group_info(&self, device: &Device, query: ur_kernel_sub_group_info_t, reply: &mut Reply) -> Result {
+    fn sub_group_info(
+        &self,
+        device: &Device,
+        query: ur_kernel_sub_group_info_t,
+        reply: &mut Reply,
+    ) -> Result {
         reply.number(match query {
             UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => WARP,
-            UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => self.on(device.ordinal)?.plain.most_threads.div_ceil(WARP),
+            UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => {
+                self.on(device.ordinal)?.plain.most_threads.div_ceil(WARP)
+            }
             UR_KERNEL_SUB_GROUP_INFO_SUB_GROUP_SIZE_INTEL => self.demands.sub_group_size.unwrap_or(0),
             _ => 0,
         })
@@ -229,7 +309,10 @@ impl backend::Kernel<Cuda> for Kernel {
             return Ok(0);
         }
         let each = get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(plain.id, threads as i32, shared_bytes))?;
-        let units = crate::device::attribute(device.ordinal, sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        let units = crate::device::attribute(
+            device.ordinal,
+            sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+        )?;
         Ok(each as u32 * units as u32)
     }
 }

@@ -47,7 +47,9 @@ impl Packed {
                     continue;
                 }
                 Argument::Pointer(address) => (address.0, size_of::<Address>()),
-                Argument::Buffer(buffer, _) => (buffer.map_or(Ok(Address(0)), &locate)?.0, size_of::<Address>()),
+                Argument::Buffer(buffer, _) => {
+                    (buffer.map_or(Ok(Address(0)), &locate)?.0, size_of::<Address>())
+                }
                 Argument::Local(bytes) => {
                     let alignment = bytes.clamp(1, LOCAL_ALIGNMENT).next_power_of_two();
                     let start = self.shared_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
@@ -68,31 +70,45 @@ impl Packed {
 mod tests {
     use super::*;
 
-    fn pack(arguments: &[Argument<Cuda>], scratch_bytes: usize, declared: &[usize]) -> Result<(Vec<usize>, usize)> {
-        let (mut packed, arguments) = (Packed::default(), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
+    fn pack(
+        arguments: &[Argument<Cuda>],
+        scratch_bytes: usize,
+        declared: &[usize],
+    ) -> Result<(Vec<usize>, usize)> {
+        let (mut packed, arguments) =
+            (Packed::default(), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
         packed.fill(&arguments, scratch_bytes, Some(declared), |_| unreachable!())?;
         let read = |(&address, &bytes): (&*const u8, &usize)| {
             // SAFETY: as the driver does, this reads the declared bytes at each address.
-            unsafe { std::slice::from_raw_parts(address, bytes) }.iter().rev().fold(0, |all, &byte| all << 8 | usize::from(byte))
+            unsafe { std::slice::from_raw_parts(address, bytes) }
+                .iter()
+                .rev()
+                .fold(0, |all, &byte| all << 8 | usize::from(byte))
         };
         Ok((packed.addresses.iter().zip(declared).map(read).collect(), packed.shared_bytes))
     }
 
     #[test]
     fn local_blocks_follow_the_scratch_memory_in_order_and_aligned() {
-        let arguments = [Argument::Local(4), Argument::Value(&[7, 0]), Argument::Local(24), Argument::Local(1000)];
+        let arguments =
+            [Argument::Local(4), Argument::Value(&[7, 0]), Argument::Local(24), Argument::Local(1000)];
         assert_eq!(pack(&arguments, 10, &[4, 2, 4, 4]).unwrap(), (vec![12, 7, 32, 128], 1128));
     }
 
     #[test]
     fn more_arguments_than_fit_on_the_stack_keep_their_values() {
         let arguments: Vec<_> = (0..300).map(|index| Argument::Pointer(Address(index << 32))).collect();
-        assert_eq!(pack(&arguments, 0, &[8; 300]).unwrap().0, (0..300).map(|index| index << 32).collect::<Vec<_>>());
+        assert_eq!(
+            pack(&arguments, 0, &[8; 300]).unwrap().0,
+            (0..300).map(|index| index << 32).collect::<Vec<_>>()
+        );
     }
 
     #[test]
     fn a_short_value_is_refused() {
-        let error = pack(&[Argument::Buffer(None, UR_MEM_FLAG_READ_WRITE), Argument::Value(&[1])], 0, &[8, 4]).unwrap_err();
+        let error =
+            pack(&[Argument::Buffer(None, UR_MEM_FLAG_READ_WRITE), Argument::Value(&[1])], 0, &[8, 4])
+                .unwrap_err();
         assert_eq!(error.to_string(), "argument 1 has 1 bytes, but the kernel takes 4");
     }
 }

@@ -20,15 +20,26 @@ impl Image {
     /// The driver takes no length, so a binary that is cut short must be caught here.
     pub fn new(binary: &[u8]) -> Result<Self> {
         let (kind, is_whole) = if let Some(header) = binary.strip_prefix(&FATBIN_MAGIC) {
-            let field = |range: std::ops::Range<usize>| Some(header.get(range)?.iter().rev().fold(0, |all, &byte| all << 8 | u128::from(byte)));
-            (CU_JIT_INPUT_FATBINARY, field(2..4).zip(field(4..12)).is_some_and(|(head, body)| head + body <= binary.len() as u128))
+            let field = |range: std::ops::Range<usize>| {
+                Some(header.get(range)?.iter().rev().fold(0, |all, &byte| all << 8 | u128::from(byte)))
+            };
+            (
+                CU_JIT_INPUT_FATBINARY,
+                field(2..4).zip(field(4..12)).is_some_and(|(head, body)| head + body <= binary.len() as u128),
+            )
         } else if binary.starts_with(b"\x7fELF") {
-            let elf = ElfFile64::<Endianness>::parse(binary).ok().filter(|elf| elf.elf_header().e_machine(elf.endian()).0 == 190);
+            let elf = ElfFile64::<Endianness>::parse(binary)
+                .ok()
+                .filter(|elf| elf.elf_header().e_machine(elf.endian()).0 == 190);
             (CU_JIT_INPUT_CUBIN, elf.is_some_and(|elf| elf.sections().all(|section| section.data().is_ok())))
         } else {
             (CU_JIT_INPUT_PTX, binary.windows(8).any(|word| word == b".version"))
         };
-        ensure!(is_whole, UR_RESULT_ERROR_INVALID_BINARY, "the binary is not a whole PTX, cubin or fatbin image");
+        ensure!(
+            is_whole,
+            UR_RESULT_ERROR_INVALID_BINARY,
+            "the binary is not a whole PTX, cubin or fatbin image"
+        );
         Ok(Self { bytes: [binary, b"\0"].concat().into(), kind })
     }
 
@@ -48,10 +59,25 @@ impl Image {
         with_jit(options, UR_RESULT_ERROR_PROGRAM_LINK_FAILURE, |count, names, values| {
             let (mut linker, mut start, mut length) = (Id(0), null(), 0);
             cu!(cuLinkCreate_v2(count, names, values, &mut linker))?;
-            let add = |part: &Self| cu!(cuLinkAddData_v2(linker, part.kind, part.bytes.as_ptr(), part.bytes.len(), c"program".as_ptr(), 0, null(), null_mut()));
-            let linked = parts.iter().try_for_each(add).and_then(|()| cu!(cuLinkComplete(linker, &mut start, &mut length)));
+            let add = |part: &Self| {
+                cu!(cuLinkAddData_v2(
+                    linker,
+                    part.kind,
+                    part.bytes.as_ptr(),
+                    part.bytes.len(),
+                    c"program".as_ptr(),
+                    0,
+                    null(),
+                    null_mut()
+                ))
+            };
+            let linked = parts
+                .iter()
+                .try_for_each(add)
+                .and_then(|()| cu!(cuLinkComplete(linker, &mut start, &mut length)));
             // SAFETY: the linker holds its result until it is destroyed.
-            let image = linked.map(|()| [unsafe { std::slice::from_raw_parts(start, length) }, b"\0"].concat());
+            let image =
+                linked.map(|()| [unsafe { std::slice::from_raw_parts(start, length) }, b"\0"].concat());
             cu!(cuLinkDestroy(linker))?;
             Ok(Self { bytes: image?.into(), kind: CU_JIT_INPUT_CUBIN })
         })
@@ -65,9 +91,16 @@ fn register_limit(options: &CStr) -> Option<usize> {
 }
 
 /// Runs the compiler with its options. A failure gets `code` and the compiler's log.
-fn with_jit<T>(options: &CStr, code: ur_result_t, run: impl FnOnce(u32, *const sys::CUjit_option, *mut usize) -> Result<T>) -> Result<T> {
+fn with_jit<T>(
+    options: &CStr,
+    code: ur_result_t,
+    run: impl FnOnce(u32, *const sys::CUjit_option, *mut usize) -> Result<T>,
+) -> Result<T> {
     let mut log = vec![0u8; LOG_BYTES];
-    let fixed = [(CU_JIT_ERROR_LOG_BUFFER, Address::of(log.as_mut_ptr()).0), (CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, LOG_BYTES - 1)];
+    let fixed = [
+        (CU_JIT_ERROR_LOG_BUFFER, Address::of(log.as_mut_ptr()).0),
+        (CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, LOG_BYTES - 1),
+    ];
     let all = fixed.into_iter().chain(register_limit(options).map(|limit| (CU_JIT_MAX_REGISTERS, limit)));
     let (names, mut values): (Vec<_>, Vec<_>) = all.unzip();
     run(names.len() as u32, names.as_ptr(), values.as_mut_ptr()).map_err(|error| {

@@ -34,14 +34,16 @@ fn number(value: &[u8]) -> Option<usize> {
 
 fn sizes(value: &[u8]) -> Option<[usize; 3]> {
     let (words @ ([_] | [_, _] | [_, _, _]), []) = value.get(PREFIX..)?.as_chunks() else { return None };
-    Some(std::array::from_fn(|axis| words.get(axis).map_or(1, |&word| u32::from_ne_bytes(word) as usize))).filter(|sizes| !sizes.contains(&0))
+    Some(std::array::from_fn(|axis| words.get(axis).map_or(1, |&word| u32::from_ne_bytes(word) as usize)))
+        .filter(|sizes| !sizes.contains(&0))
 }
 
 impl Metadata {
     pub fn parse(entries: &backend::Metadata) -> Result<Self> {
         let mut all = Self::default();
         for &(name, value) in entries {
-            all.add(name.to_bytes(), value).ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "the metadata {name:?} is malformed"))?;
+            all.add(name.to_bytes(), value)
+                .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "the metadata {name:?} is malformed"))?;
         }
         Ok(all)
     }
@@ -50,10 +52,18 @@ impl Metadata {
         let Some(at) = name.iter().rposition(|&byte| byte == b'@') else { return Some(()) };
         let (subject, key) = (name[..at].to_vec(), &name[at + 1..]);
         match key {
-            b"reqd_work_group_size" => self.demands.entry(subject).or_default().required_size = Some(sizes(value)?),
-            b"max_work_group_size" => self.demands.entry(subject).or_default().most_size = Some(sizes(value)?),
-            b"max_linear_work_group_size" => self.demands.entry(subject).or_default().most_items = Some(number(value)?),
-            b"reqd_sub_group_size" => self.demands.entry(subject).or_default().sub_group_size = Some(number(value)?),
+            b"reqd_work_group_size" => {
+                self.demands.entry(subject).or_default().required_size = Some(sizes(value)?)
+            }
+            b"max_work_group_size" => {
+                self.demands.entry(subject).or_default().most_size = Some(sizes(value)?)
+            }
+            b"max_linear_work_group_size" => {
+                self.demands.entry(subject).or_default().most_items = Some(number(value)?)
+            }
+            b"reqd_sub_group_size" => {
+                self.demands.entry(subject).or_default().sub_group_size = Some(number(value)?)
+            }
             b"global_id_mapping" => {
                 let symbol = value.get(PREFIX..)?.split(|&byte| byte == 0).next()?;
                 self.symbols.insert(subject, CString::new(symbol).ok()?);
@@ -97,14 +107,21 @@ mod tests {
             (c"a@b@global_id_mapping", b"12345678_ZL1g"),
         ])
         .unwrap();
-        let expected = Demands { required_size: Some([8, 4, 1]), most_size: Some([16, 8, 2]), most_items: Some(64), sub_group_size: Some(32) };
+        let expected = Demands {
+            required_size: Some([8, 4, 1]),
+            most_size: Some([16, 8, 2]),
+            most_items: Some(64),
+            sub_group_size: Some(32),
+        };
         assert_eq!((metadata.demands(c"k"), metadata.demands(c"other")), (expected, Demands::default()));
         assert_eq!((metadata.symbol(c"a@b"), metadata.symbol(c"plain")), (c"_ZL1g", c"plain"));
     }
 
     #[test]
     fn malformed_sizes_are_named() {
-        for value in [vec![1, 2], array(&[]), array(&[0]), array(&[1, 2, 3, 4]), [array(&[1]), vec![9]].concat()] {
+        for value in
+            [vec![1, 2], array(&[]), array(&[0]), array(&[1, 2, 3, 4]), [array(&[1]), vec![9]].concat()]
+        {
             let error = Metadata::parse(&[(c"k@reqd_work_group_size", &value)]).err().unwrap();
             assert!(error.to_string().contains("k@reqd_work_group_size"));
         }

@@ -32,7 +32,9 @@ impl Part {
     }
 
     fn image(&self) -> Result<&Image> {
-        self.image.as_ref().ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM, "the program has no binary"))
+        self.image
+            .as_ref()
+            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM, "the program has no binary"))
     }
 
     fn attempt(&self, options: &CStr, step: impl FnOnce() -> Result) -> Result {
@@ -43,11 +45,16 @@ impl Part {
     }
 
     fn build(&self, options: &CStr) -> Result {
-        self.attempt(options, || self.site.run(|| self.image()?.load(options)).map(|module| _ = self.module.set(module)))
+        self.attempt(options, || {
+            self.site.run(|| self.image()?.load(options)).map(|module| _ = self.module.set(module))
+        })
     }
 
     fn module(&self) -> Result<Id> {
-        self.module.get().copied().ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "build the program first"))
+        self.module
+            .get()
+            .copied()
+            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "build the program first"))
     }
 
     /// The site's context is current.
@@ -59,7 +66,11 @@ impl Part {
 
     fn variant(&self, name: &CStr, plain: Id) -> Result<Variant> {
         let twin = CString::new([name.to_bytes(), WITH_OFFSET.as_bytes()].concat()).unwrap_or_default();
-        Ok(Variant { site: self.site.clone(), plain: Function::new(plain)?, with_offset: self.function(&twin)?.map(Function::new).transpose()? })
+        Ok(Variant {
+            site: self.site.clone(),
+            plain: Function::new(plain)?,
+            with_offset: self.function(&twin)?.map(Function::new).transpose()?,
+        })
     }
 }
 
@@ -77,26 +88,50 @@ fn name_of(function: Id) -> Result<CString> {
 }
 
 impl Program {
-    pub fn new(sites: &Sites, devices: &[&Device], binaries: &[&[u8]], metadata: &backend::Metadata) -> Result<Self> {
-        let parts = devices.iter().zip(binaries).map(|(device, binary)| Ok(Part::new(sites.of(Some(device))?, Some(Image::new(binary)?))));
+    pub fn new(
+        sites: &Sites,
+        devices: &[&Device],
+        binaries: &[&[u8]],
+        metadata: &backend::Metadata,
+    ) -> Result<Self> {
+        let parts = devices
+            .iter()
+            .zip(binaries)
+            .map(|(device, binary)| Ok(Part::new(sites.of(Some(device))?, Some(Image::new(binary)?))));
         Ok(Self { parts: parts.collect::<Result<_>>()?, metadata: Metadata::parse(metadata)? })
     }
 
     pub fn import(site: &Arc<Site>, import: Import) -> Self {
         let (module, last) = (Id(import.native).into(), Mutex::new((CString::default(), Some(Ok(())))));
-        Self { parts: vec![Part { site: site.clone(), image: None, module, last, owned: import.owned }], metadata: Metadata::default() }
+        Self {
+            parts: vec![Part { site: site.clone(), image: None, module, last, owned: import.owned }],
+            metadata: Metadata::default(),
+        }
     }
 
-    pub fn link(sites: &Sites, devices: &[&Device], inputs: &[&Self], options: &CStr) -> Result<(Self, Result)> {
+    pub fn link(
+        sites: &Sites,
+        devices: &[&Device],
+        inputs: &[&Self],
+        options: &CStr,
+    ) -> Result<(Self, Result)> {
         let (mut parts, mut outcome) = (Vec::new(), Ok(()));
         for device in devices {
             let site = sites.of(Some(device))?;
-            let images = inputs.iter().map(|input| input.on(device.ordinal)?.image().cloned()).collect::<Result<Vec<_>>>()?;
+            let images = inputs
+                .iter()
+                .map(|input| input.on(device.ordinal)?.image().cloned())
+                .collect::<Result<Vec<_>>>()?;
             // One image needs no linker, which also refuses a cubin that is already linked.
-            let linked = if let [image] = &images[..] { Ok(image.clone()) } else { site.run(|| Image::link(&images, options)) };
+            let linked = if let [image] = &images[..] {
+                Ok(image.clone())
+            } else {
+                site.run(|| Image::link(&images, options))
+            };
             let part = Part::new(site, linked.as_ref().ok().cloned());
             let built = part.attempt(options, || linked.map(drop)).and_then(|()| part.build(options));
-            outcome = outcome.and(built.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)));
+            outcome =
+                outcome.and(built.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)));
             parts.push(part);
         }
         let metadata = inputs.iter().fold(Metadata::default(), |all, input| all.merge(&input.metadata));
@@ -105,7 +140,9 @@ impl Program {
 
     fn on(&self, ordinal: i32) -> Result<&Part> {
         let part = self.parts.iter().find(|part| part.site.ordinal == ordinal);
-        part.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_DEVICE, "the program has no binary for GPU {ordinal}"))
+        part.ok_or_else(|| {
+            error!(UR_RESULT_ERROR_INVALID_DEVICE, "the program has no binary for GPU {ordinal}")
+        })
     }
 
     /// The parts that are built, or if none is the first, whose use then gives the error.
@@ -115,7 +152,8 @@ impl Program {
     }
 
     pub fn find_variable(&self, ordinal: i32, name: &CStr) -> Result<(Address, usize)> {
-        let (part, symbol, mut start, mut bytes) = (self.on(ordinal)?, self.metadata.symbol(name), Address(0), 0);
+        let (part, symbol, mut start, mut bytes) =
+            (self.on(ordinal)?, self.metadata.symbol(name), Address(0), 0);
         let module = part.module()?;
         let found = part.site.run(|| cu!(cuModuleGetGlobal_v2(&mut start, &mut bytes, module, symbol.as_ptr()) unless CUDA_ERROR_NOT_FOUND))?;
         ensure!(found, UR_RESULT_ERROR_INVALID_VALUE, "the program has no global variable {name:?}");
@@ -141,7 +179,11 @@ impl backend::Program<Cuda> for Program {
 
     fn build_info(&self, device: &Device, query: ur_program_build_info_t, reply: &mut Reply) -> Result {
         let part = self.on(device.ordinal)?;
-        let built = if part.module.get().is_some() { UR_PROGRAM_BINARY_TYPE_EXECUTABLE } else { UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT };
+        let built = if part.module.get().is_some() {
+            UR_PROGRAM_BINARY_TYPE_EXECUTABLE
+        } else {
+            UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT
+        };
         let (options, outcome) = &*part.last.lock();
         ur_adapter_sdk::build_info(outcome.as_ref(), built, options, query, reply)
     }
@@ -153,14 +195,17 @@ impl backend::Program<Cuda> for Program {
         if !functions.is_empty() {
             cu!(cuModuleEnumerateFunctions(functions.as_mut_ptr(), functions.len() as u32, module))?;
         }
-        let names = functions.into_iter().map(|function| Ok(name_of(function)?.to_string_lossy().into_owned()));
+        let names =
+            functions.into_iter().map(|function| Ok(name_of(function)?.to_string_lossy().into_owned()));
         let names = names.collect::<Result<std::collections::BTreeSet<_>>>()?;
         let is_twin = |name: &str| name.strip_suffix(WITH_OFFSET).is_some_and(|plain| names.contains(plain));
         Ok(names.iter().filter(|name| !is_twin(name)).cloned().collect())
     }
 
     fn create_kernel(&self, name: &CStr) -> Result<Option<Kernel>> {
-        let variant = |part: &Part| part.site.run(|| part.function(name)?.map(|plain| part.variant(name, plain)).transpose());
+        let variant = |part: &Part| {
+            part.site.run(|| part.function(name)?.map(|plain| part.variant(name, plain)).transpose())
+        };
         let variants = self.built().into_iter().map(variant).collect::<Result<Option<Vec<_>>>>()?;
         variants.map(|variants| Kernel::new(name.into(), self.metadata.demands(name), variants)).transpose()
     }
@@ -173,7 +218,11 @@ impl backend::Program<Cuda> for Program {
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        Ok(self.parts.iter().map(|part| part.image.as_ref().map(|image| image.binary().into()).unwrap_or_default()).collect())
+        Ok(self
+            .parts
+            .iter()
+            .map(|part| part.image.as_ref().map(|image| image.binary().into()).unwrap_or_default())
+            .collect())
     }
 
     fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
@@ -183,6 +232,8 @@ impl backend::Program<Cuda> for Program {
     fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
         let part = self.on(device.ordinal)?;
         let function = part.site.run(|| part.function(name))?;
-        function.map(|function| Address(function.0)).ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_KERNEL_NAME, "the program has no function {name:?}"))
+        function.map(|function| Address(function.0)).ok_or_else(|| {
+            error!(UR_RESULT_ERROR_INVALID_KERNEL_NAME, "the program has no function {name:?}")
+        })
     }
 }

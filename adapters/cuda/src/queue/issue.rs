@@ -64,7 +64,9 @@ fn address(place: Place<Cuda>, site: &Site) -> Result<Address> {
 pub fn issue(lane: &Lane, command: Command<Cuda>) -> Result {
     match command {
         Command::Launch(launch) => launch.kernel.launch(&lane.site, lane.stream, launch),
-        Command::Copy { to, from, bytes } => staging::copy(lane, address(to, &lane.site)?, address(from, &lane.site)?, bytes),
+        Command::Copy { to, from, bytes } => {
+            staging::copy(lane, address(to, &lane.site)?, address(from, &lane.site)?, bytes)
+        }
         _ => issue_rare(lane, command),
     }
 }
@@ -77,19 +79,29 @@ fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
         Command::CopyRect { to, from, size } if host_tasks_are_pending() => {
             let (to_start, from_start) = (address(to.start, site)?, address(from.start, site)?);
             let mut rows = to.rows(size).zip(from.rows(size));
-            rows.try_for_each(|(to, from)| staging::copy(lane, to_start.offset(to), from_start.offset(from), size[0]))
+            rows.try_for_each(|(to, from)| {
+                staging::copy(lane, to_start.offset(to), from_start.offset(from), size[0])
+            })
         }
         // Both are hints, which a GPU that cannot migrate pages on demand rejects.
         Command::Prefetch { start, bytes, to_host } if is_shared(start) => {
-            cu!(cuMemPrefetchAsync(start, bytes, device(to_host), stream) unless CUDA_ERROR_INVALID_DEVICE).map(drop)
+            cu!(cuMemPrefetchAsync(start, bytes, device(to_host), stream) unless CUDA_ERROR_INVALID_DEVICE)
+                .map(drop)
         }
-        Command::Advise { start, bytes, advice } if is_shared(start) => ADVICE.iter().filter(|row| advice.contains(row.0)).try_for_each(|row| {
-            cu!(cuMemAdvise(start, bytes, row.1, device(row.2)) unless CUDA_ERROR_INVALID_DEVICE).map(drop)
-        }),
+        Command::Advise { start, bytes, advice } if is_shared(start) => {
+            ADVICE.iter().filter(|row| advice.contains(row.0)).try_for_each(|row| {
+                cu!(cuMemAdvise(start, bytes, row.1, device(row.2)) unless CUDA_ERROR_INVALID_DEVICE)
+                    .map(drop)
+            })
+        }
         Command::Map { buffer, offset, bytes, flags, mapped } => {
             let discards = flags.contains(UR_MAP_FLAG_WRITE_INVALIDATE_REGION);
             mapped.set(buffer.map(offset, bytes, discards || flags.contains(UR_MAP_FLAG_WRITE))?);
-            if discards { Ok(()) } else { staging::copy(lane, mapped.get(), buffer.address(site)?.offset(offset), bytes) }
+            if discards {
+                Ok(())
+            } else {
+                staging::copy(lane, mapped.get(), buffer.address(site)?.offset(offset), bytes)
+            }
         }
         Command::Unmap { buffer, mapped } => {
             let (mapping, mirrored) = buffer.unmap(mapped, site)?;
@@ -100,8 +112,13 @@ fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
         }
         Command::Variable { program, name, offset, bytes, host, to_host } => {
             let (start, size) = program.find_variable(site.ordinal, name)?;
-            ensure!(offset.saturating_add(bytes) <= size, UR_RESULT_ERROR_INVALID_VALUE, "{bytes} bytes from {offset} exceed the {size} of {name:?}");
-            let (to, from) = if to_host { (host, start.offset(offset)) } else { (start.offset(offset), host) };
+            ensure!(
+                offset.saturating_add(bytes) <= size,
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "{bytes} bytes from {offset} exceed the {size} of {name:?}"
+            );
+            let (to, from) =
+                if to_host { (host, start.offset(offset)) } else { (start.offset(offset), host) };
             staging::copy(lane, to, from, bytes)
         }
         Command::HostTask(task) => on_host(stream, move || task.run()),
@@ -109,7 +126,8 @@ fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
             enqueue();
             Ok(())
         }
-        _ => Graph::of(command).map_or_else(|| issue_directly(site, stream, command), |graph| graph.launch(stream)),
+        _ => Graph::of(command)
+            .map_or_else(|| issue_directly(site, stream, command), |graph| graph.launch(stream)),
     }
 }
 
@@ -124,12 +142,19 @@ pub fn issue_directly(site: &Site, stream: Id, command: Command<Cuda>) -> Result
         Command::CopyRect { to, from, size: [width, rows, slices] } => {
             let (to_start, from_start) = (address(to.start, site)?, address(from.start, site)?);
             (0..slices).try_for_each(|slice| {
-                let sides = [(to_start, to), (from_start, from)].map(|(start, rect)| (start.offset(slice * rect.slice_pitch), rect.row_pitch));
+                let sides = [(to_start, to), (from_start, from)]
+                    .map(|(start, rect)| (start.offset(slice * rect.slice_pitch), rect.row_pitch));
                 cu!(cuMemcpy2DAsync_v2(&rectangle(sides, width, rows), stream))
             })
         }
-        Command::Fill { to, pattern, bytes } => fill(stream, address(to, site)?, pattern, bytes / pattern.len()),
-        Command::Marker | Command::Barrier | Command::Timestamp | Command::Prefetch { .. } | Command::Advise { .. } => Ok(()),
+        Command::Fill { to, pattern, bytes } => {
+            fill(stream, address(to, site)?, pattern, bytes / pattern.len())
+        }
+        Command::Marker
+        | Command::Barrier
+        | Command::Timestamp
+        | Command::Prefetch { .. }
+        | Command::Advise { .. } => Ok(()),
         other => Err(other.unsupported()),
     }
 }
@@ -163,7 +188,14 @@ fn fill(stream: Id, to: Address, pattern: &[u8], count: usize) -> Result {
         [a, b, c, d] => cu!(cuMemsetD32Async(to, u32::from_ne_bytes([a, b, c, d]), count, stream)),
         // Each word of a longer pattern is a column.
         _ => pattern.as_chunks().0.iter().enumerate().try_for_each(|(column, &word)| {
-            cu!(cuMemsetD2D32Async(to.offset(4 * column), pattern.len(), u32::from_ne_bytes(word), 1, count, stream))
+            cu!(cuMemsetD2D32Async(
+                to.offset(4 * column),
+                pattern.len(),
+                u32::from_ne_bytes(word),
+                1,
+                count,
+                stream
+            ))
         }),
     }
 }

@@ -23,8 +23,12 @@ pub fn create_stream(flags: ur_queue_flags_t) -> Result<Id> {
     let mut highest = 0;
     let lowest = get!(cuCtxGetStreamPriorityRange(&mut highest))?;
     let priority = if flags.contains(UR_QUEUE_FLAG_PRIORITY_HIGH) { highest } else { lowest };
-    let joins_default = flags.intersects(UR_QUEUE_FLAG_USE_DEFAULT_STREAM | UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM);
-    get!(cuStreamCreateWithPriority(if joins_default { 0 } else { sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32 }, priority))
+    let joins_default =
+        flags.intersects(UR_QUEUE_FLAG_USE_DEFAULT_STREAM | UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM);
+    get!(cuStreamCreateWithPriority(
+        if joins_default { 0 } else { sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32 },
+        priority
+    ))
 }
 
 impl Lane {
@@ -34,7 +38,14 @@ impl Lane {
     }
 
     pub fn wrap(site: &Arc<Site>, stream: Id, owned: bool) -> Self {
-        Self { stream, spare: Mutex::default(), issued: 0.into(), finished: 0.into(), owned, site: site.clone() }
+        Self {
+            stream,
+            spare: Mutex::default(),
+            issued: 0.into(),
+            finished: 0.into(),
+            owned,
+            site: site.clone(),
+        }
     }
 
     /// Records a CUDA event behind everything in the stream.

@@ -28,8 +28,14 @@ impl Queue {
         let on_device = flags.intersects(UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
         ensure!(!on_device, UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES, "CUDA has no queues on the device");
         let first = Arc::new(site.run(|| Lane::new(site, flags))?);
-        let spread = flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE).then(|| Spread::new(&first, flags));
-        Ok(Self { first, spread, is_timed: flags.contains(UR_QUEUE_FLAG_PROFILING_ENABLE), buffers_move: sites.0.len() > 1 })
+        let spread =
+            flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE).then(|| Spread::new(&first, flags));
+        Ok(Self {
+            first,
+            spread,
+            is_timed: flags.contains(UR_QUEUE_FLAG_PROFILING_ENABLE),
+            buffers_move: sites.0.len() > 1,
+        })
     }
 
     pub fn import(sites: &Sites, site: &Arc<Site>, import: Import) -> Self {
@@ -43,10 +49,17 @@ impl Queue {
     }
 
     #[inline(always)]
-    fn run(&self, lane: &Arc<Lane>, command: Command<Cuda>, submission: Submission<Cuda>) -> Result<Option<Event>> {
+    fn run(
+        &self,
+        lane: &Arc<Lane>,
+        command: Command<Cuda>,
+        submission: Submission<Cuda>,
+    ) -> Result<Option<Event>> {
         submission.after.iter().try_for_each(|event| lane.wait_for(event))?;
         if self.buffers_move {
-            crate::buffer::used_by(command).into_iter().try_for_each(|(buffer, writes)| buffer.bring_to(lane, writes))?;
+            crate::buffer::used_by(command)
+                .into_iter()
+                .try_for_each(|(buffer, writes)| buffer.bring_to(lane, writes))?;
             Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))?;
         }
         let is_timed = submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp));
@@ -72,7 +85,9 @@ impl backend::Queue<Cuda> for Queue {
         let _entered = self.site().enter()?;
         match &self.spread {
             None => self.run(&self.first, command, submission),
-            Some(spread) => spread.submit(command, submission.after, |lane| self.run(lane, command, submission)),
+            Some(spread) => {
+                spread.submit(command, submission.after, |lane| self.run(lane, command, submission))
+            }
         }
     }
 

@@ -26,39 +26,57 @@ struct Turns {
 
 impl Spread {
     pub fn new(first: &Arc<Lane>, flags: ur_queue_flags_t) -> Self {
-        let lanes = std::array::from_fn(|index| if index == 0 { first.clone().into() } else { OnceLock::new() });
+        let lanes =
+            std::array::from_fn(|index| if index == 0 { first.clone().into() } else { OnceLock::new() });
         Self { lanes, first: first.clone(), flags, turns: Mutex::default() }
     }
 
     /// The lanes but the first that may have work.
     pub fn others(&self) -> impl Iterator<Item = &Arc<Lane>> {
-        self.lanes[1..].iter().filter_map(OnceLock::get).filter(|lane| lane.issued.load(SeqCst) != lane.finished.load(SeqCst))
+        self.lanes[1..]
+            .iter()
+            .filter_map(OnceLock::get)
+            .filter(|lane| lane.issued.load(SeqCst) != lane.finished.load(SeqCst))
     }
 
     /// Calls `run` with the lane for a command.
-    pub fn submit<T>(&self, command: Command<Cuda>, after: &[&Event], run: impl FnOnce(&Arc<Lane>) -> Result<T>) -> Result<T> {
-        let joins = matches!(command, Command::Marker | Command::Barrier | Command::Timestamp) && after.is_empty();
+    pub fn submit<T>(
+        &self,
+        command: Command<Cuda>,
+        after: &[&Event],
+        run: impl FnOnce(&Arc<Lane>) -> Result<T>,
+    ) -> Result<T> {
+        let joins =
+            matches!(command, Command::Marker | Command::Barrier | Command::Timestamp) && after.is_empty();
         if matches!(command, Command::Barrier) {
             let mut turns = self.turns.lock();
             let outcome = self.join(joins).and_then(|()| run(&self.first))?;
-            *turns = Turns { next: 0, barrier: Some(Event::record(&self.first, None)?), behind: [true; LANES] };
+            *turns =
+                Turns { next: 0, barrier: Some(Event::record(&self.first, None)?), behind: [true; LANES] };
             return Ok(outcome);
         }
         self.join(joins)?;
-        let lane = if joins || matches!(command, Command::Native { .. }) { &self.first } else { self.choose(after)? };
+        let lane = if joins || matches!(command, Command::Native { .. }) {
+            &self.first
+        } else {
+            self.choose(after)?
+        };
         let outcome = run(lane);
         lane.issued.fetch_add(1, SeqCst);
         outcome
     }
 
     fn join(&self, is_wanted: bool) -> Result {
-        self.others().filter(|_| is_wanted).try_for_each(|lane| self.first.wait_for(&Event::record(lane, None)?))
+        self.others()
+            .filter(|_| is_wanted)
+            .try_for_each(|lane| self.first.wait_for(&Event::record(lane, None)?))
     }
 
     /// A command stays in the lane of one that it waits for, which makes that wait free.
     fn choose(&self, after: &[&Event]) -> Result<&Arc<Lane>> {
         let mut turns = self.turns.lock();
-        let holds = |lane: &OnceLock<_>| lane.get().zip(after.last()).is_some_and(|(lane, event)| event.is_in(lane));
+        let holds =
+            |lane: &OnceLock<_>| lane.get().zip(after.last()).is_some_and(|(lane, event)| event.is_in(lane));
         let index = self.lanes.iter().position(holds).unwrap_or_else(|| {
             let next = (turns.next + 1) % LANES;
             std::mem::replace(&mut turns.next, next)

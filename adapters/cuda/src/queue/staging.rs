@@ -77,7 +77,11 @@ fn try_staging(lane: &Lane, to: Address, from: Address, bytes: usize) -> Result<
 impl Stager {
     fn new() -> Result<Self> {
         let slot = |_| {
-            let mut slot = Slot { done: Mark::new(false)?, stream: create_stream(ur_queue_flags_t::NONE)?, memory: Address(0) };
+            let mut slot = Slot {
+                done: Mark::new(false)?,
+                stream: create_stream(ur_queue_flags_t::NONE)?,
+                memory: Address(0),
+            };
             slot.memory = usm::pin(SLOT_BYTES)?;
             Ok(slot)
         };
@@ -111,7 +115,11 @@ fn copy_on_host(to: Address, from: Address, bytes: usize) {
     let piece = |index: usize| {
         let offset = index * PIECE_BYTES;
         // SAFETY: one side is a slot that this step has to itself, and the program vouches for the rest.
-        unsafe { to.offset(offset).as_ptr::<u8>().copy_from(from.offset(offset).as_ptr(), PIECE_BYTES.min(bytes - offset)) };
+        unsafe {
+            to.offset(offset)
+                .as_ptr::<u8>()
+                .copy_from(from.offset(offset).as_ptr(), PIECE_BYTES.min(bytes - offset))
+        };
     };
     let pieces = 0..bytes.div_ceil(PIECE_BYTES);
     match (pieces.len() > 1).then(|| THREADS.as_ref()).flatten() {

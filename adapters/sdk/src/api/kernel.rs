@@ -55,7 +55,9 @@ pub unsafe fn create<B: Backend>(a: urKernelCreate) -> Result {
     let (program, name) = (Object::<Program<B>>::get(a.hProgram)?, CStr::from_ptr(a.pKernelName));
     match program.backend.create_kernel(name)? {
         Some(kernel) => put(a.phKernel, Kernel::publish(program, kernel)),
-        None => Err(crate::names::no_such_kernel(&name.to_string_lossy(), program.backend.kernel_names().ok())),
+        None => {
+            Err(crate::names::no_such_kernel(&name.to_string_lossy(), program.backend.kernel_names().ok()))
+        }
     }
 }
 

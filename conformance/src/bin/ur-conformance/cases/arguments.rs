@@ -1,0 +1,202 @@
+//! Misuse, with no layer enabled. Most cases try every function, by the API's own description.
+
+use super::*;
+use ur_api::call::{Call, Function};
+use ur_api::reflect::{Field, Record, Role, Type};
+use ur_conformance::calls::{current, expect, last_error};
+
+cases!(
+    every_function_survives_zeroes,
+    null_handles,
+    null_pointers,
+    unknown_enumerations,
+    bad_wait_lists,
+    handles_of_another_type,
+    pointers_that_are_no_handles,
+    handles_of_another_context,
+    short_buffers,
+    a_count_without_its_list
+);
+
+/// Calls a function with a record of its arguments.
+type Invoke = fn(Pointer) -> ur_result_t;
+
+fn invoker<C: Call>() -> (&'static Function, Invoke) {
+    // SAFETY: the record is a `C`, and a crash fails the case.
+    (C::FUNCTION, |record| unsafe { current().call(record.on_host::<C>(1)[0]) })
+}
+
+macro_rules! functions {
+    ($($name:ident = $id:ident $fields:tt)*) => {
+        [$(invoker::<ur_api::call::$name>()),*]
+    };
+}
+
+/// Those that go to an adapter.
+fn functions() -> impl Iterator<Item = (&'static Function, Invoke)> {
+    let is_routed = |name: &str| !name.starts_with("urLoader") && name != "urAdapterGet";
+    ur_api::for_each_function!(functions).into_iter().filter(move |(function, _)| is_routed(function.name))
+}
+
+fn zeroes() -> Pointer {
+    Pointer::of(vec![0u64; 512].leak().as_ptr())
+}
+
+fn put(at: Pointer, ty: &Type, value: usize) {
+    at.on_host(ty.size()).copy_from_slice(&value.to_le_bytes()[..ty.size()]);
+}
+
+/// Fills a value so that it passes the checks that come before an adapter looks at it.
+fn make_plausible(at: Pointer, ty: &Type, handle: usize) {
+    match *ty {
+        Type::Handle(_) | Type::Address => put(at, ty, handle),
+        Type::Enum(names) => {
+            put(at, ty, (0..).find(|&value| (names.name)(value).is_some()).unwrap() as usize)
+        }
+        Type::Pointer(pointee) => {
+            let target = zeroes();
+            make_plausible(target, pointee, handle);
+            put(at, ty, target.0);
+        }
+        Type::Struct(record) => fill_record(at, record, handle),
+        _ => {}
+    }
+}
+
+fn fill_record(at: Pointer, record: &Record, handle: usize) {
+    for field in record.fields {
+        let is_sized = field.count.is_some() || field.bytes.is_some();
+        if !field.role.has(Role::OPTIONAL) || (field.role.has(Role::OUT) && !is_sized) {
+            make_plausible(at.plus(field.offset), field.ty, handle);
+        }
+    }
+}
+
+/// Gives each argument that `chosen` picks a bad value, in an otherwise plausible call.
+fn spoil_each(rig: &Rig, chosen: impl Fn(&Field) -> bool, bad: usize, code: ur_result_t, at_least: usize) {
+    let mut tried = 0;
+    for (function, invoke) in functions() {
+        for field in
+            function.arguments.fields.iter().filter(|field| chosen(field) && !field.role.has(Role::UNCHECKED))
+        {
+            let record = zeroes();
+            fill_record(record, function.arguments, rig.queue.0.addr());
+            put(record.plus(field.offset), field.ty, bad);
+            expect(code, invoke(record), &format!("{} with a bad {}", function.name, field.name));
+            assert!(!last_error().0.is_empty());
+            tried += 1;
+        }
+    }
+    assert!(tried >= at_least, "only {tried} arguments were tried");
+}
+
+fn every_function_survives_zeroes(_: &Rig) {
+    for (function, invoke) in functions() {
+        assert!(current().has(function.id), "{} is not exported", function.name);
+        assert_ne!(invoke(zeroes()), UR_RESULT_SUCCESS, "{}", function.name);
+    }
+}
+
+fn null_handles(rig: &Rig) {
+    let chosen = |field: &Field| matches!(field.ty, Type::Handle(_)) && !field.role.has(Role::OPTIONAL);
+    spoil_each(rig, chosen, 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, 300);
+}
+
+fn null_pointers(rig: &Rig) {
+    let chosen = |field: &Field| matches!(field.ty, Type::Pointer(_)) && !field.role.has(Role::OPTIONAL);
+    spoil_each(rig, chosen, 0, UR_RESULT_ERROR_INVALID_NULL_POINTER, 150);
+}
+
+fn unknown_enumerations(rig: &Rig) {
+    let chosen = |field: &Field| matches!(field.ty, Type::Enum(_) | Type::Flags(_));
+    spoil_each(rig, chosen, 0x7fff_fff0, UR_RESULT_ERROR_INVALID_ENUMERATION, 50);
+}
+
+fn bad_wait_lists(rig: &Rig) {
+    const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST;
+    spoil_each(rig, |field| field.name == "numEventsInWaitList", 1, CODE, 45);
+    spoil_each(rig, |field| field.role.has(Role::WAIT_LIST), zeroes().0, CODE, 45);
+    for not_an_event in [null_mut(), rig.context.0, zeroes().raw()] {
+        fails!(CODE, urEnqueueEventsWait(rig.queue, 1, &ur_event_handle_t(not_an_event), null_mut()));
+    }
+}
+
+fn handles_of_another_type(rig: &Rig) {
+    for (function, invoke) in functions().filter(|(function, _)| function.name != "urAdapterGetLastError") {
+        let (record, first) = (zeroes(), function.arguments.fields[0].name);
+        fill_record(
+            record,
+            function.arguments,
+            if first == "hPlatform" { rig.adapter.0 } else { rig.platform.0 }.addr(),
+        );
+        assert_ne!(invoke(record), UR_RESULT_SUCCESS, "{}", function.name);
+    }
+    mentions(
+        fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueFinish(ur_queue_handle_t(rig.context.0))),
+        "ur_queue_handle_t",
+    );
+    fails!(UR_RESULT_ERROR_INVALID_EVENT, urEventRelease(ur_event_handle_t(rig.queue.0)));
+    fails!(UR_RESULT_ERROR_INVALID_CONTEXT, urContextRetain(ur_context_handle_t(rig.device.0)));
+    rig.finish();
+}
+
+fn pointers_that_are_no_handles(rig: &Rig) {
+    for pointer in [zeroes(), Pointer(1), Pointer(usize::MAX), Pointer::of(rig.queue.0).plus(1)] {
+        fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueFinish(ur_queue_handle_t(pointer.raw())));
+    }
+}
+
+fn handles_of_another_context(rig: &Rig) {
+    let other = Rig::new(**rig);
+    rig.affine(rig.upload(&[0]), 1, 1, 1).on(other.queue).fails(UR_RESULT_ERROR_INVALID_CONTEXT);
+    for foreign in Target::all().iter().filter(|target| target.adapter != rig.adapter) {
+        fails!(
+            UR_RESULT_ERROR_INVALID_DEVICE,
+            urQueueCreate(rig.context, foreign.device, null(), zeroes().raw().cast())
+        );
+    }
+}
+
+fn short_buffers(rig: &Rig) {
+    let mut room = [0x55u8; 8];
+    for query in [UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_MAX_COMPUTE_UNITS] {
+        fails!(
+            UR_RESULT_ERROR_INVALID_SIZE,
+            urDeviceGetInfo(rig.device, query, 2, room.as_mut_ptr().cast(), null_mut())
+        );
+        fails!(
+            UR_RESULT_ERROR_INVALID_SIZE,
+            urDeviceGetInfo(rig.device, query, 0, room.as_mut_ptr().cast(), null_mut())
+        );
+        fails!(
+            UR_RESULT_ERROR_INVALID_NULL_POINTER,
+            urDeviceGetInfo(rig.device, query, 0, null_mut(), null_mut())
+        );
+    }
+    assert_eq!(room, [0x55; 8]);
+}
+
+fn a_count_without_its_list(rig: &Rig) {
+    const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_NULL_POINTER;
+    fails!(CODE, urContextCreate(1, null(), null(), zeroes().raw().cast()));
+    fails!(CODE, urDeviceGet(rig.platform, UR_DEVICE_TYPE_ALL, 1, null_mut(), null_mut()));
+    fails!(CODE, urDeviceGetInfo(rig.device, UR_DEVICE_INFO_NAME, 8, null_mut(), &mut 0));
+    let (queue, kernel) = (rig.queue, rig.kernel(c"add"));
+    fails!(
+        CODE,
+        urEnqueueKernelLaunchWithArgsExp(
+            queue,
+            kernel,
+            1,
+            null(),
+            &1,
+            null(),
+            3,
+            null(),
+            null(),
+            0,
+            null(),
+            null_mut()
+        )
+    );
+}
