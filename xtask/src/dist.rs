@@ -29,7 +29,7 @@ const CHANGED_SINCE_2025_3: &[&str] = &[
 ];
 
 pub fn build(sh: &Shell) -> Result<()> {
-    cmd!(sh, "cargo build --release --workspace").run()?;
+    cmd!(sh, "cargo build --release --workspace --exclude xtask").run()?;
     sh.remove_path("target/dist")?;
     for folder in ["bin", "include", "lib/optional", "lib/oneapi-2025.3"] {
         sh.create_dir(format!("target/dist/{folder}"))?;

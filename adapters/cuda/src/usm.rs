@@ -3,7 +3,6 @@
 use crate::context::Context;
 use crate::prelude::*;
 use backend::{ForeignUsm, UsmRequest};
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use sys::CUpointer_attribute::*;
@@ -19,8 +18,6 @@ static MAY_OVERSUBSCRIBE: LazyLock<bool> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub struct Usm {
-    /// Where the driver's allocation starts, for those that were padded to align them.
-    padded: Mutex<BTreeMap<Address, Address>>,
     /// Untouched shared memory does not yet count against the GPU's free memory.
     shared_bytes: AtomicUsize,
 }
@@ -28,8 +25,8 @@ pub struct Usm {
 impl Usm {
     pub fn allocate(&self, site: &Site, request: &UsmRequest<Cuda>) -> Result<Address> {
         let _entered = site.enter()?;
-        let bytes = request.bytes + request.alignment.saturating_sub(DRIVER_ALIGNMENT);
-        let start = match request.kind {
+        let bytes = request.bytes;
+        Ok(match request.kind {
             UR_USM_TYPE_HOST => {
                 let pin = || pin(bytes);
                 pin().or_else(|_| {
@@ -46,12 +43,7 @@ impl Usm {
             }
             _ => get!(cuMemAlloc_v2(bytes))
                 .map_err(|error| error.and(format_args!("{bytes} bytes were asked for")))?,
-        };
-        let aligned = Address(start.0.next_multiple_of(request.alignment));
-        if aligned != start {
-            self.padded.lock().insert(aligned, start);
-        }
-        Ok(aligned)
+        })
     }
 
     /// Paging shared memory in and out of a full GPU can hang it.
@@ -67,8 +59,8 @@ impl Usm {
         Ok(())
     }
 
-    pub fn free(&self, site: &Arc<Site>, address: Address, request: &UsmRequest<Cuda>) {
-        let (start, kind) = (self.padded.lock().remove(&address).unwrap_or(address), request.kind);
+    pub fn free(&self, site: &Arc<Site>, start: Address, request: &UsmRequest<Cuda>) {
+        let kind = request.kind;
         if kind == UR_USM_TYPE_SHARED {
             let _ = self.shared_bytes.fetch_update(Relaxed, Relaxed, |all| all.checked_sub(request.bytes));
         }

@@ -29,10 +29,10 @@ impl backend::Context<Host> for Context {
     }
 
     fn allocate(&self, request: &UsmRequest<Host>) -> Result<Address> {
-        memory::allocate(request.bytes, request.alignment)
+        memory::allocate(request.bytes)
     }
 
     fn free(&self, address: Address, request: &UsmRequest<Host>) {
-        memory::free(address, request.bytes, request.alignment);
+        memory::free(address, request.bytes);
     }
 }

@@ -4,20 +4,20 @@ use std::alloc::Layout;
 use std::sync::Arc;
 use ur_adapter_sdk::prelude::*;
 
-const BUFFER_ALIGNMENT: usize = 128;
-
-pub fn allocate(bytes: usize, alignment: usize) -> Result<Address> {
+pub fn allocate(bytes: usize) -> Result<Address> {
     // SAFETY: the SDK asks for no empty allocation.
-    let start = Layout::from_size_align(bytes, alignment)
+    let start = Layout::from_size_align(bytes, backend::USM_ALIGNMENT)
         .map(|layout| unsafe { std::alloc::alloc(layout) })
         .unwrap_or_default();
     ensure!(!start.is_null(), UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, "the host has no {bytes} bytes to spare");
     Ok(Address::of(start))
 }
 
-pub fn free(start: Address, bytes: usize, alignment: usize) {
+pub fn free(start: Address, bytes: usize) {
     // SAFETY: `allocate` returned this address for this layout.
-    unsafe { std::alloc::dealloc(start.as_ptr(), Layout::from_size_align_unchecked(bytes, alignment)) };
+    unsafe {
+        std::alloc::dealloc(start.as_ptr(), Layout::from_size_align_unchecked(bytes, backend::USM_ALIGNMENT))
+    };
 }
 
 pub fn copy(to: Address, from: Address, bytes: usize) {
@@ -42,7 +42,7 @@ struct Allocation(Address, usize);
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        free(self.0, self.1, BUFFER_ALIGNMENT);
+        free(self.0, self.1);
     }
 }
 
@@ -51,7 +51,7 @@ impl Buffer {
         if let Some(start) = host.filter(|_| flags.contains(UR_MEM_FLAG_USE_HOST_POINTER)) {
             return Ok(Self { start, bytes, _allocation: None });
         }
-        let start = allocate(bytes, BUFFER_ALIGNMENT)?;
+        let start = allocate(bytes)?;
         host.inspect(|&host| copy(start, host, bytes));
         Ok(Self { start, bytes, _allocation: Some(Arc::new(Allocation(start, bytes))) })
     }

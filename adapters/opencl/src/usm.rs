@@ -72,7 +72,8 @@ fn absent() -> Error {
 impl Shared {
     pub fn allocate(&self, request: &UsmRequest<OpenCl>) -> Result<Address> {
         let (table, context, bytes) = (&self.extensions, self.raw(), request.bytes);
-        let (device, alignment) = (request.device.map_or(null_mut(), Device::raw), request.alignment as u32);
+        let (device, alignment) =
+            (request.device.map_or(null_mut(), Device::raw), backend::USM_ALIGNMENT as u32);
         ensure!(
             bytes as u64 <= self.largest,
             UR_RESULT_ERROR_INVALID_USM_SIZE,
@@ -112,7 +113,7 @@ impl Shared {
         ensure!(
             !start.is_null(),
             UR_RESULT_ERROR_OUT_OF_RESOURCES,
-            "the driver has no {bytes} bytes aligned to {alignment}"
+            "the driver has no {bytes} bytes to spare"
         );
         self.change_svm_list(|addresses| addresses.insert(Address::of(start)));
         Ok(Address::of(start))

@@ -101,14 +101,15 @@ pub enum Partition {
     ByAffinityDomain(ur_device_affinity_domain_flags_t),
 }
 
+/// Every allocation must have this alignment. The SDK pads for larger ones, which not all drivers honour.
+pub const USM_ALIGNMENT: usize = 128;
+
 #[non_exhaustive]
 pub struct UsmRequest<'a, B: Backend> {
     pub kind: ur_usm_type_t,
     /// `None` for host memory.
     pub device: Option<&'a B::Device>,
     pub bytes: usize,
-    /// A power of two.
-    pub alignment: usize,
 }
 
 /// An allocation that the program made with the driver directly.

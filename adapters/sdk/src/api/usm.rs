@@ -1,7 +1,6 @@
 use super::enqueue::{Enqueue, enqueue};
 use super::pool::Pool;
 use super::prelude::*;
-use crate::heap::ALIGNMENT;
 use crate::transfer::{Location, Transfer};
 use backend::Context as _;
 use std::sync::atomic::Ordering::Relaxed;
@@ -64,7 +63,7 @@ pub unsafe fn shared_alloc<B: Backend>(a: urUSMSharedAlloc) -> Result {
 }
 
 pub unsafe fn pitched_alloc<B: Backend>(a: urUSMPitchedAllocExp) -> Result {
-    let pitch = a.widthInBytes.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
+    let pitch = a.widthInBytes.checked_next_multiple_of(backend::USM_ALIGNMENT).unwrap_or(usize::MAX);
     let owners = (a.hContext, Some(a.hDevice), a.pool);
     put(a.ppMem, allocate::<B>(UR_USM_TYPE_DEVICE, owners, a.pUSMDesc, pitch.saturating_mul(a.height))?)?;
     put(a.pResultPitch, pitch)

@@ -33,7 +33,6 @@ macro_rules! entries {
         entries!(@lookup $($retain $release)* $($name)*);
     };
     (@lookup $($name:ident)*) => {
-        #[inline]
         pub fn lookup<B: Backend>(function: ur_function_t) -> Option<Entry> {
             match function {
                 $(call::$name::ID => Some(call::$name::entry::<Serve<B>>()),)*

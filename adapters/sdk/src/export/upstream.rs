@@ -5,10 +5,9 @@
 use super::entries;
 use crate::backend::Backend;
 use crate::{Error, Result};
-use std::marker::PhantomData;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use ur_api::call::{self, Call, Entry, Handler};
+use ur_api::call::{self, Call, Entry, Handler, ID_LIMIT};
 use ur_api::check::OwnedBy;
 use ur_api::*;
 
@@ -17,8 +16,8 @@ macro_rules! layout {
         const TABLES: &[(&str, usize)] = &[$((stringify!($table), [$(stringify!($slot)),*].len())),*];
         const SLOTS: usize = [$($(stringify!($slot),)*)*].len();
 
-        fn slots<B: Backend>() -> [Entry; SLOTS] {
-            [$($(call::$slot::entry::<Checked<B>>(),)*)*]
+        fn slots() -> [Entry; SLOTS] {
+            [$($(call::$slot::entry::<Checked>(),)*)*]
         }
     };
 }
@@ -27,6 +26,9 @@ for_each_table_2026_2!(layout);
 
 /// All tables in a row. Intel's loader calls through it; ours only compares its address.
 static TABLE: [AtomicUsize; SLOTS] = [const { AtomicUsize::new(0) }; SLOTS];
+
+/// What the functions in [`TABLE`] call, by id.
+static ENTRIES: OnceLock<[Option<Entry>; ID_LIMIT]> = OnceLock::new();
 
 #[inline(always)]
 pub fn table_address() -> usize {
@@ -42,7 +44,7 @@ pub unsafe fn fill<B: Backend>(name: &str, version: ur_api_version_t, table: *mu
         SERVED
             .get_or_init(|| prepare::<B>(version).inspect_err(|error| tracing::warn!("{error}")))
             .clone()?;
-        let mut slots = &slots::<B>()[..];
+        let mut slots = &slots()[..];
         for &(own_name, length) in TABLES {
             if own_name == name {
                 // SAFETY: the caller's promise.
@@ -61,26 +63,28 @@ fn prepare<B: Backend>(version: ur_api_version_t) -> Result {
         UR_RESULT_ERROR_UNSUPPORTED_VERSION,
         "this adapter works under Intel's loader of oneAPI 2026.2 only; start the program with `urrun --`"
     );
-    TABLE.iter().zip(slots::<B>()).for_each(|(slot, entry)| slot.store(entry.0 as usize, Relaxed));
+    ENTRIES.get_or_init(|| std::array::from_fn(|id| entries::lookup::<B>(ur_function_t(id as u32))));
+    TABLE.iter().zip(slots()).for_each(|(slot, entry)| slot.store(entry.0 as usize, Relaxed));
     Ok(())
 }
 
-struct Checked<B>(PhantomData<B>);
+struct Checked;
 
-impl<B: Backend, C: Call> Handler<C> for Checked<B> {
+impl<C: Call> Handler<C> for Checked {
     #[inline]
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: the caller's promise.
         unsafe {
-            if ur_trace::is_off() { checked::<B, C>(call) } else { ur_trace::observe(call, checked::<B, C>) }
+            if ur_trace::is_off() { checked::<C>(call) } else { ur_trace::observe(call, checked::<C>) }
         }
     }
 }
 
-unsafe fn checked<B: Backend, C: Call>(call: C) -> ur_result_t {
+unsafe fn checked<C: Call>(call: C) -> ur_result_t {
+    let entry = ENTRIES.get().and_then(|entries| entries[C::FUNCTION.id.0 as usize]);
     // SAFETY: the caller's promise, and the entry is the one for this call.
     unsafe {
-        match (call.verify(&mut OwnedBy(table_address())), entries::lookup::<B>(C::FUNCTION.id)) {
+        match (call.verify(&mut OwnedBy(table_address())), entry) {
             (Err(violation), _) => Error::from(violation).report(),
             (Ok(()), Some(entry)) => call.invoke(entry),
             (Ok(()), None) => Error::unsupported(C::FUNCTION.name).report(),

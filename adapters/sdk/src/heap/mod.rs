@@ -9,7 +9,7 @@ mod activity;
 pub use activity::Stream;
 
 use crate::api::device::Device;
-use crate::backend::{Backend, Context as _, Event as _, ForeignUsm, UsmRequest};
+use crate::backend::{Backend, Context as _, Event as _, ForeignUsm, USM_ALIGNMENT, UsmRequest};
 use crate::command::Address;
 use crate::object::{Object, Ref};
 use crate::{Result, process};
@@ -18,9 +18,6 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Weak};
 use ur_api::*;
-
-/// Every block has this alignment, so that any block of a size class serves any ordinary request.
-pub const ALIGNMENT: usize = 128;
 
 pub struct Heap<B: Backend> {
     state: Mutex<State<B>>,
@@ -58,8 +55,10 @@ pub struct Block<B: Backend> {
     pub account: Arc<Account>,
     /// What the program asked for, or 0 once it has freed the block.
     pub bytes: usize,
+    /// What the driver gave.
     capacity: usize,
-    alignment: usize,
+    /// How far into that the block starts, to align it.
+    padding: usize,
     reusable: bool,
 }
 
@@ -117,7 +116,7 @@ pub fn with_retry<T>(allocate: impl Fn() -> Result<T>) -> Result<T> {
 
 /// Eight sizes for each doubling, which wastes at most an eighth.
 fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(ALIGNMENT))
+    bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(USM_ALIGNMENT))
 }
 
 fn class<B: Backend>(
@@ -133,7 +132,11 @@ fn class<B: Backend>(
 impl<B: Backend> Block<B> {
     fn request(&self) -> UsmRequest<'_, B> {
         let device = self.device.as_ref().map(|device| &device.backend);
-        UsmRequest { kind: self.kind, device, bytes: self.capacity, alignment: self.alignment }
+        UsmRequest { kind: self.kind, device, bytes: self.capacity }
+    }
+
+    fn give_back(&self, address: Address, context: &B::Context) {
+        context.free(Address(address.0 - self.padding), &self.request());
     }
 }
 
@@ -167,9 +170,10 @@ impl<B: Backend> Heap<B> {
     ) -> Result<Address> {
         // Shared memory is not reused, because advice and placement would stay with it.
         let reusable = kind != UR_USM_TYPE_SHARED
-            && alignment <= ALIGNMENT
+            && alignment <= USM_ALIGNMENT
             && bytes <= account.largest_cached.unwrap_or(usize::MAX).min(self.limit / 4);
-        let capacity = if reusable { size_class(bytes) } else { bytes };
+        let capacity =
+            if reusable { size_class(bytes) } else { bytes + alignment.saturating_sub(USM_ALIGNMENT) };
         let mut state = self.state.lock();
         self.reclaim(&mut state);
         let wanted = class(account, kind, device, capacity);
@@ -180,13 +184,14 @@ impl<B: Backend> Heap<B> {
             address
         } else {
             self.unlock(state);
-            let (device, alignment) = (device.map(Object::share), alignment.max(ALIGNMENT));
-            let block =
-                Block { kind, device, account: account.clone(), bytes, capacity, alignment, reusable };
-            let address = with_retry(|| self.context.allocate(&block.request()))?;
+            let (device, account) = (device.map(Object::share), account.clone());
+            let mut block = Block { kind, device, account, bytes, capacity, padding: 0, reusable };
+            let start = with_retry(|| self.context.allocate(&block.request()))?;
+            let address = Address(start.0.next_multiple_of(alignment.max(1)));
+            block.padding = address.0 - start.0;
             state = self.state.lock();
+            block.account.reserved.change(capacity as isize);
             state.blocks.insert(address, block);
-            account.reserved.change(capacity as isize);
             address
         };
         account.used.change(bytes as isize);
@@ -216,7 +221,7 @@ impl<B: Backend> Heap<B> {
             account: account.clone(),
             bytes,
             capacity: bytes,
-            alignment: 1,
+            padding: 0,
             reusable: false,
         };
         let mut state = self.state.lock();
@@ -238,7 +243,7 @@ impl<B: Backend> Heap<B> {
     pub fn find<T>(&self, address: Address, look: impl FnOnce(Address, &Block<B>) -> T) -> Option<T> {
         let state = self.state.lock();
         let (start, block) = state.blocks.range(..=address).next_back()?;
-        (address.0 - start.0 < block.capacity).then(|| look(*start, block))
+        (address.0 - start.0 < block.capacity - block.padding).then(|| look(*start, block))
     }
 
     /// Makes sure that a block is never reused, because another process may know it.
@@ -288,7 +293,7 @@ impl<B: Backend> Heap<B> {
         if !state.surplus.is_empty() {
             let surplus = std::mem::take(&mut state.surplus);
             drop(state);
-            surplus.iter().for_each(|(address, block)| self.context.free(*address, &block.request()));
+            surplus.iter().for_each(|(address, block)| block.give_back(*address, &self.context));
         }
     }
 }
@@ -358,6 +363,6 @@ impl<B: Backend> Drop for Heap<B> {
                 let _ = fence.wait();
             }
         }
-        state.blocks.iter().for_each(|(address, block)| self.context.free(*address, &block.request()));
+        state.blocks.iter().for_each(|(address, block)| block.give_back(*address, &self.context));
     }
 }

@@ -56,12 +56,13 @@ fn allocations_describe_themselves(rig: &Rig) {
 fn allocations_are_aligned(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_USM_DEVICE_SUPPORT);
     for align in [1, 16, 128, 4096, 1 << 16] {
-        let (how, mut start) = (ur_usm_desc_t { align, ..ur_usm_desc_t::empty() }, null_mut());
-        match call!(urUSMDeviceAlloc(rig.context, rig.device, &how, Default::default(), 100, &mut start)) {
-            UR_RESULT_SUCCESS => assert!(start.addr().is_multiple_of(align as usize)),
-            // OpenCL promises no more than the size of its largest type.
-            refused => assert!(align > 128 && rig.backend == UR_BACKEND_OPENCL, "{align}: {refused:?}"),
-        }
+        let how = ur_usm_desc_t { align, ..ur_usm_desc_t::empty() };
+        let start: *mut c_void =
+            make!(urUSMDeviceAlloc(rig.context, rig.device, &how, Default::default(), 100));
+        assert!(start.addr().is_multiple_of(align as usize));
+        rig.affine(Pointer::of(start), 25, 0, 7).run();
+        rig.holds(Pointer::of(start), &[7; 25]);
+        rig.free(Pointer::of(start));
     }
     let mut start = null_mut();
     let pitch: usize = make!(urUSMPitchedAllocExp(

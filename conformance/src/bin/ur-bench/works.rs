@@ -1,0 +1,99 @@
+//! The work that every side does.
+
+use crate::Side;
+use crate::race::{Contender, Race, timed};
+use ur_conformance::prelude::*;
+
+/// Few enough that no driver's queue fills up.
+const BATCH: usize = 500;
+const LARGE: usize = 256 << 20;
+const THREADS: usize = 8;
+
+type Sides<'a> = [Option<&'a dyn Side>; 3];
+
+/// The time to queue a command. The wait for the batch is not counted.
+fn queued(side: &dyn Side, command: impl Fn()) -> f64 {
+    let each = timed(BATCH, command);
+    side.finish();
+    each
+}
+
+pub fn measure(race: &Race, sides: Sides, backend: ur_backend_t) {
+    let each = |work: &str, round: &dyn Fn(&dyn Side) -> f64| {
+        race.run(work, "ns", sides.map(|side| side.map(|side| Box::new(move || round(side)) as Contender)));
+    };
+    each("device query", &|side| timed(1, || side.query(100_000)) / 1e5);
+    each("launch", &|side| queued(side, || side.launch()));
+    each("launch with an event", &|side| queued(side, || side.launch_with_event()));
+    each("launch and wait", &|side| {
+        timed(BATCH, || {
+            side.launch();
+            side.finish();
+        })
+    });
+    let host = Pointer::of(vec![1u8; LARGE].leak().as_ptr());
+    let copying = |work, bytes, round: &dyn Fn(&dyn Side, Pointer) -> f64| {
+        each(work, &|side| {
+            let memory = side.allocate(bytes);
+            let figure = round(side, memory);
+            side.free(memory);
+            figure
+        });
+    };
+    copying("128-byte copy from the host", 128, &|side, memory| {
+        queued(side, || side.copy(memory, host, 128))
+    });
+    copying("128-byte copy on the device", 256, &|side, memory| {
+        queued(side, || side.copy(memory, memory.plus(128), 128))
+    });
+    for (work, bytes, times) in
+        [("allocate and free 4 KiB", 4 << 10, 2000), ("allocate and free 64 MiB", 64 << 20, 50)]
+    {
+        each(work, &|side| {
+            // A live neighbour keeps a driver from giving its whole page back each time.
+            let neighbour = side.allocate(4 << 10);
+            let figure = timed(times, || side.free(side.allocate(bytes)));
+            side.free(neighbour);
+            figure
+        });
+    }
+    if backend != UR_BACKEND_CUDA {
+        return;
+    }
+    let whole = |side: &dyn Side, to, from| {
+        timed(1, || {
+            side.copy(to, from, LARGE);
+            side.finish();
+        })
+    };
+    copying("256 MiB from ordinary host memory", LARGE, &|side, memory| whole(side, memory, host));
+    copying("256 MiB to ordinary host memory", LARGE, &|side, memory| whole(side, host, memory));
+    race.run("launch, from eight threads", "ns", sides.map(|side| side.and_then(threaded)));
+    race.run("replay 100 launches and wait", "ns", sides.map(|side| side.and_then(replayed)));
+}
+
+fn threaded(side: &dyn Side) -> Option<Contender<'_>> {
+    let own = std::sync::Mutex::new((0..THREADS).map(|_| side.for_thread()).collect::<Option<Vec<_>>>()?);
+    let all = move || {
+        let mut own = own.lock().unwrap();
+        std::thread::scope(|scope| {
+            for side in own.iter_mut() {
+                scope.spawn(move || {
+                    side.adopt_thread();
+                    (0..4).for_each(|_| _ = queued(&**side, || side.launch()));
+                });
+            }
+        });
+    };
+    Some(Box::new(move || timed(1, &all) / (4 * THREADS * BATCH) as f64))
+}
+
+fn replayed(side: &dyn Side) -> Option<Contender<'_>> {
+    let replay = side.record(100)?;
+    Some(Box::new(move || {
+        timed(50, || {
+            replay();
+            side.finish();
+        })
+    }))
+}
