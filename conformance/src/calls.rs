@@ -2,8 +2,6 @@
 //!
 //! The macros hide `unsafe`: each case is a C program in Rust's syntax, and has a process to itself.
 
-#![allow(clippy::macro_metavars_in_unsafe)]
-
 use crate::prelude::*;
 use std::path::Path;
 use std::sync::RwLock;
@@ -59,7 +57,7 @@ pub fn expect(expected: ur_result_t, result: ur_result_t, call: &str) {
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {{
         let client = $crate::calls::current();
-        #[allow(unused_unsafe)]
+        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
         // SAFETY: see the module's comment.
         let result = unsafe { client.$function($($argument),*) };
         result

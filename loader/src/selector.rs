@@ -73,7 +73,7 @@ impl Selector {
         let filters = || self.0.iter().filter(|filter| filter.backend.is_none_or(|named| named == backend));
         let drops_roots =
             filters().any(|filter| filter.discards && filter.root.is_none() && filter.parts.is_empty());
-        filters().any(|filter| !filter.discards && !(drops_roots && filter.parts.is_empty()))
+        filters().any(|filter| !(filter.discards || drops_roots && filter.parts.is_empty()))
     }
 }
 
@@ -162,7 +162,7 @@ mod tests {
         assert_eq!(picks("*:*;!*:gpu"), [0]);
         assert_eq!(picks("cuda:0.*"), [3]);
         assert_eq!(picks("cuda:gpu,*.*.0"), [2, 4]);
-        assert_eq!(picks("cuda:*.*;!cuda:0.1"), []);
+        assert_eq!(picks("cuda:*.*;!cuda:0.1"), [0usize; 0]);
     }
 
     #[test]

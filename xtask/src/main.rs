@@ -5,6 +5,7 @@ mod dist;
 mod generate;
 mod gpu_pack;
 mod kernels;
+mod sycl;
 mod table;
 mod tools;
 
@@ -73,12 +74,18 @@ fn main() -> Result<()> {
     sh.change_dir(root());
     // The tests and the docs know the build's output by this path.
     sh.set_var("CARGO_TARGET_DIR", root().join("target"));
+    // Cargo puts its build folders on this path, where the loader would find stray adapters.
+    let library_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let outside =
+        std::env::split_paths(&library_path).filter(|folder| !folder.starts_with(root().join("target")));
+    sh.set_var("LD_LIBRARY_PATH", std::env::join_paths(outside)?);
     match task {
         Task::Demo => demo::run(sh),
         Task::Test { sycl, filter } => {
             tools::install_oneapi(sh)?;
             if sycl {
                 tools::install_sycl(sh)?;
+                sycl::build(sh, sycl::Target::Spirv)?;
             }
             dist::build(sh)?;
             Ok(cmd!(sh, "cargo test --release --workspace --no-fail-fast -- {filter...}").run()?)

@@ -91,7 +91,7 @@ impl Queue {
             (UR_QUEUE_FLAG_PRIORITY_LOW, CL_QUEUE_PRIORITY_LOW_KHR),
         ] {
             if flags.contains(flag) && device.has("cl_khr_priority_hints") {
-                properties.extend([u64::from(CL_QUEUE_PRIORITY_KHR), u64::from(priority)]);
+                properties.extend([CL_QUEUE_PRIORITY_KHR, u64::from(priority)]);
             }
         }
         properties.push(0);

@@ -13,6 +13,8 @@ use ur_api::*;
 /// The arguments of one launch. Up to 64 need no allocation.
 pub type Arguments<'a, B> = SmallVec<[(u32, Argument<'a, B>); 64]>;
 
+type Snapshot<B> = SmallVec<[(u32, Owned<B>); 16]>;
+
 pub enum Owned<B: Backend> {
     Value(SmallVec<[u8; 16]>),
     Pointer(Address),
@@ -57,7 +59,7 @@ impl<B: Backend> Stored<B> {
     }
 
     /// A copy of the arguments, but for those that the launch replaces.
-    pub fn snapshot(&self, is_replaced: impl Fn(u32) -> bool) -> Result<SmallVec<[(u32, Owned<B>); 16]>> {
+    pub fn snapshot(&self, is_replaced: impl Fn(u32) -> bool) -> Result<Snapshot<B>> {
         let copy = |(index, kept): &(u32, Kept<B>)| {
             let argument = match kept {
                 Kept::Buffer(memory, flags) => {

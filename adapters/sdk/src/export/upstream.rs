@@ -74,9 +74,7 @@ impl<C: Call> Handler<C> for Checked {
     #[inline]
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: the caller's promise.
-        unsafe {
-            if ur_trace::is_off() { checked::<C>(call) } else { ur_trace::observe(call, checked::<C>) }
-        }
+        unsafe { if ur_trace::is_off() { checked::<C>(call) } else { ur_trace::observe(call, checked::<C>) } }
     }
 }
 

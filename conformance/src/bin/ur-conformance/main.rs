@@ -60,6 +60,7 @@ fn main() -> Result<ExitCode> {
     }
     let installed = client::Client::installed_libraries()?.join("libur_loader.so.0");
     let loader = options.loader.clone().unwrap_or(installed);
+    let environment = std::env::vars_os().collect();
     ur_conformance::calls::open(&loader)?;
     let targets = Target::all();
     if let [name, index] = &options.here[..] {
@@ -75,6 +76,7 @@ fn main() -> Result<ExitCode> {
     );
     let runner = runner::Runner {
         loader,
+        environment,
         timeout: std::time::Duration::from_secs(options.timeout),
         jobs: options.jobs.map_or(std::thread::available_parallelism()?.get().min(8), usize::from),
     };

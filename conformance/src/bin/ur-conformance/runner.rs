@@ -2,6 +2,7 @@
 
 use crate::cases::Case;
 use crate::report::{CaseResult, DeviceResults, Outcome};
+use std::ffi::OsString;
 use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -17,6 +18,8 @@ pub struct Runner {
     pub loader: PathBuf,
     pub timeout: Duration,
     pub jobs: usize,
+    /// As it was before a driver was loaded: some ICD loaders cut `OCL_ICD_FILENAMES` short in place.
+    pub environment: Vec<(OsString, OsString)>,
 }
 
 impl Runner {
@@ -54,6 +57,7 @@ impl Runner {
             .arg("--loader")
             .arg(&self.loader)
             .args(["--here", &case.name, &index.to_string()])
+            .envs(self.environment.iter().cloned())
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?)

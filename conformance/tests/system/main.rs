@@ -1,0 +1,47 @@
+//! Tests of the installed tree, `target/dist`, with real drivers and clients. `cargo xtask test` prepares both.
+
+/// Lists a file's tests.
+macro_rules! tests {
+    ($($name:ident),*) => {
+        pub const TESTS: &[(&str, fn())] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+mod abi;
+mod discovery;
+mod dpctl;
+mod fake_cuda;
+mod loader;
+mod suite;
+mod support;
+mod sycl;
+mod trace;
+mod urrun;
+
+use libtest_mimic::{Arguments, Completion, Trial};
+use std::process::ExitCode;
+
+macro_rules! subjects {
+    ($($subject:ident),*) => {
+        [$((stringify!($subject), $subject::TESTS)),*]
+    };
+}
+
+fn main() -> ExitCode {
+    support::be_the_child_if_asked();
+    let mut trials = Vec::new();
+    for (subject, tests) in subjects!(dpctl, suite, abi, discovery, fake_cuda, loader, sycl, trace, urrun) {
+        trials.extend(tests.iter().map(|&(name, test)| {
+            Trial::ignorable_test(format!("{subject}::{name}"), move || {
+                match std::panic::catch_unwind(test) {
+                    Ok(()) => Ok(Completion::Completed),
+                    Err(panic) => match panic.downcast::<support::Missing>() {
+                        Ok(missing) => Ok(Completion::ignored_with(missing.0)),
+                        Err(panic) => std::panic::resume_unwind(panic),
+                    },
+                }
+            })
+        }));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}

@@ -1,0 +1,71 @@
+//! The conformance suite on each driver, and its runner.
+
+use crate::support::*;
+
+tests!(
+    on_intel_s_cpu_driver,
+    on_pocl_3,
+    on_pocl_7,
+    on_the_host_adapter,
+    a_crash_or_a_hang_fails_its_case_alone,
+    the_benchmarks_run
+);
+
+/// Runs every case, then with tracing on those about threads, exit and misuse.
+fn passes(driver: Driver, at_least: usize) {
+    let folder = scratch();
+    let file = folder.path().join("results.json");
+    let output = tool("ur-conformance").on(driver).arg("--json").arg(&file).succeeds();
+    let report: serde_json::Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let cases = report["devices"][0]["cases"].as_array().unwrap();
+    assert!(cases.iter().filter(|case| case["outcome"] == "passed").count() >= at_least, "{}", output.out);
+    tool("ur-conformance")
+        .on(driver)
+        .args("arguments:: process:: threads::")
+        .env("UR_TRACE", "-1")
+        .succeeds();
+}
+
+fn on_intel_s_cpu_driver() {
+    passes(Driver::Intel, 110);
+}
+
+fn on_pocl_3() {
+    passes(Driver::Pocl3, 108);
+}
+
+fn on_pocl_7() {
+    passes(Driver::Pocl7, 110);
+}
+
+fn on_the_host_adapter() {
+    passes(Driver::Host, 100);
+}
+
+fn a_crash_or_a_hang_fails_its_case_alone() {
+    const SABOTAGE: &str = "#include <string.h>\n#include <stdlib.h>\n#include <unistd.h>\n\
+        __attribute__((constructor)) void start(int count, char **words) { for (int i = 0; i < count; i++) {\
+        if (strstr(words[i], \"::vectors_add\")) abort();\n if (strstr(words[i], \"::short_buffers\")) pause(); } }";
+    let folder = scratch();
+    let library = compile(folder.path().join("sabotage.so"), "-shared -fPIC", SABOTAGE);
+    let suite =
+        tool("ur-conformance").args("vectors_add short_buffers null_handles --timeout 5").on(Driver::Host);
+    let out = suite.env("LD_PRELOAD", library).fails().out;
+    ["kernel::vectors_add: signal: 6", "short_buffers: no end after 5s", "1 passed, 2 failed"]
+        .iter()
+        .for_each(|part| contains(&out, part));
+}
+
+fn the_benchmarks_run() {
+    let bench = tool("ur-bench")
+        .args("--rounds 1 --intel")
+        .arg(oneapi("2026.1", "lib/libur_loader.so.0"))
+        .on(Driver::Intel);
+    let out = bench.succeeds().out;
+    let row = out.lines().find(|line| line.starts_with("launch with an event")).unwrap();
+    assert_eq!(
+        row.split_whitespace().filter(|cell| cell.parse::<f64>().is_ok_and(|figure| figure > 0.0)).count(),
+        5,
+        "{row}"
+    );
+}
