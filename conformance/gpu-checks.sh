@@ -39,7 +39,9 @@ sanitized() { on_cuda compute-sanitizer --error-exitcode 1 --report-api-errors n
 
 sanitizer() {
   command -v compute-sanitizer >/dev/null || { echo "== skipped sanitizer: compute-sanitizer is not on PATH" && return; }
-  check sanitized ur-conformance buffer:: kernel:: pool:: usm:: threads::eight
+  # The cases that are left out wait on a long loop, which takes minutes there.
+  check sanitized ur-conformance --timeout 40 buffer:: kernel:: usm:: cuda:: threads::threads_allocate \
+    --skip released --skip keep --skip order --skip be_updated --skip native_graph
   check with_libsycl sanitized urrun -- nvptx64/language
   check with_libsycl sanitized urrun -- nvptx64/runtime
 }

@@ -93,7 +93,7 @@ KERNEL(slow, ints, out, int, rounds, int, value) {
 /* The suite makes a second image of the same length by changing this constant. */
 KERNEL(stamp, ints, out, int, unused, int, also_unused) { out[0] = 0x11111111; }
 
-#ifdef __NVPTX__
+#ifdef REGISTER
 __attribute__((address_space(1))) int counters[4] = {1, 2, 3, 4};
 #endif
 

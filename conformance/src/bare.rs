@@ -5,8 +5,7 @@
 use libloading::Library;
 
 pub fn address_of(function: &str) -> usize {
-    let opencl = std::env::var_os("OPENCL_DYLIB_PATH").unwrap_or("libOpenCL.so.1".into());
-    let file = if function.starts_with("cu") { "libcuda.so.1".into() } else { opencl };
+    let file = if function.starts_with("cu") { "libcuda.so.1" } else { "libOpenCL.so.1" };
     // SAFETY: an adapter has loaded this library already, and it is never unloaded.
     unsafe { *Box::leak(Box::new(Library::new(file).unwrap())).get(function).unwrap() }
 }

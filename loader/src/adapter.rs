@@ -1,7 +1,8 @@
 //! The adapters that have been loaded. None is ever unloaded, so a handle always finds its own.
 
 use crate::release::Release;
-use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release as Publish};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use ur_api::call::{self, Call, Entry, ID_LIMIT};
 use ur_api::*;
 
@@ -21,7 +22,9 @@ pub struct Adapter {
 
 pub struct Entries(pub [Option<Entry>; ID_LIMIT]);
 
-static LOADED: [OnceLock<&'static Adapter>; LIMIT] = [const { OnceLock::new() }; LIMIT];
+/// Each adapter beside its word, which is written last. The free slots follow, all zero.
+static LOADED: [(AtomicUsize, AtomicPtr<Adapter>); LIMIT] =
+    [const { (AtomicUsize::new(0), AtomicPtr::new(std::ptr::null_mut())) }; LIMIT];
 
 impl Entries {
     /// # Safety
@@ -50,9 +53,13 @@ impl Entries {
 impl Adapter {
     #[inline(always)]
     pub fn owning(word: usize) -> Option<&'static Self> {
-        LOADED.iter().map_while(OnceLock::get).find(|adapter| adapter.word == word).copied()
+        let holds = |slot: &&(AtomicUsize, _)| slot.0.load(Acquire) == word;
+        let slot = Some(&LOADED[0]).filter(holds).or_else(|| LOADED[1..].iter().find(holds))?;
+        // SAFETY: the pointer is null or a leaked box.
+        unsafe { slot.1.load(Acquire).as_ref() }
     }
 
+    /// One thread at a time calls this.
     pub fn register(name: &str, entries: Entries, intel: Option<Release>) -> Result<&'static Self, String> {
         let handle = entries.get_handle()?;
         // SAFETY: the handle points to an object, and the reference is ours to release.
@@ -69,8 +76,11 @@ impl Adapter {
         }
         let free = LOADED
             .iter()
-            .find(|slot| slot.get().is_none())
+            .find(|slot| slot.0.load(Relaxed) == 0)
             .ok_or(format!("{LIMIT} adapters are loaded already"))?;
-        Ok(free.get_or_init(|| Box::leak(Box::new(Self { word, entries, handle, name: name.into(), intel }))))
+        let adapter = Box::leak(Box::new(Self { word, entries, handle, name: name.into(), intel }));
+        free.1.store(adapter, Publish);
+        free.0.store(word, Publish);
+        Ok(adapter)
     }
 }

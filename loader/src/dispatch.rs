@@ -4,7 +4,7 @@ use crate::adapter::Adapter;
 use crate::{config, lifecycle, older, selection};
 use std::any::Any;
 use std::ffi::CStr;
-use ur_api::call::{self, Call};
+use ur_api::call::{self, Call, Handler};
 use ur_api::check::Owners;
 use ur_api::error::{Error, Result};
 use ur_api::*;
@@ -13,47 +13,66 @@ use ur_api::*;
 /// Every pointer and handle in the call is null or points to what the API table says.
 #[inline(always)]
 pub unsafe fn enter<C: Call>(call: C) -> ur_result_t {
-    #[cold]
-    #[inline(never)]
-    unsafe fn observed<C: Call>(call: C) -> ur_result_t {
-        // SAFETY: the caller's promise.
-        unsafe { ur_trace::observe(call, serve::<C>) }
+    let mut route = Route::default();
+    // SAFETY: the caller's promise. An adapter gets only its own handles, and arguments that pass the checks.
+    unsafe {
+        if ur_trace::is_off()
+            && own_function(&call).is_none()
+            && call.verify(&mut route).is_ok()
+            && let Some(adapter) = route.0
+            && let Some(result) = adapter.entries.call(call)
+        {
+            return if result == UR_RESULT_SUCCESS {
+                result
+            } else {
+                explain(adapter, C::FUNCTION, Some(result))
+            };
+        }
+        // This call has our own signature, so the path above keeps its arguments in registers.
+        call.invoke(std::hint::black_box(C::entry::<Unusual>()))
     }
-    // SAFETY: the caller's promise.
-    unsafe { if ur_trace::is_off() { serve(call) } else { observed(call) } }
 }
 
-/// The compiler reduces this to the one branch that applies to `C`.
-#[inline(always)]
-unsafe fn serve<C: Call>(call: C) -> ur_result_t {
-    macro_rules! own {
-        ($($function:path),* $(,)?) => {$(
-            if let Some(&call) = (&call as &dyn Any).downcast_ref() {
-                // SAFETY: the caller's promise.
-                return unsafe { serve_here(call, $function) };
-            }
-        )*};
+/// Takes the calls that are watched, faulty, or the loader's own.
+struct Unusual;
+
+impl<C: Call> Handler<C> for Unusual {
+    unsafe fn handle(call: C) -> ur_result_t {
+        let serve = own_function(&call).unwrap_or(forward);
+        // SAFETY: the caller's promise.
+        unsafe { if ur_trace::is_off() { serve(call) } else { ur_trace::observe(call, serve) } }
     }
-    own!(
-        config::create,
-        config::retain,
-        config::release,
-        config::get_info,
-        config::enable_layer,
-        config::set_code_location_callback,
-        config::set_mocking_enabled,
-        lifecycle::init,
-        lifecycle::tear_down,
-        lifecycle::get_adapters,
-        selection::get_selected,
-        get_last_error,
-    );
-    // SAFETY: the caller's promise.
-    unsafe {
-        match (&call as &dyn Any).downcast_ref::<call::urDeviceGetInfo>() {
-            Some(&query) if older::queries::is_ambiguous(query.propName) => older::queries::ask(query),
-            _ => forward(call),
-        }
+}
+
+/// What serves a call that does not simply go to an adapter. The compiler keeps the one branch for `C`.
+#[inline(always)]
+fn own_function<C: Call>(call: &C) -> Option<unsafe fn(C) -> ur_result_t> {
+    #[inline(always)]
+    fn cast<Own: Call, C: Call>(serve: unsafe fn(Own) -> ur_result_t) -> Option<unsafe fn(C) -> ur_result_t> {
+        (&serve as &dyn Any).downcast_ref().copied()
+    }
+    macro_rules! own {
+        ($($function:path),* $(,)?) => {
+            // SAFETY: whoever calls the result vouches for the arguments.
+            None$(.or(cast(|call| unsafe { serve_here(call, $function) })))*
+        };
+    }
+    match (call as &dyn Any).downcast_ref::<call::urDeviceGetInfo>() {
+        Some(query) if older::queries::is_ambiguous(query.propName) => cast(older::queries::ask),
+        _ => own!(
+            config::create,
+            config::retain,
+            config::release,
+            config::get_info,
+            config::enable_layer,
+            config::set_code_location_callback,
+            config::set_mocking_enabled,
+            lifecycle::init,
+            lifecycle::tear_down,
+            lifecycle::get_adapters,
+            selection::get_selected,
+            get_last_error,
+        ),
     }
 }
 
@@ -93,7 +112,6 @@ impl Owners for Route {
 ///
 /// # Safety
 /// As for [`enter`].
-#[inline(always)]
 pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
     let mut route = Route::default();
     // SAFETY: the caller's promise.
@@ -121,6 +139,7 @@ fn without_handles(function: &call::Function) -> ur_result_t {
 
 /// Makes the adapter's sentence the loader's last error, so that one slot holds the latest of both.
 #[cold]
+#[inline(never)]
 fn explain(adapter: &Adapter, function: &call::Function, failure: Option<ur_result_t>) -> ur_result_t {
     let Some(code) = failure else {
         return error!(
@@ -129,7 +148,7 @@ fn explain(adapter: &Adapter, function: &call::Function, failure: Option<ur_resu
         )
         .report();
     };
-    error::forget_last();
+    error!(code, "the {} adapter gives no reason why {} fails", adapter.name, function.name).report();
     // Intel's adapters set their sentence for one code only; after any other it is an old one.
     if adapter.intel.is_none() || code == UR_RESULT_ERROR_ADAPTER_SPECIFIC {
         let (mut message, mut driver_code) = (std::ptr::null(), 0);

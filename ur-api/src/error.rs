@@ -87,10 +87,6 @@ pub fn last() -> Option<(*const c_char, i32)> {
     LAST.try_with(|last| last.borrow().as_ref().map(|(message, code)| (message.as_ptr(), *code))).ok()?
 }
 
-pub fn forget_last() {
-    let _ = LAST.try_with(RefCell::take);
-}
-
 /// Runs the body of a C function: no panic leaves it, and a failure becomes the last error.
 #[inline(always)]
 pub fn boundary(body: impl FnOnce() -> Result) -> ur_result_t {
@@ -114,7 +110,15 @@ macro_rules! error {
 macro_rules! ensure {
     ($condition:expr, $($error:tt)+) => {
         if !$condition {
-            return Err($crate::error!($($error)+));
+            return Err($crate::error::out_of_line(move || $crate::error!($($error)+)));
         }
     };
+}
+
+/// Keeps the formatting of a sentence out of the code that runs when all is well.
+#[doc(hidden)]
+#[cold]
+#[inline(never)]
+pub fn out_of_line(make: impl FnOnce() -> Error) -> Error {
+    make()
 }

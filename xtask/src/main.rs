@@ -92,6 +92,9 @@ fn main() -> Result<()> {
         }
         Task::Conformance { arguments } => {
             dist::build(sh)?;
+            if sh.var_os("UR_ADAPTERS_SEARCH_PATH").is_none() {
+                sh.set_var("UR_ADAPTERS_SEARCH_PATH", root().join("target/dist/lib/optional"));
+            }
             Ok(cmd!(sh, "target/dist/bin/ur-conformance {arguments...}").run()?)
         }
         Task::Bench { arguments } => {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
 pub const COMPILER: &str = "target/tools/oneapi-2025.3";
+const ICD_LOADER: &str = "target/tools/icd-loader";
 
 /// Runs `install` unless `folder` already holds exactly these packages.
 fn once(sh: &Shell, folder: &str, packages: &[String], install: impl FnOnce() -> Result<()>) -> Result<()> {
@@ -44,6 +45,16 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             Ok(cmd!(sh, "{folder}/bin/python -m pip install {packages...}").run()?)
         })?;
     }
+    // An ICD loader for machines that have none, apart from Intel's adapters. It has no RPATH.
+    sh.create_dir(ICD_LOADER)?;
+    for library in ["libOpenCL.so.1", "libsvml.so", "libimf.so", "libirng.so", "libintlc.so.5"] {
+        let link = format!("{ICD_LOADER}/{library}");
+        sh.remove_path(&link)?;
+        sh.hard_link(format!("target/tools/oneapi-2026.1/lib/{library}"), link)?;
+    }
+    if let Ok(library) = sh.read_file("/etc/OpenCL/vendors/pocl.icd") {
+        sh.write_file("target/tools/icd/pocl/pocl.icd", library)?;
+    }
     register_driver(sh, "intel", "target/tools/oneapi-2026.1/lib/libintelocl.so")
 }
 
@@ -76,11 +87,15 @@ pub fn install_sycl(sh: &Shell) -> Result<()> {
     register_driver(sh, "pocl-7.1", "target/tools/pocl-7.1/lib/libpocl.so.2")
 }
 
-/// Makes later commands use Intel's CPU driver, and returns the folder of Intel's libraries.
+/// Lets later commands find Intel's CPU driver too, and returns the folder of Intel's libraries.
 pub fn use_cpu_driver(sh: &Shell) -> Result<PathBuf> {
     install_oneapi(sh)?;
     let libraries = root().join("target/tools/oneapi-2026.1/lib");
-    sh.set_var("OCL_ICD_VENDORS", root().join("target/tools/icd/intel"));
-    sh.set_var("OPENCL_DYLIB_PATH", libraries.join("libOpenCL.so.1"));
+    let path = sh.var("LD_LIBRARY_PATH").unwrap_or_default();
+    sh.set_var(
+        "LD_LIBRARY_PATH",
+        format!("{}:{path}", root().join(ICD_LOADER).display()).trim_end_matches(':'),
+    );
+    sh.set_var("OCL_ICD_FILENAMES", libraries.join("libintelocl.so"));
     Ok(libraries)
 }

@@ -126,6 +126,10 @@ impl backend::Context<Cuda> for Context {
         Buffer::import(&self.sites, import)
     }
 
+    fn program_of_kernel(&self, native: usize) -> Result<usize> {
+        Ok(self.first().run(|| get!(cuFuncGetModule(Id(native))))?.0)
+    }
+
     fn import_program(&self, import: Import) -> Result<(Program, Vec<usize>)> {
         Ok((Program::import(self.first(), import), vec![self.first().ordinal as usize]))
     }

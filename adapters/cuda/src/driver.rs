@@ -118,6 +118,7 @@ functions! {
     cuLinkAddData_v2(Id, CUjitInputType, *const u8, usize, *const c_char, u32, Options, *mut usize);
     cuLinkComplete(Id, *mut *const u8, *mut usize);
     cuLinkDestroy(Id);
+    cuFuncGetModule(*mut Id, Id);
     cuFuncGetName(*mut *const c_char, Id);
     cuFuncGetParamInfo(Id, usize, *mut usize, *mut usize);
     cuFuncGetAttribute(*mut i32, CUfunction_attribute, Id);

@@ -45,15 +45,21 @@ impl Site {
     }
 
     /// Makes this context the thread's current one until the result is dropped.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) -> Result<Entered> {
         match get!(cuCtxGetCurrent())? {
             current if current == self.context => Ok(Entered(false)),
-            // The CUDA runtime would choose the first GPU for this thread too, so it can stay.
-            Id(0) if self.ordinal == 0 && !self.owned => {
-                cu!(cuCtxSetCurrent(self.context)).map(|()| Entered(false))
-            }
-            _ => cu!(cuCtxPushCurrent_v2(self.context)).map(|()| Entered(true)),
+            current => self.switch_from(current),
+        }
+    }
+
+    #[inline(never)]
+    fn switch_from(&self, current: Id) -> Result<Entered> {
+        // The CUDA runtime would choose the first GPU for this thread too, so it can stay.
+        if current == Id(0) && self.ordinal == 0 && !self.owned {
+            cu!(cuCtxSetCurrent(self.context)).map(|()| Entered(false))
+        } else {
+            cu!(cuCtxPushCurrent_v2(self.context)).map(|()| Entered(true))
         }
     }
 

@@ -129,6 +129,10 @@ impl backend::Context<OpenCl> for Context {
         Ok(Box::new(Sampler(Owned::import(import)?)))
     }
 
+    fn program_of_kernel(&self, native: usize) -> Result<usize> {
+        info!(clGetKernelInfo(Id(native).raw(), CL_KERNEL_PROGRAM)).value()
+    }
+
     fn import_program(&self, import: Import) -> Result<(Program, Vec<usize>)> {
         let program = Program::new(&self.0, Owned::import(import)?);
         let devices = program.ask(CL_PROGRAM_DEVICES).list()?;

@@ -10,8 +10,10 @@ use smallvec::SmallVec;
 use std::sync::{Arc, Weak};
 use ur_api::*;
 
-/// The arguments of one launch. Up to 64 need no allocation.
-pub type Arguments<'a, B> = SmallVec<[(u32, Argument<'a, B>); 64]>;
+/// A launch with up to this many arguments needs no allocation.
+pub const ON_STACK: usize = 64;
+
+pub type Arguments<'a, B> = SmallVec<[(u32, Argument<'a, B>); ON_STACK]>;
 
 type Snapshot<B> = SmallVec<[(u32, Owned<B>); 16]>;
 

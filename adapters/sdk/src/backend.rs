@@ -207,6 +207,10 @@ pub trait Context<B: Backend>: Native {
     fn import_sampler(&self, _import: Import) -> Result<Box<dyn Sampler>> {
         Err(Error::unsupported("importing a sampler"))
     }
+    /// The native handle of the program that a native kernel belongs to.
+    fn program_of_kernel(&self, _native: usize) -> Result<usize> {
+        Err(Error::unsupported("importing a kernel without its program"))
+    }
     /// Also returns the native handles of the program's devices.
     fn import_program(&self, _import: Import) -> Result<(B::Program, Vec<usize>)> {
         Err(Error::unsupported("importing a program"))

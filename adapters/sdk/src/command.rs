@@ -190,7 +190,7 @@ pub struct Launch<'a, B: Backend> {
 
 impl<B: Backend> Launch<'_, B> {
     /// Checks that the arguments are exactly those of a kernel that has `count`.
-    #[inline]
+    #[inline(always)]
     pub fn ensure_arguments(&self, count: usize) -> Result {
         self.arguments.last().map_or(Ok(()), |last| ensure_argument_exists(last.0, count))?;
         ensure!(
@@ -251,9 +251,12 @@ impl Range {
     }
 
     /// The number of work-groups in each dimension, for a device whose groups all have one size.
-    #[inline]
+    #[inline(always)]
     pub fn groups(&self, local: [usize; 3]) -> Result<[usize; 3]> {
-        let groups: [usize; 3] = std::array::from_fn(|axis| self.global[axis] / local[axis]);
+        let groups: [usize; 3] = std::array::from_fn(|axis| match local[axis] {
+            size if size.is_power_of_two() => self.global[axis] >> size.trailing_zeros(),
+            size => self.global[axis] / size,
+        });
         ensure!(
             (0..3).all(|axis| groups[axis] * local[axis] == self.global[axis]),
             UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,

@@ -86,6 +86,7 @@ impl<B: Backend> Location<B> {
     }
 
     /// Checks that `bytes` from here exist, as far as that can be known.
+    #[inline(always)]
     pub fn check(&self, bytes: usize) -> Result {
         ensure!(bytes != 0, UR_RESULT_ERROR_INVALID_SIZE, "the size is 0; skip the call instead");
         let (start, size) = match self {

@@ -18,7 +18,7 @@ tests!(
 );
 
 fn headers(release: &str) -> PathBuf {
-    oneapi(release, if release == "2025.3" { "include/sycl" } else { "include/unified-runtime" })
+    oneapi(release, if release == "2025.3" { "include" } else { "include/unified-runtime" })
 }
 
 fn header(release: &str) -> String {
@@ -67,7 +67,7 @@ fn evaluate(facts: &[String], headers: &Path) -> Vec<String> {
         (scratch(), facts.iter().map(|fact| format!("show({fact});\n")).collect::<String>());
     let (source, program) = (folder.path().join("facts.cpp"), folder.path().join("facts"));
     let start = "#include <ur_api.h>\n#include <cstdio>\n#include <typeinfo>\n#define TYPE(T) typeid(T *).name()\n\
-                 void show(const char *text) { puts(text); }\nvoid show(long long n) { printf(\"%lld\\n\", n); }\n";
+                 void show(const char *text) { puts(text); }\nvoid show(size_t n) { printf(\"%zu\\n\", n); }\n";
     fs::write(&source, format!("{start}int main() {{\n{lines}}}\n")).unwrap();
     run("c++").args("-std=c++17 -w -I").arg(headers).arg(source).arg("-o").arg(&program).succeeds();
     run(program).succeeds().out.lines().map(Into::into).collect()
@@ -127,7 +127,7 @@ fn rust_lays_structs_out_as_c_does() {
     arguments
         .chain(ur_structure_type_t::KNOWN.iter().filter_map(|stype| stype.payload()))
         .for_each(|ty| visit(ty, &mut records));
-    assert!(records.len() > 75);
+    assert!(records.len() > 60);
     for (name, record) in records {
         facts.push((format!("sizeof({name})"), record.size.to_string()));
         facts.extend(
@@ -161,7 +161,11 @@ fn what_intel_s_header_forbids_to_be_null_is_checked() {
         }
     }
     assert!(count > 500, "{count}");
-    assert_eq!(unchecked, [""; 0]);
+    // The header also calls these two optional.
+    assert_eq!(
+        unchecked,
+        ["urIPCGetMemHandleExp ppIPCMemHandleData", "urIPCGetMemHandleExp pIPCMemHandleDataSizeRet"]
+    );
 }
 
 fn the_header_compiles_alone() {

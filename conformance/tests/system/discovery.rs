@@ -179,11 +179,9 @@ fn a_panic_in_a_call_is_an_error() {
 fn a_missing_driver_leaves_the_other_adapters_alone() {
     let reasons = [("opencl", "OpenCL ICD loader"), ("cuda", "")];
     all_are_skipped(|| tool("urinfo"), scratch().path(), &reasons);
-    all_are_skipped(
-        || tool("urinfo").env("OPENCL_DYLIB_PATH", "/nowhere/libOpenCL.so"),
-        scratch().path(),
-        &reasons,
-    );
+    let folder = scratch();
+    fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    all_are_skipped(|| tool("urinfo").env("LD_LIBRARY_PATH", folder.path()), folder.path(), &reasons);
 }
 
 fn a_moved_tree_works() {
@@ -218,7 +216,6 @@ fn intel_s_adapter_runs_and_is_traced() {
         rig.affine(data, 8, 2, 2).run();
         rig.holds(data, &[42; 8]);
         fails!(UR_RESULT_ERROR_INVALID_NULL_HANDLE, urQueueFinish(Default::default()));
-        // 2026.1 has no slot for this function.
         contains(
             &fails!(
                 UR_RESULT_ERROR_UNSUPPORTED_FEATURE,

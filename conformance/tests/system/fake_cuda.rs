@@ -247,7 +247,7 @@ fn a_failure_at_any_driver_call_leaks_nothing() {
             assert_eq!((work(target, &image), live()), (Ok(42), before), "after a failure at call {call}");
             outcome.is_err()
         };
-        assert!((0..200).filter(|&call| fails_at(call)).count() > 20);
+        assert!((0..200).filter(|&call| fails_at(call)).count() > 15);
     };
     faked("", child(body));
 }

@@ -90,6 +90,7 @@ fn the_selector_counts_devices_over_platforms() {
     fs::copy(repository("target/tools/icd/intel/intel.icd"), folder.path().join("intel.icd")).unwrap();
     let names = |selector: &str| -> Vec<String> {
         let urinfo = tool("urinfo")
+            .on(Driver::Intel)
             .env("OCL_ICD_VENDORS", folder.path())
             .env("UR_ADAPTERS_SEARCH_PATH", dist("lib/optional"));
         urinfo

@@ -121,21 +121,14 @@ impl Run {
     }
 
     pub fn on(self, driver: Driver) -> Self {
-        let registered =
-            |name| need(repository("target/tools/icd").join(name), "run `cargo xtask test --sycl`");
-        match driver {
-            Driver::Host => self.env("UR_ADAPTERS_FORCE_LOAD", "host"),
-            Driver::Intel => self
-                .env("OPENCL_DYLIB_PATH", oneapi("2026.1", "lib/libOpenCL.so.1"))
-                .env("OCL_ICD_VENDORS", registered("intel")),
-            Driver::Pocl3 => self.env(
-                "OCL_ICD_VENDORS",
-                need("/etc/OpenCL/vendors/pocl.icd".into(), "install pocl-opencl-icd"),
-            ),
-            Driver::Pocl7 => self
-                .env("OCL_ICD_VENDORS", registered("pocl-7.1"))
-                .env("OPENCL_DYLIB_PATH", oneapi("2026.1", "lib/libOpenCL.so.1")),
-        }
+        let (name, remedy) = match driver {
+            Driver::Host => return self.env("UR_ADAPTERS_FORCE_LOAD", "host"),
+            Driver::Intel => ("intel", "run `cargo xtask test`"),
+            Driver::Pocl3 => ("pocl", "install pocl-opencl-icd"),
+            Driver::Pocl7 => ("pocl-7.1", "run `cargo xtask test --sycl`"),
+        };
+        self.env("OCL_ICD_VENDORS", need(repository("target/tools/icd").join(name), remedy))
+            .env("LD_LIBRARY_PATH", repository("target/tools/icd-loader"))
     }
 
     pub fn output(mut self) -> Output {
@@ -181,7 +174,7 @@ impl Run {
 }
 
 fn end(text: &str) -> &str {
-    &text[text.ceil_char_boundary(text.len().saturating_sub(12_000))..]
+    &text[text.ceil_char_boundary(text.len().saturating_sub(3000))..]
 }
 
 #[track_caller]

@@ -122,7 +122,8 @@ fn threads_write_whole_lines() {
 fn hostile_strings_stay_inside_their_quotes() {
     let body = || {
         let name = c"a\") -> UR_RESULT_SUCCESS;\n---> \x1b[2J\\\xff";
-        call!(urKernelCreate(Rig::new(open()[0]).program(), name.as_ptr(), &mut Default::default()));
+        let program = Rig::new(open()[0]).program();
+        call!(urKernelCreate(program, name.as_ptr(), &mut Default::default()));
     };
     let trace = calls(child(body).on(Driver::Host));
     contains(

@@ -60,7 +60,7 @@ pub fn choose_block(range: &Range, limits: &Limits, demands: &Demands, threads: 
 }
 
 /// The grid and the block, or the limit that they break.
-#[inline]
+#[inline(always)]
 pub fn plan(
     range: &Range,
     limits: &Limits,

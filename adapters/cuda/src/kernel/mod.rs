@@ -128,9 +128,8 @@ impl Kernel {
         launch.ensure_arguments(
             declared.map_or(launch.arguments.last().map_or(0, |last| last.0 as usize + 1), <[_]>::len),
         )?;
-        let mut packed = Packed::default();
-        packed
-            .fill(launch.arguments, launch.options.scratch_bytes, declared, |buffer| buffer.address(site))?;
+        let mut packed = Packed::new(launch.options.scratch_bytes);
+        packed.fill(launch.arguments, declared, |buffer| buffer.address(site))?;
         let offset = range.offset.map(|offset| offset as u32);
         let mut function = &variant.plain;
         if let Some(twin) = variant.with_offset.as_ref().filter(|_| range.offset != [0; 3]) {
@@ -193,6 +192,7 @@ impl Kernel {
     }
 }
 
+#[inline(never)]
 fn launch_with_attributes(stream: Id, ready: Ready, options: LaunchOptions) -> Result {
     let attribute = |id, words: [u32; 3]| {
         let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };

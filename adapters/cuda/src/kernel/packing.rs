@@ -9,11 +9,10 @@ pub const PARAMETER_BYTES: usize = 4096 - 16;
 
 const LOCAL_ALIGNMENT: usize = 128;
 
-#[derive(Default)]
 pub struct Packed {
-    /// Pointers and offsets. It has its final length before the first address is taken.
+    /// The addresses of buffers and the offsets of local blocks. It never grows beyond its first reservation.
     words: SmallVec<[usize; 64]>,
-    pub addresses: SmallVec<[*const u8; 65]>,
+    pub addresses: SmallVec<[*const u8; 64]>,
     /// The size of the dynamic shared block: scratch memory, then each local argument.
     pub shared_bytes: usize,
 }
@@ -28,41 +27,51 @@ pub fn ensure_size(index: usize, given: usize, declared: Option<&[usize]>) -> Re
 }
 
 impl Packed {
+    #[inline(always)]
+    pub fn new(scratch_bytes: usize) -> Self {
+        Self { words: SmallVec::new(), addresses: SmallVec::new(), shared_bytes: scratch_bytes }
+    }
+
     /// `self` must not move afterwards. `declared` holds the sizes that the kernel takes, if they are known.
-    #[inline]
+    #[inline(always)]
     pub fn fill(
         &mut self,
         arguments: &[(u32, Argument<Cuda>)],
-        scratch_bytes: usize,
         declared: Option<&[usize]>,
         locate: impl Fn(&Buffer) -> Result<Address>,
     ) -> Result {
-        self.shared_bytes = scratch_bytes;
-        self.words.reserve(arguments.len());
-        for (index, &(_, argument)) in arguments.iter().enumerate() {
-            let (word, bytes) = match argument {
-                Argument::Value(value) => {
-                    ensure_size(index, value.len(), declared)?;
-                    self.addresses.push(value.as_ptr());
-                    continue;
-                }
-                Argument::Pointer(address) => (address.0, size_of::<Address>()),
-                Argument::Buffer(buffer, _) => {
-                    (buffer.map_or(Ok(Address(0)), &locate)?.0, size_of::<Address>())
-                }
-                Argument::Local(bytes) => {
-                    let alignment = bytes.clamp(1, LOCAL_ALIGNMENT).next_power_of_two();
-                    let start = self.shared_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
-                    self.shared_bytes = start.saturating_add(bytes);
-                    (start, size_of::<u32>())
-                }
-                _ => return Err(Error::unsupported("samplers")),
+        for (index, (_, argument)) in arguments.iter().enumerate() {
+            let (start, bytes) = match argument {
+                Argument::Value(value) => (value.as_ptr(), value.len()),
+                Argument::Pointer(address) => (std::ptr::from_ref(address).cast(), size_of::<Address>()),
+                other => self.hold(other, arguments.len(), &locate)?,
             };
             ensure_size(index, bytes, declared)?;
-            self.words.push(word);
-            self.addresses.push(self.words.as_ptr().wrapping_add(self.words.len() - 1).cast());
+            self.addresses.push(start);
         }
         Ok(())
+    }
+
+    /// Works out the word that stands for a buffer or a local block, and gives its place and size.
+    fn hold(
+        &mut self,
+        argument: &Argument<Cuda>,
+        most: usize,
+        locate: impl Fn(&Buffer) -> Result<Address>,
+    ) -> Result<(*const u8, usize)> {
+        let (word, bytes) = match *argument {
+            Argument::Buffer(buffer, _) => (buffer.map_or(Ok(Address(0)), locate)?.0, size_of::<Address>()),
+            Argument::Local(bytes) => {
+                let alignment = bytes.clamp(1, LOCAL_ALIGNMENT).next_power_of_two();
+                let start = self.shared_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
+                self.shared_bytes = start.saturating_add(bytes);
+                (start, size_of::<u32>())
+            }
+            _ => return Err(Error::unsupported("samplers")),
+        };
+        self.words.reserve(most - self.words.len());
+        self.words.push(word);
+        Ok((self.words.as_ptr().wrapping_add(self.words.len() - 1).cast(), bytes))
     }
 }
 
@@ -76,8 +85,8 @@ mod tests {
         declared: &[usize],
     ) -> Result<(Vec<usize>, usize)> {
         let (mut packed, arguments) =
-            (Packed::default(), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
-        packed.fill(&arguments, scratch_bytes, Some(declared), |_| unreachable!())?;
+            (Packed::new(scratch_bytes), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
+        packed.fill(&arguments, Some(declared), |_| unreachable!())?;
         let read = |(&address, &bytes): (&*const u8, &usize)| {
             // SAFETY: as the driver does, this reads the declared bytes at each address.
             unsafe { std::slice::from_raw_parts(address, bytes) }
@@ -97,10 +106,10 @@ mod tests {
 
     #[test]
     fn more_arguments_than_fit_on_the_stack_keep_their_values() {
-        let arguments: Vec<_> = (0..300).map(|index| Argument::Pointer(Address(index << 32))).collect();
+        let arguments: Vec<_> = [Argument::Local(128); 300].into();
         assert_eq!(
-            pack(&arguments, 0, &[8; 300]).unwrap().0,
-            (0..300).map(|index| index << 32).collect::<Vec<_>>()
+            pack(&arguments, 0, &[4; 300]).unwrap().0,
+            (0..300).map(|index| index * 128).collect::<Vec<_>>()
         );
     }
 

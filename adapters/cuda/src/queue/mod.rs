@@ -55,12 +55,11 @@ impl Queue {
         command: Command<Cuda>,
         submission: Submission<Cuda>,
     ) -> Result<Option<Event>> {
-        submission.after.iter().try_for_each(|event| lane.wait_for(event))?;
+        for event in submission.after {
+            lane.wait_for(event)?;
+        }
         if self.buffers_move {
-            crate::buffer::used_by(command)
-                .into_iter()
-                .try_for_each(|(buffer, writes)| buffer.bring_to(lane, writes))?;
-            Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))?;
+            bring_buffers(lane, command)?;
         }
         let is_timed = submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp));
         let timing = is_timed.then(|| Timing::start(lane)).transpose()?;
@@ -71,6 +70,24 @@ impl Queue {
         }
         Ok(event)
     }
+
+    #[inline(never)]
+    fn run_spread(
+        &self,
+        spread: &Spread,
+        command: Command<Cuda>,
+        submission: Submission<Cuda>,
+    ) -> Result<Option<Event>> {
+        spread.submit(command, submission.after, |lane| self.run(lane, command, submission))
+    }
+}
+
+#[inline(never)]
+fn bring_buffers(lane: &Lane, command: Command<Cuda>) -> Result {
+    crate::buffer::used_by(command)
+        .into_iter()
+        .try_for_each(|(buffer, writes)| buffer.bring_to(lane, writes))?;
+    Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))
 }
 
 impl backend::Native for Queue {
@@ -80,14 +97,12 @@ impl backend::Native for Queue {
 }
 
 impl backend::Queue<Cuda> for Queue {
-    #[inline]
+    #[inline(always)]
     fn submit(&self, command: Command<Cuda>, submission: Submission<Cuda>) -> Result<Option<Event>> {
         let _entered = self.site().enter()?;
         match &self.spread {
             None => self.run(&self.first, command, submission),
-            Some(spread) => {
-                spread.submit(command, submission.after, |lane| self.run(lane, command, submission))
-            }
+            Some(spread) => self.run_spread(spread, command, submission),
         }
     }
 

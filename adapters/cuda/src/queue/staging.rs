@@ -44,7 +44,7 @@ impl Drop for Slot {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn copy(lane: &Lane, to: Address, from: Address, bytes: usize) -> Result {
     if (bytes >= WORTH_STAGING || host_tasks_are_pending()) && try_staging(lane, to, from, bytes)? {
         return Ok(());
@@ -53,6 +53,7 @@ pub fn copy(lane: &Lane, to: Address, from: Address, bytes: usize) -> Result {
 }
 
 /// Returns false if the driver should copy.
+#[inline(never)]
 fn try_staging(lane: &Lane, to: Address, from: Address, bytes: usize) -> Result<bool> {
     let kinds = [to, from].map(|address| usm::describe(address).map(|found| found.kind));
     let to_host = match kinds {

@@ -107,7 +107,9 @@ pub unsafe fn get_info<B: Backend>(a: urContextGetInfo) -> Result {
         UR_CONTEXT_INFO_NUM_DEVICES => reply.number(context.devices.len()),
         UR_CONTEXT_INFO_DEVICES => reply.list(&device::handles(&context.devices)),
         UR_CONTEXT_INFO_REFERENCE_COUNT => reply.number(context.references()),
-        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT | UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => reply.number(true),
+        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => reply.number(true),
+        // libsycl would pass the pitch and width in elements, not bytes. Told no, it fills with a kernel.
+        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => reply.number(release::loaded_libsycl().is_none()),
         _ => Ok(()),
     })
 }

@@ -44,9 +44,18 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         Memory::get_in(&self.queue.context, handle)
     }
 
-    #[inline(always)]
     pub unsafe fn run(&self, kind: ur_command_t, command: Command<B>) -> Result {
         self.run_with(kind, |submission| self.queue.submit(command, submission))
+    }
+
+    /// For the commands whose every nanosecond counts: each gets its own copy of the back end's `submit`.
+    #[inline(always)]
+    pub unsafe fn run_inlined(&self, kind: ur_command_t, command: Command<B>) -> Result {
+        self.run_with(
+            kind,
+            #[inline(always)]
+            |submission| self.queue.submit_inlined(command, submission),
+        )
     }
 
     #[inline(always)]

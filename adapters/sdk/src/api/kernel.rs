@@ -5,7 +5,7 @@ use super::program::Program;
 use super::sampler::Sampler;
 use crate::arguments::{Owned, Stored};
 use crate::command::ensure_argument_exists;
-use backend::{Hint, Kernel as _, Program as _};
+use backend::{Context as _, Hint, Kernel as _, Program as _};
 use parking_lot::Mutex;
 use std::sync::OnceLock;
 
@@ -62,11 +62,18 @@ pub unsafe fn create<B: Backend>(a: urKernelCreate) -> Result {
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urKernelCreateWithNativeHandle) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    Object::<Context<B>>::get(a.hContext)?.ensure_owns("program", &program.context)?;
+    let context = Object::<Context<B>>::get(a.hContext)?;
     let import =
         import(a.hNativeKernel, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
-    put(a.phKernel, Kernel::publish(program, program.backend.import_kernel(import)?))
+    let program = match Object::<Program<B>>::optional(a.hProgram)? {
+        Some(program) => program.share(),
+        None => {
+            let native = context.backend().program_of_kernel(import.native)?;
+            Program::import(context, backend::Import { native, owned: false })?
+        }
+    };
+    context.ensure_owns("program", &program.context)?;
+    put(a.phKernel, Kernel::publish(&program, program.backend.import_kernel(import)?))
 }
 
 pub unsafe fn set_arg_value<B: Backend>(a: urKernelSetArgValue) -> Result {

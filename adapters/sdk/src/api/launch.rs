@@ -5,7 +5,8 @@ use super::kernel::Kernel;
 use super::memory::Memory;
 use super::prelude::*;
 use super::sampler::Sampler;
-use crate::arguments::{Arguments, Owned, normalize};
+use crate::arguments::{Arguments, ON_STACK, Owned, normalize};
+use std::mem::MaybeUninit;
 
 #[inline(always)]
 pub unsafe fn range(
@@ -20,11 +21,15 @@ pub unsafe fn range(
         UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
         "a range has 1, 2 or 3 dimensions, not {dimensions}"
     );
-    let padded =
-        |sizes, pad| std::array::from_fn(|axis| items(sizes, dimensions).get(axis).copied().unwrap_or(pad));
+    let padded = |sizes: *const usize, pad| match dimensions {
+        _ if sizes.is_null() => [pad; 3],
+        1 => [*sizes, pad, pad],
+        2 => [*sizes, *sizes.add(1), pad],
+        _ => *sizes.cast(),
+    };
     let local = (!local.is_null()).then(|| padded(local, 1));
     ensure!(
-        local.is_none_or(|local: [usize; 3]| !local.contains(&0)),
+        local.is_none_or(|local: [usize; 3]| local.iter().all(|&size| size != 0)),
         UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
         "a local size is 0; pass null to have one chosen"
     );
@@ -78,12 +83,11 @@ pub unsafe fn owned<B: Backend>(
     })
 }
 
-#[inline]
+#[inline(never)]
 unsafe fn options<B: Backend>(
     device: &Object<Device<B>>,
-    list: *const ur_kernel_launch_ext_properties_t,
+    first: &ur_kernel_launch_ext_properties_t,
 ) -> Result<LaunchOptions> {
-    let Some(first) = list.as_ref() else { return Ok(LaunchOptions::default()) };
     let options = LaunchOptions {
         cooperative: first.flags.contains(UR_KERNEL_LAUNCH_FLAG_COOPERATIVE),
         cluster: find_extension::<ur_kernel_launch_cluster_property_t>(first.pNext)
@@ -116,7 +120,37 @@ pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Resu
     if range.global.contains(&0) {
         return on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Marker);
     }
-    let given = items(a.pArgs, a.numArgs);
+    let options = a
+        .launchPropList
+        .as_ref()
+        .map_or(Ok(LaunchOptions::default()), |first| options(&on.queue.device, first))?;
+    let (given, mut room) = (items(a.pArgs, a.numArgs), [const { MaybeUninit::uninit() }; ON_STACK]);
+    if kernel.stored.get().is_some()
+        || given.len() > ON_STACK
+        || !given.is_sorted_by(|one, next| one.index < next.index)
+    {
+        return with_merged_args(
+            &on,
+            kernel,
+            given,
+            Launch { kernel: &kernel.backend, range, arguments: &[], options },
+        );
+    }
+    for (slot, argument) in room.iter_mut().zip(given) {
+        slot.write((argument.index, borrowed(kernel, argument)?));
+    }
+    let launch =
+        Launch { kernel: &kernel.backend, range, arguments: room[..given.len()].assume_init_ref(), options };
+    on.run_inlined(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&launch))
+}
+
+#[inline(never)]
+unsafe fn with_merged_args<B: Backend>(
+    on: &Enqueue<B>,
+    kernel: &Kernel<B>,
+    given: &[ur_exp_kernel_arg_properties_t],
+    launch: Launch<B>,
+) -> Result {
     let stored;
     let mut arguments = Arguments::new();
     if let Some(all) = kernel.stored.get() {
@@ -127,11 +161,7 @@ pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Resu
         arguments.push((argument.index, borrowed(kernel, argument)?));
     }
     normalize(&mut arguments);
-    let options = options(&on.queue.device, a.launchPropList)?;
-    on.run(
-        UR_COMMAND_KERNEL_LAUNCH,
-        Command::Launch(&Launch { kernel: &kernel.backend, range, arguments: &arguments, options }),
-    )
+    on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&Launch { arguments: &arguments, ..launch }))
 }
 
 pub unsafe fn with_stored_args<B: Backend>(a: urEnqueueKernelLaunch) -> Result {

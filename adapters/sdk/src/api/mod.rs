@@ -102,7 +102,11 @@ impl Answer {
                 UR_RESULT_ERROR_INVALID_SIZE,
                 "the answer has {needed} bytes, but propSize is {room}"
             );
-            self.value.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), needed);
+            match bytes.try_into() {
+                // The commonest size needs no call to `memcpy`.
+                Ok(word) => self.value.cast::<[u8; 4]>().write(word),
+                Err(_) => self.value.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), needed),
+            }
         }
         put(self.size, bytes.len())
     }

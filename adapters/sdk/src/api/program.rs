@@ -17,6 +17,12 @@ impl<B: Backend> Program<B> {
     ) -> ur_program_handle_t {
         Object::publish(Self { backend, devices, context: context.share() })
     }
+
+    pub fn import(context: &Object<Context<B>>, import: backend::Import) -> Result<Ref<Self>> {
+        let (backend, devices) = context.backend().import_program(import)?;
+        let devices = devices.into_iter().map(|native| context.device_from_native(native));
+        Ok(Object::new(Self { backend, devices: devices.collect::<Result<_>>()?, context: context.share() }))
+    }
 }
 
 unsafe fn options<'a>(text: *const c_char) -> &'a CStr {
@@ -84,10 +90,9 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urProgramCreateWithNative
     let context = Object::<Context<B>>::get(a.hContext)?;
     let import =
         import(a.hNativeProgram, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
-    let (backend, devices) = context.backend().import_program(import)?;
-    let devices =
-        devices.into_iter().map(|native| context.device_from_native(native)).collect::<Result<_>>()?;
-    put(a.phProgram, Program::publish(context, backend, devices))
+    let program = Program::import(context, import)?;
+    program.retain();
+    put(a.phProgram, program.handle())
 }
 
 pub unsafe fn build<B: Backend>(a: urProgramBuild) -> Result {

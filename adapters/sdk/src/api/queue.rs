@@ -15,8 +15,13 @@ impl<B: Backend> Queue<B> {
         &self.stream.queue
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn submit(&self, command: Command<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
+        self.submit_inlined(command, submission)
+    }
+
+    #[inline(always)]
+    pub fn submit_inlined(&self, command: Command<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
         self.stream.submit(&self.context.heap, command, submission)
     }
 

@@ -134,8 +134,10 @@ pub unsafe fn image_copy<B: Backend>(a: urEnqueueMemImageCopy) -> Result {
 }
 
 pub unsafe fn usm_memcpy<B: Backend>(a: urEnqueueUSMMemcpy) -> Result {
-    let copy = Transfer::copy(Location::pointer(a.pDst), Location::pointer(a.pSrc), a.size)?;
-    enqueue!(a).blocking(a.blocking).run(UR_COMMAND_USM_MEMCPY, copy.command())
+    let (to, from) = (Address::of(a.pDst), Address::of(a.pSrc));
+    Location::<B>::Pointer(to.max(from)).check(a.size)?;
+    let copy = Command::Copy { to: Place::Pointer(to), from: Place::Pointer(from), bytes: a.size };
+    enqueue!(a).blocking(a.blocking).run_inlined(UR_COMMAND_USM_MEMCPY, copy)
 }
 
 pub unsafe fn usm_memcpy_2d<B: Backend>(a: urEnqueueUSMMemcpy2D) -> Result {

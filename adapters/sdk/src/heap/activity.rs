@@ -30,7 +30,7 @@ impl<B: Backend> Stream<B> {
         Arc::new(Self { queue, activity: FENCED.into(), finishes: FINISHING.into(), exposed: false.into() })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn submit(
         self: &Arc<Self>,
         heap: &Heap<B>,
@@ -45,6 +45,7 @@ impl<B: Backend> Stream<B> {
         event
     }
 
+    #[inline(never)]
     fn mark_busy(self: &Arc<Self>, heap: &Heap<B>) {
         if self.activity.fetch_update(SeqCst, SeqCst, |now| (now != FENCED).then_some(BUSY)).is_err() {
             let mut state = heap.state.lock();

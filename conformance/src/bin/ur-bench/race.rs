@@ -30,7 +30,7 @@ impl<'a> Race<'a> {
         Self { rounds, filters }
     }
 
-    fn wants(&self, work: &str) -> bool {
+    pub fn wants(&self, work: &str) -> bool {
         let work = work.to_lowercase();
         self.filters.is_empty() || self.filters.iter().any(|part| work.contains(&part.to_lowercase()))
     }

@@ -69,7 +69,8 @@ pub fn measure(race: &Race, sides: Sides, backend: ur_backend_t) {
     copying("256 MiB from ordinary host memory", LARGE, &|side, memory| whole(side, memory, host));
     copying("256 MiB to ordinary host memory", LARGE, &|side, memory| whole(side, host, memory));
     race.run("launch, from eight threads", "ns", sides.map(|side| side.and_then(threaded)));
-    race.run("replay 100 launches and wait", "ns", sides.map(|side| side.and_then(replayed)));
+    let replay = "replay 100 launches and wait";
+    race.run(replay, "ns", sides.map(|side| side.filter(|_| race.wants(replay)).and_then(replayed)));
 }
 
 fn threaded(side: &dyn Side) -> Option<Contender<'_>> {

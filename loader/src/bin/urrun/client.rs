@@ -22,7 +22,7 @@ pub fn find_libsycl(command: &[OsString], wanted: Option<Release>) -> Result<Opt
     for folder in library_folders(&programs) {
         let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let mut found: Vec<_> = files
-            .filter(|path| is_libsycl(path))
+            .filter(|path| is_libsycl(path) && path.extension() != Some("so".as_ref()))
             .filter_map(|path| Some((Release::of_libsycl(&path)?, path)))
             .filter(|(release, _)| wanted.is_none_or(|wanted| wanted == *release))
             .collect();

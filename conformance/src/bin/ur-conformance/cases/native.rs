@@ -64,6 +64,14 @@ fn a_second_context_wraps_the_same_objects(rig: &Rig) {
     let imported =
         make!(urEventCreateWithNativeHandle(make!(urEventGetNativeHandle(event)), rig.context, null()));
     wait(imported);
+    let alone = make!(urKernelCreateWithNativeHandle(
+        make!(urKernelGetNativeHandle(kernel)),
+        context,
+        Default::default(),
+        null()
+    ));
+    assert_eq!(ask!(urKernelGetInfo(alone, UR_KERNEL_INFO_FUNCTION_NAME)).text(), "affine");
+    ok!(urKernelRelease(alone));
     // None of these was owned, so the originals go on.
     ok!(urEventRelease(imported));
     ok!(urEventRelease(event));
