@@ -25,7 +25,9 @@ c_host() {
 }
 
 conformance() {
-  check env ONEAPI_DEVICE_SELECTOR='*:gpu' ur-conformance --json conformance.json
+  check ur-conformance --device cuda: --json conformance.json
+  # NVIDIA's OpenCL takes a fifth of a second to make a context.
+  check ur-conformance --device 'opencl: NVIDIA' --skip a_thousand_contexts
 }
 
 sycl() {

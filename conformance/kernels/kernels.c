@@ -83,11 +83,11 @@ KERNEL(reverse, ints, data, LOCAL_ARGUMENT, once, LOCAL_ARGUMENT, twice) {
   data[ID(0)] = LOCAL_POINTER(once)[LOCAL_SIZE - 1 - LOCAL_ID] + LOCAL_POINTER(twice)[LOCAL_SIZE - 1 - LOCAL_ID];
 }
 
-/* Takes a while, then writes `value`. */
+/* Takes a while, then writes `value`. The state never becomes 0, which no compiler sees. */
 KERNEL(slow, ints, out, int, rounds, int, value) {
-  volatile int done = 0;
-  while (done < rounds) done = done + 1;
-  out[ID(0)] = value;
+  unsigned state = 1;
+  for (int done = 0; done < rounds; done++) state ^= state << 13, state ^= state >> 17, state ^= state << 5;
+  out[ID(0)] = state ? value : 0;
 }
 
 /* The suite makes a second image of the same length by changing this constant. */

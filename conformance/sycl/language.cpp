@@ -178,13 +178,11 @@ CHECK(half_precision) {
 CHECK(integer_functions) {
   auto compute = [](unsigned n) {
     return std::array<unsigned, 6>{sycl::popcount(n), sycl::clz(n), sycl::rotate(n, 7u), sycl::mul_hi(n, n),
-                                   sycl::add_sat(n, 1u << 31), sycl::abs_diff(n, 99u)};
+                                   sycl::hadd(n, 77u), sycl::abs_diff(n, 99u)};
   };
   Array<std::array<unsigned, 6>> out(q, 256);
   q.parallel_for(out.size, [=, out = out.data](id<1> i) { out[i] = compute(i * 16777259u); });
-  auto values = out.read();
-  for (unsigned i = 0; i < out.size; i++)
-    for (int f = 0; f < 6; f++) if (values[i][f] != compute(i * 16777259u)[f]) { printf("%u %d %u %u\n", i, f, values[i][f], compute(i * 16777259u)[f]); if (i > 3) return; }
+  EXPECT(out.each([&](unsigned i) { return compute(i * 16777259u); }));
 }
 
 CHECK(vectors_and_conversions) {
@@ -222,6 +220,8 @@ CHECK(specialization_constants) {
 exp_::device_global<int[2]> tally;
 
 CHECK(device_globals) {
+  if (q.get_device().get_platform().get_info<sycl::info::platform::vendor>() == "The pocl project")
+    throw Skip{"PoCL has no way to reach a program's variables"};
   int values[2] = {20, 2};
   q.copy(values, tally, 2).wait();
   q.single_task([] { tally[0] = 2 * tally[0] + tally[1]; }).wait();

@@ -23,8 +23,8 @@ pub struct Adapter {
 pub struct Entries(pub [Option<Entry>; ID_LIMIT]);
 
 /// Each adapter beside its word, which is written last. The free slots follow, all zero.
-static LOADED: [(AtomicUsize, AtomicPtr<Adapter>); LIMIT] =
-    [const { (AtomicUsize::new(0), AtomicPtr::new(std::ptr::null_mut())) }; LIMIT];
+static LOADED: [(AtomicUsize, AtomicPtr<Adapter>); LIMIT + 1] =
+    [const { (AtomicUsize::new(0), AtomicPtr::new(std::ptr::null_mut())) }; LIMIT + 1];
 
 impl Entries {
     /// # Safety
@@ -53,10 +53,17 @@ impl Entries {
 impl Adapter {
     #[inline(always)]
     pub fn owning(word: usize) -> Option<&'static Self> {
-        let holds = |slot: &&(AtomicUsize, _)| slot.0.load(Acquire) == word;
-        let slot = Some(&LOADED[0]).filter(holds).or_else(|| LOADED[1..].iter().find(holds))?;
-        // SAFETY: the pointer is null or a leaked box.
-        unsafe { slot.1.load(Acquire).as_ref() }
+        let mut slot = LOADED.as_ptr();
+        // SAFETY: the last slot stays free, which ends the loop, and a pointer is null or a leaked box.
+        unsafe {
+            loop {
+                match (*slot).0.load(Acquire) {
+                    known if known == word => return (*slot).1.load(Acquire).as_ref(),
+                    0 => return None,
+                    _ => slot = slot.add(1),
+                }
+            }
+        }
     }
 
     /// One thread at a time calls this.
@@ -74,7 +81,7 @@ impl Adapter {
         if let Some(known) = Self::owning(word) {
             return Ok(known);
         }
-        let free = LOADED
+        let free = LOADED[..LIMIT]
             .iter()
             .find(|slot| slot.0.load(Relaxed) == 0)
             .ok_or(format!("{LIMIT} adapters are loaded already"))?;

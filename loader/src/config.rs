@@ -1,5 +1,6 @@
 //! `urLoaderConfig*`, and the layers that a configuration or `UR_ENABLE_LAYERS` turns on.
 
+use crate::validation::{BOUNDS, LEAKS, LIFETIMES, PARAMETERS, enable};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -10,9 +11,18 @@ use ur_api::*;
 /// Each layer and what turns it on.
 const LAYERS: &[(&str, fn())] = &[
     ("UR_LAYER_TRACING", ur_trace::enable_layer),
-    // Its checks are always on.
-    ("UR_LAYER_PARAMETER_VALIDATION", || ()),
+    // The API lists copies past the end among a function's errors.
+    ("UR_LAYER_PARAMETER_VALIDATION", || enable(PARAMETERS | BOUNDS)),
+    ("UR_LAYER_BOUNDS_CHECKING", || enable(BOUNDS)),
+    ("UR_LAYER_LEAK_CHECKING", || enable(LEAKS)),
+    ("UR_LAYER_LIFETIME_VALIDATION", || enable(LIFETIMES)),
+    ("UR_LAYER_FULL_VALIDATION", || enable(PARAMETERS | BOUNDS | LEAKS | LIFETIMES)),
 ];
+
+/// The prefix may be left out.
+fn layer_named(name: &str) -> Result<fn(), String> {
+    setting::choose(&format!("UR_LAYER_{name}"), LAYERS).or_else(|_| setting::choose(name, LAYERS))
+}
 
 struct Config {
     /// The handle is the address of this word.
@@ -35,7 +45,7 @@ pub fn enable_layers(handle: ur_loader_config_handle_t) -> Result {
         with(handle, |config| config.layers.clone())?.iter().for_each(|enable| enable());
     }
     for name in setting::parts(&setting::get("UR_ENABLE_LAYERS").unwrap_or_default(), &[',', ';', ':', ' ']) {
-        match setting::choose(name, LAYERS) {
+        match layer_named(name) {
             Ok(enable) => enable(),
             Err(problem) => tracing::warn!("UR_ENABLE_LAYERS: {problem}"),
         }
@@ -87,8 +97,8 @@ pub unsafe fn get_info(a: urLoaderConfigGetInfo) -> Result {
 pub unsafe fn enable_layer(a: urLoaderConfigEnableLayer) -> Result {
     // SAFETY: the name has been checked, and is a C string.
     let name = unsafe { CStr::from_ptr(a.pLayerName) }.to_string_lossy();
-    let enable = setting::choose(&name, LAYERS)
-        .map_err(|problem| error!(UR_RESULT_ERROR_LAYER_NOT_PRESENT, "{problem}"))?;
+    let enable =
+        layer_named(&name).map_err(|problem| error!(UR_RESULT_ERROR_LAYER_NOT_PRESENT, "{problem}"))?;
     with(a.hLoaderConfig, |config| config.layers.push(enable))
 }
 

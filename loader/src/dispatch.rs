@@ -1,7 +1,7 @@
 //! The path of every call: trace, check, and hand to the adapter.
 
 use crate::adapter::Adapter;
-use crate::{config, lifecycle, older, selection};
+use crate::{config, lifecycle, older, selection, validation};
 use std::any::Any;
 use std::ffi::CStr;
 use ur_api::call::{self, Call, Handler};
@@ -38,9 +38,50 @@ struct Unusual;
 
 impl<C: Call> Handler<C> for Unusual {
     unsafe fn handle(call: C) -> ur_result_t {
-        let serve = own_function(&call).unwrap_or(forward);
         // SAFETY: the caller's promise.
-        unsafe { if ur_trace::is_off() { serve(call) } else { ur_trace::observe(call, serve) } }
+        unsafe { if ur_trace::is_off() { serve(call) } else { ur_trace::observe::<Self, C>(call) } }
+    }
+}
+
+impl ur_trace::Untraced for Unusual {
+    #[inline]
+    unsafe fn call<C: Call>(mut call: C) -> ur_result_t {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !validation::is_on() {
+                return serve(call);
+            }
+            let given = call;
+            validation::around(reflect::Arguments::of(&raw mut call), &|| is_well_formed(&given), &|| {
+                serve(given)
+            })
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn serve<C: Call>(call: C) -> ur_result_t {
+    // SAFETY: the caller's promise.
+    unsafe { own_function(&call).unwrap_or(forward)(call) }
+}
+
+unsafe fn is_well_formed<C: Call>(call: &C) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if own_function(call).is_some() {
+            call.verify(&mut Anyone)
+        } else {
+            call.verify(&mut Route::default())
+        }
+    }
+    .is_ok()
+}
+
+struct Anyone;
+
+impl Owners for Anyone {
+    fn accept(&mut self, _: usize) -> bool {
+        true
     }
 }
 
@@ -77,13 +118,6 @@ fn own_function<C: Call>(call: &C) -> Option<unsafe fn(C) -> ur_result_t> {
 }
 
 unsafe fn serve_here<C: Call>(call: C, function: unsafe fn(C) -> Result) -> ur_result_t {
-    struct Anyone;
-
-    impl Owners for Anyone {
-        fn accept(&mut self, _: usize) -> bool {
-            true
-        }
-    }
     // SAFETY: the caller's promise, and the function runs only on checked arguments.
     error::boundary(|| unsafe {
         call.verify(&mut Anyone)?;
@@ -188,9 +222,6 @@ pub unsafe fn try_forward<C: Call>(call: C) -> Result {
 }
 
 pub fn last_failure(code: ur_result_t) -> Error {
-    // SAFETY: the last error is a C string until this thread fails again.
-    let last = error::last()
-        .map(|(message, driver_code)| (unsafe { CStr::from_ptr(message) }.to_string_lossy(), driver_code));
-    let (message, driver_code) = last.unwrap_or_default();
+    let (message, driver_code) = error::last_sentence().unwrap_or_default();
     Error::new(code, message).with_driver_code(driver_code)
 }

@@ -13,5 +13,6 @@ pub mod release;
 pub mod report;
 mod selection;
 pub mod selector;
+mod validation;
 
 pub use discovery::places;

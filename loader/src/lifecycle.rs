@@ -35,6 +35,9 @@ pub fn init(a: urLoaderInit) -> Result {
 
 pub fn tear_down(_: urLoaderTearDown) -> Result {
     let mut state = STATE.lock();
+    if state.inits == 1 {
+        crate::validation::report_leaks();
+    }
     state.inits = state.inits.saturating_sub(1);
     Ok(())
 }

@@ -16,7 +16,7 @@ pub enum Destination {
 }
 
 pub struct Output {
-    file: ManuallyDrop<File>,
+    pub file: ManuallyDrop<File>,
     is_pipe: bool,
     failed: AtomicBool,
 }
@@ -45,7 +45,7 @@ impl Output {
         Self::new(unsafe { File::from_raw_fd(descriptor) })
     }
 
-    fn new(file: File) -> Self {
+    pub fn new(file: File) -> Self {
         let is_pipe =
             file.metadata().is_ok_and(|about| about.file_type().is_fifo() || about.file_type().is_socket());
         Self { file: ManuallyDrop::new(file), is_pipe, failed: AtomicBool::new(false) }
@@ -53,39 +53,59 @@ impl Output {
 
     /// After the first failure there is one warning, and later lines are dropped.
     pub fn write(&self, line: &[u8]) {
-        if !self.failed.load(Relaxed)
-            && let Err(error) = self.try_write(line)
-            && !self.failed.swap(true, Relaxed)
-        {
+        if !self.failed.load(Relaxed) {
+            self.try_write(line).unwrap_or_else(|error| self.give_up(&error));
+        }
+    }
+
+    pub fn give_up(&self, error: &io::Error) {
+        if !self.failed.swap(true, Relaxed) {
             warn(&format!("cannot write the trace or log: {error}; the program goes on without it"));
         }
     }
 
-    fn try_write(&self, line: &[u8]) -> io::Result<()> {
-        if !self.is_pipe {
-            return (&*self.file).write_all(line);
-        }
+    pub fn try_write(&self, line: &[u8]) -> io::Result<()> {
         // The wait is bounded because the holder may be a thread that a fork left behind.
-        let _turn = PIPE_TURN.try_lock_for(std::time::Duration::from_secs(1));
-        without_sigpipe(|| (&*self.file).write_all(line))
+        let _turn = self.is_pipe.then(|| PIPE_TURN.try_lock_for(std::time::Duration::from_secs(1)));
+        harmlessly(|| (&*self.file).write_all(line))
     }
 }
 
-/// A closed pipe must not kill the host, and the host's signal handlers are not ours to change.
-fn without_sigpipe(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-    // SAFETY: the sets are initialised before use, and this thread's mask is put back.
+/// A closed pipe or a size limit must not kill the host, and the host's signal handlers are not ours to change.
+pub fn harmlessly(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+    with_mask(&signals(&[libc::SIGPIPE, libc::SIGXFSZ]), || {
+        write().inspect_err(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe => discard(libc::SIGPIPE),
+            io::ErrorKind::FileTooLarge => discard(libc::SIGXFSZ),
+            _ => {}
+        })
+    })
+}
+
+/// Blocks these signals on this thread, and on any that `work` starts.
+pub fn with_mask<T>(blocked: &libc::sigset_t, work: impl FnOnce() -> T) -> T {
+    // SAFETY: the first call fills `before`, and the second puts it back.
     unsafe {
-        let (mut sigpipe, mut before) = (zeroed(), zeroed());
-        libc::sigemptyset(&mut sigpipe);
-        libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
-        let result = write();
-        if result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            libc::sigtimedwait(&sigpipe, std::ptr::null_mut(), &zeroed());
-        }
+        let mut before = zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked, &mut before);
+        let result = work();
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         result
     }
+}
+
+pub fn signals(numbers: &[i32]) -> libc::sigset_t {
+    // SAFETY: all zeroes is the empty set.
+    unsafe {
+        let mut set = zeroed();
+        numbers.iter().for_each(|&number| _ = libc::sigaddset(&mut set, number));
+        set
+    }
+}
+
+fn discard(signal: i32) {
+    // SAFETY: with a time limit of 0 the call only takes a signal that is already waiting.
+    unsafe { libc::sigtimedwait(&signals(&[signal]), std::ptr::null_mut(), &zeroed()) };
 }
 
 /// A message about tracing or logging itself, which therefore goes straight to stderr.

@@ -1,116 +1,141 @@
-//! `UR_TRACE` and `UR_LOG_<COMPONENT>`.
+//! `UR_TRACE` and its companions.
 
-use crate::output::{Destination, warn};
+use crate::filter::Filter;
+use crate::output::warn;
+use crate::process::RANK;
+use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::sync::LazyLock;
-use ur_api::setting::{self, choose, clean, parts};
+use ur_api::setting::{self, choose, parts};
 use ur_api::*;
 
+/// The most calls that the flight recorder keeps.
+const MOST_RECORDED: usize = 100_000;
+
 /// Reads a variable. A bad value gets a warning and counts as unset.
-pub fn read<T>(name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+pub(crate) fn read<T>(name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
     setting::parse(name, parse).inspect_err(|problem| warn(problem)).ok()?
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Chrome,
+    Summary,
+}
+
+impl Format {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        choose(
+            text,
+            &[
+                ("text", Self::Text),
+                ("json", Self::Json),
+                ("chrome", Self::Chrome),
+                ("summary", Self::Summary),
+            ],
+        )
+    }
+}
+
+/// `UR_TRACE_OPTIONS`.
 #[derive(Clone, Copy, Default)]
-pub struct Trace(i32);
-
-pub static TRACE: LazyLock<Trace> = LazyLock::new(|| read("UR_TRACE", Trace::parse).unwrap_or_default());
-
-impl Trace {
-    fn parse(text: &str) -> Result<Self, String> {
-        let number = text.replace(['−', '–'], "-").parse().ok().filter(|bits| (-1..=3).contains(bits));
-        number
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)"))
-    }
-
-    pub fn calls(self) -> bool {
-        self.0 & 2 != 0
-    }
-
-    fn log_level(self) -> ur_logger_level_t {
-        match self.0 {
-            -1 => UR_LOGGER_LEVEL_DEBUG,
-            1 | 3 => UR_LOGGER_LEVEL_INFO,
-            _ => UR_LOGGER_LEVEL_WARN,
-        }
-    }
+pub struct Options {
+    pub(crate) no_args: bool,
+    pub(crate) print_begin: bool,
+    pub(crate) profiling: bool,
+    /// Its name and its length in nanoseconds.
+    pub(crate) time_unit: Option<(&'static str, f64)>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Log {
-    pub level: Option<ur_logger_level_t>,
-    pub destination: Destination,
-}
-
-const LEVELS: &[(&str, ur_logger_level_t)] = &[
-    ("debug", UR_LOGGER_LEVEL_DEBUG),
-    ("info", UR_LOGGER_LEVEL_INFO),
-    ("warning", UR_LOGGER_LEVEL_WARN),
-    ("warn", UR_LOGGER_LEVEL_WARN),
-    ("error", UR_LOGGER_LEVEL_ERROR),
-    ("quiet", UR_LOGGER_LEVEL_QUIET),
-];
-
-impl Log {
-    const UNSET: Self = Self { level: None, destination: Destination::Stderr };
-
-    pub fn of(component: &str) -> Self {
-        read(&format!("UR_LOG_{}", component.to_uppercase()), Self::parse).unwrap_or(Self::UNSET)
-    }
-
-    pub fn effective_level(&self) -> ur_logger_level_t {
-        self.level.unwrap_or(TRACE.log_level())
-    }
-
-    fn parse(text: &str) -> Result<Self, String> {
-        let mut log = Self::UNSET;
-        for part in parts(text, &[';']) {
-            let (key, value) = part.split_once([':', '=']).unwrap_or((part, ""));
-            match choose(key, &["level", "flush", "output", "fileline"].map(|key| (key, key)))? {
-                "level" => log.level = Some(choose(value, LEVELS)?),
-                // Every line is written at once, so there is nothing left to flush.
-                "flush" => _ = choose(value, LEVELS)?,
-                "output" => log.destination = Self::destination(value)?,
-                _ => {}
+impl Options {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let mut options = Self::default();
+        for part in parts(text, &[',', ';']) {
+            let (name, value) = part.split_once(['=', ':']).unwrap_or((part, ""));
+            let names = ["no-args", "print-begin", "profiling", "time-unit"].map(|name| (name, name));
+            let is_on = || if value.is_empty() { Ok(true) } else { setting::switch(value) };
+            match choose(&name.replace('_', "-"), &names)? {
+                "no-args" => options.no_args = is_on()?,
+                "print-begin" => options.print_begin = is_on()?,
+                "profiling" => options.profiling = is_on()?,
+                _ => {
+                    let [ns, us, ms, s] =
+                        [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)].map(|unit| (unit.0, Some(unit)));
+                    options.time_unit = choose(value, &[ns, us, ms, s, ("auto", None)])?;
+                }
             }
         }
-        Ok(log)
-    }
-
-    fn destination(text: &str) -> Result<Destination, String> {
-        let (kind, path) = text.split_once([',', ':']).unwrap_or((text, ""));
-        match choose(kind, &["stdout", "stderr", "file"].map(|kind| (kind, kind)))? {
-            "stdout" => Ok(Destination::Stdout),
-            "stderr" => Ok(Destination::Stderr),
-            _ if clean(path).is_empty() => Err("a file needs a path, as in `output:file,ur.log`".into()),
-            _ => Ok(Destination::File(clean(path).into())),
-        }
+        Ok(options)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+pub(crate) struct Settings {
+    pub calls: bool,
+    pub log_level: ur_logger_level_t,
+    pub format: Format,
+    /// With its `%p` and `%r`. `-` is stdout.
+    pub file: Option<String>,
+    pub filter: Filter,
+    pub options: Options,
+    /// The length of the flight recorder, or 0.
+    pub last: usize,
+    pub colour: bool,
+}
 
-    #[test]
-    fn log_settings_read_the_same_however_they_are_typed() {
-        let clean = Log::parse("level:info;output:file,My Log.txt;flush:info").unwrap();
-        assert_eq!(
-            clean,
-            Log { level: Some(UR_LOGGER_LEVEL_INFO), destination: Destination::File("My Log.txt".into()) }
+pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let (bits, format) =
+        (read("UR_TRACE", parse_bits), read("UR_TRACE_FORMAT", Format::parse).unwrap_or_default());
+    let file = setting::get("UR_TRACE_FILE").filter(|file| file != "stderr");
+    let file = file.map(|file| if file == "stdout" { "-".into() } else { file });
+    let mut last = read("UR_TRACE_LAST", parse_last).unwrap_or(0);
+    if last != 0 && format != Format::Text {
+        warn(
+            "UR_TRACE_LAST is ignored, because the flight recorder writes text and UR_TRACE_FORMAT is another",
         );
-        for typed in
-            [" Level : INFO ;; Output: File, 'My Log.txt' ;", "output=file:My Log.txt;level=\"info\""]
-        {
-            assert_eq!(Log::parse(typed).unwrap(), clean, "{typed}");
-        }
+        last = 0;
     }
+    let is_set = |name| setting::get(&format!("UR_TRACE_{name}")).is_some();
+    let is_implied = last != 0 || ["FORMAT", "FILE", "FILTER", "OPTIONS"].into_iter().any(is_set);
+    let is_terminal = match file.as_deref() {
+        None => std::io::stderr().is_terminal(),
+        Some(file) => file == "-" && std::io::stdout().is_terminal(),
+    };
+    Settings {
+        calls: bits.map_or(is_implied, |bits| bits & 2 != 0),
+        log_level: match bits {
+            Some(-1) => UR_LOGGER_LEVEL_DEBUG,
+            Some(1 | 3) => UR_LOGGER_LEVEL_INFO,
+            _ => UR_LOGGER_LEVEL_WARN,
+        },
+        format,
+        file,
+        filter: read("UR_TRACE_FILTER", Filter::parse).unwrap_or_default(),
+        options: read("UR_TRACE_OPTIONS", Options::parse).unwrap_or_default(),
+        last,
+        colour: is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+    }
+});
 
-    #[test]
-    fn a_mistake_lists_what_is_valid() {
-        assert!(Log::parse("level:loud").unwrap_err().contains("debug, info, warning"));
-        assert!(Log::parse("info").unwrap_err().contains("level, flush, output"));
-        assert!(Log::parse("output:file").unwrap_err().contains("needs a path"));
-        assert!(Trace::parse("yes").err().unwrap().contains("2 (calls)"));
-    }
+fn parse_bits(text: &str) -> Result<i32, String> {
+    let bits = text.replace(['−', '–'], "-").parse().ok().filter(|bits| (-1..=3).contains(bits));
+    bits.ok_or_else(|| format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)"))
+}
+
+pub fn parse_last(text: &str) -> Result<usize, String> {
+    let calls = text.parse().ok().filter(|&calls| calls <= MOST_RECORDED);
+    calls.ok_or_else(|| format!("{text:?} is not a number of calls from 0 to {MOST_RECORDED}"))
+}
+
+pub fn check_filter(text: &str) -> Result<(), String> {
+    Filter::parse(text).map(drop)
+}
+
+/// Replaces `%p` with the process id, `%r` with the rank or 0, and `%%` with `%`.
+pub fn expand(pattern: &str) -> PathBuf {
+    let (process, rank) = (std::process::id().to_string(), RANK.unwrap_or(0).to_string());
+    let pieces = pattern.split("%%").map(|piece| piece.replace("%p", &process).replace("%r", &rank));
+    pieces.collect::<Vec<_>>().join("%").into()
 }

@@ -2,6 +2,8 @@
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use smallvec::SmallVec;
+use ur_api::reflect::{Arguments, Reflect, Type};
+use ur_api::*;
 
 pub type Line = SmallVec<[u8; 1024]>;
 
@@ -10,6 +12,10 @@ pub struct Text {
     /// Upstream's format has no quotes around strings.
     pub quote: &'static str,
 }
+
+const BOLD: &str = "\x1b[1m";
+const RED: &str = "\x1b[31m";
+const GREEN: &str = "\x1b[32m";
 
 const HEX: &[u8; 16] = b"0123456789abcdef";
 
@@ -41,6 +47,45 @@ impl Text {
             }
         }
         self.push(self.quote);
+    }
+
+    /// The start of a call's line, up to its first argument.
+    #[inline]
+    pub fn open_call(&mut self, arrow: &str, name: &str, colour: bool) {
+        self.push(arrow);
+        self.coloured(colour.then_some(BOLD), |text| text.push(name));
+        self.push("(");
+    }
+
+    /// What follows the last argument.
+    #[inline]
+    pub fn close_call(&mut self, result: ur_result_t, colour: bool) {
+        if result == UR_RESULT_SUCCESS && !colour {
+            return self.push(") -> UR_RESULT_SUCCESS;");
+        }
+        self.push(") -> ");
+        let Type::Enum(names) = ur_result_t::TYPE else { return };
+        let colour = colour.then_some(if result == UR_RESULT_SUCCESS { GREEN } else { RED });
+        self.coloured(colour, |text| text.value(Value::Enum(result.0, names)));
+        self.push(";");
+    }
+
+    /// Why the call that this thread just made has failed.
+    pub fn explain(&mut self) {
+        if let Some((message, driver_code)) = error::last_sentence() {
+            self.push(" // ");
+            self.string(message.as_bytes());
+            if driver_code != 0 {
+                self.push(&format!(" (driver code {driver_code})"));
+            }
+        }
+    }
+
+    #[inline]
+    fn coloured(&mut self, colour: Option<&str>, write: impl FnOnce(&mut Self)) {
+        colour.inspect(|colour| self.push(colour));
+        write(self);
+        colour.inspect(|_| self.push("\x1b[0m"));
     }
 
     fn mark(&mut self, cut: Cut) {
@@ -126,9 +171,18 @@ impl Printer for Text {
 ///
 /// # Safety
 /// `answer` is what a query of that type returned.
-pub unsafe fn answer(ty: &ur_api::reflect::Type, answer: &[u8]) -> String {
+pub unsafe fn answer(ty: &Type, answer: &[u8]) -> String {
     let mut text = Text::new("");
     // SAFETY: the caller's promise.
     unsafe { Walk::new(&mut text, Outputs::Written(None)).answer(ty, answer) };
     String::from_utf8_lossy(&text.line).into()
+}
+
+/// A call that has just succeeded, with its arguments.
+pub fn describe(call: Arguments) -> String {
+    let mut text = Text::new("\"");
+    text.open_call("", call.function.name, false);
+    // SAFETY: whoever made `call` vouches for it.
+    unsafe { Walk::new(&mut text, Outputs::Written(None)).fields(call.function.arguments, call.as_ptr()) };
+    String::from_utf8_lossy(&text.line).into_owned() + ")"
 }

@@ -52,6 +52,8 @@ pub enum Outputs {
     Unwritten,
     /// With the number of entries or bytes that the call had to give, if it said so.
     Written(Option<usize>),
+    /// No pointer may be followed, not even an input's.
+    Unreachable,
 }
 
 pub struct Walk<'a, P> {
@@ -84,8 +86,16 @@ impl<'a, P: Printer> Walk<'a, P> {
     /// # Safety
     /// `at` points to a `record` whose pointers are null or valid as the table describes them.
     pub unsafe fn fields(&mut self, record: &Record, at: *const u8) {
-        for (index, field) in record.fields.iter().enumerate() {
-            self.printer.member(Some(field.name), index == 0);
+        // SAFETY: the caller's promise.
+        unsafe { self.some_fields(record.fields, at) };
+    }
+
+    /// # Safety
+    /// As for [`Self::fields`].
+    #[inline]
+    pub unsafe fn some_fields(&mut self, fields: &[Field], at: *const u8) {
+        for field in fields {
+            self.printer.member(Some(field.name), field.offset == 0);
             // SAFETY: the caller's promise.
             unsafe { self.field(field, at) };
         }
@@ -106,6 +116,13 @@ impl<'a, P: Printer> Walk<'a, P> {
         // SAFETY: the field and its siblings lie inside the record.
         unsafe {
             let at = record.add(field.offset);
+            match (field.ty, self.outputs) {
+                (Type::Pointer(_), Outputs::Unreachable) => {
+                    return self.printer.value(Value::Address(read(at)));
+                }
+                (Type::Pointer(_) | Type::Union { .. }, _) => {}
+                (plain, _) => return self.value(plain, at, Extent::default()),
+            }
             let mut extent = Extent {
                 count: field.count.map(|count| count.read(record)),
                 bytes: field.bytes.map(|bytes| bytes.read(record)),
@@ -121,7 +138,7 @@ impl<'a, P: Printer> Walk<'a, P> {
                 _ if field.role.has(Role::DIMENSIONS) && !field.role.has(Role::OUT) => 3,
                 _ if !field.role.has(Role::OUT) => usize::MAX,
                 Outputs::Written(available) => available.unwrap_or(usize::MAX),
-                Outputs::Unwritten => return self.printer.value(Value::Address(read(at))),
+                _ => return self.printer.value(Value::Address(read(at))),
             };
             extent.count = extent.count.map(|count| count.min(limit));
             extent.bytes = extent.bytes.map(|bytes| bytes.min(limit));

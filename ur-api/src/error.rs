@@ -87,6 +87,14 @@ pub fn last() -> Option<(*const c_char, i32)> {
     LAST.try_with(|last| last.borrow().as_ref().map(|(message, code)| (message.as_ptr(), *code))).ok()?
 }
 
+/// A copy of what [`last`] points to.
+pub fn last_sentence() -> Option<(String, i32)> {
+    LAST.try_with(|last| {
+        last.borrow().as_ref().map(|(message, code)| (message.to_string_lossy().into(), *code))
+    })
+    .ok()?
+}
+
 /// Runs the body of a C function: no panic leaves it, and a failure becomes the last error.
 #[inline(always)]
 pub fn boundary(body: impl FnOnce() -> Result) -> ur_result_t {

@@ -1,5 +1,6 @@
 //! The API's types as data, for code that handles every function alike, such as the trace printers.
 
+use crate::call::{Call, Function};
 use crate::ur_bool_t;
 use std::ffi::{c_char, c_void};
 
@@ -119,6 +120,45 @@ impl Role {
     #[inline(always)]
     pub const fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
+    }
+}
+
+/// The arguments of a call to any function, by name.
+#[derive(Clone, Copy)]
+pub struct Arguments {
+    pub function: &'static Function,
+    record: *mut u8,
+}
+
+impl Arguments {
+    /// # Safety
+    /// `call` outlives the result and its copies, and its pointers are null or valid as the table describes them.
+    #[inline(always)]
+    pub unsafe fn of<C: Call>(call: *mut C) -> Self {
+        Self { function: C::FUNCTION, record: call.cast() }
+    }
+
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut u8 {
+        self.record
+    }
+
+    fn place<T>(self, name: &str) -> Option<*mut T> {
+        let field = self.function.arguments.fields.iter().find(|field| field.name == name)?;
+        (field.ty.size() == size_of::<T>()).then(|| self.record.wrapping_add(field.offset).cast())
+    }
+
+    /// The argument of this name, if there is one and it has the size of a `T`.
+    pub fn get<T: Reflect>(self, name: &str) -> Option<T> {
+        // SAFETY: the place lies in the record, and any bytes are a value of any type of the API.
+        self.place(name).map(|place: *mut T| unsafe { place.read_unaligned() })
+    }
+
+    /// # Safety
+    /// The value is valid for the argument of this name.
+    pub unsafe fn set<T: Reflect + Copy>(self, name: &str, value: T) {
+        // SAFETY: the place lies in the record.
+        self.place(name).into_iter().for_each(|place: *mut T| unsafe { place.write_unaligned(value) });
     }
 }
 

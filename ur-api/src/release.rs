@@ -6,9 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// The library of this name, if the process has loaded it.
-fn loaded_library(name: &str) -> Option<Library> {
+pub fn loaded_library(name: impl AsRef<OsStr>) -> Option<Library> {
     // SAFETY: with RTLD_NOLOAD nothing is loaded, so no initialiser runs.
-    unsafe { Library::open(Some(name), RTLD_LAZY | libc::RTLD_NOLOAD) }.ok()
+    unsafe { Library::open(Some(name.as_ref()), RTLD_LAZY | libc::RTLD_NOLOAD) }.ok()
 }
 
 /// Whether the process has Intel's loader from before 2026.2, whose dispatch tables have another layout.
@@ -23,18 +23,22 @@ pub fn is_libsycl(path: &Path) -> bool {
     name.starts_with("libsycl.so") || name.starts_with("libsycl-preview.so")
 }
 
-/// The file of the libsycl that this process has loaded.
-pub fn loaded_libsycl() -> Option<PathBuf> {
+/// The files of the libraries that this process has loaded, in that order.
+pub fn loaded_files() -> Vec<PathBuf> {
     unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
         // SAFETY: every library has a name, and `found` is the variable below.
         unsafe {
-            let path = Path::new(OsStr::from_bytes(CStr::from_ptr((*library).dlpi_name).to_bytes()));
-            *found.cast() = is_libsycl(path).then(|| path.to_owned());
-            is_libsycl(path).into()
+            let path = OsStr::from_bytes(CStr::from_ptr((*library).dlpi_name).to_bytes());
+            (*found.cast::<Vec<PathBuf>>()).extend((!path.is_empty()).then(|| path.into()));
         }
+        0
     }
-    let mut found = None::<PathBuf>;
-    // SAFETY: the callback only sets `found`.
+    let mut found = Vec::<PathBuf>::new();
+    // SAFETY: the callback only adds to `found`.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
     found
+}
+
+pub fn loaded_libsycl() -> Option<PathBuf> {
+    loaded_files().into_iter().find(|path| is_libsycl(path))
 }

@@ -12,6 +12,7 @@ const FILES: &[(&str, &str)] = &[
     ("target/release/libur_adapter_opencl.so", "lib/libur_adapter_opencl.so.0"),
     ("target/release/libur_adapter_host.so", "lib/optional/libur_adapter_host.so.0"),
     ("target/release/urinfo", "bin/urinfo"),
+    ("target/release/urtrace", "bin/urtrace"),
     ("target/release/urrun", "bin/urrun"),
     ("target/release/ur-conformance", "bin/ur-conformance"),
     ("target/release/ur-bench", "bin/ur-bench"),

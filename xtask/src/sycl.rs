@@ -14,7 +14,7 @@ pub enum Target {
 
 /// Each output, its source, and its own flags.
 const PROGRAMS: &[(&str, &str, &[&str])] = &[
-    ("language", "conformance/sycl/language.cpp", &[]),
+    ("language", "conformance/sycl/language.cpp", &["-fsycl-device-code-split=per_kernel"]),
     ("runtime", "conformance/sycl/runtime.cpp", &["-pthread"]),
     ("founding", "conformance/sycl/founding.cpp", &["-ldl"]),
     ("plugin_1.so", "conformance/sycl/plugin.cpp", &["-shared", "-fPIC", "-DVALUE=1111"]),

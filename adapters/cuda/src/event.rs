@@ -77,15 +77,13 @@ pub struct Event {
 enum Source {
     /// Its marks go back to the lane.
     Lane(Arc<Lane>),
-    Imported {
-        site: Arc<Site>,
-        owned: bool,
-    },
+    /// The site, and whether the CUDA event is ours to destroy.
+    Imported(Box<(Arc<Site>, bool)>),
 }
 
 impl Event {
     /// An event for everything in the lane so far.
-    #[inline]
+    #[inline(always)]
     pub fn record(lane: &Arc<Lane>, timing: Option<Box<Timing>>) -> Result<Self> {
         Ok(Self { end: lane.mark(timing.is_some())?, timing, source: Source::Lane(lane.clone()) })
     }
@@ -94,7 +92,7 @@ impl Event {
         Self {
             end: Mark(Id(import.native)),
             timing: None,
-            source: Source::Imported { site: site.clone(), owned: import.owned },
+            source: Source::Imported((site.clone(), import.owned).into()),
         }
     }
 
@@ -106,7 +104,7 @@ impl Event {
     fn site(&self) -> &Arc<Site> {
         match &self.source {
             Source::Lane(lane) => &lane.site,
-            Source::Imported { site, .. } => site,
+            Source::Imported(imported) => &imported.0,
         }
     }
 }
@@ -119,8 +117,8 @@ impl Drop for Event {
                 lane.recycle(std::mem::replace(&mut self.end, Mark(Id(0))), self.timing.is_some());
                 self.timing.take().into_iter().for_each(|timing| lane.recycle(timing.start, true));
             }
-            Source::Imported { owned: false, .. } => self.end.0 = Id(0),
-            Source::Imported { .. } => {}
+            Source::Imported(imported) if !imported.1 => self.end.0 = Id(0),
+            Source::Imported(_) => {}
         }
     }
 }

@@ -17,7 +17,7 @@ pub trait Backend: Sized + 'static {
     const NAME: &'static str;
     const BACKEND: ur_backend_t;
     /// How much freed USM a context keeps for reuse, unless `UR_USM_POOL_MIB` says otherwise.
-    const POOL_BYTES: usize = 64 << 20;
+    const POOL_BYTES: usize = 256 << 20;
 
     type Platform: Platform<Self>;
     type Device: Device<Self>;

@@ -8,12 +8,7 @@ const SHOWN: usize = 3;
 const COMPARED: usize = 256;
 
 fn readable(name: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
-    match demangled.and_then(|symbol| symbol.demangle().ok()) {
-        // A SYCL kernel goes by the type information name of its class.
-        Some(plain) => format!("`{}` ({name})", plain.trim_start_matches("typeinfo name for ")),
-        None => format!("`{name}`"),
-    }
+    ur_trace::demangle(name).map_or(format!("`{name}`"), |plain| format!("`{plain}` ({name})"))
 }
 
 /// `listed` is `None` if the driver cannot list the kernels.

@@ -208,8 +208,8 @@ fn adapters_export_only_their_ways_in() {
         let all = exports(library);
         let count = |start| all.iter().filter(|name| name.starts_with(start)).count();
         assert_eq!(
-            [count("urGet"), count("_1as_"), count("clRetain"), all.len()],
-            [26, 1, more, 27 + more],
+            [count("urGet"), count("_1as_") + count("urxTracePort1"), count("clRetain"), all.len()],
+            [26, 2, more, 28 + more],
             "{all:?}"
         );
     }

@@ -67,6 +67,30 @@ pub fn plan(
     demands: &Demands,
     threads: usize,
 ) -> Result<([u32; 3], [u32; 3])> {
+    // Nearly every launch is a row of blocks that are a power of two wide.
+    if let (Range { global: [items, 1, 1], local: None | Some([_, 1, 1]), .. }, false) =
+        (*range, demands.binds_size())
+    {
+        let width = range.local.map_or(USUAL_THREADS.min(items), |local| local[0]);
+        let blocks = items >> width.trailing_zeros();
+        if width.is_power_of_two()
+            && blocks * width == items
+            && width <= threads.min(limits.block[0])
+            && blocks <= limits.grid[0]
+        {
+            return Ok(([blocks as u32, 1, 1], [width as u32, 1, 1]));
+        }
+    }
+    plan_any(range, limits, demands, threads)
+}
+
+#[inline(never)]
+fn plan_any(
+    range: &Range,
+    limits: &Limits,
+    demands: &Demands,
+    threads: usize,
+) -> Result<([u32; 3], [u32; 3])> {
     const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE;
     let within = |sizes: [usize; 3], most: [usize; 3]| (0..3).all(|axis| sizes[axis] <= most[axis]);
     let block = range.local.unwrap_or_else(|| choose_block(range, limits, demands, threads));

@@ -157,27 +157,32 @@ impl Kernel {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn launch(&self, site: &Site, stream: Id, launch: &Launch<Cuda>) -> Result {
-        self.prepare(site, launch, |ready| {
-            if launch.options.cooperative || launch.options.cluster.is_some() {
-                return launch_with_attributes(stream, ready, launch.options);
-            }
-            let Ready { function, grid, block, shared_bytes, parameters } = ready;
-            cu!(cuLaunchKernel(
-                function,
-                grid[0],
-                grid[1],
-                grid[2],
-                block[0],
-                block[1],
-                block[2],
-                shared_bytes,
-                stream,
-                parameters,
-                null()
-            ))
-        })
+        self.prepare(
+            site,
+            launch,
+            #[inline(always)]
+            |ready| {
+                if launch.options.cooperative || launch.options.cluster.is_some() {
+                    return launch_with_attributes(stream, ready, launch.options);
+                }
+                let Ready { function, grid, block, shared_bytes, parameters } = ready;
+                cu!(cuLaunchKernel(
+                    function,
+                    grid[0],
+                    grid[1],
+                    grid[2],
+                    block[0],
+                    block[1],
+                    block[2],
+                    shared_bytes,
+                    stream,
+                    parameters,
+                    null()
+                ))
+            },
+        )
     }
 
     fn each_function(&self, act: impl Fn(Id) -> Result) -> Result {

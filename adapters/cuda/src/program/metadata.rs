@@ -15,6 +15,13 @@ pub struct Demands {
     pub sub_group_size: Option<usize>,
 }
 
+impl Demands {
+    #[inline]
+    pub fn binds_size(&self) -> bool {
+        self.required_size.is_some() || self.most_size.is_some() || self.most_items.is_some()
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Metadata {
     demands: HashMap<Vec<u8>, Demands>,

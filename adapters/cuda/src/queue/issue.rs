@@ -132,6 +132,7 @@ fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
 }
 
 /// The commands that need nothing from the host when they run, so that a graph can hold them.
+#[inline(never)]
 pub fn issue_directly(site: &Site, stream: Id, command: Command<Cuda>) -> Result {
     match command {
         Command::Launch(launch) => launch.kernel.launch(site, stream, launch),

@@ -2,13 +2,16 @@
 
 use crate::event::{Event, Mark};
 use crate::prelude::*;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// The most CUDA events, of each kind, that a lane keeps for reuse.
 const SPARE_MARKS: usize = 1024;
 
 pub struct Lane {
     pub stream: Id,
+    /// One untimed spare that needs no lock, or 0. A program that holds few events never gets further.
+    at_hand: AtomicUsize,
     /// Untimed ones, then timed ones.
     spare: Mutex<[Vec<Mark>; 2]>,
     /// For out-of-order queues: how many commands it has had, and how many are known to be complete.
@@ -40,6 +43,7 @@ impl Lane {
     pub fn wrap(site: &Arc<Site>, stream: Id, owned: bool) -> Self {
         Self {
             stream,
+            at_hand: 0.into(),
             spare: Mutex::default(),
             issued: 0.into(),
             finished: 0.into(),
@@ -49,16 +53,27 @@ impl Lane {
     }
 
     /// Records a CUDA event behind everything in the stream.
-    #[inline]
+    #[inline(always)]
     pub fn mark(&self, is_timed: bool) -> Result<Mark> {
-        let spare = self.spare.lock()[usize::from(is_timed)].pop();
-        let mark = spare.map_or_else(|| Mark::new(is_timed), Ok)?;
+        let mark = match if is_timed { 0 } else { self.at_hand.swap(0, Acquire) } {
+            0 => self.spare_mark(is_timed)?,
+            at_hand => Mark(Id(at_hand)),
+        };
         cu!(cuEventRecord(mark.0, self.stream)).map(|()| mark)
+    }
+
+    #[inline(never)]
+    fn spare_mark(&self, is_timed: bool) -> Result<Mark> {
+        let spare = self.spare.lock()[usize::from(is_timed)].pop();
+        spare.map_or_else(|| Mark::new(is_timed), Ok)
     }
 
     /// A wait that is already queued keeps the record that it saw, so a pending mark can be reused.
     #[inline]
     pub fn recycle(&self, mark: Mark, is_timed: bool) {
+        if !is_timed && self.at_hand.compare_exchange(0, mark.0.0, Release, Relaxed).is_ok() {
+            return std::mem::forget(mark);
+        }
         let spare = &mut self.spare.lock()[usize::from(is_timed)];
         if spare.len() < SPARE_MARKS {
             spare.push(mark);
@@ -79,6 +94,7 @@ impl Lane {
 impl Drop for Lane {
     /// The driver lets a destroyed stream finish its work.
     fn drop(&mut self) {
+        drop(Mark(Id(*self.at_hand.get_mut())));
         self.spare.get_mut().iter_mut().for_each(Vec::clear);
         if self.owned {
             let _ = cu!(cuStreamDestroy_v2(self.stream));

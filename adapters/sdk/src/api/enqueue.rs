@@ -64,16 +64,24 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         kind: ur_command_t,
         submit: impl FnOnce(Submission<B>) -> Result<Option<B::Event>>,
     ) -> Result {
-        let mut after = SmallVec::<[_; 16]>::new();
-        for &handle in self.wait_list {
-            let event = Object::<Event<B>>::get(handle)
-                .map_err(|e| e.with_code(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST))?;
-            after.push(&event.backend);
-        }
-        match submit(Submission::new(&after, !self.event.is_null(), self.blocking))? {
+        let mut events = None;
+        let after =
+            if self.wait_list.is_empty() { &[][..] } else { self.look_up(events.insert(SmallVec::new()))? };
+        match submit(Submission::new(after, !self.event.is_null(), self.blocking))? {
             Some(event) if !self.event.is_null() => put(self.event, Event::publish(event, kind, self.queue)),
             _ => Ok(()),
         }
+    }
+
+    #[inline(never)]
+    unsafe fn look_up<'b>(&self, events: &'b mut SmallVec<[&'a B::Event; 16]>) -> Result<&'b [&'a B::Event]> {
+        for &handle in self.wait_list {
+            let event = Object::<Event<B>>::get(handle);
+            events.push(
+                &event.map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST))?.backend,
+            );
+        }
+        Ok(events)
     }
 }
 

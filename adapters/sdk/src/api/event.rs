@@ -13,7 +13,7 @@ enum Source<B: Backend> {
 }
 
 impl<B: Backend> Event<B> {
-    #[inline]
+    #[inline(always)]
     pub fn publish(backend: B::Event, kind: ur_command_t, queue: &Object<Queue<B>>) -> ur_event_handle_t {
         Object::publish(Self { backend, kind, source: Source::Queue(queue.share()) })
     }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use ur_api::call::{self, Call, Entry, Handler, ID_LIMIT};
 use ur_api::check::OwnedBy;
 use ur_api::*;
+use ur_trace::Untraced;
 
 macro_rules! layout {
     ($($table:ident { $($slot:ident)* })*) => {
@@ -74,18 +75,20 @@ impl<C: Call> Handler<C> for Checked {
     #[inline]
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: the caller's promise.
-        unsafe { if ur_trace::is_off() { checked::<C>(call) } else { ur_trace::observe(call, checked::<C>) } }
+        unsafe { if ur_trace::is_off() { Self::call(call) } else { ur_trace::observe::<Self, C>(call) } }
     }
 }
 
-unsafe fn checked<C: Call>(call: C) -> ur_result_t {
-    let entry = ENTRIES.get().and_then(|entries| entries[C::FUNCTION.id.0 as usize]);
-    // SAFETY: the caller's promise, and the entry is the one for this call.
-    unsafe {
-        match (call.verify(&mut OwnedBy(table_address())), entry) {
-            (Err(violation), _) => Error::from(violation).report(),
-            (Ok(()), Some(entry)) => call.invoke(entry),
-            (Ok(()), None) => Error::unsupported(C::FUNCTION.name).report(),
+impl Untraced for Checked {
+    unsafe fn call<C: Call>(call: C) -> ur_result_t {
+        let entry = ENTRIES.get().and_then(|entries| entries[C::FUNCTION.id.0 as usize]);
+        // SAFETY: the caller's promise, and the entry is the one for this call.
+        unsafe {
+            match (call.verify(&mut OwnedBy(table_address())), entry) {
+                (Err(violation), _) => Error::from(violation).report(),
+                (Ok(()), Some(entry)) => call.invoke(entry),
+                (Ok(()), None) => Error::unsupported(C::FUNCTION.name).report(),
+            }
         }
     }
 }

@@ -59,10 +59,18 @@ fn main() -> Result<()> {
     }
     let loader = client::Client::installed_libraries()?.join("libur_loader.so.0");
     let intel = options.intel.as_deref().map(calls::open).transpose()?.map(|client| {
-        (client, Target::all().into_iter().map(|target| (target.name(), target)).collect::<Vec<_>>())
+        (
+            client,
+            Target::all()
+                .into_iter()
+                .filter(|target| target.has(UR_DEVICE_INFO_USM_DEVICE_SUPPORT))
+                .map(|target| (target.name(), target))
+                .collect::<Vec<_>>(),
+        )
     });
     let ours = calls::open(&loader)?;
-    let targets = Target::all();
+    let mut targets = Target::all();
+    targets.retain(|target| target.has(UR_DEVICE_INFO_USM_DEVICE_SUPPORT));
     ensure!(!targets.is_empty(), "no device found; urinfo shows why");
     for target in targets {
         calls::choose(ours);
@@ -78,7 +86,9 @@ fn main() -> Result<()> {
             [Some(&own), theirs.as_ref().map(|theirs| theirs as _), driver.as_deref()],
             target.backend,
         );
-        probe::measure(&race, &name, &loader, options.intel.as_deref().filter(|_| theirs.is_some()));
+        if let Some(intel) = options.intel.as_deref().filter(|_| theirs.is_some()) {
+            probe::measure(&race, &name, &loader, intel);
+        }
         calls::choose(ours);
         own.measure_loader(&race, &loader)?;
     }

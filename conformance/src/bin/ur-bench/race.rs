@@ -43,7 +43,8 @@ impl<'a> Race<'a> {
         let mut figures = [const { Vec::new() }; 3];
         // The first round only warms up.
         for round in 0..=self.rounds {
-            for index in (0..3).map(|turn| if round % 2 == 0 { turn } else { 2 - turn }) {
+            // Every order comes up in turn.
+            for index in (0..3).map(|turn| (round + turn * (1 + round / 3 % 2)) % 3) {
                 figures[index].extend(contenders[index].as_ref().map(|run| run()).filter(|_| round > 0));
             }
         }

@@ -68,7 +68,7 @@ pub unsafe fn get<B: Backend>(a: urDeviceGet) -> Result {
     let chosen = devices.iter().enumerate().filter(|(index, device)| match a.DeviceType {
         UR_DEVICE_TYPE_ALL => true,
         UR_DEVICE_TYPE_DEFAULT => *index == 0,
-        wanted => device.number(UR_DEVICE_INFO_TYPE) == wanted.0.into(),
+        wanted => device.number(UR_DEVICE_INFO_TYPE) == u64::from(wanted.0),
     });
     hand_out(chosen.map(|(_, device)| device.handle()), a.NumEntries, a.phDevices, a.pNumDevices)
 }

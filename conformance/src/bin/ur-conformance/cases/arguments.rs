@@ -35,7 +35,9 @@ macro_rules! functions {
 /// Those that go to an adapter.
 fn functions() -> impl Iterator<Item = (&'static Function, Invoke)> {
     let is_routed = |name: &str| !name.starts_with("urLoader") && name != "urAdapterGet";
-    ur_api::for_each_function!(functions).into_iter().filter(move |(function, _)| is_routed(function.name))
+    ur_api::for_each_function!(functions)
+        .into_iter()
+        .filter(move |(function, _)| is_routed(function.name) && current().has(function.id))
 }
 
 fn zeroes() -> Pointer {
@@ -91,8 +93,11 @@ fn spoil_each(rig: &Rig, chosen: impl Fn(&Field) -> bool, bad: usize, code: ur_r
 }
 
 fn every_function_survives_zeroes(_: &Rig) {
+    assert!(
+        ur_api::call::FUNCTIONS.iter().all(|function| current().has(function.id)),
+        "a function is not exported"
+    );
     for (function, invoke) in functions() {
-        assert!(current().has(function.id), "{} is not exported", function.name);
         assert_ne!(invoke(zeroes()), UR_RESULT_SUCCESS, "{}", function.name);
     }
 }
