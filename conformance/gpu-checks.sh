@@ -31,7 +31,7 @@ conformance() {
 }
 
 sycl() {
-  for program in vector_add founding language runtime; do
+  for program in vector_add founding language globals runtime; do
     check with_libsycl urrun -- "nvptx64/$program"
   done
 }

@@ -217,18 +217,6 @@ CHECK(specialization_constants) {
   EXPECT(out.read() == std::vector{7, 42});
 }
 
-exp_::device_global<int[2]> tally;
-
-CHECK(device_globals) {
-  if (q.get_device().get_platform().get_info<sycl::info::platform::vendor>() == "The pocl project")
-    throw Skip{"PoCL has no way to reach a program's variables"};
-  int values[2] = {20, 2};
-  q.copy(values, tally, 2).wait();
-  q.single_task([] { tally[0] = 2 * tally[0] + tally[1]; }).wait();
-  q.copy(tally, values, 2).wait();
-  EXPECT(values[0] == 42);
-}
-
 CHECK(pointers_inside_memory) {
   struct Node { int value; Node *next; };
   Array<Node> tail(q, {{40, nullptr}}), head(q, {{2, tail.data}});

@@ -2,11 +2,11 @@
 
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache};
-use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{env, fmt};
 use ur_api::error::Result;
 use ur_api::*;
 
@@ -33,6 +33,18 @@ impl Release {
         setting::choose(&setting::clean(text).split('.').take(2).collect::<Vec<_>>().join("."), &Self::NAMES)
     }
 
+    /// One libsycl of each release that the folder holds, oldest first.
+    pub fn in_folder(folder: &Path) -> Vec<(Self, PathBuf)> {
+        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut found: Vec<_> = files
+            .filter(|path| release::is_libsycl(path) && path.extension() != Some("so".as_ref()))
+            .filter_map(|path| Some((Self::of_libsycl(&path)?, path)))
+            .collect();
+        found.sort();
+        found.dedup_by_key(|found| found.0);
+        found
+    }
+
     /// Tells by the functions that a libsycl imports: the file's name is the same for several releases.
     pub fn of_libsycl(path: &Path) -> Option<Self> {
         let file = ReadCache::new(File::open(path).ok()?);
@@ -57,6 +69,20 @@ impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(Self::NAMES.iter().find(|name| name.1 == *self).map_or("2025.2 or older", |name| name.0))
     }
+}
+
+/// Where pip and conda put libsycl for these programs, then where the environment points.
+pub fn library_folders(programs: &[PathBuf]) -> Vec<PathBuf> {
+    let own_prefixes = programs
+        .iter()
+        .filter_map(|program| Some(std::path::absolute(program).ok()?.parent()?.parent()?.to_owned()));
+    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let library_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let prefixes = own_prefixes.chain(active).map(|prefix| prefix.join("lib"));
+    prefixes
+        .chain(env::split_paths(&library_path))
+        .chain(env::home_dir().map(|home| home.join(".local/lib")))
+        .collect()
 }
 
 /// The libsycl that was in this process at the first `urLoaderInit`.

@@ -11,7 +11,7 @@ pub fn build(sh: &Shell) -> Result<()> {
     tools::install_oneapi(sh)?;
     tools::install_sycl(sh)?;
     crate::dist::build(sh)?;
-    sycl::build(sh, Target::Nvidia)?;
+    sycl::build(sh, Target::Nvidia, "")?;
     sh.remove_path(PACK)?;
     sh.create_dir(format!("{PACK}/oneapi"))?;
     cmd!(sh, "cp -a target/dist target/sycl/nvptx64 conformance/gpu-checks.sh {PACK}").run()?;

@@ -85,7 +85,8 @@ fn main() -> Result<()> {
             tools::install_oneapi(sh)?;
             if sycl {
                 tools::install_sycl(sh)?;
-                sycl::build(sh, sycl::Target::Spirv)?;
+                sycl::build(sh, sycl::Target::Spirv, "")?;
+                sycl::build(sh, sycl::Target::Nvidia, "vector_add")?;
             }
             dist::build(sh)?;
             Ok(cmd!(sh, "cargo test --release --workspace --no-fail-fast -- {filter...}").run()?)

@@ -15,6 +15,7 @@ pub enum Target {
 /// Each output, its source, and its own flags.
 const PROGRAMS: &[(&str, &str, &[&str])] = &[
     ("language", "conformance/sycl/language.cpp", &["-fsycl-device-code-split=per_kernel"]),
+    ("globals", "conformance/sycl/globals.cpp", &[]),
     ("runtime", "conformance/sycl/runtime.cpp", &["-pthread"]),
     ("founding", "conformance/sycl/founding.cpp", &["-ldl"]),
     ("plugin_1.so", "conformance/sycl/plugin.cpp", &["-shared", "-fPIC", "-DVALUE=1111"]),
@@ -28,7 +29,8 @@ fn is_current(output: &str, source: &str) -> bool {
     [source, "conformance/sycl/checks.hpp", file!()].into_iter().all(|input| time(output) > time(input))
 }
 
-pub fn build(sh: &Shell, target: Target) -> Result<()> {
+/// Builds the programs whose names start with `only`.
+pub fn build(sh: &Shell, target: Target, only: &str) -> Result<()> {
     let prefix = root().join(COMPILER);
     let (icpx, toolkit) = (prefix.join("bin/icpx"), format!("--cuda-path={}/cuda", prefix.display()));
     let (folder, target_flags) = match target {
@@ -47,7 +49,7 @@ pub fn build(sh: &Shell, target: Target) -> Result<()> {
     // Intel's own maths libraries are linked in, so that a program needs only libsycl.
     let common = ["-O2", "-fp-model=precise", "-static-intel", "-Wno-deprecated-declarations"];
     let libraries = format!("-Wl,-rpath,{}", prefix.join("lib").display());
-    for &(name, source, flags) in PROGRAMS {
+    for &(name, source, flags) in PROGRAMS.iter().filter(|program| program.0.starts_with(only)) {
         let (output, target_flags) = (format!("{folder}/{name}"), &target_flags);
         if !is_current(&output, source) {
             let link = (Path::new(name).extension() != Some("o".as_ref())).then_some(&libraries);
@@ -55,8 +57,11 @@ pub fn build(sh: &Shell, target: Target) -> Result<()> {
                 .run()?;
         }
     }
-    // The classic mistake: compiled with -fsycl, linked without.
-    Ok(cmd!(sh, "{icpx} -static-intel {folder}/unlinked.o -lsycl {libraries} -o {folder}/unlinked")
-        .quiet()
-        .run()?)
+    if only.is_empty() {
+        // The classic mistake: compiled with -fsycl, linked without.
+        cmd!(sh, "{icpx} -static-intel {folder}/unlinked.o -lsycl {libraries} -o {folder}/unlinked")
+            .quiet()
+            .run()?;
+    }
+    Ok(())
 }

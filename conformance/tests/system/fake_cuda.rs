@@ -19,7 +19,7 @@ tests!(
 const MEMORY: usize = 64 << 20;
 
 /// Runs `run` on the fake driver, compiled with these flags.
-fn faked(flags: &str, run: Run) -> Output {
+pub fn faked(flags: &str, run: Run) -> Output {
     let folder = scratch();
     compile(
         folder.path().join("libcuda.so.1"),

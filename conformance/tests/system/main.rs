@@ -9,14 +9,18 @@ macro_rules! tests {
 
 mod abi;
 mod discovery;
+mod doctor;
 mod dpctl;
 mod fake_cuda;
+mod formats;
 mod loader;
+mod mishaps;
 mod suite;
 mod support;
 mod sycl;
 mod trace;
 mod urrun;
+mod validation;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use std::process::ExitCode;
@@ -30,7 +34,10 @@ macro_rules! subjects {
 fn main() -> ExitCode {
     support::be_the_child_if_asked();
     let mut trials = Vec::new();
-    for (subject, tests) in subjects!(dpctl, suite, abi, discovery, fake_cuda, loader, sycl, trace, urrun) {
+    for (subject, tests) in subjects!(
+        dpctl, suite, abi, discovery, doctor, fake_cuda, formats, loader, mishaps, sycl, trace, urrun,
+        validation
+    ) {
         trials.extend(tests.iter().map(|&(name, test)| {
             Trial::ignorable_test(format!("{subject}::{name}"), move || {
                 match std::panic::catch_unwind(test) {

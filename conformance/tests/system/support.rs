@@ -112,7 +112,17 @@ impl Run {
     }
 
     pub fn args(self, words: &str) -> Self {
-        words.split_whitespace().fold(self, Self::arg)
+        self.args_of(words.split_whitespace())
+    }
+
+    pub fn args_of(self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        arguments.into_iter().fold(self, Self::arg)
+    }
+
+    /// The same program and settings, as the last arguments of `outer`.
+    pub fn under(self, mut outer: Self) -> Self {
+        outer.0.envs(self.0.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        outer.arg(self.0.get_program()).args_of(self.0.get_args())
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

@@ -34,10 +34,13 @@ fn all_are_right(driver: Driver) {
 
 fn on_intel_s_cpu_driver() {
     all_are_right(Driver::Intel);
+    urrun(program("globals"), Driver::Intel).succeeds();
 }
 
 fn on_pocl_7() {
     all_are_right(Driver::Pocl7);
+    let refused = urrun(program("globals"), Driver::Pocl7).env("UR_TRACE_FILTER", "failures").fails();
+    contains(&refused.err, "this OpenCL driver has no clEnqueueWriteGlobalVariableINTEL");
 }
 
 fn sycl_ls_describes_every_driver() {

@@ -1,11 +1,14 @@
 //! `urinfo`: lists the devices that the loader finds.
 
+mod doctor;
+mod images;
+mod inspect;
 mod survey;
 
 use anyhow::Result;
 use clap::Parser;
-use std::collections::HashMap;
 use std::io::Write;
+use std::path::PathBuf;
 use survey::{Properties, Survey};
 
 /// Lists the devices that the Unified Runtime finds, and the adapters that it had to skip.
@@ -21,6 +24,12 @@ struct Options {
     /// List all devices, whatever ONEAPI_DEVICE_SELECTOR says
     #[arg(long)]
     ignore_device_selector: bool,
+    /// Say why a device is missing, and what to do next
+    #[arg(long, conflicts_with = "inspect")]
+    doctor: bool,
+    /// List the device images and kernels of an executable or library, and the devices that can run them
+    #[arg(long, value_name = "FILE")]
+    inspect: Option<PathBuf>,
     /// Print everything as one JSON object
     #[arg(long)]
     json: bool,
@@ -35,11 +44,19 @@ fn main() -> Result<()> {
             std::env::remove_var(ur_loader::selector::VARIABLE);
         }
     }
-    let survey = Survey::take()?;
     let mut out = std::io::stdout().lock();
+    if options.doctor {
+        // SAFETY: no other thread runs yet.
+        let diagnosis = unsafe { doctor::Diagnosis::make()? };
+        return if options.json { print_json(&diagnosis) } else { Ok(diagnosis.print(&mut out)?) };
+    }
+    if let Some(file) = &options.inspect {
+        let inspection = inspect::Inspection::of(file, Survey::take)?;
+        return if options.json { print_json(&inspection) } else { Ok(inspection.print(&mut out)?) };
+    }
+    let survey = Survey::take()?.selected();
     if options.json {
-        serde_json::to_writer_pretty(&mut out, &survey)?;
-        return Ok(writeln!(out)?);
+        return print_json(&survey);
     }
     list_devices(&survey, &options, &mut out)?;
     if options.verbose {
@@ -53,27 +70,21 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+}
+
 fn list_devices(survey: &Survey, options: &Options, out: &mut impl Write) -> Result<()> {
-    let mut counts = HashMap::new();
-    for (adapter, a) in survey.adapters.iter().zip(0..) {
-        for (platform, p) in adapter.platforms.iter().zip(0..) {
-            for (device, d) in platform.devices.iter().zip(0..) {
-                let (backend, kind) = (&platform.backend, &device.r#type);
-                let linear = *counts.entry(backend).and_modify(|count| *count += 1).or_insert(0);
-                let id = match options.no_linear_ids {
-                    true => format!("[adapter({a},{backend}):platform({p}):device({d},{kind})]"),
-                    false => format!("[{backend}:{kind}][{backend}:{linear}]"),
-                };
-                writeln!(
-                    out,
-                    "{id} {}, {} {} [{}]",
-                    platform.name, device.name, device.version, device.driver_version
-                )?;
-            }
-        }
+    let mut devices = survey.devices(!options.no_linear_ids).peekable();
+    if devices.peek().is_none() {
+        eprintln!("no devices found; `urinfo --doctor` says why");
     }
-    if counts.is_empty() {
-        eprintln!("no devices found; UR_TRACE=1 shows where the loader looked");
+    for (id, platform, device) in devices {
+        writeln!(
+            out,
+            "{id} {}, {} {} [{}]",
+            platform.name, device.name, device.version, device.driver_version
+        )?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@
 
 use anyhow::{Context, Result, anyhow};
 use serde::Serialize;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, c_char};
 use ur_api::client::{Client, Query, array, list, text, value};
 use ur_api::reflect::Type;
@@ -46,6 +46,11 @@ pub struct Device {
     pub r#type: String,
     pub version: String,
     pub driver_version: String,
+    /// The targets of the device images that it runs, best first.
+    pub targets: Vec<String>,
+    /// By ONEAPI_DEVICE_SELECTOR.
+    #[serde(skip)]
+    pub is_selected: bool,
     pub properties: Properties,
 }
 
@@ -83,6 +88,32 @@ impl Survey {
             })
         }
     }
+
+    /// Without the devices that the selector hides.
+    pub fn selected(mut self) -> Self {
+        let platforms = self.adapters.iter_mut().flat_map(|adapter| &mut adapter.platforms);
+        platforms.for_each(|platform| platform.devices.retain(|device| device.is_selected));
+        self
+    }
+
+    /// Each device with its label, which numbers it within its back end or else within its platform.
+    pub fn devices(&self, is_linear: bool) -> impl Iterator<Item = (String, &Platform, &Device)> {
+        let (mut counts, mut found) = (HashMap::new(), Vec::new());
+        for (adapter, a) in self.adapters.iter().zip(0..) {
+            for (platform, p) in adapter.platforms.iter().zip(0..) {
+                for (device, d) in platform.devices.iter().zip(0..) {
+                    let (backend, kind) = (&platform.backend, &device.r#type);
+                    let linear = *counts.entry(backend).and_modify(|count| *count += 1).or_insert(0);
+                    let label = match is_linear {
+                        true => format!("[{backend}:{kind}][{backend}:{linear}]"),
+                        false => format!("[adapter({a},{backend}):platform({p}):device({d},{kind})]"),
+                    };
+                    found.push((label, platform, device));
+                }
+            }
+        }
+        found.into_iter()
+    }
 }
 
 unsafe fn adapter(ur: &Client, handle: ur_adapter_handle_t) -> Adapter {
@@ -94,16 +125,44 @@ unsafe fn adapter(ur: &Client, handle: ur_adapter_handle_t) -> Adapter {
 
 unsafe fn platform(ur: &Client, handle: ur_platform_handle_t) -> Platform {
     let ask = |query| move |room, to, size| ur.urPlatformGetInfo(handle, query, room, to, size);
-    let devices = list(|room, to, count| ur.urDeviceGetSelected(handle, UR_DEVICE_TYPE_ALL, room, to, count));
+    let selected =
+        list(|room, to, count| ur.urDeviceGetSelected(handle, UR_DEVICE_TYPE_ALL, room, to, count))
+            .unwrap_or_default();
+    let mut devices = list(|room, to, count| ur.urDeviceGet(handle, UR_DEVICE_TYPE_ALL, room, to, count))
+        .unwrap_or_default();
+    // A selector may also name sub-devices.
+    devices.extend(Vec::from_iter(selected.iter().filter(|device| !devices.contains(device))));
     Platform {
         name: text(ask(UR_PLATFORM_INFO_NAME)).unwrap_or_default(),
         backend: value::<ur_backend_t>(ask(UR_PLATFORM_INFO_BACKEND)).unwrap_or_default().label(),
         properties: properties!(ur_platform_info_t, ask),
-        devices: devices.unwrap_or_default().into_iter().map(|handle| device(ur, handle)).collect(),
+        devices: devices.into_iter().map(|handle| device(ur, handle, selected.contains(&handle))).collect(),
     }
 }
 
-unsafe fn device(ur: &Client, handle: ur_device_handle_t) -> Device {
+/// Offers every target, then every other, until the device takes none.
+unsafe fn targets(ur: &Client, device: ur_device_handle_t) -> Vec<String> {
+    let mut left = vec![
+        c"spir64",
+        c"spir64_x86_64",
+        c"spir64_gen",
+        c"spir64_fpga",
+        c"nvptx64",
+        c"amdgcn",
+        c"native_cpu",
+        c"host",
+    ];
+    std::iter::from_fn(|| {
+        let binary =
+            |target: &&CStr| ur_device_binary_t { pDeviceTargetSpec: target.as_ptr(), ..Default::default() };
+        let (offered, mut index) = (Vec::from_iter(left.iter().map(binary)), u32::MAX);
+        ur.urDeviceSelectBinary(device, offered.as_ptr(), offered.len() as u32, &mut index).ok().ok()?;
+        ((index as usize) < left.len()).then(|| left.remove(index as usize).to_string_lossy().into())
+    })
+    .collect()
+}
+
+unsafe fn device(ur: &Client, handle: ur_device_handle_t, is_selected: bool) -> Device {
     let ask = |query| move |room, to, size| ur.urDeviceGetInfo(handle, query, room, to, size);
     let kind = value::<ur_device_type_t>(ask(UR_DEVICE_INFO_TYPE)).unwrap_or_default();
     Device {
@@ -111,6 +170,8 @@ unsafe fn device(ur: &Client, handle: ur_device_handle_t) -> Device {
         r#type: format!("{kind:?}").trim_start_matches("UR_DEVICE_TYPE_").to_lowercase(),
         version: text(ask(UR_DEVICE_INFO_VERSION)).unwrap_or_default(),
         driver_version: text(ask(UR_DEVICE_INFO_DRIVER_VERSION)).unwrap_or_default(),
+        targets: targets(ur, handle),
+        is_selected,
         properties: properties!(ur_device_info_t, ask),
     }
 }

@@ -1,13 +1,12 @@
 //! Finds the libsycl that a command will use, without running the command.
 
 use anyhow::{Result, bail, ensure};
-use std::env;
 use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use ur_api::release::is_libsycl;
-use ur_loader::release::Release;
+use ur_loader::release::{Release, library_folders};
 
 /// The kernel reads no more of a `#!` line.
 const SHEBANG_BYTES: u64 = 256;
@@ -20,14 +19,8 @@ pub fn find_libsycl(command: &[OsString], wanted: Option<Release>) -> Result<Opt
         return linked.map(Some);
     }
     for folder in library_folders(&programs) {
-        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut found: Vec<_> = files
-            .filter(|path| is_libsycl(path) && path.extension() != Some("so".as_ref()))
-            .filter_map(|path| Some((Release::of_libsycl(&path)?, path)))
-            .filter(|(release, _)| wanted.is_none_or(|wanted| wanted == *release))
-            .collect();
-        found.sort();
-        found.dedup_by_key(|found| found.0);
+        let mut found = Release::in_folder(&folder);
+        found.retain(|(release, _)| wanted.is_none_or(|wanted| wanted == *release));
         if let [(older, _), .., (newer, _)] = found[..] {
             bail!("{} has libsycl of oneAPI {older} and of {newer}; choose with --oneapi", folder.display());
         }
@@ -61,18 +54,4 @@ fn linked_libsycl(program: &Path) -> Result<Option<PathBuf>> {
         program.display()
     );
     Ok(place.rsplit_once(" (0x").map(|(path, _)| path.into()))
-}
-
-/// Where pip and conda put libsycl for these programs, then where the environment points.
-fn library_folders(programs: &[PathBuf]) -> Vec<PathBuf> {
-    let own_prefixes = programs
-        .iter()
-        .filter_map(|program| Some(std::path::absolute(program).ok()?.parent()?.parent()?.to_owned()));
-    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-    let library_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let prefixes = own_prefixes.chain(active).map(|prefix| prefix.join("lib"));
-    prefixes
-        .chain(env::split_paths(&library_path))
-        .chain(env::home_dir().map(|home| home.join(".local/lib")))
-        .collect()
 }
