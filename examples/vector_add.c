@@ -4,7 +4,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <ur_api.h>
 
 #include "add_kernels.h"
@@ -29,8 +28,8 @@ static void check(const char *call, ur_result_t result) {
 
 static ur_program_handle_t build(ur_context_handle_t context, ur_device_handle_t device, ur_backend_t backend) {
   static uint8_t file[1 << 20];
-  const uint8_t *image = (const uint8_t *)(backend == UR_BACKEND_CUDA ? add_ptx : add_opencl);
-  size_t length = strlen((const char *)image);
+  const uint8_t *image = (const uint8_t *)add_ptx;
+  size_t length = sizeof add_ptx;
   if (backend == UR_BACKEND_NATIVE_CPU) {
     FILE *stream = fopen(host_kernels, "rb");
     if (!stream) perror(host_kernels), exit(1);
@@ -38,7 +37,10 @@ static ur_program_handle_t build(ur_context_handle_t context, ur_device_handle_t
     fclose(stream);
   }
   ur_program_handle_t program;
-  UR(urProgramCreateWithBinary, context, 1, &device, &length, &image, NULL, &program);
+  if (backend == UR_BACKEND_CUDA || backend == UR_BACKEND_NATIVE_CPU)
+    UR(urProgramCreateWithBinary, context, 1, &device, &length, &image, NULL, &program);
+  else
+    UR(urProgramCreateWithIL, context, add_spirv, sizeof add_spirv, NULL, &program);
   UR(urProgramBuild, context, program, NULL);
   return program;
 }
@@ -106,6 +108,6 @@ int main(int argc, char **argv) {
     UR(urAdapterRelease, adapter);
   }
   check("urLoaderTearDown", FUNCTION(urLoaderTearDown)());
-  if (runs == 0) fprintf(stderr, "no devices; UR_TRACE=1 shows why\n");
+  if (runs == 0) fprintf(stderr, "no devices; urinfo --doctor says why\n");
   return runs == 0;
 }

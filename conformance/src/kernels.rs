@@ -11,6 +11,18 @@ pub enum Module {
     Constant,
 }
 
+impl Module {
+    /// As OpenCL C.
+    pub fn source(self) -> Vec<u8> {
+        format!(
+            "#define MODULE_{}\n{}",
+            format!("{self:?}").to_lowercase(),
+            include_str!("../kernels/kernels.c")
+        )
+        .into()
+    }
+}
+
 macro_rules! generated {
     ($file:literal) => {
         include_bytes!(concat!("../kernels/generated/", $file)).to_vec()
@@ -30,10 +42,7 @@ impl Rig {
             (UR_BACKEND_CUDA, Module::Basic) => generated!("basic.ptx"),
             (UR_BACKEND_CUDA, Module::Caller) => generated!("caller.ptx"),
             (UR_BACKEND_CUDA, Module::Callee) => generated!("callee.ptx"),
-            _ if !self.takes_spirv() => {
-                let name = format!("{module:?}").to_lowercase();
-                format!("#define MODULE_{name}\n{}", include_str!("../kernels/kernels.c")).into()
-            }
+            _ if !self.takes_spirv() => module.source(),
             (_, Module::Basic) => generated!("basic.spv"),
             (_, Module::Caller) => generated!("caller.spv"),
             (_, Module::Callee) => generated!("callee.spv"),

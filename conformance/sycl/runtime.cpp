@@ -174,6 +174,14 @@ CHECK(copies_between_sub_devices) {
 CHECK(opencl_handles_go_out_and_come_back) {
   constexpr auto opencl = sycl::backend::opencl;
   if (q.get_backend() != opencl) throw Skip{"the back end is not OpenCL"};
+  if (q.get_device().get_platform().get_info<sycl::info::platform::name>().find("SPIR-V translated") == 0) {
+    try {
+      sycl::get_native<opencl>(q);
+    } catch (sycl::exception &) {
+      return;
+    }
+    EXPECT(!"a platform that only reports OpenCL refuses");
+  }
   auto device = sycl::make_device<opencl>(sycl::get_native<opencl>(q.get_device()));
   auto context = sycl::make_context<opencl>(sycl::get_native<opencl>(q.get_context()));
   auto wrapped = sycl::make_queue<opencl>(sycl::get_native<opencl>(q), context);

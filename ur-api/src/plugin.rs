@@ -19,8 +19,8 @@ pub struct Plugin {
     pub abi_version: u32,
     pub name: RStr<'static>,
     pub version: RStr<'static>,
-    /// A `ur_backend_t`.
-    pub backend: u32,
+    /// The `ur_backend_t` of the adapter, and one that some of its platforms may report instead.
+    pub backends: [u32; 2],
     /// Finds the driver, or says why there is none. May be called again, and never unwinds.
     pub init: extern "C" fn(services: &'static Services) -> RResult<(), RString>,
     /// The function with this `ur_function_t`. The loader has applied the table's argument checks

@@ -29,14 +29,15 @@ fn register_driver(sh: &Shell, name: &str, library: &str) -> Result<()> {
     )?)
 }
 
-/// Intel's CPU OpenCL driver, headers, loader and libsycl, and dpctl, in one virtual environment a release.
+/// Intel's CPU OpenCL driver, headers, loader and libsycl, and dpctl, in one virtual environment a release. One has NVRTC.
 pub fn install_oneapi(sh: &Shell) -> Result<()> {
     for (release, version) in [("2026.1", "2026.1.2"), ("2026.2", "2026.2.1")] {
         let folder = format!("target/tools/oneapi-{release}");
         let intel = ["sycl-rt", "opencl-rt", "cmplr-lib-ur", "cmplr-lib-rt"]
             .map(|part| format!("intel-{part}=={version}"));
-        let packages =
+        let mut packages =
             [&intel[..], &["dpctl==0.22.1", "pytest", "cython", "setuptools"].map(String::from)].concat();
+        packages.extend((release == "2026.1").then(|| "nvidia-cuda-nvrtc==13.0.88".into()));
         once(sh, &folder, &packages, || {
             let packages = &packages;
             cmd!(sh, "python3 -m venv {folder}")
@@ -45,6 +46,11 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             Ok(cmd!(sh, "{folder}/bin/python -m pip install {packages...}").run()?)
         })?;
     }
+    // Only for the SPIR-V in its libraries.
+    let (folder, dpnp) = ("target/tools/dpnp", "dpnp==0.20.0");
+    once(sh, folder, &[dpnp.into()], || {
+        Ok(cmd!(sh, "target/tools/oneapi-2026.1/bin/python -m pip install --no-deps --no-compile --target {folder} {dpnp}").run()?)
+    })?;
     // An ICD loader for machines that have none, apart from Intel's adapters. It has no RPATH.
     sh.create_dir(ICD_LOADER)?;
     for library in ["libOpenCL.so.1", "libsvml.so", "libimf.so", "libirng.so", "libintlc.so.5"] {

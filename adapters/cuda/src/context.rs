@@ -6,6 +6,7 @@ use crate::program::Program;
 use crate::queue::Queue;
 use crate::usm::{self, Usm};
 use backend::{ForeignUsm, Image, Metadata, UsmRequest};
+use ur_adapter_sdk::spirv::Spirv;
 
 pub struct Context {
     pub sites: Sites,
@@ -39,11 +40,15 @@ impl backend::Context<Cuda> for Context {
     }
 
     fn create_program(&self, devices: &[&Device], image: Image, metadata: &Metadata) -> Result<Program> {
-        let advice = "the CUDA adapter takes PTX, cubin and fatbin, not SPIR-V; compile with -fsycl-targets=nvptx64-nvidia-cuda";
-        let Image::Binaries(binaries) = image else {
-            return Err(Error::new(UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE, advice));
+        let spirv = match image {
+            Image::Binaries(binaries) => match Spirv::from_binary(binaries[0]) {
+                Some(spirv) => spirv?,
+                None => return Program::new(&self.sites, devices, binaries, metadata),
+            },
+            Image::Il(il) => Spirv::new(il)?,
+            _ => return Err(Error::unsupported("this kind of program")),
         };
-        Program::new(&self.sites, devices, binaries, metadata)
+        Program::from_spirv(&self.sites, devices, spirv)
     }
 
     fn link(&self, devices: &[&Device], programs: &[&Program], options: &CStr) -> Result<(Program, Result)> {

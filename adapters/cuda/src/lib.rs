@@ -13,6 +13,7 @@ mod platform;
 mod program;
 mod queue;
 mod site;
+mod spirv;
 mod usm;
 mod virtual_memory;
 
@@ -21,6 +22,7 @@ struct Cuda;
 impl prelude::backend::Backend for Cuda {
     const NAME: &str = "cuda";
     const BACKEND: prelude::ur_backend_t = prelude::UR_BACKEND_CUDA;
+    const SECOND_BACKEND: prelude::ur_backend_t = prelude::UR_BACKEND_OPENCL;
     const POOL_BYTES: usize = 1 << 30;
 
     type Platform = platform::Platform;
@@ -33,7 +35,7 @@ impl prelude::backend::Backend for Cuda {
     type Kernel = kernel::Kernel;
 
     fn platforms() -> prelude::Result<Vec<platform::Platform>> {
-        Ok(vec![platform::Platform::start()?])
+        platform::all()
     }
 }
 

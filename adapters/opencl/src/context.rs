@@ -134,8 +134,6 @@ impl backend::Context<OpenCl> for Context {
     }
 
     fn import_program(&self, import: Import) -> Result<(Program, Vec<usize>)> {
-        let program = Program::new(&self.0, Owned::import(import)?);
-        let devices = program.ask(CL_PROGRAM_DEVICES).list()?;
-        Ok((program, devices))
+        Program::import(&self.0, import)
     }
 }

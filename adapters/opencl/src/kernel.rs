@@ -1,5 +1,6 @@
 use crate::context::Shared;
 use crate::prelude::*;
+use crate::program::Translated;
 use crate::queue::{Order, Queue};
 use crate::usm::Model;
 use backend::Hint;
@@ -10,6 +11,8 @@ pub struct Kernel {
     handle: Owned<Self>,
     name: CString,
     argument_count: usize,
+    /// Holds the buffer that a translated kernel takes after its arguments.
+    variables: Option<Arc<Translated>>,
     /// The driver keeps arguments on the kernel, so a launch holds this from its first to its enqueue.
     turn: Mutex<SvmAccess>,
     context: Arc<Shared>,
@@ -30,15 +33,59 @@ impl Kernel {
         let ask = |name| info!(clGetKernelInfo(id, name));
         let name = CString::new(ask(CL_KERNEL_FUNCTION_NAME).text()?).unwrap_or_default();
         let argument_count = ask(CL_KERNEL_NUM_ARGS).number()? as usize;
-        Ok(Self { handle, name, argument_count, turn: Mutex::default(), context: context.clone() })
+        Ok(Self {
+            handle,
+            name,
+            argument_count,
+            variables: None,
+            turn: Mutex::default(),
+            context: context.clone(),
+        })
+    }
+
+    /// Makes a kernel of a translation look like the one in the SPIR-V.
+    pub fn translated(self, name: &CStr, variables: Option<Arc<Translated>>) -> Self {
+        let argument_count = self.argument_count - usize::from(variables.is_some());
+        Self { name: name.into(), argument_count, variables, ..self }
     }
 
     #[inline]
     pub fn launch(&self, launch: &Launch<OpenCl>, order: Order) -> Result {
+        self.attempt(launch, order).or_else(|error| match (error.driver_code(), self.context.usm) {
+            // NVIDIA's driver loses a buffer argument that was an SVM pointer before.
+            (CL_INVALID_KERNEL_ARGS, Model::Svm(_)) if launch.arguments.len() == self.argument_count => {
+                self.afresh()?.attempt(launch, order)
+            }
+            _ => Err(error),
+        })
+    }
+
+    /// The same kernel, with no argument set.
+    #[cold]
+    fn afresh(&self) -> Result<Self> {
+        let ask = |name| info!(clGetKernelInfo(self.raw(), name));
+        let (program, symbol) = (ask(CL_KERNEL_PROGRAM).value::<Id>()?, ask(CL_KERNEL_FUNCTION_NAME).list()?);
+        let kernel =
+            Self::new(&self.context, Owned::new(create!(clCreateKernel(program.raw(), symbol.as_ptr()))?))?;
+        kernel.turn.lock().is_indirect = self.turn.lock().is_indirect;
+        Ok(kernel.translated(&self.name, self.variables.clone()))
+    }
+
+    #[inline]
+    fn attempt(&self, launch: &Launch<OpenCl>, order: Order) -> Result {
         let mut access = self.turn.lock();
         for &(index, argument) in launch.arguments {
             self.set(index, argument)
                 .map_err(|error| error.and(format_args!("see argument {index} of {:?}", self.name)))?;
+        }
+        if let Some(variables) = &self.variables {
+            let buffer = variables.buffer_for(order.queue)?;
+            cl!(clSetKernelArg(
+                self.raw(),
+                self.argument_count as u32,
+                size_of::<cl_mem>(),
+                (&raw const buffer).cast()
+            ))?;
         }
         if access.is_indirect {
             self.declare_svm(&mut access)?;
@@ -162,7 +209,7 @@ impl backend::Kernel<OpenCl> for Kernel {
         reply: &mut Reply,
     ) -> Result {
         let most = self.ask_group(device.raw(), CL_KERNEL_WORK_GROUP_SIZE).value::<usize>()?;
-        let has_sub_groups = device.version >= (2, 1) && device.number(CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0;
+
         // The query, its input, and the answer for a device whose work-items each stand alone.
         let (name, input, alone) = match query {
             UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => {
@@ -175,7 +222,7 @@ impl backend::Kernel<OpenCl> for Kernel {
         };
         let start = if input.is_empty() { null() } else { input.as_ptr().cast() };
         let ask = info!(clGetKernelSubGroupInfo(self.raw(), device.raw(), name, size_of_val(input), start));
-        reply.number(if has_sub_groups { ask.value()? } else { alone })
+        reply.number(if device.has_sub_groups() { ask.value()? } else { alone })
     }
 
     fn suggest_local_size(&self, queue: &Queue, range: &Range) -> Result<[usize; 3]> {

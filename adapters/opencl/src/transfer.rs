@@ -128,7 +128,27 @@ impl Queue {
                 ))
             }
             Command::Variable { program, name, offset, bytes, host, to_host } => {
-                let (program, name, host) = (program.raw(), name.as_ptr(), host.as_ptr());
+                if let Some((buffer, start, size)) = program.find_variable(queue, name)? {
+                    let (fits, at, host) = (
+                        offset.checked_add(bytes).is_some_and(|end| end <= size),
+                        start.wrapping_add(offset),
+                        host.as_ptr(),
+                    );
+                    ensure!(
+                        fits,
+                        UR_RESULT_ERROR_INVALID_VALUE,
+                        "the variable {name:?} has only {size} bytes"
+                    );
+                    return match to_host {
+                        true => cl!(clEnqueueReadBuffer(
+                            queue, buffer, CL_FALSE, at, bytes, host, count, after, event
+                        )),
+                        false => cl!(clEnqueueWriteBuffer(
+                            queue, buffer, CL_FALSE, at, bytes, host, count, after, event
+                        )),
+                    };
+                }
+                let (program, name, host) = (program.driver_s()?.raw(), name.as_ptr(), host.as_ptr());
                 match to_host {
                     true => cl!(table.clEnqueueReadGlobalVariableINTEL(
                         queue, program, name, CL_FALSE, bytes, offset, host, count, after, event
@@ -139,7 +159,7 @@ impl Queue {
                 }
             }
             Command::Pipe { program, name, bytes, host, to_host } => {
-                let (program, name, host) = (program.raw(), name.as_ptr(), host.as_ptr());
+                let (program, name, host) = (program.driver_s()?.raw(), name.as_ptr(), host.as_ptr());
                 match to_host {
                     true => cl!(table.clEnqueueReadHostPipeINTEL(
                         queue, program, name, CL_FALSE, host, bytes, count, after, event

@@ -16,6 +16,8 @@ pub trait Backend: Sized + 'static {
     /// Lower case. It also names the log: `UR_LOG_<NAME>`.
     const NAME: &'static str;
     const BACKEND: ur_backend_t;
+    /// What some of its platforms report instead, so that a device selector for that reaches the adapter.
+    const SECOND_BACKEND: ur_backend_t = Self::BACKEND;
     /// How much freed USM a context keeps for reuse, unless `UR_USM_POOL_MIB` says otherwise.
     const POOL_BYTES: usize = 256 << 20;
 
@@ -53,6 +55,10 @@ pub trait Platform<B: Backend>: Native {
     fn devices(&self) -> Result<Vec<B::Device>>;
     fn create_context(&self, devices: &[&B::Device]) -> Result<B::Context>;
 
+    /// An error here refuses every call that would give out or take in a native handle.
+    fn allow_native_handles(&self) -> Result {
+        Ok(())
+    }
     /// The native handles of the devices in a native context.
     fn context_devices(&self, _native: usize) -> Result<Vec<usize>> {
         Err(Error::unsupported("importing a context without its devices"))

@@ -18,6 +18,7 @@ mod object;
 mod process;
 mod recording;
 mod reply;
+pub mod spirv;
 mod transfer;
 
 pub use helpers::{build_info, host_clock};

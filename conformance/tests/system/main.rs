@@ -15,6 +15,7 @@ mod fake_cuda;
 mod formats;
 mod loader;
 mod mishaps;
+mod spirv;
 mod suite;
 mod support;
 mod sycl;
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
     support::be_the_child_if_asked();
     let mut trials = Vec::new();
     for (subject, tests) in subjects!(
-        dpctl, suite, abi, discovery, doctor, fake_cuda, formats, loader, mishaps, sycl, trace, urrun,
+        dpctl, suite, spirv, abi, discovery, doctor, fake_cuda, formats, loader, mishaps, sycl, trace, urrun,
         validation
     ) {
         trials.extend(tests.iter().map(|&(name, test)| {

@@ -4,6 +4,7 @@ use crate::support::*;
 
 tests!(
     on_intel_s_cpu_driver,
+    with_translated_spirv,
     on_pocl_3,
     on_pocl_7,
     on_the_host_adapter,
@@ -28,6 +29,13 @@ fn passes(driver: Driver, at_least: usize) {
 
 fn on_intel_s_cpu_driver() {
     passes(Driver::Intel, 110);
+}
+
+fn with_translated_spirv() {
+    let suite = tool("ur-conformance")
+        .args("spirv:: kernel:: program:: image:: command_buffer::")
+        .on(Driver::Translated);
+    contains(&suite.succeeds().out, "ok      spirv::groups_copy_and_count");
 }
 
 fn on_pocl_3() {

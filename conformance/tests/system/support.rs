@@ -52,6 +52,8 @@ pub fn scratch() -> TempDir {
 pub enum Driver {
     Host,
     Intel,
+    /// Intel's, given OpenCL C in place of SPIR-V.
+    Translated,
     Pocl3,
     Pocl7,
 }
@@ -133,6 +135,7 @@ impl Run {
     pub fn on(self, driver: Driver) -> Self {
         let (name, remedy) = match driver {
             Driver::Host => return self.env("UR_ADAPTERS_FORCE_LOAD", "host"),
+            Driver::Translated => return self.on(Driver::Intel).env("UR_OPENCL_SPIRV", "translate"),
             Driver::Intel => ("intel", "run `cargo xtask test`"),
             Driver::Pocl3 => ("pocl", "install pocl-opencl-icd"),
             Driver::Pocl7 => ("pocl-7.1", "run `cargo xtask test --sycl`"),

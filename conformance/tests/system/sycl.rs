@@ -4,6 +4,8 @@ use crate::support::*;
 
 tests!(
     on_intel_s_cpu_driver,
+    translated_on_intel_s_cpu_driver,
+    translated_on_pocl_3,
     on_pocl_7,
     sycl_ls_describes_every_driver,
     upstream_s_trace_switches_work,
@@ -32,9 +34,33 @@ fn all_are_right(driver: Driver) {
     ["a stream says 42", "printf says 42"].iter().for_each(|line| contains(&out, line));
 }
 
+fn everything_is_right(driver: Driver) {
+    all_are_right(driver);
+    urrun(program("globals"), driver).succeeds();
+    contains(
+        &urrun(program("builtins"), driver).succeeds().out,
+        r#"formats:  1.50 -1099511627776 0xff c text 100% "??/\"#,
+    );
+}
+
 fn on_intel_s_cpu_driver() {
-    all_are_right(Driver::Intel);
-    urrun(program("globals"), Driver::Intel).succeeds();
+    everything_is_right(Driver::Intel);
+}
+
+fn translated_on_intel_s_cpu_driver() {
+    everything_is_right(Driver::Translated);
+    contains(
+        &urrun(program("assertion"), Driver::Translated).output().out,
+        "Assertion `count == 42` failed.",
+    );
+}
+
+fn translated_on_pocl_3() {
+    contains(&urrun(program("vector_add"), Driver::Pocl3).succeeds().out, SUMS_ARE_RIGHT);
+    urrun(program("globals"), Driver::Pocl3).succeeds();
+    urrun(program("language"), Driver::Pocl3)
+        .args("group_algorithms sub_groups atomics local_memory_and_barriers")
+        .succeeds();
 }
 
 fn on_pocl_7() {
@@ -92,5 +118,6 @@ fn the_wrong_loader_refuses_and_names_the_right_one() {
 }
 
 fn a_driver_without_spirv_is_named() {
-    contains(&urrun(program("vector_add"), Driver::Pocl3).env("UR_TRACE", "2").fails().err, "SPIR-V");
+    let untranslated = urrun(program("vector_add"), Driver::Pocl3).env("UR_OPENCL_SPIRV", "native");
+    contains(&untranslated.env("UR_TRACE", "2").fails().err, "SPIR-V");
 }

@@ -21,7 +21,8 @@ pub fn start(
     if plugin.abi_version() != ABI_VERSION {
         return Err(format!("it has plugin ABI {}, and this loader has {ABI_VERSION}", plugin.abi_version()));
     }
-    is_wanted(ur_backend_t(plugin.backend()))?;
+    let [own, second] = plugin.backends().map(ur_backend_t).map(is_wanted);
+    second.or(own)?;
     tracing::debug!("starting the {} adapter, version {}", plugin.name(), plugin.version());
     plugin.init()(&ur_trace::log::SERVICES).into_result()?;
     Ok(Entries(std::array::from_fn(|id| plugin.lookup()(id as u32).into_option())))

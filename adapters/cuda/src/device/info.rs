@@ -5,6 +5,7 @@ use crate::kernel::{Limits, PARAMETER_BYTES, WARP};
 use crate::prelude::*;
 use std::ffi::CString;
 use sys::CUdevice_attribute::{self, *};
+use ur_adapter_sdk::spirv;
 
 type Access = ur_device_usm_access_capability_flags_t;
 
@@ -67,10 +68,19 @@ impl Device {
             UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => {
                 reply.text(format!("{}.{}", capability.0, capability.1))
             }
-            UR_DEVICE_INFO_EXTENSIONS => reply.text(format!(
-                "cl_khr_fp64 cl_khr_subgroups{}",
-                if capability >= (5, 3) { " cl_khr_fp16" } else { "" }
-            )),
+            UR_DEVICE_INFO_EXTENSIONS => {
+                let all = [
+                    ("cl_khr_fp64 cl_khr_subgroups", true),
+                    ("cl_khr_fp16", capability >= (5, 3)),
+                    (spirv::EXTENSIONS, self.is_for_spirv),
+                ];
+                reply.text(
+                    Vec::from_iter(all.into_iter().filter_map(|(names, has)| has.then_some(names))).join(" "),
+                )
+            }
+            UR_DEVICE_INFO_IL_VERSION if crate::spirv::NVRTC.is_ok() => reply.text(spirv::VERSIONS),
+            UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS => reply.number(self.is_for_spirv),
+            UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP => reply.number(!self.is_for_spirv),
 
             UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => reply.list(&Limits::of(self.ordinal)?.block),
             UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => reply.list(&Limits::of(self.ordinal)?.grid),
@@ -165,7 +175,6 @@ impl Device {
             | UR_DEVICE_INFO_PREFERRED_INTEROP_USER_SYNC
             | UR_DEVICE_INFO_COMMAND_BUFFER_SUBGRAPH_SUPPORT_EXP
             | UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP
-            | UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP
             | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
             | UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP
             | UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP

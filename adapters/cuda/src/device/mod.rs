@@ -9,6 +9,7 @@ pub const VENDOR: &str = "NVIDIA Corporation";
 pub struct Device {
     pub ordinal: i32,
     driver_version: String,
+    is_for_spirv: bool,
     primary: Mutex<Option<Arc<Site>>>,
 }
 
@@ -17,8 +18,8 @@ pub fn attribute(ordinal: i32, which: sys::CUdevice_attribute) -> Result<usize> 
 }
 
 impl Device {
-    pub fn new(ordinal: i32, driver_version: &str) -> Self {
-        Self { ordinal, driver_version: driver_version.into(), primary: None.into() }
+    pub fn new(ordinal: i32, driver_version: &str, is_for_spirv: bool) -> Self {
+        Self { ordinal, driver_version: driver_version.into(), is_for_spirv, primary: None.into() }
     }
 
     /// The context that the CUDA runtime also uses. It is kept, because making it takes a good part of a second.
@@ -43,8 +44,13 @@ impl backend::Device<Cuda> for Device {
         self.answer(query, reply)
     }
 
+    /// libsycl's default selector prefers the device that takes the program's images.
     fn binary_targets(&self) -> &[&CStr] {
-        &[UR_DEVICE_BINARY_TARGET_NVPTX64]
+        if self.is_for_spirv {
+            &[UR_DEVICE_BINARY_TARGET_SPIRV64]
+        } else {
+            &[UR_DEVICE_BINARY_TARGET_NVPTX64]
+        }
     }
 
     /// Events are timed on the host's clock.

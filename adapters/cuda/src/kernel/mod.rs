@@ -102,6 +102,7 @@ impl Kernel {
             {
                 sizes.push(size);
             }
+            sizes.truncate(sizes.len().saturating_sub(demands.takes_range.into()));
         }
         Ok(Self { name, demands, declared, variants })
     }
@@ -131,8 +132,11 @@ impl Kernel {
         let mut packed = Packed::new(launch.options.scratch_bytes);
         packed.fill(launch.arguments, declared, |buffer| buffer.address(site))?;
         let offset = range.offset.map(|offset| offset as u32);
-        let mut function = &variant.plain;
-        if let Some(twin) = variant.with_offset.as_ref().filter(|_| range.offset != [0; 3]) {
+        let (mut function, whole_range) =
+            (&variant.plain, [range.offset[0], range.offset[1], range.offset[2], range.dimensions as usize]);
+        if self.demands.takes_range {
+            packed.addresses.push(whole_range.as_ptr().cast());
+        } else if let Some(twin) = variant.with_offset.as_ref().filter(|_| range.offset != [0; 3]) {
             let fits = offset.map(|offset| offset as usize) == range.offset;
             ensure!(
                 fits,

@@ -5,7 +5,7 @@ use crate::prelude::*;
 use smallvec::SmallVec;
 
 /// The size limit of a kernel's arguments that every GPU and driver allows, less the global offset.
-pub const PARAMETER_BYTES: usize = 4096 - 16;
+pub const PARAMETER_BYTES: usize = 4096 - 40;
 
 const LOCAL_ALIGNMENT: usize = 128;
 

@@ -85,7 +85,7 @@ impl Image {
 }
 
 /// The number in `-maxrregcount=N`, the one build option that means something to the driver.
-fn register_limit(options: &CStr) -> Option<usize> {
+pub fn register_limit(options: &CStr) -> Option<usize> {
     let options = options.to_str().ok()?;
     options.split_once("maxrregcount")?.1.split(['=', ' ']).find(|word| !word.is_empty())?.parse().ok()
 }

@@ -13,6 +13,8 @@ pub struct Demands {
     pub most_size: Option<[usize; 3]>,
     pub most_items: Option<usize>,
     pub sub_group_size: Option<usize>,
+    /// A kernel from SPIR-V takes the global offset and the number of dimensions after its arguments.
+    pub takes_range: bool,
 }
 
 impl Demands {
@@ -119,6 +121,7 @@ mod tests {
             most_size: Some([16, 8, 2]),
             most_items: Some(64),
             sub_group_size: Some(32),
+            takes_range: false,
         };
         assert_eq!((metadata.demands(c"k"), metadata.demands(c"other")), (expected, Demands::default()));
         assert_eq!((metadata.symbol(c"a@b"), metadata.symbol(c"plain")), (c"_ZL1g", c"plain"));

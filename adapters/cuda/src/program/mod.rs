@@ -8,16 +8,18 @@ use crate::prelude::*;
 use image::Image;
 use metadata::Metadata;
 use std::ffi::CString;
+use ur_adapter_sdk::spirv::Spirv;
 
 pub struct Program {
     /// One for each of the program's GPUs.
     parts: Vec<Part>,
     metadata: Metadata,
+    spirv: Option<Spirv>,
 }
 
 struct Part {
     site: Arc<Site>,
-    /// Absent after an import or a failed link.
+    /// Absent for SPIR-V, and after an import or a failed link.
     image: Option<Image>,
     /// A module stays until the program ends, because kernels point into it.
     module: OnceLock<Id>,
@@ -44,9 +46,17 @@ impl Part {
         outcome
     }
 
-    fn build(&self, options: &CStr) -> Result {
+    fn build(&self, spirv: Option<&Spirv>, options: &CStr) -> Result {
         self.attempt(options, || {
-            self.site.run(|| self.image()?.load(options)).map(|module| _ = self.module.set(module))
+            let image = match spirv.map(|spirv| spirv.translate(crate::spirv::DIALECT)).transpose()? {
+                Some(translation) => &Image::new(&crate::spirv::compile(
+                    translation,
+                    self.site.ordinal,
+                    image::register_limit(options),
+                )?)?,
+                None => self.image()?,
+            };
+            self.site.run(|| image.load(options)).map(|module| _ = self.module.set(module))
         })
     }
 
@@ -98,7 +108,13 @@ impl Program {
             .iter()
             .zip(binaries)
             .map(|(device, binary)| Ok(Part::new(sites.of(Some(device))?, Some(Image::new(binary)?))));
-        Ok(Self { parts: parts.collect::<Result<_>>()?, metadata: Metadata::parse(metadata)? })
+        Ok(Self { parts: parts.collect::<Result<_>>()?, metadata: Metadata::parse(metadata)?, spirv: None })
+    }
+
+    pub fn from_spirv(sites: &Sites, devices: &[&Device], spirv: Spirv) -> Result<Self> {
+        crate::spirv::NVRTC.as_ref().map_err(Error::clone)?;
+        let parts = devices.iter().map(|device| Ok(Part::new(sites.of(Some(device))?, None)));
+        Ok(Self { parts: parts.collect::<Result<_>>()?, metadata: Metadata::default(), spirv: Some(spirv) })
     }
 
     pub fn import(site: &Arc<Site>, import: Import) -> Self {
@@ -106,6 +122,7 @@ impl Program {
         Self {
             parts: vec![Part { site: site.clone(), image: None, module, last, owned: import.owned }],
             metadata: Metadata::default(),
+            spirv: None,
         }
     }
 
@@ -115,6 +132,18 @@ impl Program {
         inputs: &[&Self],
         options: &CStr,
     ) -> Result<(Self, Result)> {
+        if inputs.iter().any(|input| input.spirv.is_some()) {
+            let all = inputs.iter().map(|input| input.spirv.as_ref()).collect::<Option<Vec<_>>>();
+            let all = all.ok_or_else(|| {
+                error!(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE, "SPIR-V can be linked only with other SPIR-V")
+            })?;
+            let program = Self::from_spirv(sites, devices, Spirv::link(&all))?;
+            let outcome = backend::Program::build(&program, devices, options);
+            return Ok((
+                program,
+                outcome.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)),
+            ));
+        }
         let (mut parts, mut outcome) = (Vec::new(), Ok(()));
         for device in devices {
             let site = sites.of(Some(device))?;
@@ -129,13 +158,13 @@ impl Program {
                 site.run(|| Image::link(&images, options))
             };
             let part = Part::new(site, linked.as_ref().ok().cloned());
-            let built = part.attempt(options, || linked.map(drop)).and_then(|()| part.build(options));
+            let built = part.attempt(options, || linked.map(drop)).and_then(|()| part.build(None, options));
             outcome =
                 outcome.and(built.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)));
             parts.push(part);
         }
         let metadata = inputs.iter().fold(Metadata::default(), |all, input| all.merge(&input.metadata));
-        Ok((Self { parts, metadata }, outcome))
+        Ok((Self { parts, metadata, spirv: None }, outcome))
     }
 
     fn on(&self, ordinal: i32) -> Result<&Part> {
@@ -152,12 +181,25 @@ impl Program {
     }
 
     pub fn find_variable(&self, ordinal: i32, name: &CStr) -> Result<(Address, usize)> {
-        let (part, symbol, mut start, mut bytes) =
-            (self.on(ordinal)?, self.metadata.symbol(name), Address(0), 0);
+        let translated = self.spirv.as_ref().map(|spirv| spirv.variable(name)).transpose()?;
+        let symbol = translated.map_or(self.metadata.symbol(name).into(), |variable| {
+            CString::new(&*variable.symbol).unwrap_or_default()
+        });
+        let (part, mut start, mut bytes) = (self.on(ordinal)?, Address(0), 0);
         let module = part.module()?;
         let found = part.site.run(|| cu!(cuModuleGetGlobal_v2(&mut start, &mut bytes, module, symbol.as_ptr()) unless CUDA_ERROR_NOT_FOUND))?;
         ensure!(found, UR_RESULT_ERROR_INVALID_VALUE, "the program has no global variable {name:?}");
-        Ok((start, bytes))
+        Ok((start, translated.map_or(bytes, |variable| variable.bytes)))
+    }
+
+    /// A kernel's name in the module, and what it demands.
+    fn describe(&self, name: &CStr) -> Result<Option<(CString, Demands)>> {
+        let Some(spirv) = &self.spirv else { return Ok(Some((name.into(), self.metadata.demands(name)))) };
+        Ok(spirv.kernel(name)?.map(|kernel| {
+            let (required_size, sub_group_size) = (kernel.required_size, kernel.sub_group_size);
+            let demands = Demands { required_size, sub_group_size, takes_range: true, ..Demands::default() };
+            (CString::new(&*kernel.symbol).unwrap_or_default(), demands)
+        }))
     }
 }
 
@@ -169,7 +211,7 @@ impl backend::Native for Program {
 
 impl backend::Program<Cuda> for Program {
     fn build(&self, devices: &[&Device], options: &CStr) -> Result {
-        devices.iter().try_for_each(|device| self.on(device.ordinal)?.build(options))
+        devices.iter().try_for_each(|device| self.on(device.ordinal)?.build(self.spirv.as_ref(), options))
     }
 
     /// The driver compiles when it links.
@@ -189,6 +231,9 @@ impl backend::Program<Cuda> for Program {
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
+        if let Some(spirv) = &self.spirv {
+            return spirv.kernel_names();
+        }
         let part = self.built()[0];
         let (_entered, module) = (part.site.enter()?, part.module()?);
         let mut functions = vec![Id(0); get!(cuModuleGetFunctionCount(module))? as usize];
@@ -203,14 +248,20 @@ impl backend::Program<Cuda> for Program {
     }
 
     fn create_kernel(&self, name: &CStr) -> Result<Option<Kernel>> {
+        let Some((symbol, demands)) = self.describe(name)? else { return Ok(None) };
         let variant = |part: &Part| {
-            part.site.run(|| part.function(name)?.map(|plain| part.variant(name, plain)).transpose())
+            part.site.run(|| part.function(&symbol)?.map(|plain| part.variant(&symbol, plain)).transpose())
         };
         let variants = self.built().into_iter().map(variant).collect::<Result<Option<Vec<_>>>>()?;
-        variants.map(|variants| Kernel::new(name.into(), self.metadata.demands(name), variants)).transpose()
+        variants.map(|variants| Kernel::new(name.into(), demands, variants)).transpose()
     }
 
     fn import_kernel(&self, import: Import) -> Result<Kernel> {
+        ensure!(
+            self.spirv.is_none(),
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            "a kernel from SPIR-V cannot be imported"
+        );
         let part = self.built()[0];
         let (_entered, name) = (part.site.enter()?, name_of(Id(import.native))?);
         let (demands, variant) = (self.metadata.demands(&name), part.variant(&name, Id(import.native))?);
@@ -218,11 +269,24 @@ impl backend::Program<Cuda> for Program {
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        Ok(self
-            .parts
-            .iter()
-            .map(|part| part.image.as_ref().map(|image| image.binary().into()).unwrap_or_default())
-            .collect())
+        let binary = |part: &Part| {
+            part.image
+                .as_ref()
+                .map(|image| image.binary().into())
+                .or_else(|| self.spirv.as_ref().map(Spirv::binary))
+        };
+        Ok(self.parts.iter().map(|part| binary(part).unwrap_or_default()).collect())
+    }
+
+    fn il(&self) -> Result<Vec<u8>> {
+        Ok(self.spirv.as_ref().map(Spirv::il).unwrap_or_default())
+    }
+
+    fn specialize(&self, id: u32, value: &[u8]) -> Result {
+        self.spirv
+            .as_ref()
+            .ok_or_else(|| Error::unsupported("specialization constants outside SPIR-V"))?
+            .specialize(id, value)
     }
 
     fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
@@ -231,7 +295,8 @@ impl backend::Program<Cuda> for Program {
 
     fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
         let part = self.on(device.ordinal)?;
-        let function = part.site.run(|| part.function(name))?;
+        let symbol = self.describe(name)?.map(|found| found.0).unwrap_or_default();
+        let function = part.site.run(|| part.function(&symbol))?;
         function.map(|function| Address(function.0)).ok_or_else(|| {
             error!(UR_RESULT_ERROR_INVALID_KERNEL_NAME, "the program has no function {name:?}")
         })

@@ -3,6 +3,7 @@
 use crate::driver::from_bits;
 use crate::prelude::*;
 use crate::queue::QUEUE_BITS;
+use ur_adapter_sdk::spirv;
 
 const INTEL_ATTRIBUTES: &str = "cl_intel_device_attribute_query";
 
@@ -126,6 +127,17 @@ const EXTENSION_QUERIES: &[(ur_device_info_t, &str, cl_device_info)] = &[
 
 impl Device {
     pub(super) fn answer(&self, query: ur_device_info_t, reply: &mut Reply) -> Result {
+        match query {
+            UR_DEVICE_INFO_IL_VERSION if self.translates() => return reply.text(spirv::VERSIONS),
+            UR_DEVICE_INFO_EXTENSIONS if self.translates() => {
+                // libsycl links its own device libraries unless the driver claims them.
+                let kept = self.extension_names.split_whitespace().filter(|name| {
+                    !name.starts_with("cl_intel_devicelib") && !spirv::EXTENSIONS.contains(name)
+                });
+                return reply.text(Vec::from_iter(kept.chain([spirv::EXTENSIONS])).join(" "));
+            }
+            _ => {}
+        }
         let of_extension =
             EXTENSION_QUERIES.iter().find(|row| row.0 == query && self.has(row.1)).map(|row| row.2);
         if let Some(name) = core_query(query).or(of_extension) {
@@ -213,10 +225,10 @@ impl Device {
                 reply.number(self.has("cl_intel_program_scope_host_pipe"))
             }
             UR_DEVICE_INFO_GLOBAL_VARIABLE_SUPPORT => {
-                reply.number(self.extensions.clEnqueueReadGlobalVariableINTEL.is_some())
+                reply.number(self.translates() || self.extensions.clEnqueueReadGlobalVariableINTEL.is_some())
             }
             UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS => {
-                reply.number(self.version >= (2, 2) && self.takes_spirv())
+                reply.number(self.translates() || self.version >= (2, 2) && self.takes_spirv())
             }
             UR_DEVICE_INFO_CLOCK_DEVICE_SUPPORT_EXP => reply.number(self.has_clock(0)),
             UR_DEVICE_INFO_CLOCK_WORK_GROUP_SUPPORT_EXP => reply.number(self.has_clock(1)),
@@ -253,8 +265,6 @@ impl Device {
                 .into_iter()
                 .map(|size| size as u32)
                 .collect()
-        } else if self.has("cl_nv_device_attribute_query") {
-            vec![self.number(CL_DEVICE_WARP_SIZE_NV) as u32]
         } else {
             vec![1]
         })

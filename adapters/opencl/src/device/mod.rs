@@ -3,6 +3,7 @@ mod info;
 use crate::extensions::Extensions;
 use crate::platform::listed;
 use crate::prelude::*;
+use crate::program::{ROUTE, Route};
 use crate::usm::Model;
 use backend::Partition;
 
@@ -51,6 +52,15 @@ impl Device {
     pub fn takes_spirv(&self) -> bool {
         (self.version >= (2, 1) || self.has("cl_khr_il_program"))
             && self.ask(CL_DEVICE_IL_VERSION).text().is_ok_and(|versions| versions.contains("SPIR-V"))
+    }
+
+    /// Whether all SPIR-V is translated for this device.
+    pub fn translates(&self) -> bool {
+        *ROUTE == Route::Translate || *ROUTE == Route::Auto && !self.takes_spirv()
+    }
+
+    pub fn has_sub_groups(&self) -> bool {
+        self.version >= (2, 1) && self.number(CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0
     }
 
     pub fn usm_model(&self) -> Model {

@@ -16,6 +16,13 @@ pub struct Context<B: Backend> {
     pub devices: Vec<Ref<Device<B>>>,
 }
 
+impl<B: Backend> Object<Context<B>> {
+    /// For a call that gives out or takes in a native handle.
+    pub fn for_interop(&self) -> Result<&Self> {
+        self.devices[0].platform.backend.allow_native_handles().map(|()| self)
+    }
+}
+
 impl<B: Backend> Context<B> {
     fn publish(backend: B::Context, devices: Vec<Ref<Device<B>>>) -> ur_context_handle_t {
         Object::publish(Self {
@@ -97,6 +104,7 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urContextCreateWithNative
         }
     }
     ensure!(!devices.is_empty(), UR_RESULT_ERROR_INVALID_CONTEXT, "the native context has no devices");
+    devices[0].platform.backend.allow_native_handles()?;
     let backend = devices[0].platform.backend.import_context(import, &device::backends(&devices))?;
     put(a.phContext, Context::publish(backend, devices))
 }
@@ -115,7 +123,7 @@ pub unsafe fn get_info<B: Backend>(a: urContextGetInfo) -> Result {
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urContextGetNativeHandle) -> Result {
-    put_native(a.phNativeContext, Object::<Context<B>>::get(a.hContext)?.backend().native())
+    put_native(a.phNativeContext, Object::<Context<B>>::get(a.hContext)?.for_interop()?.backend().native())
 }
 
 pub unsafe fn set_extended_deleter<B: Backend>(a: urContextSetExtendedDeleter) -> Result {

@@ -20,22 +20,29 @@ impl<B: Backend> Event<B> {
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urEventCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
+    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
     let import =
         import(a.hNativeEvent, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
     let (backend, source) = (context.backend().import_event(import)?, Source::Imported(context.share()));
     put(a.phEvent, Object::publish(Event { backend, kind: UR_COMMAND_EVENTS_WAIT, source }))
 }
 
+impl<B: Backend> Event<B> {
+    fn context(&self) -> &Object<Context<B>> {
+        match &self.source {
+            Source::Queue(queue) => &queue.context,
+            Source::Imported(context) => context,
+        }
+    }
+}
+
 pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
     let event = Object::<Event<B>>::get(a.hEvent)?;
-    let (queue, context) = match &event.source {
-        Source::Queue(queue) => (queue.handle(), &queue.context),
-        Source::Imported(context) => (ur_queue_handle_t::default(), context),
-    };
+    let queue =
+        if let Source::Queue(queue) = &event.source { queue.handle() } else { ur_queue_handle_t::default() };
     answer!(a, |reply| match a.propName {
         UR_EVENT_INFO_COMMAND_QUEUE => reply.value(queue),
-        UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(context.handle()),
+        UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(event.context().handle()),
         UR_EVENT_INFO_COMMAND_TYPE => reply.value(event.kind),
         UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.backend.status()?),
         UR_EVENT_INFO_REFERENCE_COUNT => reply.number(event.references()),
@@ -64,7 +71,9 @@ pub unsafe fn wait<B: Backend>(a: urEventWait) -> Result {
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urEventGetNativeHandle) -> Result {
-    put_native(a.phNativeEvent, Object::<Event<B>>::get(a.hEvent)?.backend.native())
+    let event = Object::<Event<B>>::get(a.hEvent)?;
+    event.context().for_interop()?;
+    put_native(a.phNativeEvent, event.backend.native())
 }
 
 pub unsafe fn set_callback<B: Backend>(a: urEventSetCallback) -> Result {

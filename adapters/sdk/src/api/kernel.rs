@@ -62,7 +62,7 @@ pub unsafe fn create<B: Backend>(a: urKernelCreate) -> Result {
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urKernelCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
+    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
     let import =
         import(a.hNativeKernel, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
     let program = match Object::<Program<B>>::optional(a.hProgram)? {
@@ -145,7 +145,9 @@ pub unsafe fn get_sub_group_info<B: Backend>(a: urKernelGetSubGroupInfo) -> Resu
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urKernelGetNativeHandle) -> Result {
-    put_native(a.phNativeKernel, Object::<Kernel<B>>::get(a.hKernel)?.backend.native())
+    let kernel = Object::<Kernel<B>>::get(a.hKernel)?;
+    kernel.program.context.for_interop()?;
+    put_native(a.phNativeKernel, kernel.backend.native())
 }
 
 pub unsafe fn suggest_local_size<B: Backend>(a: urKernelGetSuggestedLocalWorkSize) -> Result {

@@ -105,7 +105,7 @@ unsafe fn adopt<B: Backend>(
     properties: *const ur_mem_native_properties_t,
     is_image: bool,
 ) -> Result<ur_mem_handle_t> {
-    let context = Object::<Context<B>>::get(context)?;
+    let context = Object::<Context<B>>::get(context)?.for_interop()?;
     let import = import(native, properties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
     Ok(Memory::publish(context, context.backend().import_memory(import)?, UR_MEM_FLAG_READ_WRITE, is_image))
 }
@@ -119,7 +119,8 @@ pub unsafe fn image_create_with_native_handle<B: Backend>(a: urMemImageCreateWit
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urMemGetNativeHandle) -> Result {
-    let memory = &Object::<Memory<B>>::get(a.hMem)?.backend;
+    let Memory { backend: memory, context, .. } = &**Object::<Memory<B>>::get(a.hMem)?;
+    context.for_interop()?;
     let device = Object::<Device<B>>::optional(a.hDevice)?.and_then(|device| device.backend.native().ok());
     put_native(a.phNativeMem, device.map_or_else(|| memory.native(), |device| memory.native_on(device)))
 }

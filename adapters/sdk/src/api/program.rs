@@ -87,7 +87,7 @@ pub unsafe fn create_with_binary<B: Backend>(a: urProgramCreateWithBinary) -> Re
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urProgramCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
+    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
     let import =
         import(a.hNativeProgram, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
     let program = Program::import(context, import)?;
@@ -216,5 +216,7 @@ pub unsafe fn get_build_info<B: Backend>(a: urProgramGetBuildInfo) -> Result {
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urProgramGetNativeHandle) -> Result {
-    put_native(a.phNativeProgram, Object::<Program<B>>::get(a.hProgram)?.backend.native())
+    let program = Object::<Program<B>>::get(a.hProgram)?;
+    program.context.for_interop()?;
+    put_native(a.phNativeProgram, program.backend.native())
 }

@@ -71,7 +71,7 @@ pub unsafe fn create<B: Backend>(a: urQueueCreate) -> Result {
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urQueueCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
+    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
     let device = Object::<Device<B>>::optional(a.hDevice)?;
     // A native queue may be 0: that is CUDA's default stream.
     let owned = a.pProperties.as_ref().is_some_and(|properties| properties.isNativeHandleOwned.into());
@@ -99,6 +99,7 @@ pub unsafe fn get_info<B: Backend>(a: urQueueGetInfo) -> Result {
 
 pub unsafe fn get_native_handle<B: Backend>(a: urQueueGetNativeHandle) -> Result {
     let queue = Object::<Queue<B>>::get(a.hQueue)?;
+    queue.context.for_interop()?;
     put_native(a.phNativeQueue, queue.backend().native())?;
     queue.stream.expose(&queue.context.heap);
     Ok(())

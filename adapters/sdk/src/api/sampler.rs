@@ -15,7 +15,7 @@ pub unsafe fn create<B: Backend>(a: urSamplerCreate) -> Result {
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urSamplerCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.share();
+    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?.share();
     let import =
         import(a.hNativeSampler, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
     put(a.phSampler, Object::publish(Sampler { backend: context.backend().import_sampler(import)?, context }))
@@ -31,5 +31,7 @@ pub unsafe fn get_info<B: Backend>(a: urSamplerGetInfo) -> Result {
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urSamplerGetNativeHandle) -> Result {
-    put_native(a.phNativeSampler, Object::<Sampler<B>>::get(a.hSampler)?.backend.native())
+    let sampler = Object::<Sampler<B>>::get(a.hSampler)?;
+    sampler.context.for_interop()?;
+    put_native(a.phNativeSampler, sampler.backend.native())
 }

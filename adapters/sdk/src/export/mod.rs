@@ -51,7 +51,7 @@ pub fn plugin<B: Backend>(version: &'static str) -> PluginRef {
         abi_version: ABI_VERSION,
         name,
         version,
-        backend: B::BACKEND.0,
+        backends: [B::BACKEND.0, B::SECOND_BACKEND.0],
         init: init::<B>,
         lookup: lookup::<B>,
     }

@@ -71,7 +71,7 @@ fn main() -> Result<()> {
     let ours = calls::open(&loader)?;
     let mut targets = Target::all();
     targets.retain(|target| target.has(UR_DEVICE_INFO_USM_DEVICE_SUPPORT));
-    ensure!(!targets.is_empty(), "no device found; urinfo shows why");
+    ensure!(!targets.is_empty(), "no device found; `urinfo --doctor` says why");
     for target in targets {
         calls::choose(ours);
         let (name, own) = (target.name(), runtime::Runtime::new(target));

@@ -99,6 +99,7 @@ pub unsafe fn get_info<B: Backend>(a: urCommandBufferGetInfoExp) -> Result {
 
 pub unsafe fn get_native_handle<B: Backend>(a: urCommandBufferGetNativeHandleExp) -> Result {
     let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
+    buffer.context.for_interop()?;
     let state = &mut *buffer.state.lock();
     let graph = match (state.recording.graph(), &mut state.native) {
         (Some(graph), _) => graph,

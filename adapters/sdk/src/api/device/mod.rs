@@ -5,7 +5,7 @@ pub use info::get_info;
 use super::adapter::Adapter;
 use super::platform::Platform;
 use super::prelude::*;
-use backend::{Device as _, Partition};
+use backend::{Device as _, Partition, Platform as _};
 use std::sync::Arc;
 
 pub struct Device<B: Backend> {
@@ -133,7 +133,9 @@ pub unsafe fn select_binary<B: Backend>(a: urDeviceSelectBinary) -> Result {
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urDeviceGetNativeHandle) -> Result {
-    put_native(a.phNativeDevice, Object::<Device<B>>::get(a.hDevice)?.backend.native())
+    let device = Object::<Device<B>>::get(a.hDevice)?;
+    device.platform.backend.allow_native_handles()?;
+    put_native(a.phNativeDevice, device.backend.native())
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urDeviceCreateWithNativeHandle) -> Result {

@@ -194,9 +194,8 @@ fn too_much_local_memory_names_the_limit(rig: &Rig) {
 fn opencl_runs_side_by_side(rig: &Rig) {
     rig.need_backend(UR_BACKEND_CUDA);
     let name = |target: &Target| target.ask(UR_DEVICE_INFO_NAME).text();
-    let twin = Target::all()
-        .into_iter()
-        .find(|other| other.backend == UR_BACKEND_OPENCL && name(other) == name(rig));
+    let twin =
+        Target::all().into_iter().find(|other| other.adapter != rig.adapter && name(other) == name(rig));
     let twin = Rig::new(twin.unwrap_or_else(|| skip("no OpenCL platform has this GPU")));
     let sides = [rig, &twin].map(|side| (side, side.upload(&[0; 64])));
     (0..100).for_each(|_| sides.iter().for_each(|(side, data)| side.affine(*data, 64, 1, 1).run()));

@@ -100,7 +100,16 @@ fn sampling() -> ur_sampler_desc_t {
 fn kernels_sample_images(rig: &Rig) {
     let (image, out) = (image(rig, 10), rig.buffer(&[0; 6]));
     let sampler = make!(urSamplerCreate(rig.context, &sampling()));
-    let kernel = make!(urKernelCreate(rig.build(&rig.image(Module::Image)), c"sample".as_ptr()));
+    let mut program = rig.program_from(&rig.image(Module::Image));
+    // Where SPIR-V is translated, only OpenCL C reaches images.
+    if call!(urProgramBuild(rig.context, program, null())) != UR_RESULT_SUCCESS {
+        mentions(
+            ur_conformance::calls::last_error().0,
+            "the kernel \"sample\": OpTypeImage is not supported",
+        );
+        program = rig.build(&Module::Image.source());
+    }
+    let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
     rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image), Arg::Sampler(sampler)]).over(&[3, 2]).run();
     assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
     ask!(urSamplerGetInfo(sampler, UR_SAMPLER_INFO_ADDRESSING_MODE))

@@ -48,6 +48,7 @@ mod pool;
 mod process;
 mod program;
 mod queue;
+mod spirv;
 mod threads;
 mod usm;
 
@@ -66,6 +67,7 @@ subjects!(
     process,
     program,
     queue,
+    spirv,
     threads,
     usm
 );

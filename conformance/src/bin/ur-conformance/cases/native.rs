@@ -70,7 +70,9 @@ fn a_second_context_wraps_the_same_objects(rig: &Rig) {
         Default::default(),
         null()
     ));
-    assert_eq!(ask!(urKernelGetInfo(alone, UR_KERNEL_INFO_FUNCTION_NAME)).text(), "affine");
+    // The driver has another name for a kernel that is translated.
+    let name = ask!(urKernelGetInfo(alone, UR_KERNEL_INFO_FUNCTION_NAME)).text();
+    assert!(["affine", "kernel1"].contains(&name.as_str()), "{name}");
     ok!(urKernelRelease(alone));
     // None of these was owned, so the originals go on.
     ok!(urEventRelease(imported));
@@ -87,6 +89,7 @@ fn a_second_context_wraps_the_same_objects(rig: &Rig) {
 fn opencl_objects_are_shared(rig: &Rig) {
     const REFERENCE_COUNT: u32 = 0x1105;
     rig.need_backend(UR_BACKEND_OPENCL);
+    need_handles(rig);
     let context: ur_native_handle_t = make!(urContextGetNativeHandle(rig.context));
     let native = bare!(clCreateBuffer(context, 1u64, 4usize, 0usize, 0usize) -> ur_native_handle_t);
     bare!(clRetainMemObject(native));

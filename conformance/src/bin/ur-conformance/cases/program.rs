@@ -79,7 +79,10 @@ fn programs_describe_themselves(rig: &Rig) {
         .is(UR_PROGRAM_BINARY_TYPE_EXECUTABLE);
     ask!(urProgramGetInfo(program, UR_PROGRAM_INFO_CONTEXT)).is(rig.context);
     ask!(urProgramGetInfo(program, UR_PROGRAM_INFO_DEVICES)).is(device);
-    assert_eq!(ask!(urProgramGetInfo(program, UR_PROGRAM_INFO_IL)).list::<u8>() == image, rig.takes_spirv());
+    assert_eq!(
+        ask!(urProgramGetInfo(program, UR_PROGRAM_INFO_IL)).list::<u8>() == image,
+        rig.takes_spirv() && rig.backend != UR_BACKEND_CUDA
+    );
     counts_references!(
         program,
         urProgramRetain,
@@ -117,6 +120,8 @@ fn spirv_works_or_the_error_names_it(rig: &Rig) {
         call!(urProgramCreateWithIL(rig.context, il.as_ptr().cast(), il.len(), null(), &mut program));
     assert_eq!(result == UR_RESULT_SUCCESS, rig.takes_spirv());
     if rig.takes_spirv() {
+        ok!(urProgramBuild(rig.context, program, null()));
+        assert_eq!(run_first(rig, program, c"stamp", 0), 0x1111_1111);
         fails!(
             UR_RESULT_ERROR_INVALID_BINARY,
             urProgramCreateWithIL(rig.context, il[4..].as_ptr().cast(), 64, null(), &mut program)

@@ -32,6 +32,23 @@ pub fn nvidia(survey: &Survey) -> Vec<Finding> {
         ),
         _ => problem("libcuda.so.1 offers no GPU", "see the cuda adapter above, and run nvidia-smi"),
     });
+    if let Some((_, platform, gpu)) = survey.devices(true).find(|found| found.1.backend == "cuda") {
+        findings.push(if gpu.properties.get("UR_DEVICE_INFO_IL_VERSION").is_none_or(String::is_empty) {
+            let is_12 = platform
+                .properties
+                .get("UR_PLATFORM_INFO_VERSION")
+                .is_some_and(|version| version.starts_with("CUDA 12"));
+            let package = if is_12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
+            problem(
+                "NVRTC is not found, so programs that hold only SPIR-V cannot use the GPU",
+                format!("run `pip install {package}`, or name the folder of libnvrtc in UR_CUDA_NVRTC"),
+            )
+        } else if survey.devices(true).any(|found| found.1.name.starts_with("SPIR-V translated")) {
+            fact("NVRTC is there, so programs that hold only SPIR-V run on the GPU too")
+        } else {
+            problem("UR_CUDA_SPIRV_PLATFORM hides the GPU from programs that hold only SPIR-V", "unset it")
+        });
+    }
     findings
 }
 

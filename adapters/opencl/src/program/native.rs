@@ -1,15 +1,17 @@
+//! A program as the driver has it.
+
 use crate::context::Shared;
 use crate::kernel::Kernel;
 use crate::prelude::*;
 
 const SPIRV_MAGIC: [u8; 4] = 0x0723_0203u32.to_le_bytes();
 
-pub struct Program {
+pub struct Native {
     handle: Owned<Self>,
     context: Arc<Shared>,
 }
 
-counted!(Program.handle, clRetainProgram, clReleaseProgram);
+counted!(Native.handle, clRetainProgram, clReleaseProgram);
 
 /// Text that is not PTX, which NVIDIA's driver uses for binaries, is OpenCL C.
 fn as_source(binary: &[u8]) -> Option<&str> {
@@ -17,7 +19,7 @@ fn as_source(binary: &[u8]) -> Option<&str> {
     (!text.contains('\0') && !text.lines().any(|line| line.starts_with(".target"))).then_some(text)
 }
 
-impl Program {
+impl Native {
     pub fn new(context: &Arc<Shared>, handle: Owned<Self>) -> Self {
         Self { handle, context: context.clone() }
     }
@@ -31,7 +33,7 @@ impl Program {
         ensure!(
             devices.iter().all(|device| device.takes_spirv()),
             UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE,
-            "this OpenCL driver takes no SPIR-V (cl_khr_il_program); use one that does, or pass OpenCL C as a binary"
+            "this OpenCL driver takes no SPIR-V (cl_khr_il_program); unset UR_OPENCL_SPIRV to have it translated"
         );
         let table = &context.extensions;
         let program = match devices[0].version >= (2, 1) {
@@ -45,22 +47,27 @@ impl Program {
         Ok(Self::new(context, Owned::new(program?)))
     }
 
+    pub fn from_source(context: &Arc<Shared>, source: &str) -> Result<Self> {
+        let program =
+            create!(clCreateProgramWithSource(context.raw(), 1, &source.as_ptr().cast(), &source.len()))?;
+        Ok(Self::new(context, Owned::new(program)))
+    }
+
     pub fn from_binaries(context: &Arc<Shared>, devices: &[&Device], binaries: &[&[u8]]) -> Result<Self> {
-        let program = if let Some(source) = as_source(binaries[0]) {
-            create!(clCreateProgramWithSource(context.raw(), 1, &source.as_ptr().cast(), &source.len()))?
-        } else {
-            let (starts, lengths): (Vec<_>, Vec<_>) =
-                binaries.iter().map(|binary| (binary.as_ptr(), binary.len())).unzip();
-            let ids = Device::raws(devices);
-            create!(clCreateProgramWithBinary(
-                context.raw(),
-                ids.len() as u32,
-                ids.as_ptr(),
-                lengths.as_ptr(),
-                starts.as_ptr(),
-                null_mut()
-            ))?
-        };
+        if let Some(source) = as_source(binaries[0]) {
+            return Self::from_source(context, source);
+        }
+        let (starts, lengths): (Vec<_>, Vec<_>) =
+            binaries.iter().map(|binary| (binary.as_ptr(), binary.len())).unzip();
+        let ids = Device::raws(devices);
+        let program = create!(clCreateProgramWithBinary(
+            context.raw(),
+            ids.len() as u32,
+            ids.as_ptr(),
+            lengths.as_ptr(),
+            starts.as_ptr(),
+            null_mut()
+        ))?;
         Ok(Self::new(context, Owned::new(program)))
     }
 
@@ -111,7 +118,7 @@ impl Program {
     }
 }
 
-impl backend::Program<OpenCl> for Program {
+impl backend::Program<OpenCl> for Native {
     fn build(&self, devices: &[&Device], options: &CStr) -> Result {
         let ids = Device::raws(devices);
         self.with_log(
@@ -182,10 +189,6 @@ impl backend::Program<OpenCl> for Program {
             }
             kernel => Kernel::new(&self.context, Owned::new(kernel?)).map(Some),
         }
-    }
-
-    fn import_kernel(&self, import: Import) -> Result<Kernel> {
-        Kernel::new(&self.context, Owned::import(import)?)
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
