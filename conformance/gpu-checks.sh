@@ -28,8 +28,7 @@ c_host() {
 
 conformance() {
   check ur-conformance --device cuda: --json conformance.json
-  check ur-conformance --device 'SPIR-V translated'
-  # NVIDIA's OpenCL takes a fifth of a second to make a context.
+  # The platform for SPIR-V, and NVIDIA's OpenCL, which takes a fifth of a second to make a context.
   check ur-conformance --device 'opencl: NVIDIA' --skip a_thousand_contexts
 }
 

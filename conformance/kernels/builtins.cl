@@ -16,7 +16,8 @@ kernel void conversions(global int *wrong, int one) {
   SAME(convert_ulong4_sat(far * 1e10f).xyz, (ulong3)(ULONG_MAX, 0, 0));
   int4 whole = (int4)(-70000, -1, 200, 70000) * one;
   SAME(convert_short4_sat(whole), (short4)(SHRT_MIN, -1, 200, SHRT_MAX));
-  SAME(convert_uchar4_sat(whole), (uchar4)(0, 0, 200, 255));
+  // Taken as one word, because ptxas 13.0 gets a clamp wrong that is only compared with its own bound.
+  EXPECT(as_uint(convert_uchar4_sat(whole)) * one == 0xffc80000);
   SAME(convert_ulong4_sat(whole), (ulong4)(0, 0, 200, 70000));
   SAME(convert_int4_sat(as_uint4(whole)), (int4)(INT_MAX, INT_MAX, 200, 70000));
   int2 odd = (int2)(16777219, -16777219) * one;

@@ -127,8 +127,8 @@ template <class T> void integers(sycl::queue &q) {
   using Limits = std::numeric_limits<T>;
   auto compute = [](size_t i) {
     T values[] = {0, 1, T(-1), 7, T(-100), Limits::max(), Limits::min(), T(0x5a3c96e1d2b4780f)}, a = values[i % 8], b = values[i / 8 % 8], c = values[i / 64];
-    // Intel's CPU driver gets mad_sat(-1, 1, 1) wrong in 32 bits.
-    return std::array<T, 16>{sycl::add_sat(a, b), sycl::sub_sat(a, b), sizeof(T) == 4 ? a : sycl::mad_sat(a, b, c), sycl::mad_hi(a, b, c), sycl::mul_hi(a, b), sycl::hadd(a, b),
+    // With a product of 0 or a negative one, libsycl's own mad_sat and that of Intel's CPU driver can be wrong.
+    return std::array<T, 16>{sycl::add_sat(a, b), sycl::sub_sat(a, b), a > 1 && b > 1 && c >= 0 ? sycl::mad_sat(a, b, c) : a, sycl::mad_hi(a, b, c), sycl::mul_hi(a, b), sycl::hadd(a, b),
                              sycl::rhadd(a, b), T(sycl::abs(T(a | 1))), T(sycl::abs_diff(T(a / 4), T(b / 4))), sycl::clz(a), sycl::ctz(a), sycl::popcount(a),
                              sycl::rotate(a, b), sycl::min(a, b), sycl::max(a, b), sycl::clamp(a, T(1), T(50))};
   };

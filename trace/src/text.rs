@@ -1,14 +1,14 @@
 //! A call as one line of text.
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
-use smallvec::SmallVec;
 use ur_api::reflect::{Arguments, Reflect, Type};
 use ur_api::*;
 
-pub type Line = SmallVec<[u8; 1024]>;
+/// Room for nearly every line, in a size that allocators keep at hand.
+const USUAL_BYTES: usize = 1000;
 
 pub struct Text {
-    pub line: Line,
+    pub line: Vec<u8>,
     /// Upstream's format has no quotes around strings.
     pub quote: &'static str,
 }
@@ -21,18 +21,28 @@ const HEX: &[u8; 16] = b"0123456789abcdef";
 
 impl Text {
     pub fn new(quote: &'static str) -> Self {
-        Self { line: Line::new(), quote }
+        Self { line: Vec::with_capacity(USUAL_BYTES), quote }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, text: &str) {
         self.line.extend_from_slice(text.as_bytes());
     }
 
+    /// Spreads the digits over bytes and turns them into text all at once, because a line is mostly addresses.
     fn hex(&mut self, number: usize) {
-        let digits = (number | 1).ilog2() / 4 + 1;
+        const EACH: u64 = 0x0101_0101_0101_0101;
+        let text = |half: u32| {
+            let pairs = (u64::from(half) | u64::from(half) << 16) & 0x0000_ffff_0000_ffff;
+            let bytes = (pairs | pairs << 8) & 0x00ff_00ff_00ff_00ff;
+            let digits = (bytes | bytes << 4) & (15 * EACH);
+            (digits + 48 * EACH + 39 * ((digits + 6 * EACH) >> 4 & EACH)).to_be_bytes()
+        };
+        let unused = (number | 1).leading_zeros() / 4;
+        let first = number << (4 * unused);
         self.push("0x");
-        self.line.extend((0..digits).rev().map(|digit| HEX[number >> (4 * digit) & 15]));
+        self.line.extend_from_slice([text((first >> 32) as u32), text(first as u32)].as_flattened());
+        self.line.truncate(self.line.len() - unused as usize);
     }
 
     /// Escapes whatever could end the string, end the line or steer a terminal.

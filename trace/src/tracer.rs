@@ -96,8 +96,14 @@ impl Watched<'_> {
             Format::Json | Format::Chrome | Format::Summary if settings.calls => {
                 self.to_records(settings, is_shown, calls)
             }
-            _ => self.perform(self.run).0,
+            _ => self.pass_on(),
         }
+    }
+
+    /// For a call whose outputs only the tracing layer may want.
+    #[inline]
+    fn pass_on(&self) -> ur_result_t {
+        if LAYER.get().is_none() { (self.run)() } else { self.perform(self.run).0 }
     }
 
     /// Makes the call, and writes the tracing layer's lines.
@@ -159,6 +165,7 @@ impl Watched<'_> {
         };
     }
 
+    #[inline(never)]
     fn to_text(&self, settings: &Settings) -> ur_result_t {
         let (function, options) = (self.given.function, settings.options);
         let count = if options.no_args { 0 } else { function.arguments.fields.len() };
@@ -194,20 +201,27 @@ impl Watched<'_> {
         result
     }
 
+    #[inline]
     fn to_recorder(&self, settings: &Settings) -> ur_result_t {
-        let (result, outputs) = self.perform(self.run);
+        let result = self.pass_on();
         if result == UR_RESULT_SUCCESS {
-            recorder::keep(self.given);
+            recorder::keep(self.given)
         } else {
-            let mut text = Text::new("\"");
-            text.open_call("---> ", self.given.function.name, settings.colour);
-            self.write_arguments(&mut text, 0.., outputs);
-            finish(&mut text, result, None);
-            sink::write(&[&recorder::take(), &text.line[..]].concat());
+            self.replay(settings, result)
         }
         result
     }
 
+    #[cold]
+    fn replay(&self, settings: &Settings, failure: ur_result_t) {
+        let mut text = Text::new("\"");
+        text.open_call("---> ", self.given.function.name, settings.colour);
+        self.write_arguments(&mut text, 0.., Outputs::Unwritten);
+        finish(&mut text, failure, None);
+        sink::write(&[recorder::take(), text.line].concat());
+    }
+
+    #[inline(never)]
     fn to_records(&self, settings: &Settings, is_shown: bool, calls: &'static Calls) -> ur_result_t {
         let has_lines = is_shown && settings.format != Format::Summary;
         let arguments = |outputs| {

@@ -36,6 +36,9 @@ impl backend::Platform<Cuda> for Platform {
             // libsycl hides OpenCL platforms that have "NVIDIA CUDA" in their names.
             UR_PLATFORM_INFO_NAME if self.is_for_spirv => reply.text("SPIR-V translated for NVIDIA GPUs"),
             UR_PLATFORM_INFO_BACKEND if self.is_for_spirv => reply.value(UR_BACKEND_OPENCL),
+            UR_PLATFORM_INFO_VERSION if self.is_for_spirv => {
+                reply.text(format!("OpenCL 3.0 {}", self.version))
+            }
             UR_PLATFORM_INFO_NAME => reply.text("NVIDIA CUDA BACKEND"),
             UR_PLATFORM_INFO_VENDOR_NAME => reply.text(crate::device::VENDOR),
             UR_PLATFORM_INFO_VERSION => reply.text(&self.version),

@@ -10,8 +10,11 @@ pub struct Platform {
 pub fn all() -> Result<Vec<Platform>> {
     // A oneAPI installation has its ICD loader beside libsycl. Once loaded, it answers to its name.
     if let Some(libsycl) = release::loaded_libsycl() {
-        // SAFETY: this is the library that libsycl's own adapter would load.
-        std::mem::forget(unsafe { libloading::Library::new(libsycl.with_file_name("libOpenCL.so.1")) });
+        // pip's copy needs the others, and has no RPATH to find them.
+        for name in ["libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so", "libOpenCL.so.1"] {
+            // SAFETY: these are the libraries that libsycl's own adapter would load.
+            std::mem::forget(unsafe { libloading::Library::new(libsycl.with_file_name(name)) });
+        }
     }
     let ids = listed(|room, to, count| cl!(clGetPlatformIDs(room, to, count)), CL_PLATFORM_NOT_FOUND_KHR)?;
     ensure!(

@@ -60,7 +60,9 @@ pub enum Dialect {
     },
 }
 
-pub const NVRTC_OPTIONS: &[&str] = &["--device-as-default-execution-space", "--device-int128", "-w"];
+/// At its default level of 5, ptxas saves a few registers by running a loop's unrolled rounds one after another.
+pub const NVRTC_OPTIONS: &[&str] =
+    &["--device-as-default-execution-space", "--ptxas-options=--register-usage-level=7", "-w"];
 
 #[derive(Debug, Default)]
 #[non_exhaustive]

@@ -43,10 +43,10 @@ fn is_traced_and_checked_on_both() {
 import dpctl, dpctl.memory
 memory = dpctl.memory.MemoryUSMDevice(4)
 memory.copy_from_host(b'abcd')
-print(len(dpctl.get_devices()), bytes(memory.copy_to_host()))";
+print(len(dpctl.get_devices()), memory.sycl_device.sycl_platform.name, bytes(memory.copy_to_host()))";
     for release in ["2026.1", "2026.2"] {
         let output = python(release, SCRIPT).env("UR_TRACE", "2").succeeds();
-        assert_eq!(output.out, "1 b'abcd'\n");
+        assert_eq!(output.out, "1 Intel(R) OpenCL b'abcd'\n");
         ["---> urUSMDeviceAlloc(.hContext = 0x", "---> urEnqueueUSMMemcpy("]
             .iter()
             .for_each(|part| contains(&output.err, part));

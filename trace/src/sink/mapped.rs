@@ -11,6 +11,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+/// The file grows to a multiple of this, which lets the kernel use large pages for it.
 const GROWTH: usize = 256 << 10;
 
 /// Opens `path` to append to it, and says whether it is a regular file that this process has to itself.
@@ -47,11 +48,20 @@ pub struct Mapped {
     /// How much of the window is lines.
     used: usize,
     slots: Slots,
+    /// One step of growth.
+    filler: Vec<u8>,
 }
 
-/// Appends filler, and maps the file from `start`. Space that has been written cannot run out later.
-fn extend(output: &Output, start: u64, filler: u8, bytes: usize) -> io::Result<MmapMut> {
-    output.try_write(&vec![filler; bytes])?;
+/// Appends at least `bytes` of filler to the file's `length`, and maps it from `start`.
+/// Space that has been written cannot run out later.
+fn extend(output: &Output, start: u64, length: u64, filler: &[u8], bytes: usize) -> io::Result<MmapMut> {
+    let mut length = length as usize;
+    let wanted = length + bytes;
+    while length < wanted {
+        let step = &filler[length % GROWTH..];
+        output.try_write(step)?;
+        length += step.len();
+    }
     // SAFETY: the lock on the file keeps other tracers from changing its length.
     let window = unsafe { MmapOptions::new().offset(start).map_mut(&*output.file)? };
     let _ = window.advise(Advice::PopulateWrite);
@@ -63,11 +73,12 @@ impl Mapped {
     pub fn start(output: &'static Output) -> Option<Self> {
         // A terminal shows nothing for the one, and a JSON reader skips the other.
         let filler = if SETTINGS.format == Format::Text { b'\r' } else { b' ' };
+        let (slots, filler) = (Slots::new(filler), vec![filler; GROWTH]);
         let start = output.file.metadata().ok()?.len();
-        let window = extend(output, start, filler, 2 * AREA_BYTES)
+        let window = extend(output, start, start, &filler, 2 * AREA_BYTES)
             .inspect_err(|_| _ = output.file.set_len(start))
             .ok()?;
-        Some(Self { output, window, start, used: 0, slots: Slots::new(filler) })
+        Some(Self { output, window, start, used: 0, slots, filler })
     }
 
     #[inline]
@@ -96,7 +107,13 @@ impl Mapped {
     #[cold]
     fn grow(&mut self, needed: usize) -> io::Result<()> {
         let (start, old) = (self.start + self.used as u64, self.notes_at() - self.used);
-        self.window = extend(self.output, start, self.slots.filler, GROWTH + needed)?;
+        self.window = extend(
+            self.output,
+            start,
+            self.start + self.window.len() as u64,
+            &self.filler,
+            AREA_BYTES + needed,
+        )?;
         (self.start, self.used) = (start, 0);
         let new = self.notes_at();
         for (_, place) in self.slots.notes() {

@@ -64,6 +64,11 @@ impl Device {
             UR_DEVICE_INFO_PCI_ADDRESS => reply.text(bus_id()?.as_bytes()),
             UR_DEVICE_INFO_UUID => reply.value(get!(cuDeviceGetUuid_v2(self.ordinal))?),
             UR_DEVICE_INFO_DRIVER_VERSION => reply.text(&self.driver_version),
+            // On an OpenCL platform, libsycl reads that API's version from these.
+            UR_DEVICE_INFO_VERSION if self.is_for_spirv => {
+                reply.text(format!("OpenCL 3.0 sm_{}{}", capability.0, capability.1))
+            }
+            UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION if self.is_for_spirv => reply.text("3.0"),
             // libsycl takes the architecture from this.
             UR_DEVICE_INFO_VERSION | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => {
                 reply.text(format!("{}.{}", capability.0, capability.1))

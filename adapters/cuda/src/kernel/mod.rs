@@ -152,6 +152,11 @@ impl Kernel {
         if packed.shared_bytes > function.dynamic_shared.load(Relaxed) {
             function.allow_shared(packed.shared_bytes, &site.limits)?;
         }
+        if self.demands.takes_range && packed.shared_bytes != 0 {
+            // Code for Intel's devices may read an element for each work-item from a shorter array, as dpctl does.
+            let slack = 8 * (1 + block.iter().product::<u32>() as usize);
+            packed.shared_bytes = packed.shared_bytes.max(slack.min(function.dynamic_shared.load(Relaxed)));
+        }
         submit(Ready {
             function: function.id,
             grid,

@@ -86,6 +86,15 @@ impl Body<'_, '_> {
             [ty @ Scalar::Pointer(Space::Local)] if self.program.dialect == Dialect::Cuda => {
                 (format!("u32 {name}"), vec![self.compute(ty, &format!("dynamic_shared + {name}"))?])
             }
+            // NVIDIA's OpenCL aligns the block as its type asks, and no more.
+            [ty @ Scalar::Pointer(Space::Local)] => {
+                let element = match self.extent(parameter).map_or(8, |extent| extent.1) {
+                    ..=4 => "uint".into(),
+                    8 => "ulong".into(),
+                    alignment => format!("ulong{}", alignment.min(128) / 8),
+                };
+                (format!("LOCAL {element}* {name}"), vec![self.compute(ty, &name)?])
+            }
             [Scalar::Pointer(space)] if self.linked.space(parameter.ty).is_some() => {
                 ensure!(space != Space::Private, "a kernel cannot take a private pointer");
                 let ty = Scalar::Pointer(if space == Space::Generic { Space::Global } else { space });

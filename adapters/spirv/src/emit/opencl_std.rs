@@ -55,6 +55,9 @@ impl<'a> Body<'_, 'a> {
                 });
             }
             nextafter if is_half => (View::Bits, "ur_half_next(#0, #1)".into()),
+            // A NaN would lose its sign on the way to a float.
+            copysign if is_half => (View::Bits, "#0 & 0x7fff | #1 & 0x8000".into()),
+            fabs if is_half => (View::Bits, "#0 & 0x7fff".into()),
             fma if is_half => (View::Bits, "ur_half_fma(#0, #1, #2)".into()),
             half_divide => (View::Signed, "#0 / #1".into()),
             half_recip => (View::Signed, "1 / #0".into()),

@@ -3,13 +3,6 @@
 TYPE(signed char, i8) TYPE(short, i16) TYPE(int, i32) TYPE(long long, i64) TYPE(float, f32) TYPE(double, f64)
 TYPE(unsigned char, u8) TYPE(unsigned short, u16) TYPE(unsigned, u32) TYPE(unsigned long long, u64)
 TYPE(char*, private_ptr) TYPE(char*, local_ptr) TYPE(char*, global_ptr) TYPE(char*, constant_ptr) TYPE(char*, generic_ptr)
-// Each holds a product of its type.
-typedef i32 wide_i8, wide_i16;
-typedef u32 wide_u8, wide_u16;
-typedef i64 wide_i32;
-typedef u64 wide_u32;
-typedef __int128 wide_i64;
-typedef unsigned __int128 wide_u64;
 #define PRIVATE
 #define LOCAL
 #define GLOBAL
@@ -129,19 +122,30 @@ FUNCTION $1 ur_abs__$1($1 x) { return x < 0 ? -(u64)x : x; }
 
 FUNCTION $1 ur_abs_diff__$1($1 a, $1 b) { return a < b ? (u64)b - a : (u64)a - b; }
 
-FUNCTION $1 ur_saturate__$1(wide_$1 x) { return x < LEAST_$1 ? LEAST_$1 : x > MOST_$1 ? MOST_$1 : ($1)x; }
+FUNCTION $1 ur_add_sat__$1($1 a, $1 b) {
+  $1 sum = (u64)a + b;
+  return (b < 0) == (sum < a) ? sum : b < 0 ? LEAST_$1 : MOST_$1;
+}
 
-FUNCTION $1 ur_add_sat__$1($1 a, $1 b) { return ur_saturate__$1((wide_$1)a + b); }
+FUNCTION $1 ur_sub_sat__$1($1 a, $1 b) {
+  $1 rest = (u64)a - b;
+  return (b < 0) == (rest > a) ? rest : b < 0 ? MOST_$1 : LEAST_$1;
+}
 
-FUNCTION $1 ur_sub_sat__$1($1 a, $1 b) { return LEAST_$1 == 0 && a < b ? 0 : ur_saturate__$1((wide_$1)a - b); }
-
-FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) { return ur_saturate__$1((wide_$1)a * b + c); }
+// The sum fits if its upper half only extends the sign of its lower one.
+FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) {
+  u32 unused = 64 - 8 * sizeof(a);
+  $1 low = (u64)a * b + c, high = (u64)ur_mul_hi__$1(a, b) + ((u64)low << unused < (u64)c << unused) - (c < 0);
+  return high == ($1)-(low < 0) ? low : high < 0 ? LEAST_$1 : MOST_$1;
+}
 
 FUNCTION $1 ur_hadd__$1($1 a, $1 b) { return (a >> 1) + (b >> 1) + (a & b & 1); }
 
 FUNCTION $1 ur_rhadd__$1($1 a, $1 b) { return (a >> 1) + (b >> 1) + ((a | b) & 1); }
 
-FUNCTION $1 ur_mul_hi__$1($1 a, $1 b) { return (wide_$1)a * b >> 8 * sizeof(a); }
+FUNCTION $1 ur_mul_hi__$1($1 a, $1 b) {
+  return sizeof(a) < 8 ? (u64)a * b >> 8 * sizeof(a) % 64 : LEAST_$1 < 0 ? __mul64hi(a, b) : __umul64hi(a, b);
+}
 
 FUNCTION $1 ur_mad_hi__$1($1 a, $1 b, $1 c) { return (u64)ur_mul_hi__$1(a, b) + c; }
 

@@ -72,7 +72,7 @@ fn main() -> Result<ExitCode> {
     devices.retain(|(_, name)| options.device.as_ref().is_none_or(|part| contains(name, part)));
     ensure!(
         !devices.is_empty(),
-        "no device found; urinfo shows why, and UR_ADAPTERS_FORCE_LOAD=host needs no driver"
+        "no device found; `urinfo --doctor` says why, and UR_ADAPTERS_FORCE_LOAD=host needs no driver"
     );
     let runner = runner::Runner {
         loader,

@@ -70,10 +70,10 @@ impl Inspection {
         });
         let mut devices = Vec::new();
         if !images.is_empty() {
-            for (id, _, device) in survey()?.devices(true).filter(|found| found.2.is_selected) {
+            for (id, platform, device) in survey()?.devices(true).filter(|found| found.2.is_selected) {
                 let verdict = judge(device, &images);
                 devices.push(Verdict {
-                    device: format!("{id} {}", device.name),
+                    device: format!("{id} {}, {}", platform.name, device.name),
                     runs: verdict.is_ok(),
                     reason: verdict.unwrap_or_else(|reason| reason),
                 });

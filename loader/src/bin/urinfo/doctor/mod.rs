@@ -134,7 +134,7 @@ fn adapters(survey: &Survey) -> Vec<Finding> {
 fn devices(survey: &Survey, installations: &[releases::Installation]) -> Vec<Finding> {
     let (allowlist, mut findings) = (allowlist::Allowlist::find(installations), Vec::new());
     for (id, platform, device) in survey.devices(true) {
-        let name = format!("{id} {}", device.name);
+        let name = format!("{id} {}, {}", platform.name, device.name);
         findings.push(match allowlist.as_ref().and_then(|allowlist| allowlist.objection(platform, device)) {
             _ if !device.is_selected => problem(
                 format!("{name} is hidden by {VARIABLE}={:?}", setting::get(VARIABLE).unwrap_or_default()),
