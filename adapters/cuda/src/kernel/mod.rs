@@ -10,7 +10,7 @@ use crate::prelude::*;
 use crate::program::Demands;
 use crate::queue::Queue;
 use backend::Hint;
-use packing::Packed;
+use packing::{Packed, Room};
 use std::ffi::CString;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use sys::CUfunc_cache::*;
@@ -107,7 +107,7 @@ impl Kernel {
         Ok(Self { name, demands, declared, variants })
     }
 
-    #[inline]
+    #[inline(always)]
     fn on(&self, ordinal: i32) -> Result<&Variant> {
         let variant = self.variants.iter().find(|variant| variant.site.ordinal == ordinal);
         variant.ok_or_else(|| {
@@ -129,14 +129,18 @@ impl Kernel {
         launch.ensure_arguments(
             declared.map_or(launch.arguments.last().map_or(0, |last| last.0 as usize + 1), <[_]>::len),
         )?;
-        let mut packed = Packed::new(launch.options.scratch_bytes);
-        packed.fill(launch.arguments, declared, |buffer| buffer.address(site))?;
-        let offset = range.offset.map(|offset| offset as u32);
-        let (mut function, whole_range) =
-            (&variant.plain, [range.offset[0], range.offset[1], range.offset[2], range.dimensions as usize]);
+        let mut room = Room::new();
+        let mut packed =
+            Packed::new(&mut room, launch.arguments, launch.options.scratch_bytes, declared, |buffer| {
+                buffer.address(site)
+            })?;
+        let (mut function, mut last, offset, whole_range) =
+            (&variant.plain, Address(0), &mut [0; 3], &mut [0; 4]);
         if self.demands.takes_range {
-            packed.addresses.push(whole_range.as_ptr().cast());
+            *whole_range = [range.offset[0], range.offset[1], range.offset[2], range.dimensions as usize];
+            last = Address::of(whole_range);
         } else if let Some(twin) = variant.with_offset.as_ref().filter(|_| range.offset != [0; 3]) {
+            *offset = range.offset.map(|offset| offset as u32);
             let fits = offset.map(|offset| offset as usize) == range.offset;
             ensure!(
                 fits,
@@ -145,8 +149,7 @@ impl Kernel {
                 range.offset,
                 u32::MAX
             );
-            packed.addresses.push(offset.as_ptr().cast());
-            function = twin;
+            (function, last) = (twin, Address::of(offset));
         }
         let (grid, block) = geometry::plan(range, &site.limits, &self.demands, function.most_threads)?;
         if packed.shared_bytes > function.dynamic_shared.load(Relaxed) {
@@ -162,7 +165,7 @@ impl Kernel {
             grid,
             block,
             shared_bytes: packed.shared_bytes as u32,
-            parameters: packed.addresses.as_ptr(),
+            parameters: packed.list(last),
         })
     }
 

@@ -2,17 +2,26 @@
 
 use crate::buffer::Buffer;
 use crate::prelude::*;
-use smallvec::SmallVec;
+use std::mem::MaybeUninit;
 
 /// The size limit of a kernel's arguments that every GPU and driver allows, less the global offset.
 pub const PARAMETER_BYTES: usize = 4096 - 40;
 
 const LOCAL_ALIGNMENT: usize = 128;
 
-pub struct Packed {
-    /// The addresses of buffers and the offsets of local blocks. It never grows beyond its first reservation.
-    words: SmallVec<[usize; 64]>,
-    pub addresses: SmallVec<[*const u8; 64]>,
+/// Memory for [`Packed`], which is on the stack for up to 64 arguments.
+pub struct Room([MaybeUninit<usize>; 2 * 64 + 1], Vec<usize>);
+
+impl Room {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self([const { MaybeUninit::uninit() }; _], Vec::new())
+    }
+}
+
+pub struct Packed<'a> {
+    /// One for each argument, and one for the global offset.
+    addresses: &'a mut [MaybeUninit<usize>],
     /// The size of the dynamic shared block: scratch memory, then each local argument.
     pub shared_bytes: usize,
 }
@@ -26,52 +35,51 @@ pub fn ensure_size(index: usize, given: usize, declared: Option<&[usize]>) -> Re
     Ok(())
 }
 
-impl Packed {
+impl<'a> Packed<'a> {
+    /// `declared` holds the sizes that the kernel takes, if they are known.
     #[inline(always)]
-    pub fn new(scratch_bytes: usize) -> Self {
-        Self { words: SmallVec::new(), addresses: SmallVec::new(), shared_bytes: scratch_bytes }
-    }
-
-    /// `self` must not move afterwards. `declared` holds the sizes that the kernel takes, if they are known.
-    #[inline(always)]
-    pub fn fill(
-        &mut self,
+    pub fn new(
+        Room(near, far): &'a mut Room,
         arguments: &[(u32, Argument<Cuda>)],
+        mut shared_bytes: usize,
         declared: Option<&[usize]>,
         locate: impl Fn(&Buffer) -> Result<Address>,
-    ) -> Result {
-        for (index, (_, argument)) in arguments.iter().enumerate() {
+    ) -> Result<Self> {
+        let needed = 2 * arguments.len() + 1;
+        let room = near.get_mut(..needed).unwrap_or_else(|| {
+            far.reserve(needed);
+            &mut far.spare_capacity_mut()[..needed]
+        });
+        // A word stands for a buffer or a local block.
+        let (words, addresses) = room.split_at_mut(arguments.len());
+        for (index, (((_, argument), word), address)) in
+            arguments.iter().zip(words).zip(&mut *addresses).enumerate()
+        {
             let (start, bytes) = match argument {
-                Argument::Value(value) => (value.as_ptr(), value.len()),
-                Argument::Pointer(address) => (std::ptr::from_ref(address).cast(), size_of::<Address>()),
-                other => self.hold(other, arguments.len(), &locate)?,
+                Argument::Value(value) => (Address::of(value.as_ptr()), value.len()),
+                Argument::Pointer(pointer) => (Address::of(pointer), size_of::<Address>()),
+                Argument::Buffer(buffer, _) => {
+                    (Address::of(word.write(buffer.map_or(Ok(Address(0)), &locate)?.0)), size_of::<Address>())
+                }
+                Argument::Local(bytes) => {
+                    let alignment = (*bytes).clamp(1, LOCAL_ALIGNMENT).next_power_of_two();
+                    let start = shared_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
+                    shared_bytes = start.saturating_add(*bytes);
+                    (Address::of(word.write(start)), size_of::<u32>())
+                }
+                _ => return Err(Error::unsupported("samplers")),
             };
             ensure_size(index, bytes, declared)?;
-            self.addresses.push(start);
+            address.write(start.0);
         }
-        Ok(())
+        Ok(Self { addresses, shared_bytes })
     }
 
-    /// Works out the word that stands for a buffer or a local block, and gives its place and size.
-    fn hold(
-        &mut self,
-        argument: &Argument<Cuda>,
-        most: usize,
-        locate: impl Fn(&Buffer) -> Result<Address>,
-    ) -> Result<(*const u8, usize)> {
-        let (word, bytes) = match *argument {
-            Argument::Buffer(buffer, _) => (buffer.map_or(Ok(Address(0)), locate)?.0, size_of::<Address>()),
-            Argument::Local(bytes) => {
-                let alignment = bytes.clamp(1, LOCAL_ALIGNMENT).next_power_of_two();
-                let start = self.shared_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
-                self.shared_bytes = start.saturating_add(bytes);
-                (start, size_of::<u32>())
-            }
-            _ => return Err(Error::unsupported("samplers")),
-        };
-        self.words.reserve(most - self.words.len());
-        self.words.push(word);
-        Ok((self.words.as_ptr().wrapping_add(self.words.len() - 1).cast(), bytes))
+    /// The driver reads `last` only for a kernel that takes one more parameter.
+    #[inline(always)]
+    pub fn list(&mut self, last: Address) -> *const *const u8 {
+        self.addresses[self.addresses.len() - 1].write(last.0);
+        self.addresses.as_ptr().cast()
     }
 }
 
@@ -84,17 +92,18 @@ mod tests {
         scratch_bytes: usize,
         declared: &[usize],
     ) -> Result<(Vec<usize>, usize)> {
-        let (mut packed, arguments) =
-            (Packed::new(scratch_bytes), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
-        packed.fill(&arguments, Some(declared), |_| unreachable!())?;
-        let read = |(&address, &bytes): (&*const u8, &usize)| {
+        let (mut room, arguments) = (Room::new(), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
+        let mut packed =
+            Packed::new(&mut room, &arguments, scratch_bytes, Some(declared), |_| unreachable!())?;
+        let list = packed.list(Address(0));
+        let read = |(index, &bytes): (usize, &usize)| {
             // SAFETY: as the driver does, this reads the declared bytes at each address.
-            unsafe { std::slice::from_raw_parts(address, bytes) }
+            unsafe { std::slice::from_raw_parts(*list.add(index), bytes) }
                 .iter()
                 .rev()
                 .fold(0, |all, &byte| all << 8 | usize::from(byte))
         };
-        Ok((packed.addresses.iter().zip(declared).map(read).collect(), packed.shared_bytes))
+        Ok((declared.iter().enumerate().map(read).collect(), packed.shared_bytes))
     }
 
     #[test]

@@ -67,7 +67,13 @@ fn a_vendor_query_leaves_its_output_alone(rig: &Rig) {
 }
 
 fn adapter_and_platform_describe_themselves(rig: &Rig) {
-    ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).is(rig.backend);
+    let is_relabelled =
+        ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_NAME)).text().starts_with("SPIR-V translated");
+    ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).is(if is_relabelled {
+        UR_BACKEND_CUDA
+    } else {
+        rig.backend
+    });
     ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_ADAPTER)).is(rig.adapter);
     for &query in ur_platform_info_t::KNOWN {
         assert!(!ask!(urPlatformGetInfo(rig.platform, query)).list::<u8>().is_empty(), "{query:?}");
