@@ -2,17 +2,21 @@
 
 #[macro_use]
 pub mod calls;
+mod any_call;
 pub mod bare;
 mod kernels;
 mod launch;
 mod rig;
+mod sample;
 
 /// What every case needs.
 pub mod prelude {
+    pub use crate::any_call::{AnyCall, kept, put, zeroes};
     pub use crate::calls::{Ask, skip};
     pub use crate::kernels::Module;
     pub use crate::launch::{Arg, Launch};
     pub use crate::rig::{Pointer, Rig, Target, resident_bytes};
+    pub use crate::sample::{IMAGE_FORMAT, SAMPLE_BYTES, image_shape, sampling};
     pub use crate::{ask, bare, call, enqueue, event, fails, make, ok};
     pub use std::ffi::{CStr, c_void};
     pub use std::ptr::{null, null_mut};

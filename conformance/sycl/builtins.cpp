@@ -123,27 +123,51 @@ CHECK(fast_functions) {
     for (size_t row = 0; row < values[i].size(); row++) EXPECT(std::abs(values[i][row] - compute(0.1f * (i + 1))[row]) < 2e-3 * (1 + values[i][row] * values[i][row]));
 }
 
-template <class T> void integers(sycl::queue &q) {
+template <class T> std::array<T, 3> operands(size_t i) {
   using Limits = std::numeric_limits<T>;
+  T values[] = {0, 1, T(-1), 7, T(-100), Limits::max(), Limits::min(), T(0x5a3c96e1d2b4780f)};
+  return {values[i % 8], values[i / 8 % 8], values[i / 64]};
+}
+
+template <class T> void integers(sycl::queue &q) {
   auto compute = [](size_t i) {
-    T values[] = {0, 1, T(-1), 7, T(-100), Limits::max(), Limits::min(), T(0x5a3c96e1d2b4780f)}, a = values[i % 8], b = values[i / 8 % 8], c = values[i / 64];
-    // With a product of 0 or a negative one, libsycl's own mad_sat and that of Intel's CPU driver can be wrong.
-    return std::array<T, 16>{sycl::add_sat(a, b), sycl::sub_sat(a, b), a > 1 && b > 1 && c >= 0 ? sycl::mad_sat(a, b, c) : a, sycl::mad_hi(a, b, c), sycl::mul_hi(a, b), sycl::hadd(a, b),
+    auto [a, b, c] = operands<T>(i);
+    return std::array<T, 15>{sycl::add_sat(a, b), sycl::sub_sat(a, b), sycl::mad_hi(a, b, c), sycl::mul_hi(a, b), sycl::hadd(a, b),
                              sycl::rhadd(a, b), T(sycl::abs(T(a | 1))), T(sycl::abs_diff(T(a / 4), T(b / 4))), sycl::clz(a), sycl::ctz(a), sycl::popcount(a),
                              sycl::rotate(a, b), sycl::min(a, b), sycl::max(a, b), sycl::clamp(a, T(1), T(50))};
   };
-  Array<std::array<T, 16>> out(q, 512);
+  Array<std::array<T, 15>> out(q, 512);
   q.parallel_for(out.size, [=, out = out.data](id<1> i) { out[i] = compute(i); });
   auto values = out.read();
-  for (size_t i = 0; i < 512 * 16; i++)
-    if (values[i / 16][i % 16] != compute(i / 16)[i % 16])
-      throw std::runtime_error(std::string("type ") + typeid(T).name() + ", function " + std::to_string(i % 16) + ", input " + std::to_string(i / 16));
+  for (size_t i = 0; i < 512 * 15; i++)
+    if (values[i / 15][i % 15] != compute(i / 15)[i % 15])
+      throw std::runtime_error(std::string("type ") + typeid(T).name() + ", function " + std::to_string(i % 15) + ", input " + std::to_string(i / 15));
 }
 
 CHECK(integer_functions) {
   integers<int8_t>(q), integers<uint8_t>(q), integers<int16_t>(q), integers<uint16_t>(q);
   integers<int32_t>(q), integers<uint32_t>(q), integers<int64_t>(q), integers<uint64_t>(q);
 }
+
+// Against 128-bit arithmetic, because libsycl's mad_sat for the host is wrong for some 64-bit operands.
+template <class... T> void products(sycl::queue &q) {
+  auto check = [&](auto zero) {
+    using Limits = std::numeric_limits<decltype(zero)>;
+    using Wide = std::conditional_t<Limits::is_signed, __int128, unsigned __int128>;
+    Array<decltype(zero)> out(q, 512);
+    q.parallel_for(out.size, [out = out.data](id<1> i) {
+      auto [a, b, c] = operands<decltype(zero)>(i);
+      out[i] = sycl::mad_sat(a, b, c);
+    });
+    EXPECT(out.each([](size_t i) {
+      auto [a, b, c] = operands<decltype(zero)>(i);
+      return std::clamp<Wide>(Wide(a) * b + c, Limits::min(), Limits::max());
+    }));
+  };
+  (check(T()), ...);
+}
+
+CHECK(saturated_products) { products<int8_t, uint8_t, int16_t, uint16_t, int32_t, uint32_t, int64_t, uint64_t>(q); }
 
 // Each work-item compares what the collectives give with what it works out alone.
 template <class T, class Operation> void collectives(sycl::queue &q, size_t size) {

@@ -1,4 +1,4 @@
-// A program of named checks, run on the default device. Arguments choose checks by name.
+// A program of named checks, run on the default device. Arguments choose checks by name, or after `--skip` leave them out.
 #pragma once
 #include <cstdio>
 #include <numeric>
@@ -64,7 +64,8 @@ int main(int argc, char **argv) {
   std::printf("%s, %s\n", device.get_platform().get_info<sycl::info::platform::name>().c_str(),
               device.get_info<sycl::info::device::name>().c_str());
   for (auto &[name, check] : checks) {
-    if (argc > 1 && std::find(argv + 1, argv + argc, name) == argv + argc) continue;
+    bool skips = argc > 1 && argv[1] == std::string("--skip"), is_named = std::find(argv + 1, argv + argc, name) != argv + argc;
+    if (argc > 1 && is_named == skips) continue;
     std::fflush(stdout);
     try {
       sycl::queue q(device, [](sycl::exception_list errors) { std::rethrow_exception(*errors.begin()); });

@@ -9,6 +9,7 @@ mod dispatch;
 mod exports;
 mod lifecycle;
 mod older;
+mod print;
 pub mod release;
 pub mod report;
 mod selection;

@@ -8,7 +8,6 @@
 #![allow(unsafe_op_in_unsafe_fn, non_snake_case)]
 
 use crate::output::warn;
-use crate::process::now;
 use crate::record::{Kind, Record};
 use crate::tracer::Untraced;
 use parking_lot::Mutex;
@@ -76,6 +75,15 @@ struct State {
     commands_seen: u32,
 }
 
+/// What a call and its work on the device learn from each other.
+#[derive(Default)]
+pub struct Link {
+    /// When the call began and ended.
+    pub span: Cell<[u64; 2]>,
+    /// Set if the call queues work.
+    pub flow: Cell<Option<u64>>,
+}
+
 pub struct Timer {
     calls: &'static Calls,
     emit: fn(&Record),
@@ -87,16 +95,16 @@ impl Timer {
         Self { calls, emit, state: Mutex::default() }
     }
 
-    /// Makes the call with `run`, after changing `call` as timing needs. Sets `flow` if it queues work.
+    /// Makes the call with `run`, which sets the link's span, after changing `call` as timing needs.
     pub unsafe fn around(
         &self,
         call: Arguments,
         record: &Record,
-        flow: &Cell<Option<u64>>,
+        link: &Link,
         run: &dyn Fn() -> ur_result_t,
     ) -> ur_result_t {
         if let Some(work) = self.work(call, record) {
-            return self.time(call, work, flow, run);
+            return self.time(call, work, link, run);
         }
         let id = call.function.id;
         if id == urQueueCreate::ID {
@@ -221,7 +229,7 @@ impl Timer {
         &self,
         call: Arguments,
         mut work: Record,
-        flow: &Cell<Option<u64>>,
+        link: &Link,
         run: &dyn Fn() -> ur_result_t,
     ) -> ur_result_t {
         let (given, mut own) =
@@ -233,7 +241,9 @@ impl Timer {
             return result;
         }
         let (event, queue) = (*place, call.get("hQueue").unwrap_or_default());
-        (work.duration_ns, work.name) = (now() - work.time_ns, Some(self.name(call, queue, work.kind)));
+        let [start, end] = link.span.get();
+        (work.time_ns, work.duration_ns) = (start, end - start);
+        work.name = Some(self.name(call, queue, work.kind));
         if !given.is_null() {
             (self.calls.urEventRetain)(urEventRetain { hEvent: event });
         }
@@ -251,7 +261,7 @@ impl Timer {
             })
             .is_some()
         {
-            flow.set(id);
+            link.flow.set(id);
         } else {
             static TOLD: Once = Once::new();
             TOLD.call_once(|| {

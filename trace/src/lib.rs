@@ -19,7 +19,7 @@ mod text;
 mod tracer;
 mod walk;
 
-pub use text::{answer, describe};
+pub use text::{answer, describe, inputs};
 pub use tracer::{Untraced, enable_layer, is_off, keep_watching, observe};
 
 /// A kernel's name as its author wrote it, if it is mangled.

@@ -1,7 +1,7 @@
 //! A call as one line of text.
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
-use ur_api::reflect::{Arguments, Reflect, Type};
+use ur_api::reflect::{Arguments, Record, Reflect, Type};
 use ur_api::*;
 
 /// Room for nearly every line, in a size that allocators keep at hand.
@@ -185,6 +185,17 @@ pub unsafe fn answer(ty: &Type, answer: &[u8]) -> String {
     let mut text = Text::new("");
     // SAFETY: the caller's promise.
     unsafe { Walk::new(&mut text, Outputs::Written(None)).answer(ty, answer) };
+    String::from_utf8_lossy(&text.line).into()
+}
+
+/// The arguments of a call that may not have been made, without quotes.
+///
+/// # Safety
+/// `arguments` is a `record` whose pointers are null or valid as the table describes them.
+pub unsafe fn inputs(record: &Record, arguments: &[u8]) -> String {
+    let mut text = Text::new("");
+    // SAFETY: the caller's promise.
+    unsafe { Walk::new(&mut text, Outputs::Unwritten).fields(record, arguments.as_ptr()) };
     String::from_utf8_lossy(&text.line).into()
 }
 

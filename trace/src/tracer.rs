@@ -1,7 +1,7 @@
 //! Watches calls, in whichever ways the settings and the tracing layer ask for.
 
 use crate::chrome::Timeline;
-use crate::device::{Calls, Timer};
+use crate::device::{Calls, Link, Timer};
 use crate::log::Log;
 use crate::output::Output;
 use crate::process::{self, PerProcess};
@@ -13,7 +13,6 @@ use crate::text::Text;
 use crate::walk::{Outputs, Walk};
 use crate::{json, recorder};
 use parking_lot::Mutex;
-use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use ur_api::call::Call;
@@ -238,18 +237,18 @@ impl Watched<'_> {
         let is_timed =
             (settings.format != Format::Json || settings.options.profiling) && !settings.filter.failures_only;
         let timer = is_timed.then(|| TIMER.get_or_init(|| Timer::new(calls, |work| emit(Slot::NONE, work))));
-        let (flow, span) = (Cell::new(None), Cell::new([0; 2]));
+        let link = Link::default();
         let run = &|| {
             let start = process::now();
             let result = (self.run)();
-            span.set([start, process::now()]);
+            link.span.set([start, process::now()]);
             result
         };
         // SAFETY: whoever made the call vouches for it.
-        let timed = |timer: &Timer| unsafe { timer.around(self.made, &record, &flow, run) };
+        let timed = |timer: &Timer| unsafe { timer.around(self.made, &record, &link, run) };
         let (result, outputs) = self.perform(&|| timer.map_or_else(run, timed));
-        let [start, end] = span.get();
-        (record.time_ns, record.duration_ns, record.flow) = (start, end - start, flow.get());
+        let [start, end] = link.span.get();
+        (record.time_ns, record.duration_ns, record.flow) = (start, end - start, link.flow.get());
         let has_failed = result != UR_RESULT_SUCCESS;
         if is_shown && (has_failed || !settings.filter.failures_only) {
             (record.result, record.arguments) = (

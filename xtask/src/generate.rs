@@ -1,14 +1,16 @@
 //! Keeps the generated files in step with the API table.
 
 use crate::root;
-use crate::table::{self, Table, header, import, rust, snapshot};
+use crate::table::{self, Table, header, import, print, rust, snapshot};
 use anyhow::{Result, ensure};
 use std::fs;
 use std::path::Path;
 
 type Writer = fn(&Table, &mut String) -> std::fmt::Result;
 
-const FILES: [(&str, Writer); 3] = [
+const FILES: [(&str, Writer); 5] = [
+    ("ur-api/include/ur_print.h", print::header),
+    ("loader/src/print/generated.rs", print::list),
     ("ur-api/include/ur_api.h", header::write),
     ("ur-api/src/generated/types.rs", rust::types),
     ("ur-api/src/generated/functions.rs", rust::functions),

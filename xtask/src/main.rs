@@ -5,6 +5,8 @@ mod dist;
 mod generate;
 mod gpu_pack;
 mod kernels;
+mod package;
+mod support;
 mod sycl;
 mod table;
 mod tools;
@@ -12,6 +14,7 @@ mod tools;
 use anyhow::Result;
 use clap::Parser;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use xshell::{Shell, cmd};
 
 #[derive(Parser)]
@@ -39,8 +42,16 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Build the installable tree, target/dist
+    /// Build the installable tree, target/dist, and a tarball and a wheel of it in target/packages
     Dist,
+    /// Build, and copy the libraries, headers and tools into a folder
+    Install {
+        #[arg(long, value_name = "DIR")]
+        prefix: PathBuf,
+        /// Take target/dist as it is, as after `cargo xtask dist` by another user
+        #[arg(long)]
+        no_build: bool,
+    },
     /// Pack all checks for a machine with an NVIDIA GPU and no Rust into target/gpu-pack
     GpuPack,
     /// Write the header and the Rust lists from the API table
@@ -55,6 +66,16 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Write docs/support.md from results of `ur-conformance --json`
+    Support {
+        #[arg(required = true)]
+        results: Vec<PathBuf>,
+    },
+    /// Keep HEAD's header, SDK, C host and reference adapter in conformance/frozen, for later releases to run
+    Freeze {
+        /// Such as 1.0
+        release: String,
+    },
     /// Add a oneAPI release's new functions and values to the API table
     Import {
         /// The folder that holds its ur_api.h and ur_ddi.h
@@ -64,8 +85,15 @@ enum Task {
     },
 }
 
+/// What a C host and an adapter are built from.
+const FROZEN: &str =
+    "Cargo.toml Cargo.lock docs/adapters.md examples ur-api trace adapters/sdk adapters/spirv adapters/host";
+
 fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+    static XTASK: LazyLock<PathBuf> = LazyLock::new(|| {
+        std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into()
+    });
+    XTASK.parent().expect("xtask lies in the workspace")
 }
 
 fn main() -> Result<()> {
@@ -89,6 +117,7 @@ fn main() -> Result<()> {
                 sycl::build(sh, sycl::Target::Nvidia, "vector_add")?;
             }
             dist::build(sh)?;
+            package::pack(sh)?;
             Ok(cmd!(sh, "cargo test --release --workspace --no-fail-fast -- {filter...}").run()?)
         }
         Task::Conformance { arguments } => {
@@ -103,7 +132,20 @@ fn main() -> Result<()> {
             dist::build(sh)?;
             Ok(cmd!(sh, "target/dist/bin/ur-bench --intel {intel} {arguments...}").run()?)
         }
-        Task::Dist => dist::build(sh),
+        Task::Dist => dist::build(sh).and_then(|()| package::pack(sh)),
+        Task::Install { prefix, no_build } => {
+            if !no_build {
+                dist::build(sh)?;
+            }
+            package::install(sh, &std::path::absolute(prefix)?)
+        }
+        Task::Support { results } => support::write(&results),
+        Task::Freeze { release } => {
+            let file = format!("conformance/frozen/{release}.tar.gz");
+            anyhow::ensure!(!sh.path_exists(&file), "{file} exists, and never changes; name a new release");
+            let paths = FROZEN.split_whitespace();
+            Ok(cmd!(sh, "git archive --output {file} HEAD {paths...}").run()?)
+        }
         Task::GpuPack => gpu_pack::build(sh),
         Task::Generate { check } => generate::generate(check),
         Task::Kernels { check } => kernels::compile(sh, check),

@@ -222,7 +222,11 @@ impl backend::Kernel<OpenCl> for Kernel {
         };
         let start = if input.is_empty() { null() } else { input.as_ptr().cast() };
         let ask = info!(clGetKernelSubGroupInfo(self.raw(), device.raw(), name, size_of_val(input), start));
-        reply.number(if device.has_sub_groups() { ask.value()? } else { alone })
+        match if device.has_sub_groups() { ask.value() } else { Ok(alone) } {
+            // PoCL claims Intel's extension, and does not know its query.
+            Err(error) if error.driver_code() == CL_INVALID_VALUE => Ok(()),
+            answer => reply.number(answer?),
+        }
     }
 
     fn suggest_local_size(&self, queue: &Queue, range: &Range) -> Result<[usize; 3]> {

@@ -13,6 +13,7 @@ tests!(
     rust_lays_structs_out_as_c_does,
     what_intel_s_header_forbids_to_be_null_is_checked,
     the_header_compiles_alone,
+    values_and_arguments_print,
     the_loaders_export_the_api_and_one_function_more,
     adapters_export_only_their_ways_in
 );
@@ -29,7 +30,7 @@ fn captures<'a>(pattern: &str, text: &'a str) -> Vec<regex::Captures<'a>> {
     Regex::new(pattern).unwrap().captures_iter(text).collect()
 }
 
-fn functions(header: &str) -> BTreeSet<String> {
+pub fn functions(header: &str) -> BTreeSet<String> {
     captures(r"UR_APICALL\s+(ur\w+)\(", header).iter().map(|found| found[1].into()).collect()
 }
 
@@ -173,9 +174,36 @@ fn the_header_compiles_alone() {
         run("cc")
             .args(language)
             .args("-Wall -Wextra -Werror -pedantic -fsyntax-only")
-            .arg(dist("include/ur_api.h"))
+            .args_of(["include/ur_api.h", "include/ur_print.h"].map(dist))
             .succeeds();
     }
+}
+
+fn values_and_arguments_print() {
+    const HOST: &str = r#"#include <stdbool.h>
+        #include <stdio.h>
+        #include <ur_print.h>
+        #define SHOW(function, ...) printf("%d %s\n", function(__VA_ARGS__, text, sizeof text, &needed), text)
+        int main(void) {
+          char text[200];
+          size_t needed;
+          ur_queue_handle_t queue = (ur_queue_handle_t)0x42;
+          ur_queue_finish_params_t finish = {&queue};
+          SHOW(urPrintBackend, UR_BACKEND_CUDA);
+          SHOW(urPrintMapFlags, UR_MAP_FLAG_READ | UR_MAP_FLAG_WRITE);
+          SHOW(urPrintRectOffset, (ur_rect_offset_t){1, 2, 3});
+          SHOW(urPrintQueueFinishParams, &finish);
+          SHOW(urPrintFunctionParams, UR_FUNCTION_QUEUE_FINISH, &finish);
+          printf("%d ", urPrintBackend(UR_BACKEND_CUDA, text, 3, &needed) == UR_RESULT_ERROR_INVALID_SIZE);
+          printf("%zu\n", needed);
+        }"#;
+    let (folder, intel) = (scratch(), oneapi("2026.2", "lib"));
+    let program =
+        compile(folder.path().join("print"), &format!("-L{} -lur_loader", dist("lib").display()), HOST);
+    let [ours, theirs] =
+        [dist("lib"), intel].map(|libraries| run(&program).env("LD_LIBRARY_PATH", libraries).succeeds().out);
+    // Intel's prints only a single flag.
+    assert_eq!(ours, theirs.replace("unknown enumerator", "UR_MAP_FLAG_READ | UR_MAP_FLAG_WRITE"));
 }
 
 fn exports(library: &str) -> BTreeSet<String> {
@@ -191,13 +219,15 @@ fn exports(library: &str) -> BTreeSet<String> {
 fn the_loaders_export_the_api_and_one_function_more() {
     let api = &functions(&header("2026.2")) | &functions(&header("2026.1"));
     assert_eq!(api.len(), 257);
+    let printers = |release| functions(&fs::read_to_string(headers(release).join("ur_print.h")).unwrap());
+    let api = &api | &(&printers("2026.2") | &printers("2026.1"));
     let expected = api
         .iter()
         .map(|name| format!("{name}@@LIBUR_LOADER_0.12"))
         .chain(["urxLoaderGetReport@@URX_1.0".into()])
         .collect();
     for library in ["lib/libur_loader.so.0", "lib/oneapi-2025.3/libur_loader.so.0"] {
-        assert_eq!(exports(library), expected);
+        assert_eq!(exports(library).symmetric_difference(&expected).collect::<Vec<_>>(), [""; 0]);
         let dynamic = run("readelf").arg("--dynamic").arg(dist(library)).succeeds().out;
         ["[libur_loader.so.0]", "NODELETE"].iter().for_each(|part| contains(&dynamic, part));
     }

@@ -11,8 +11,7 @@ tests!(
     listing_devices_creates_no_context,
     cached_memory_goes_back_before_an_allocation_fails,
     shared_memory_beyond_the_free_memory_needs_an_opt_in,
-    buffers_follow_their_kernels_between_gpus,
-    a_failure_at_any_driver_call_leaks_nothing
+    buffers_follow_their_kernels_between_gpus
 );
 
 /// Each of the two fake GPUs has this much.
@@ -30,12 +29,12 @@ pub fn faked(flags: &str, run: Run) -> Output {
 }
 
 /// The driver's objects and bytes that are alive.
-fn live() -> i64 {
+pub fn live() -> i64 {
     bare!(cuFakeLive() -> i64)
 }
 
 /// Makes a driver call fail, after this many have succeeded.
-fn fail_after(calls: i32, status: i32) {
+pub fn fail_after(calls: i32, status: i32) {
     bare!(cuFakeFailAfter(calls, status));
 }
 
@@ -176,78 +175,6 @@ fn buffers_follow_their_kernels_between_gpus() {
                 .run();
         }
         rigs.iter().for_each(|rig| assert_eq!(rig.read::<i32>(buffer), [1234, 11234]));
-    };
-    faked("", child(body));
-}
-
-fn a_failure_at_any_driver_call_leaks_nothing() {
-    /// Gives up at the first failure, and releases what it has.
-    fn work(target: Target, image: &[u8]) -> Result<i32, ur_result_t> {
-        let (mut releases, mut result) = (Vec::<Box<dyn Fn()>>::new(), 0);
-        macro_rules! hold {
-            ($release:ident, $function:ident($($argument:expr),*)) => {{
-                let mut made = Default::default();
-                call!($function($($argument,)* &raw mut made)).ok()?;
-                releases.push(Box::new(move || ok!($release(made))));
-                made
-            }};
-        }
-        let mut steps = || {
-            let (mut device, mut length, mut start) = (target.device, image.len(), image.as_ptr());
-            let context = hold!(urContextRelease, urContextCreate(1, &device, null()));
-            let queue = hold!(urQueueRelease, urQueueCreate(context, device, null()));
-            let program = hold!(
-                urProgramRelease,
-                urProgramCreateWithBinary(context, 1, &mut device, &mut length, &mut start, null())
-            );
-            call!(urProgramBuild(context, program, null())).ok()?;
-            let kernel = hold!(urKernelRelease, urKernelCreate(program, c"affine".as_ptr()));
-            let buffer = hold!(urMemRelease, urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, 4, null()));
-            call!(urUSMDeviceAlloc(context, device, null(), Default::default(), 4, &mut null_mut())).ok()?;
-            hold!(
-                urEventRelease,
-                urEnqueueMemBufferWrite(queue, buffer, true.into(), 0, 4, [20].as_ptr().cast(), 0, null())
-            );
-            let arguments = vec![Arg::Buffer(buffer), 2.into(), 2.into()];
-            Launch {
-                queue,
-                kernel,
-                arguments,
-                offset: vec![],
-                global: vec![1],
-                local: vec![],
-                after: vec![],
-            }
-            .attempt(None, None)
-            .ok()?;
-            call!(urEnqueueMemBufferRead(
-                queue,
-                buffer,
-                true.into(),
-                0,
-                4,
-                (&raw mut result).cast(),
-                0,
-                null(),
-                null_mut()
-            ))
-            .ok()
-        };
-        let outcome = steps();
-        fail_after(-1, 0);
-        releases.iter().for_each(|release| release());
-        outcome.map(|()| result)
-    }
-    let body = || {
-        let target = open()[0];
-        let (image, before) = (Rig::new(target).image(Module::Basic), live());
-        let fails_at = |call| {
-            fail_after(call, 999);
-            let outcome = work(target, &image);
-            assert_eq!((work(target, &image), live()), (Ok(42), before), "after a failure at call {call}");
-            outcome.is_err()
-        };
-        assert!((0..200).filter(|&call| fails_at(call)).count() > 15);
     };
     faked("", child(body));
 }

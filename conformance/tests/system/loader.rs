@@ -4,6 +4,7 @@ use crate::support::*;
 
 tests!(
     the_c_host_works_with_either_header,
+    valgrind_finds_no_fault_in_the_c_host,
     configurations_count_references_and_enable_layers,
     init_and_teardown_nest_and_repeat,
     handles_survive_dlclose_and_reload,
@@ -23,6 +24,16 @@ fn the_c_host_works_with_either_header() {
             &vector_add(scratch().path(), &headers, &loader()).on(Driver::Intel).succeeds().out,
             SUMS_ARE_RIGHT,
         );
+    }
+}
+
+fn valgrind_finds_no_fault_in_the_c_host() {
+    let (folder, valgrind) = (scratch(), need("/usr/bin/valgrind".into(), "install valgrind"));
+    for trace in ["0", "-1"] {
+        let valgrind = run(&valgrind)
+            .args("--quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite");
+        let host = vector_add(folder.path(), &dist("include"), &loader()).under(valgrind).on(Driver::Host);
+        contains(&host.env("UR_TRACE", trace).succeeds().out, SUMS_ARE_RIGHT);
     }
 }
 

@@ -8,11 +8,15 @@ macro_rules! tests {
 }
 
 mod abi;
+mod coverage;
 mod discovery;
 mod doctor;
 mod dpctl;
 mod fake_cuda;
 mod formats;
+mod frozen;
+mod injection;
+mod install;
 mod loader;
 mod mishaps;
 mod spirv;
@@ -36,8 +40,8 @@ fn main() -> ExitCode {
     support::be_the_child_if_asked();
     let mut trials = Vec::new();
     for (subject, tests) in subjects!(
-        dpctl, suite, spirv, abi, discovery, doctor, fake_cuda, formats, loader, mishaps, sycl, trace, urrun,
-        validation
+        frozen, dpctl, suite, coverage, spirv, abi, discovery, doctor, fake_cuda, formats, injection,
+        install, loader, mishaps, sycl, trace, urrun, validation
     ) {
         trials.extend(tests.iter().map(|&(name, test)| {
             Trial::ignorable_test(format!("{subject}::{name}"), move || {

@@ -22,7 +22,7 @@ fn passes(driver: Driver, at_least: usize) {
     assert!(cases.iter().filter(|case| case["outcome"] == "passed").count() >= at_least, "{}", output.out);
     tool("ur-conformance")
         .on(driver)
-        .args("arguments:: process:: threads::")
+        .args("arguments:: process:: threads:: images_at_one_address kernel_names a_missing_kernel a_vendor_query barrier sub_devices free_memory spirv_works range")
         .env("UR_TRACE", "-1")
         .succeeds();
 }
@@ -53,13 +53,15 @@ fn on_the_host_adapter() {
 fn a_crash_or_a_hang_fails_its_case_alone() {
     const SABOTAGE: &str = "#include <string.h>\n#include <stdlib.h>\n#include <unistd.h>\n\
         __attribute__((constructor)) void start(int count, char **words) { for (int i = 0; i < count; i++) {\
-        if (strstr(words[i], \"::vectors_add\")) abort();\n if (strstr(words[i], \"::short_buffers\")) pause(); } }";
+        if (strstr(words[i], \"::vectors_add\")) abort();\n if (strstr(words[i], \"::null_pointers\")) pause(); } }";
     let folder = scratch();
     let library = compile(folder.path().join("sabotage.so"), "-shared -fPIC", SABOTAGE);
     let suite =
-        tool("ur-conformance").args("vectors_add short_buffers null_handles --timeout 5").on(Driver::Host);
-    let out = suite.env("LD_PRELOAD", library).fails().out;
-    ["kernel::vectors_add: signal: 6", "short_buffers: no end after 5s", "1 passed, 2 failed"]
+        tool("ur-conformance").args("vectors_add null_pointers null_handles --timeout 5").on(Driver::Host);
+    let junit = folder.path().join("junit.xml");
+    let out = suite.arg("--junit").arg(&junit).env("LD_PRELOAD", library).fails().out;
+    contains(&fs::read_to_string(junit).unwrap(), "tests=\"3\" failures=\"2\"");
+    ["kernel::vectors_add: signal: 6", "null_pointers: no end after 5s", "1 passed, 2 failed"]
         .iter()
         .for_each(|part| contains(&out, part));
 }

@@ -34,6 +34,10 @@ pub fn dist(path: &str) -> PathBuf {
     need(repository("target/dist"), "run `cargo xtask test`").join(path)
 }
 
+pub fn xtask() -> PathBuf {
+    need(repository("target/debug/xtask"), "run `cargo xtask test`")
+}
+
 pub fn loader() -> PathBuf {
     dist("lib/libur_loader.so.0")
 }

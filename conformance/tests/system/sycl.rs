@@ -34,21 +34,22 @@ fn all_are_right(driver: Driver) {
     ["a stream says 42", "printf says 42"].iter().for_each(|line| contains(&out, line));
 }
 
-fn everything_is_right(driver: Driver) {
+fn everything_is_right(driver: Driver, builtins: &str) {
     all_are_right(driver);
     urrun(program("globals"), driver).succeeds();
     contains(
-        &urrun(program("builtins"), driver).succeeds().out,
+        &urrun(program("builtins"), driver).args(builtins).succeeds().out,
         r#"formats:  1.50 -1099511627776 0xff c text 100% "??/\"#,
     );
 }
 
 fn on_intel_s_cpu_driver() {
-    everything_is_right(Driver::Intel);
+    // This driver's mad_sat is wrong for 32 and 64 bits, under Intel's runtime too.
+    everything_is_right(Driver::Intel, "--skip saturated_products");
 }
 
 fn translated_on_intel_s_cpu_driver() {
-    everything_is_right(Driver::Translated);
+    everything_is_right(Driver::Translated, "");
     contains(
         &urrun(program("assertion"), Driver::Translated).output().out,
         "Assertion `count == 42` failed.",

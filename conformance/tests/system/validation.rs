@@ -5,6 +5,7 @@ use crate::support::*;
 tests!(
     the_header_s_conditions_get_their_codes,
     copies_and_fills_past_the_end_are_refused,
+    every_enqueue_refuses_a_failed_event,
     use_after_release_and_double_release_are_refused,
     leaks_are_listed_with_the_calls_that_made_them,
     sound_programs_draw_no_complaint
@@ -60,6 +61,8 @@ fn the_header_s_conditions_get_their_codes() {
             SIZE,
             urEnqueueMemBufferCopyRect(queue, buffer, buffer, ORIGIN, ORIGIN, region(8), 8, 20, 0, 0)
         );
+        let (event, moment) = (event!(urEnqueueEventsWait(queue)), UR_PROFILING_INFO_COMMAND_END);
+        fails!(UR_RESULT_ERROR_INVALID_VALUE, urEventGetProfilingInfo(event, moment, 0, host, null_mut()));
         fails!(SIZE, urProgramCreateWithIL(context, host, 0, null(), host.cast()));
         fails!(SIZE, urProgramLink(context, 0, &rig.program(), null(), host.cast()));
         fails!(SIZE, urDeviceGet(rig.platform, UR_DEVICE_TYPE_ALL, 0, host.cast(), null_mut()));
@@ -131,6 +134,28 @@ fn copies_and_fills_past_the_end_are_refused() {
         );
         enqueue!(urEnqueueUSMMemcpy(queue, true.into(), small.plus(60).raw(), large, 40));
     });
+}
+
+fn every_enqueue_refuses_a_failed_event() {
+    let body = || {
+        let rig = Rig::new(open()[0]);
+        let context: ur_native_handle_t = make!(urContextGetNativeHandle(rig.context));
+        let native = bare!(clCreateUserEvent(context, 0usize) -> ur_native_handle_t);
+        bare!(clSetUserEventStatus(native, -1i32));
+        let failed: ur_event_handle_t = make!(urEventCreateWithNativeHandle(native, rig.context, null()));
+        let mut tried = 0;
+        for call in rig
+            .samples(|call| call.is_any("urEnqueue urEventWait") && call.field("phEventWaitList").is_some())
+        {
+            let call =
+                call.with(if call.is_any("urEventWait") { "numEvents" } else { "numEventsInWaitList" }, 1);
+            call.with("phEventWaitList", kept(failed))
+                .fails(UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS, "event");
+            tried += 1;
+        }
+        assert!(tried > 30, "{tried}");
+    };
+    child(body).on(Driver::Intel).env("UR_ENABLE_LAYERS", "UR_LAYER_PARAMETER_VALIDATION").succeeds();
 }
 
 fn use_after_release_and_double_release_are_refused() {

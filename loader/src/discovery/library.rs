@@ -5,6 +5,7 @@ use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSegment, ObjectSymbol, ReadCache};
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use ur_api::plugin::abi_stable::library::ROOT_MODULE_LOADER_NAME;
 
@@ -47,12 +48,12 @@ pub fn examine(path: &Path) -> Result<Kind, String> {
     }
 }
 
-/// Resolves every symbol now, so that a missing one is an error here and not a crash later.
-pub fn open(path: &Path) -> Result<&'static Library, String> {
+/// Resolves every symbol now, so that a missing one is an error here and not a crash later. It stays loaded.
+pub fn open(path: &Path) -> Result<ManuallyDrop<Library>, String> {
     let path = std::path::absolute(path).map_err(|error| error.to_string())?;
     // SAFETY: running an adapter's initialisers is what the user asked for by installing it.
     match unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) } {
-        Ok(library) => Ok(Box::leak(Box::new(library))),
+        Ok(library) => Ok(ManuallyDrop::new(library)),
         Err(error) => Err(format!("it does not load: {:#}", anyhow::Error::new(error))),
     }
 }

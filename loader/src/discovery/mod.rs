@@ -92,13 +92,13 @@ impl Search {
         };
         let adapter = match library::examine(path)? {
             library::Kind::Plugin => {
-                Adapter::register(name, plugin::start(library::open(path)?, is_wanted)?, None)?
+                Adapter::register(name, plugin::start(&*library::open(path)?, is_wanted)?, None)?
             }
             library::Kind::Intel(release) => {
                 // It says what it is only after it has started, so its file name must do.
                 let named = ur_backend_t::KNOWN.iter().find(|backend| name.starts_with(&backend.label()));
                 named.copied().map_or(Ok(()), is_wanted)?;
-                Adapter::register(name, intel::start(library::open(path)?, release)?, Some(release))?
+                Adapter::register(name, intel::start(&*library::open(path)?, release)?, Some(release))?
             }
         };
         match self.adapters.iter().any(|loaded| std::ptr::eq(*loaded, adapter)) {

@@ -41,6 +41,8 @@ pub fn check_lists(call: Arguments) -> Result {
         VALUE,
         "pass phKernelAlternatives and its length, or neither"
     );
+    let has_no_room = call.get("propSize") == Some(0usize) && call.get("pPropValue") != Some(0usize);
+    ensure!(call.function.id != urEventGetProfilingInfo::ID || !has_no_room, VALUE, "propSize is 0");
     Ok(())
 }
 

@@ -33,7 +33,7 @@ extern "C" {
 
 "#;
 
-const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+pub const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 
 pub fn write(table: &Table, out: &mut String) -> Result {
     out.push_str(OPENING);
@@ -71,7 +71,7 @@ pub fn write(table: &Table, out: &mut String) -> Result {
     out.write_str(CLOSING)
 }
 
-fn params_struct(function: &Item) -> String {
+pub fn params_struct(function: &Item) -> String {
     format!("ur_{}_params_t", function.value.trim_start_matches("UR_FUNCTION_").to_lowercase())
 }
 

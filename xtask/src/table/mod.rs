@@ -2,6 +2,7 @@
 
 pub mod header;
 pub mod import;
+pub mod print;
 pub mod rust;
 pub mod snapshot;
 

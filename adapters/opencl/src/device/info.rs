@@ -220,6 +220,9 @@ impl Device {
             UR_DEVICE_INFO_BFLOAT16_CONVERSIONS_NATIVE => {
                 reply.number(self.has("cl_intel_bfloat16_conversions"))
             }
+            UR_DEVICE_INFO_USE_NATIVE_ASSERT => {
+                reply.number(self.translates() || self.has("cl_intel_devicelib_assert"))
+            }
             UR_DEVICE_INFO_MEM_CHANNEL_SUPPORT => reply.number(self.has("cl_intel_mem_channel_property")),
             UR_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORT => {
                 reply.number(self.has("cl_intel_program_scope_host_pipe"))

@@ -31,11 +31,14 @@ impl<B: Backend> Kernel<B> {
         Ok(kernel)
     }
 
-    fn store(&self, index: u32, argument: Owned<B>) -> Result {
+    /// For an argument that is kept for a later launch, so that the call that gives it is the one that fails.
+    pub fn check(&self, index: u32, argument: &Owned<B>) -> Result {
         ensure_argument_exists(index, self.backend.argument_count().unwrap_or(usize::MAX))?;
-        if let Owned::Value(value) = &argument {
-            self.backend.check_value(index, value)?;
-        }
+        if let Owned::Value(value) = argument { self.backend.check_value(index, value) } else { Ok(()) }
+    }
+
+    fn store(&self, index: u32, argument: Owned<B>) -> Result {
+        self.check(index, &argument)?;
         self.stored.get_or_init(|| Stored::new().into()).lock().set(index, argument);
         Ok(())
     }

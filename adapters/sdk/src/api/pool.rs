@@ -116,6 +116,11 @@ pub unsafe fn create_for_device<B: Backend>(a: urUSMPoolCreateExp) -> Result {
 }
 
 pub unsafe fn destroy<B: Backend>(a: urUSMPoolDestroyExp) -> Result {
+    if !crate::process::must_leak() {
+        let context = Object::<Context<B>>::get(a.hContext)?;
+        context.device(a.hDevice)?;
+        Object::<Pool<B>>::get(a.hPool)?.account_in(context)?;
+    }
     Object::<Pool<B>>::release(a.hPool)
 }
 
@@ -177,6 +182,7 @@ pub unsafe fn set_current<B: Backend>(a: urUSMPoolSetDevicePoolExp) -> Result {
 
 pub unsafe fn trim<B: Backend>(a: urUSMPoolTrimToExp) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?;
+    context.device(a.hDevice)?;
     context.heap.trim(Object::<Pool<B>>::get(a.hPool)?.account_in(context)?, a.minBytesToKeep);
     Ok(())
 }

@@ -23,6 +23,13 @@ FUNCTION $1 ur_swap_bytes__$1($1 x) {
   return swapped;
 }
 
+// The sum fits if its upper half only extends the sign of its lower one. Intel's CPU driver gets its own wrong.
+FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) {
+  u32 unused = 64 - 8 * sizeof(a);
+  $1 low = (u64)a * b + c, high = (u64)ur_mul_hi__$1(a, b) + ((u64)low << unused < (u64)c << unused) - (c < 0);
+  return high == ($1)-(low < 0) ? low : high < 0 ? LEAST_$1 : MOST_$1;
+}
+
 // The upper half of the two joined and shifted left.
 FUNCTION $1 ur_funnel__$1($1 high, $1 low, u32 count, $1 unshifted) {
   count %= 8 * sizeof(high);

@@ -132,13 +132,6 @@ FUNCTION $1 ur_sub_sat__$1($1 a, $1 b) {
   return (b < 0) == (rest > a) ? rest : b < 0 ? MOST_$1 : LEAST_$1;
 }
 
-// The sum fits if its upper half only extends the sign of its lower one.
-FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) {
-  u32 unused = 64 - 8 * sizeof(a);
-  $1 low = (u64)a * b + c, high = (u64)ur_mul_hi__$1(a, b) + ((u64)low << unused < (u64)c << unused) - (c < 0);
-  return high == ($1)-(low < 0) ? low : high < 0 ? LEAST_$1 : MOST_$1;
-}
-
 FUNCTION $1 ur_hadd__$1($1 a, $1 b) { return (a >> 1) + (b >> 1) + (a & b & 1); }
 
 FUNCTION $1 ur_rhadd__$1($1 a, $1 b) { return (a >> 1) + (b >> 1) + ((a | b) & 1); }

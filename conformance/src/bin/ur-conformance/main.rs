@@ -14,7 +14,7 @@ use ur_conformance::prelude::*;
 #[derive(Parser)]
 #[command(name = "ur-conformance", version)]
 struct Options {
-    /// Run only the cases whose names contain one of these
+    /// Run only the cases whose names contain one of these. `soak` is one that runs only when named
     filters: Vec<String>,
     /// Leave out the cases whose names contain this
     #[arg(long, value_name = "TEXT")]
@@ -28,6 +28,9 @@ struct Options {
     /// Also write the results to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
     /// The loader to test, if not the one installed with this program
     #[arg(long, value_name = "FILE")]
     loader: Option<PathBuf>,
@@ -51,7 +54,12 @@ fn main() -> Result<ExitCode> {
     let mut cases = cases::all();
     cases.retain(|case| {
         let matches = |parts: &[String]| parts.iter().any(|part| contains(&case.name, part));
-        (options.filters.is_empty() || matches(&options.filters)) && !matches(&options.skip)
+        let is_named = !options.here.is_empty()
+            || options.list
+            || options.filters.iter().any(|part| contains(part, "soak"));
+        (options.filters.is_empty() || matches(&options.filters))
+            && !matches(&options.skip)
+            && (is_named || !case.is_long())
     });
     ensure!(!cases.is_empty(), "no case matches; --list shows the names");
     if options.list {
@@ -84,9 +92,12 @@ fn main() -> Result<ExitCode> {
         devices.into_iter().map(|(index, name)| runner.run(&cases, index, name)).collect(),
     );
     report.print();
-    if let Some(file) = options.json {
-        std::fs::write(&file, serde_json::to_vec_pretty(&report)?)
-            .with_context(|| format!("cannot write {file:?}"))?;
+    for (file, contents) in
+        [(options.json, serde_json::to_string_pretty(&report)?), (options.junit, report.junit()?)]
+    {
+        if let Some(file) = file {
+            std::fs::write(&file, contents).with_context(|| format!("cannot write {file:?}"))?;
+        }
     }
     Ok(if report.count(report::Outcome::Failed) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

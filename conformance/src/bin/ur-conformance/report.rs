@@ -1,5 +1,6 @@
-//! The results, as text and as JSON.
+//! The results, as text, JSON and JUnit XML.
 
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -58,6 +59,27 @@ impl Report {
 
     pub fn count(&self, outcome: Outcome) -> usize {
         self.devices.iter().map(|device| device.count(outcome)).sum()
+    }
+
+    pub fn junit(&self) -> anyhow::Result<String> {
+        let case = |result: &CaseResult| {
+            let mut status = match result.outcome {
+                Outcome::Passed => TestCaseStatus::success(),
+                Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+                Outcome::Skipped => TestCaseStatus::skipped(),
+            };
+            status.set_message(&result.message);
+            let mut case = TestCase::new(&result.name, status);
+            case.set_time(std::time::Duration::from_secs_f32(result.seconds));
+            case
+        };
+        let mut report = quick_junit::Report::new("ur-conformance");
+        for results in &self.devices {
+            let mut suite = TestSuite::new(&results.device);
+            suite.add_test_cases(results.cases.iter().map(case));
+            report.add_test_suite(suite);
+        }
+        Ok(report.to_string()?)
     }
 
     pub fn print(&self) {

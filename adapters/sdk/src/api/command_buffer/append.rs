@@ -82,6 +82,7 @@ impl<B: Backend> Append<'_, B> {
         for argument in given {
             arguments::put(&mut arguments, argument.index, launch::owned(&kernel, argument)?);
         }
+        arguments.iter().try_for_each(|(index, argument)| kernel.check(*index, argument))?;
         let launch = RecordedLaunch { kernel, choices, range, arguments };
         self.steps([if range.global.contains(&0) { Step::Nothing } else { Step::Launch(launch) }])
     }

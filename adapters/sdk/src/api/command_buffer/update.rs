@@ -66,7 +66,7 @@ unsafe fn apply<B: Backend>(launch: &mut RecordedLaunch<B>, update: &Update) -> 
         };
         arguments::put(&mut launch.arguments, new.argIndex, argument);
     }
-    Ok(())
+    launch.arguments.iter().try_for_each(|(index, argument)| launch.kernel.check(*index, argument))
 }
 
 unsafe fn updated_range(old: Range, update: &Update) -> Result<Range> {

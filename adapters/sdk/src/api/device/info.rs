@@ -77,7 +77,9 @@ impl<B: Backend> Object<Device<B>> {
             UR_DEVICE_INFO_USM_POOL_SUPPORT
             | UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP
             | UR_DEVICE_INFO_USM_CONTEXT_MEMCPY_SUPPORT_EXP => reply.number(has_usm()),
-            UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP => reply.number(true),
+            UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP | UR_DEVICE_INFO_MULTI_DEVICE_COMPILE_SUPPORT_EXP => {
+                reply.number(true)
+            }
             UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => reply.number(
                 ur_device_command_buffer_update_capability_flags_t::ALL.0
                     & !UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_EVENTS.0,

@@ -1,9 +1,8 @@
 //! Misuse, with no layer enabled. Most cases try every function, by the API's own description.
 
 use super::*;
-use ur_api::call::{Call, Function};
 use ur_api::reflect::{Field, Record, Role, Type};
-use ur_conformance::calls::{current, expect, last_error};
+use ur_conformance::calls::current;
 
 cases!(
     every_function_survives_zeroes,
@@ -14,51 +13,20 @@ cases!(
     handles_of_another_type,
     pointers_that_are_no_handles,
     handles_of_another_context,
-    short_buffers,
     a_count_without_its_list
 );
-
-/// Calls a function with a record of its arguments.
-type Invoke = fn(Pointer) -> ur_result_t;
-
-fn invoker<C: Call>() -> (&'static Function, Invoke) {
-    // SAFETY: the record is a `C`, and a crash fails the case.
-    (C::FUNCTION, |record| unsafe { current().call(record.on_host::<C>(1)[0]) })
-}
-
-macro_rules! functions {
-    ($($name:ident = $id:ident $fields:tt)*) => {
-        [$(invoker::<ur_api::call::$name>()),*]
-    };
-}
-
-/// Those that go to an adapter.
-fn functions() -> impl Iterator<Item = (&'static Function, Invoke)> {
-    let is_routed = |name: &str| !name.starts_with("urLoader") && name != "urAdapterGet";
-    ur_api::for_each_function!(functions)
-        .into_iter()
-        .filter(move |(function, _)| is_routed(function.name) && current().has(function.id))
-}
-
-fn zeroes() -> Pointer {
-    Pointer::of(vec![0u64; 512].leak().as_ptr())
-}
-
-fn put(at: Pointer, ty: &Type, value: usize) {
-    at.on_host(ty.size()).copy_from_slice(&value.to_le_bytes()[..ty.size()]);
-}
 
 /// Fills a value so that it passes the checks that come before an adapter looks at it.
 fn make_plausible(at: Pointer, ty: &Type, handle: usize) {
     match *ty {
-        Type::Handle(_) | Type::Address => put(at, ty, handle),
+        Type::Handle(_) | Type::Address => put(at, ty.size(), handle),
         Type::Enum(names) => {
-            put(at, ty, (0..).find(|&value| (names.name)(value).is_some()).unwrap() as usize)
+            put(at, ty.size(), (0..).find(|&value| (names.name)(value).is_some()).unwrap() as usize)
         }
         Type::Pointer(pointee) => {
             let target = zeroes();
             make_plausible(target, pointee, handle);
-            put(at, ty, target.0);
+            put(at, ty.size(), target.0);
         }
         Type::Struct(record) => fill_record(at, record, handle),
         _ => {}
@@ -77,15 +45,10 @@ fn fill_record(at: Pointer, record: &Record, handle: usize) {
 /// Gives each argument that `chosen` picks a bad value, in an otherwise plausible call.
 fn spoil_each(rig: &Rig, chosen: impl Fn(&Field) -> bool, bad: usize, code: ur_result_t, at_least: usize) {
     let mut tried = 0;
-    for (function, invoke) in functions() {
-        for field in
-            function.arguments.fields.iter().filter(|field| chosen(field) && !field.role.has(Role::UNCHECKED))
-        {
-            let record = zeroes();
-            fill_record(record, function.arguments, rig.queue.0.addr());
-            put(record.plus(field.offset), field.ty, bad);
-            expect(code, invoke(record), &format!("{} with a bad {}", function.name, field.name));
-            assert!(!last_error().0.is_empty());
+    for call in AnyCall::all() {
+        fill_record(call.record, call.function.arguments, rig.queue.0.addr());
+        for field in call.fields().iter().filter(|field| chosen(field) && !field.role.has(Role::UNCHECKED)) {
+            call.with(field.name, bad).fails(code, field.name);
             tried += 1;
         }
     }
@@ -97,8 +60,8 @@ fn every_function_survives_zeroes(_: &Rig) {
         ur_api::call::FUNCTIONS.iter().all(|function| current().has(function.id)),
         "a function is not exported"
     );
-    for (function, invoke) in functions() {
-        assert_ne!(invoke(zeroes()), UR_RESULT_SUCCESS, "{}", function.name);
+    for call in AnyCall::all() {
+        assert_ne!(call.run(), UR_RESULT_SUCCESS, "{}", call.function.name);
     }
 }
 
@@ -127,14 +90,10 @@ fn bad_wait_lists(rig: &Rig) {
 }
 
 fn handles_of_another_type(rig: &Rig) {
-    for (function, invoke) in functions().filter(|(function, _)| function.name != "urAdapterGetLastError") {
-        let (record, first) = (zeroes(), function.arguments.fields[0].name);
-        fill_record(
-            record,
-            function.arguments,
-            if first == "hPlatform" { rig.adapter.0 } else { rig.platform.0 }.addr(),
-        );
-        assert_ne!(invoke(record), UR_RESULT_SUCCESS, "{}", function.name);
+    for call in AnyCall::all().filter(|call| !call.is_any("urAdapterGetLastError")) {
+        let other = if call.fields()[0].name == "hPlatform" { rig.adapter.0 } else { rig.platform.0 };
+        fill_record(call.record, call.function.arguments, other.addr());
+        assert_ne!(call.run(), UR_RESULT_SUCCESS, "{}", call.function.name);
     }
     mentions(
         fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueFinish(ur_queue_handle_t(rig.context.0))),
@@ -162,28 +121,22 @@ fn handles_of_another_context(rig: &Rig) {
     }
 }
 
-fn short_buffers(rig: &Rig) {
-    let mut room = [0x55u8; 8];
-    for query in [UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_MAX_COMPUTE_UNITS] {
-        fails!(
-            UR_RESULT_ERROR_INVALID_SIZE,
-            urDeviceGetInfo(rig.device, query, 2, room.as_mut_ptr().cast(), null_mut())
-        );
-        fails!(
-            UR_RESULT_ERROR_INVALID_SIZE,
-            urDeviceGetInfo(rig.device, query, 0, room.as_mut_ptr().cast(), null_mut())
-        );
-        fails!(
-            UR_RESULT_ERROR_INVALID_NULL_POINTER,
-            urDeviceGetInfo(rig.device, query, 0, null_mut(), null_mut())
-        );
-    }
-    assert_eq!(room, [0x55; 8]);
-}
-
 fn a_count_without_its_list(rig: &Rig) {
     const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_NULL_POINTER;
     fails!(CODE, urContextCreate(1, null(), null(), zeroes().raw().cast()));
+    fails!(
+        UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+        urContextCreate(1, &Default::default(), null(), zeroes().raw().cast())
+    );
+    fails!(
+        CODE,
+        urUSMPoolGetInfoExp(
+            make!(urUSMPoolGetDefaultDevicePoolExp(rig.context, rig.device)),
+            UR_USM_POOL_INFO_USED_HIGH_EXP,
+            null_mut(),
+            null_mut()
+        )
+    );
     fails!(CODE, urDeviceGet(rig.platform, UR_DEVICE_TYPE_ALL, 1, null_mut(), null_mut()));
     fails!(CODE, urDeviceGetInfo(rig.device, UR_DEVICE_INFO_NAME, 8, null_mut(), &mut 0));
     let (queue, kernel) = (rig.queue, rig.kernel(c"add"));

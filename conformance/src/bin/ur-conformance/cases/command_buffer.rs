@@ -2,10 +2,12 @@ use super::*;
 
 cases!(
     replays_run_in_order,
+    stored_arguments_are_recorded,
     sync_points_order_commands,
     buffer_commands_are_recorded,
     launches_can_be_updated,
     an_update_can_choose_another_kernel,
+    bad_updates_change_nothing,
     a_released_command_buffer_finishes,
     calls_out_of_turn_are_refused
 );
@@ -43,6 +45,23 @@ fn replays_run_in_order(rig: &Rig) {
         wait(event!(urEnqueueCommandBufferExp(queue, commands), first));
         rig.holds(data, &[9_123_123]);
     }
+}
+
+fn stored_arguments_are_recorded(rig: &Rig) {
+    let (commands, kernel, data) = (create(rig, true, false), rig.kernel(c"affine"), rig.upload(&[0]));
+    let set =
+        |index, value: i32| ok!(urKernelSetArgValue(kernel, index, 4, null(), (&raw const value).cast()));
+    ok!(urKernelSetArgPointer(kernel, 0, null(), data.raw()));
+    set(1, 10);
+    for digit in [4, 2] {
+        set(2, digit);
+        append!(urCommandBufferAppendKernelLaunchExp(commands, kernel, 1, &0, &1, null(), 0, null_mut()));
+    }
+    ok!(urCommandBufferFinalizeExp(commands));
+    let is_capturing: ur_bool_t = make!(urQueueIsGraphCaptureEnabledExp(rig.queue));
+    assert!(!bool::from(is_capturing));
+    enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+    rig.holds(data, &[42]);
 }
 
 fn sync_points_order_commands(rig: &Rig) {
@@ -184,6 +203,47 @@ fn an_update_can_choose_another_kernel(rig: &Rig) {
     ok!(urCommandBufferUpdateKernelLaunchExp(commands, 1, &Update { hNewKernel: add, ..update }));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.holds(data, &[42]);
+}
+
+fn bad_updates_change_nothing(rig: &Rig) {
+    const INDEX: ur_result_t = UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
+    let (data, mut handles) = (rig.upload(&[20]), [Default::default(); 2]);
+    let [commands, _] = handles.each_mut().map(|handle| {
+        let commands = create(rig, true, true);
+        rig.affine(data, 1, 2, 2).append(commands, &[], &[], Some(handle));
+        commands
+    });
+    let update = Update { hCommand: handles[0], newWorkDim: 1, ..Update::empty() };
+    fails!(UR_RESULT_ERROR_INVALID_OPERATION, urCommandBufferUpdateKernelLaunchExp(commands, 1, &update));
+    ok!(urCommandBufferFinalizeExp(commands));
+    let (fourth, mut zero) = (pointer_argument(3, &data), 0);
+    let empty = ur_exp_command_buffer_update_value_arg_desc_t {
+        argIndex: 1,
+        pNewValueArg: zeroes().raw(),
+        ..ur_exp_command_buffer_update_value_arg_desc_t::empty()
+    };
+    for (code, bad) in [
+        (
+            UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
+            Update { hCommand: handles[1], ..update },
+        ),
+        (UR_RESULT_ERROR_INVALID_WORK_DIMENSION, Update { newWorkDim: 4, ..update }),
+        (UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE, Update { pNewLocalWorkSize: &mut zero, ..update }),
+        (INDEX, Update { numNewPointerArgs: 1, pNewPointerArgList: &fourth, ..update }),
+        (
+            UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
+            Update { numNewValueArgs: 1, pNewValueArgList: &empty, ..update },
+        ),
+    ] {
+        fails!(code, urCommandBufferUpdateKernelLaunchExp(commands, 1, &bad));
+    }
+    fails!(UR_RESULT_ERROR_INVALID_SIZE, urCommandBufferUpdateKernelLaunchExp(commands, 0, &update));
+    enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+    rig.holds(data, &[42]);
+    let four = rig.launch(rig.kernel(c"add"), [data; 4].map(Arg::from)).properties();
+    for append in rig.samples(|call| call.is_any("AppendKernelLaunchWithArgs")) {
+        append.with("numArgs", 4).with("pArgs", Pointer::of(four.as_ptr()).0).fails(INDEX, "count");
+    }
 }
 
 fn a_released_command_buffer_finishes(rig: &Rig) {

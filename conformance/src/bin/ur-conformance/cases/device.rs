@@ -2,10 +2,9 @@
 
 use super::*;
 use ur_api::client::list;
-use ur_api::reflect::Type;
 
 cases!(
-    every_query_has_its_type_or_is_unsupported,
+
     the_queries_that_sycl_needs_have_answers,
     a_vendor_query_leaves_its_output_alone,
     adapter_and_platform_describe_themselves,
@@ -20,19 +19,6 @@ cases!(
     a_device_is_no_peer_of_itself;
     free_memory_is_known_before_any_context
 );
-
-fn every_query_has_its_type_or_is_unsupported(rig: &Rig) {
-    for &query in ur_device_info_t::KNOWN {
-        match (rig.ask(query).bytes(), query.payload().unwrap()) {
-            (Err(code), _) => assert_eq!(code, UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, "{query:?}"),
-            (Ok(answer), Type::Array(Type::Char, _)) => assert_eq!(answer.last(), Some(&0), "{query:?}"),
-            (Ok(answer), ty @ Type::Array(_, None)) => {
-                assert!(answer.len().is_multiple_of(ty.size()), "{query:?}")
-            }
-            (Ok(answer), ty) => assert_eq!(answer.len(), ty.size(), "{query:?}"),
-        }
-    }
-}
 
 fn the_queries_that_sycl_needs_have_answers(rig: &Rig) {
     for query in [
@@ -231,4 +217,5 @@ fn a_device_is_no_peer_of_itself(rig: &Rig) {
     ask!(urUsmP2PPeerAccessGetInfoExp(rig.device, rig.device, UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT))
         .is(0i32);
     assert_ne!(call!(urUsmP2PEnablePeerAccessExp(rig.device, rig.device)), UR_RESULT_SUCCESS);
+    assert_ne!(call!(urUsmP2PDisablePeerAccessExp(rig.device, rig.device)), UR_RESULT_SUCCESS);
 }

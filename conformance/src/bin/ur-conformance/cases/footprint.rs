@@ -5,6 +5,7 @@ use super::*;
 cases!(
     a_million_events_leave_memory_level,
     a_thousand_contexts_leave_memory_level,
+    soak_of_ten_million_launches,
     cached_memory_is_bounded,
     cached_memory_comes_back_before_an_allocation_fails,
     a_faulting_kernel_is_named_and_exit_is_clean;
@@ -40,6 +41,18 @@ fn a_million_events_leave_memory_level(rig: &Rig) {
     });
 }
 
+fn soak_of_ten_million_launches(rig: &Rig) {
+    let data = rig.upload(&[0]);
+    let launch = rig.affine(data, 1, 1, 1);
+    stays_level(rig, 10_000_000, |round| {
+        launch.run();
+        if round % 1000 == 999 {
+            rig.finish();
+        }
+    });
+    rig.holds(data, &[11_000_000]);
+}
+
 fn a_thousand_contexts_leave_memory_level(rig: &Rig) {
     stays_level(rig, 1000, |_| {
         let own = Rig::new(**rig);
@@ -68,12 +81,24 @@ fn cached_memory_comes_back_before_an_allocation_fails(rig: &Rig) {
 }
 
 fn a_faulting_kernel_is_named_and_exit_is_clean(rig: &Rig) {
+    extern "C" fn log(level: ur_logger_level_t, _: *const std::ffi::c_char, seen: *mut c_void) {
+        Pointer::of(seen).on_host(1)[0] = level;
+    }
     rig.need_backend(UR_BACKEND_CUDA);
+    let seen = Pointer::of(Box::leak(Box::new(UR_LOGGER_LEVEL_QUIET)));
+    ok!(urAdapterSetLoggerCallback(
+        rig.adapter,
+        ur_logger_callback_t(Some(log)),
+        seen.raw(),
+        UR_LOGGER_LEVEL_QUIET
+    ));
+    ok!(urAdapterSetLoggerCallbackLevel(rig.adapter, UR_LOGGER_LEVEL_ERROR));
     let (data, buffer, launch) = (rig.allocate(4), rig.buffer(&[0]), rig.affine(Pointer(16), 1, 1, 1));
     let event = launch.event();
     mentions(fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)), "CUDA_ERROR_ILLEGAL_ADDRESS");
     mentions(launch.fails(UR_RESULT_ERROR_DEVICE_LOST), "a kernel has faulted");
     fails!(UR_RESULT_ERROR_DEVICE_LOST, urEventWait(1, &event));
+    assert_eq!(seen.on_host::<ur_logger_level_t>(1), [UR_LOGGER_LEVEL_ERROR]);
     rig.free(data);
     ok!(urMemRelease(buffer));
     ok!(urEventRelease(event));

@@ -2,30 +2,26 @@
 
 use super::*;
 
-cases!(images_exist_only_where_claimed, images_are_written_copied_and_read, kernels_sample_images);
+cases!(
+    images_exist_only_where_claimed,
+    impossible_images_are_refused,
+    images_are_written_copied_and_read,
+    kernels_sample_images
+);
 
-const FORMAT: ur_image_format_t = ur_image_format_t {
-    channelOrder: UR_IMAGE_CHANNEL_ORDER_RGBA,
-    channelType: UR_IMAGE_CHANNEL_TYPE_SIGNED_INT32,
-};
 const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
 const WHOLE: ur_rect_region_t = ur_rect_region_t { width: 3, height: 2, depth: 1 };
-
-fn shape() -> ur_image_desc_t {
-    ur_image_desc_t {
-        r#type: UR_MEM_TYPE_IMAGE2D,
-        width: 3,
-        height: 2,
-        depth: 1,
-        arraySize: 1,
-        ..ur_image_desc_t::empty()
-    }
-}
 
 /// Three pixels by two, each of whose channels holds the pixel's number plus `first`.
 fn image(rig: &Rig, first: i32) -> ur_mem_handle_t {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
-    let image = make!(urMemImageCreate(rig.context, UR_MEM_FLAG_READ_WRITE, &FORMAT, &shape(), null_mut()));
+    let image = make!(urMemImageCreate(
+        rig.context,
+        UR_MEM_FLAG_READ_WRITE,
+        &IMAGE_FORMAT,
+        &image_shape(),
+        null_mut()
+    ));
     let mut pixels: [_; 6] = std::array::from_fn(|index| [first + index as i32; 4]);
     enqueue!(urEnqueueMemImageWrite(
         rig.queue,
@@ -51,8 +47,8 @@ fn images_exist_only_where_claimed(rig: &Rig) {
         urMemImageCreate(
             rig.context,
             UR_MEM_FLAG_READ_WRITE,
-            &FORMAT,
-            &shape(),
+            &IMAGE_FORMAT,
+            &image_shape(),
             null_mut(),
             &mut Default::default()
         )
@@ -64,10 +60,37 @@ fn images_exist_only_where_claimed(rig: &Rig) {
     );
 }
 
+fn impossible_images_are_refused(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    let create = |shape| {
+        call!(urMemImageCreate(
+            rig.context,
+            UR_MEM_FLAG_READ_WRITE,
+            &IMAGE_FORMAT,
+            &shape,
+            null_mut(),
+            &mut Default::default()
+        ))
+    };
+    assert_eq!(
+        create(ur_image_desc_t { numSamples: 1, ..image_shape() }),
+        UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR
+    );
+    let width = rig.ask(UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH).value::<usize>() + 1;
+    // PoCL gives the second.
+    let codes = [UR_RESULT_ERROR_INVALID_IMAGE_SIZE, UR_RESULT_ERROR_INVALID_OPERATION];
+    assert!(codes.contains(&create(ur_image_desc_t { width, ..image_shape() })));
+}
+
 fn images_are_written_copied_and_read(rig: &Rig) {
     let (from, to, mut pixels) = (image(rig, 10), image(rig, 20), [[0; 4]; 6]);
-    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_WIDTH)).is(3usize);
-    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_FORMAT)).is([FORMAT.channelOrder.0, FORMAT.channelType.0]);
+    for (query, size) in
+        [(UR_IMAGE_INFO_WIDTH, 3usize), (UR_IMAGE_INFO_HEIGHT, 2), (UR_IMAGE_INFO_ELEMENT_SIZE, 16)]
+    {
+        ask!(urMemImageGetInfo(to, query)).is(size);
+    }
+    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_FORMAT))
+        .is([IMAGE_FORMAT.channelOrder.0, IMAGE_FORMAT.channelType.0]);
     enqueue!(urEnqueueMemImageCopy(
         rig.queue,
         from,
@@ -89,14 +112,6 @@ fn images_are_written_copied_and_read(rig: &Rig) {
     assert_eq!(pixels, [20, 10, 11, 23, 13, 14].map(|value| [value; 4]));
 }
 
-fn sampling() -> ur_sampler_desc_t {
-    ur_sampler_desc_t {
-        addressingMode: UR_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE,
-        filterMode: UR_SAMPLER_FILTER_MODE_NEAREST,
-        ..ur_sampler_desc_t::empty()
-    }
-}
-
 fn kernels_sample_images(rig: &Rig) {
     let (image, out) = (image(rig, 10), rig.buffer(&[0; 6]));
     let sampler = make!(urSamplerCreate(rig.context, &sampling()));
@@ -111,6 +126,15 @@ fn kernels_sample_images(rig: &Rig) {
     }
     let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
     rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image), Arg::Sampler(sampler)]).over(&[3, 2]).run();
+    assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
+    // Again, with objects that have been out to the driver and back, and a stored argument.
+    let (native, out) = (make!(urMemGetNativeHandle(image, rig.device)), rig.buffer(&[0; 6]));
+    let image =
+        make!(urMemImageCreateWithNativeHandle(native, rig.context, &IMAGE_FORMAT, &image_shape(), null()));
+    let twin =
+        make!(urSamplerCreateWithNativeHandle(make!(urSamplerGetNativeHandle(sampler)), rig.context, null()));
+    ok!(urKernelSetArgSampler(kernel, 2, null(), twin));
+    rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image)]).over(&[3, 2]).run();
     assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
     ask!(urSamplerGetInfo(sampler, UR_SAMPLER_INFO_ADDRESSING_MODE))
         .is(UR_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE);

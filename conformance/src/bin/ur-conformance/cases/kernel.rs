@@ -174,6 +174,17 @@ fn a_suggested_local_size_works(rig: &Rig) {
     let data = rig.upload(&[1; 6000]);
     let launch = rig.affine(data, 6000, 2, 1);
     let local: usize = make!(urKernelGetSuggestedLocalWorkSize(launch.kernel, rig.queue, 1, &0, &6000));
+    let arguments = launch.properties();
+    let again: usize = make!(urKernelGetSuggestedLocalWorkSizeWithArgs(
+        launch.kernel,
+        rig.queue,
+        1,
+        &0,
+        &6000,
+        3,
+        arguments.as_ptr()
+    ));
+    assert_eq!(again, local);
     launch.in_groups(&[local]).run();
     rig.holds(data, &[3; 6000]);
 }

@@ -8,9 +8,14 @@ pub struct Case {
 }
 
 impl Case {
-    /// Other processes would disturb a case that measures the device's free memory, or that faults it.
+    /// Other processes would disturb a case that measures time or the device's free memory, or that faults it.
     pub fn runs_alone(&self) -> bool {
-        self.name.starts_with("footprint::")
+        self.name.starts_with("footprint::") || self.name.starts_with("scale::")
+    }
+
+    /// It takes minutes, and runs only when a filter names it.
+    pub fn is_long(&self) -> bool {
+        self.name.contains("::soak")
     }
 }
 
@@ -39,6 +44,7 @@ mod buffer;
 mod command_buffer;
 mod cuda;
 mod device;
+mod errors;
 mod event;
 mod footprint;
 mod image;
@@ -47,7 +53,10 @@ mod native;
 mod pool;
 mod process;
 mod program;
+mod queries;
 mod queue;
+mod random;
+mod scale;
 mod spirv;
 mod threads;
 mod usm;
@@ -58,6 +67,7 @@ subjects!(
     command_buffer,
     cuda,
     device,
+    errors,
     event,
     footprint,
     image,
@@ -66,7 +76,10 @@ subjects!(
     pool,
     process,
     program,
+    queries,
     queue,
+    random,
+    scale,
     spirv,
     threads,
     usm

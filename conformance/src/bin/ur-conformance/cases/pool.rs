@@ -8,6 +8,7 @@ cases!(
     a_pool_can_zero_its_memory,
     pools_count_and_trim,
     allocation_follows_the_queue_s_order,
+    host_and_shared_memory_are_allocated_in_order,
     a_device_s_pool_can_be_chosen
 );
 
@@ -104,6 +105,25 @@ fn allocate_in_order(rig: &Rig) -> Pointer {
         null_mut()
     ));
     Pointer::of(start)
+}
+
+fn host_and_shared_memory_are_allocated_in_order(rig: &Rig) {
+    [
+        UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP,
+        UR_DEVICE_INFO_USM_HOST_SUPPORT,
+        UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT,
+    ]
+    .into_iter()
+    .for_each(|query| rig.need(query));
+    let (pool, mut host, mut shared) = (Default::default(), null_mut(), null_mut());
+    ok!(urEnqueueUSMHostAllocExp(rig.queue, pool, 4, null(), 0, null(), &mut host, null_mut()));
+    ok!(urEnqueueUSMSharedAllocExp(rig.queue, pool, 4, null(), 0, null(), &mut shared, null_mut()));
+    for (memory, kind) in [(host, UR_USM_TYPE_HOST), (shared, UR_USM_TYPE_SHARED)] {
+        ask!(urUSMGetMemAllocInfo(rig.context, memory, UR_USM_ALLOC_INFO_TYPE)).is(kind);
+        rig.affine(Pointer::of(memory), 1, 0, 42).run();
+        rig.finish();
+        assert_eq!(Pointer::of(memory).on_host::<i32>(1), [42]);
+    }
 }
 
 fn allocation_follows_the_queue_s_order(rig: &Rig) {

@@ -9,6 +9,7 @@ cases!(
     a_broken_image_is_an_error,
     spirv_works_or_the_error_names_it,
     an_unbuilt_program_has_no_kernels,
+    missing_functions_and_pipes_are_errors,
     two_programs_link,
     an_unresolved_call_fails_the_link,
     specialization_constants_take_their_values
@@ -139,10 +140,39 @@ fn an_unbuilt_program_has_no_kernels(rig: &Rig) {
     mentions(sentence, "build");
 }
 
+fn missing_functions_and_pipes_are_errors(rig: &Rig) {
+    let (program, name, data) =
+        (rig.program(), c"absent".as_ptr(), Pointer::of(Box::leak(Box::new(0))).raw());
+    let function = call!(urProgramGetFunctionPointer(rig.device, program, name, &mut null_mut()));
+    assert!(
+        [UR_RESULT_ERROR_INVALID_KERNEL_NAME, UR_RESULT_ERROR_UNSUPPORTED_FEATURE].contains(&function),
+        "{function:?}"
+    );
+    let variable =
+        call!(urProgramGetGlobalVariablePointer(rig.device, program, name, &mut 0, &mut null_mut()));
+    assert!(
+        [UR_RESULT_ERROR_INVALID_VALUE, UR_RESULT_ERROR_UNSUPPORTED_FEATURE].contains(&variable),
+        "{variable:?}"
+    );
+    assert_ne!(
+        call!(urEnqueueReadHostPipe(rig.queue, program, name, true.into(), data, 4, 0, null(), null_mut())),
+        UR_RESULT_SUCCESS
+    );
+    assert_ne!(
+        call!(urEnqueueWriteHostPipe(rig.queue, program, name, true.into(), data, 4, 0, null(), null_mut())),
+        UR_RESULT_SUCCESS
+    );
+}
+
 fn compiled(rig: &Rig, module: Module) -> ur_program_handle_t {
     rig.need(UR_DEVICE_INFO_LINKER_AVAILABLE);
     let program = rig.program_from(&rig.image(module));
-    ok!(urProgramCompile(rig.context, program, null()));
+    match module {
+        Module::Callee => {
+            ok!(urProgramCompileExp(program, 1, &mut { rig.device }, Default::default(), null()))
+        }
+        _ => ok!(urProgramCompile(rig.context, program, null())),
+    }
     program
 }
 
@@ -162,6 +192,19 @@ fn an_unresolved_call_fails_the_link(rig: &Rig) {
         UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
         urProgramLink(rig.context, 1, &part, null(), &mut Default::default())
     );
+    fails!(
+        UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
+        urProgramLinkExp(
+            rig.context,
+            1,
+            &mut { rig.device },
+            Default::default(),
+            1,
+            &part,
+            null(),
+            &mut Default::default()
+        )
+    );
 }
 
 fn specialization_constants_take_their_values(rig: &Rig) {
@@ -169,6 +212,12 @@ fn specialization_constants_take_their_values(rig: &Rig) {
     let (image, value) = (rig.image(Module::Constant), 42i32);
     let program = rig.program_from(&image);
     let constant = ur_specialization_constant_info_t { id: 21, size: 4, pValue: (&raw const value).cast() };
+    for (code, bad) in [
+        (UR_RESULT_ERROR_INVALID_SPEC_ID, ur_specialization_constant_info_t { id: 22, ..constant }),
+        (UR_RESULT_ERROR_INVALID_VALUE, ur_specialization_constant_info_t { pValue: null(), ..constant }),
+    ] {
+        fails!(code, urProgramSetSpecializationConstants(program, 1, &bad));
+    }
     ok!(urProgramSetSpecializationConstants(program, 1, &constant));
     ok!(urProgramBuild(rig.context, program, null()));
     assert_eq!(

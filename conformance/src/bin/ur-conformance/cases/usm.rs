@@ -184,6 +184,7 @@ fn host_memory_can_be_registered(rig: &Rig) {
     ok!(urUSMHostAllocRegisterExp(rig.context, host.raw(), 4096, null()));
     wait(rig.affine(host, 1024, 2, 2).event());
     ok!(urUSMHostAllocUnregisterExp(rig.context, host.raw()));
+    fails!(UR_RESULT_ERROR_INVALID_VALUE, urUSMHostAllocUnregisterExp(rig.context, host.raw()));
     assert_eq!(host.on_host::<i32>(1024), [42; 1024]);
 }
 
@@ -196,6 +197,10 @@ fn virtual_memory_is_mapped_and_protected(rig: &Rig) {
         UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM
     ))
     .value();
+    fails!(
+        UR_RESULT_ERROR_INVALID_SIZE,
+        urPhysicalMemCreate(rig.context, rig.device, page + 1, null(), &mut Default::default())
+    );
     let start: *mut c_void = make!(urVirtualMemReserve(rig.context, null(), 2 * page));
     let (views, physical) = (
         [Pointer::of(start), Pointer::of(start).plus(page)],
@@ -241,6 +246,10 @@ fn another_process_opens_device_memory(rig: &Rig) {
     }
     let (_neighbour, memory, mut token) = (rig.upload(&[0; 4]), rig.upload(&[20; 4]), null_mut());
     let bytes = make!(urIPCGetMemHandleExp(rig.context, memory.raw(), &mut token));
+    fails!(
+        UR_RESULT_ERROR_INVALID_VALUE,
+        urIPCOpenMemHandleExp(rig.context, rig.device, token, bytes - 1, &mut null_mut())
+    );
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     child
         .args(std::env::args_os().skip(1))
