@@ -28,7 +28,7 @@ c_host() {
 
 conformance() {
   check ur-conformance --device cuda: --json cuda.json
-  UR_TRACE=-1 check ur-conformance --device cuda: arguments:: process:: threads:: footprint::a_faulting
+  UR_TRACE=-1 UR_TRACE_FILE=/dev/null check ur-conformance --device cuda: --skip scale:: --skip errors:: --skip queries::
   check ur-conformance --device cuda: --timeout 300 soak
   # The platform for SPIR-V, and NVIDIA's OpenCL, which takes a fifth of a second to make a context.
   check ur-conformance --device 'opencl: NVIDIA' --skip a_thousand_contexts --json opencl.json

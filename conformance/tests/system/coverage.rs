@@ -14,6 +14,7 @@ const ELSEWHERE: &[&str] = &[
     // These need a device that lacks the feature.
     " UNSUPPORTED_FEATURE",
     " UNSUPPORTED_ENUMERATION",
+    " COMPILER_NOT_AVAILABLE",
     "Alloc INVALID_OPERATION",
     "AllocExp INVALID_OPERATION",
     // The cases for these run on CUDA.

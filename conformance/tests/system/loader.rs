@@ -4,7 +4,7 @@ use crate::support::*;
 
 tests!(
     the_c_host_works_with_either_header,
-    valgrind_finds_no_fault_in_the_c_host,
+    valgrind_finds_no_fault_in_the_c_hosts,
     configurations_count_references_and_enable_layers,
     init_and_teardown_nest_and_repeat,
     handles_survive_dlclose_and_reload,
@@ -27,13 +27,17 @@ fn the_c_host_works_with_either_header() {
     }
 }
 
-fn valgrind_finds_no_fault_in_the_c_host() {
+fn valgrind_finds_no_fault_in_the_c_hosts() {
     let (folder, valgrind) = (scratch(), need("/usr/bin/valgrind".into(), "install valgrind"));
+    let reload = compile(folder.path().join("reload"), "-ldl", include_str!("../fixtures/reload.c"));
     for trace in ["0", "-1"] {
-        let valgrind = run(&valgrind)
-            .args("--quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite");
-        let host = vector_add(folder.path(), &dist("include"), &loader()).under(valgrind).on(Driver::Host);
-        contains(&host.env("UR_TRACE", trace).succeeds().out, SUMS_ARE_RIGHT);
+        let checked = |host: Run| {
+            let valgrind = run(&valgrind)
+                .args("--quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite");
+            host.under(valgrind).on(Driver::Host).env("UR_TRACE", trace).succeeds().out
+        };
+        contains(&checked(vector_add(folder.path(), &dist("include"), &loader())), SUMS_ARE_RIGHT);
+        contains(&checked(run(&reload).arg(loader())), "released at exit");
     }
 }
 
@@ -148,7 +152,13 @@ fn a_malformed_selector_points_at_its_term() {
         );
         contains(&sentence, "in the term \"cude:0\"");
     };
-    child(body).on(Driver::Host).env("ONEAPI_DEVICE_SELECTOR", "*:cpu;cude:0").succeeds();
+    for trace in ["0", "-1"] {
+        child(body)
+            .on(Driver::Host)
+            .env("ONEAPI_DEVICE_SELECTOR", "*:cpu;cude:0")
+            .env("UR_TRACE", trace)
+            .succeeds();
+    }
     contains(&tool("urinfo").env("ONEAPI_DEVICE_SELECTOR", "cuda").fails().err, "a colon is missing");
 }
 

@@ -12,7 +12,11 @@ tests!(
     the_benchmarks_run
 );
 
-/// Runs every case, then with tracing on those about threads, exit and misuse.
+/// The cases about faults that have broken other runtimes. Those about leaks would write gigabytes.
+const FAULTS: &str = "arguments:: process:: threads:: images_at_one_address kernel_names a_missing_kernel \
+    a_vendor_query barrier sub_devices free_memory spirv_works range dimension";
+
+/// Runs every case, then with tracing on those about faults.
 fn passes(driver: Driver, at_least: usize) {
     let folder = scratch();
     let file = folder.path().join("results.json");
@@ -20,15 +24,13 @@ fn passes(driver: Driver, at_least: usize) {
     let report: serde_json::Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let cases = report["devices"][0]["cases"].as_array().unwrap();
     assert!(cases.iter().filter(|case| case["outcome"] == "passed").count() >= at_least, "{}", output.out);
-    tool("ur-conformance")
-        .on(driver)
-        .args("arguments:: process:: threads:: images_at_one_address kernel_names a_missing_kernel a_vendor_query barrier sub_devices free_memory spirv_works range")
-        .env("UR_TRACE", "-1")
-        .succeeds();
+    let traced = |cases| tool("ur-conformance").on(driver).args(cases).env("UR_TRACE", "-1");
+    traced(FAULTS).succeeds();
+    traced("memory_level").env("UR_TRACE_FILE", "/dev/null").succeeds();
 }
 
 fn on_intel_s_cpu_driver() {
-    passes(Driver::Intel, 110);
+    passes(Driver::Intel, 130);
 }
 
 fn with_translated_spirv() {
@@ -39,15 +41,15 @@ fn with_translated_spirv() {
 }
 
 fn on_pocl_3() {
-    passes(Driver::Pocl3, 108);
+    passes(Driver::Pocl3, 128);
 }
 
 fn on_pocl_7() {
-    passes(Driver::Pocl7, 110);
+    passes(Driver::Pocl7, 130);
 }
 
 fn on_the_host_adapter() {
-    passes(Driver::Host, 100);
+    passes(Driver::Host, 115);
 }
 
 fn a_crash_or_a_hang_fails_its_case_alone() {

@@ -119,7 +119,10 @@ fn spirv_works_or_the_error_names_it(rig: &Rig) {
     let (il, mut program) = (include_bytes!("../../../../kernels/generated/basic.spv"), Default::default());
     let result =
         call!(urProgramCreateWithIL(rig.context, il.as_ptr().cast(), il.len(), null(), &mut program));
-    assert_eq!(result == UR_RESULT_SUCCESS, rig.takes_spirv());
+    assert_eq!(
+        result,
+        if rig.takes_spirv() { UR_RESULT_SUCCESS } else { UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE }
+    );
     if rig.takes_spirv() {
         ok!(urProgramBuild(rig.context, program, null()));
         assert_eq!(run_first(rig, program, c"stamp", 0), 0x1111_1111);
