@@ -56,9 +56,14 @@ fn handle<H: Handle>(address: usize) -> H {
 }
 
 impl Rig {
-    /// Leaves out the functions that need a kind of object that the device does not have.
+    /// Leaves out the functions that need a kind of object or memory that the device does not have.
     pub fn samples(&self, chosen: impl Fn(&AnyCall) -> bool) -> impl Iterator<Item = AnyCall> {
-        AnyCall::all().filter(chosen).filter_map(|blank| {
+        let lacks = |call: &AnyCall, part, query| call.is_any(part) && !self.has(query);
+        let is_possible = move |call: &AnyCall| {
+            !lacks(call, "HostAlloc", UR_DEVICE_INFO_USM_HOST_SUPPORT)
+                && !lacks(call, "SharedAlloc", UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT)
+        };
+        AnyCall::all().filter(chosen).filter(is_possible).filter_map(|blank| {
             blank.fields().iter().try_fold(blank, |call, field| {
                 let call = call.with(field.name, self.argument(&call, field)?);
                 if field.name == "region" {

@@ -23,6 +23,23 @@ struct SvmAccess {
     is_indirect: bool,
     /// The generation of the context's list that the driver has.
     told: u64,
+    /// A bit for each argument that has been an SVM pointer, by its index modulo 64.
+    pointers: u64,
+}
+
+impl SvmAccess {
+    /// NVIDIA's driver loses a buffer argument that was an SVM pointer before, and may only say so in the event.
+    fn swaps_pointer_for_buffer(&mut self, launch: &Launch<OpenCl>) -> bool {
+        let (before, mut buffers) = (self.pointers, 0);
+        for (index, argument) in launch.arguments {
+            match argument {
+                Argument::Pointer(_) => self.pointers |= 1 << (index % 64),
+                Argument::Buffer(..) => buffers |= 1 << (index % 64),
+                _ => {}
+            }
+        }
+        before & buffers != 0
+    }
 }
 
 counted!(Kernel.handle, clRetainKernel, clReleaseKernel);
@@ -51,29 +68,27 @@ impl Kernel {
 
     #[inline]
     pub fn launch(&self, launch: &Launch<OpenCl>, order: Order) -> Result {
-        self.attempt(launch, order).or_else(|error| match (error.driver_code(), self.context.usm) {
-            // NVIDIA's driver loses a buffer argument that was an SVM pointer before.
-            (CL_INVALID_KERNEL_ARGS, Model::Svm(_)) if launch.arguments.len() == self.argument_count => {
-                self.afresh()?.attempt(launch, order)
-            }
-            _ => Err(error),
-        })
+        let mut access = self.turn.lock();
+        if matches!(self.context.usm, Model::Svm(_)) && access.swaps_pointer_for_buffer(launch) {
+            let fresh = self.afresh(access.is_indirect)?;
+            return fresh.attempt(&mut fresh.turn.lock(), launch, order);
+        }
+        self.attempt(&mut access, launch, order)
     }
 
     /// The same kernel, with no argument set.
     #[cold]
-    fn afresh(&self) -> Result<Self> {
+    fn afresh(&self, is_indirect: bool) -> Result<Self> {
         let ask = |name| info!(clGetKernelInfo(self.raw(), name));
         let (program, symbol) = (ask(CL_KERNEL_PROGRAM).value::<Id>()?, ask(CL_KERNEL_FUNCTION_NAME).list()?);
         let kernel =
             Self::new(&self.context, Owned::new(create!(clCreateKernel(program.raw(), symbol.as_ptr()))?))?;
-        kernel.turn.lock().is_indirect = self.turn.lock().is_indirect;
+        kernel.turn.lock().is_indirect = is_indirect;
         Ok(kernel.translated(&self.name, self.variables.clone()))
     }
 
     #[inline]
-    fn attempt(&self, launch: &Launch<OpenCl>, order: Order) -> Result {
-        let mut access = self.turn.lock();
+    fn attempt(&self, access: &mut SvmAccess, launch: &Launch<OpenCl>, order: Order) -> Result {
         for &(index, argument) in launch.arguments {
             self.set(index, argument)
                 .map_err(|error| error.and(format_args!("see argument {index} of {:?}", self.name)))?;
@@ -88,7 +103,7 @@ impl Kernel {
             ))?;
         }
         if access.is_indirect {
-            self.declare_svm(&mut access)?;
+            self.declare_svm(access)?;
         }
         let Range { dimensions, offset, global, local } = &launch.range;
         let (offset, local) = (
@@ -265,7 +280,7 @@ impl backend::Kernel<OpenCl> for Kernel {
             .into_iter()
             .try_for_each(|name| self.set_exec_info(name, &[cl_bool::from(is_on)])),
             (Hint::IndirectAccess(is_indirect), Model::Svm(_)) => {
-                *access = SvmAccess { is_indirect, told: 0 };
+                (access.is_indirect, access.told) = (is_indirect, 0);
                 Ok(())
             }
             (Hint::Pointers(pointers), Model::Intel) => {

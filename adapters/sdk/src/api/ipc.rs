@@ -22,13 +22,10 @@ pub unsafe fn put_handle<B: Backend>(a: urIPCPutMemHandleExp) -> Result {
 
 pub unsafe fn open<B: Backend>(a: urIPCOpenMemHandleExp) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?;
-    let sharing = context.backend().shared_memory()?;
+    let (sharing, device) = (context.backend().shared_memory()?, context.device(a.hDevice)?);
     let (given, bytes) = (a.ipcMemHandleDataSize, sharing.token_bytes());
     ensure!(given == bytes, UR_RESULT_ERROR_INVALID_VALUE, "the handle data has {bytes} bytes, not {given}");
-    put(
-        a.ppMem,
-        sharing.open(&context.device(a.hDevice)?.backend, items(a.pIPCMemHandleData.cast(), bytes))?.as_ptr(),
-    )
+    put(a.ppMem, sharing.open(&device.backend, items(a.pIPCMemHandleData.cast(), bytes))?.as_ptr())
 }
 
 pub unsafe fn close<B: Backend>(a: urIPCCloseMemHandleExp) -> Result {

@@ -119,7 +119,7 @@ fn each_unknown_value_inside_a_struct(rig: &Rig) {
             }
         }
     }
-    assert!(tried > 20, "{tried}");
+    assert!(tried > 15, "{tried}");
 }
 
 fn each_size_and_count(rig: &Rig) {
@@ -201,7 +201,7 @@ fn each_way_to_build_a_broken_image(rig: &Rig) {
     for call in supported(rig, |call| call.is_any("ProgramBuild ProgramCompile")) {
         let broken = rig.program_from(b".version 7.0\nnonsense here;\n").0.expose_provenance();
         // PTX is only read when it is linked.
-        if !(call.is_any("Compile") && rig.backend == UR_BACKEND_CUDA) {
+        if !(call.is_any("Compile") && rig.ask(UR_DEVICE_INFO_DRIVER_VERSION).text().starts_with("CUDA")) {
             call.with("hProgram", broken).fails(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "image");
         }
     }

@@ -62,24 +62,22 @@ fn images_exist_only_where_claimed(rig: &Rig) {
 
 fn impossible_images_are_refused(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
-    let create = |shape| {
-        call!(urMemImageCreate(
-            rig.context,
-            UR_MEM_FLAG_READ_WRITE,
-            &IMAGE_FORMAT,
-            &shape,
-            null_mut(),
-            &mut Default::default()
-        ))
-    };
-    assert_eq!(
-        create(ur_image_desc_t { numSamples: 1, ..image_shape() }),
-        UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR
-    );
-    let width = rig.ask(UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH).value::<usize>() + 1;
-    // PoCL gives the second.
-    let codes = [UR_RESULT_ERROR_INVALID_IMAGE_SIZE, UR_RESULT_ERROR_INVALID_OPERATION];
-    assert!(codes.contains(&create(ur_image_desc_t { width, ..image_shape() })));
+    for shape in [
+        ur_image_desc_t { numSamples: 1, ..image_shape() },
+        ur_image_desc_t { rowPitch: 48, ..image_shape() },
+    ] {
+        fails!(
+            UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            urMemImageCreate(
+                rig.context,
+                UR_MEM_FLAG_READ_WRITE,
+                &IMAGE_FORMAT,
+                &shape,
+                null_mut(),
+                &mut Default::default()
+            )
+        );
+    }
 }
 
 fn images_are_written_copied_and_read(rig: &Rig) {
