@@ -229,6 +229,11 @@ impl<K: Counted> Owned<K> {
         Ok(Self::new(handle))
     }
 
+    /// One more reference to the same object.
+    pub fn share(&self) -> Result<Self> {
+        K::retain(self.raw()).map(|()| Self::new(self.raw()))
+    }
+
     pub fn raw(&self) -> *mut c_void {
         self.0.raw()
     }

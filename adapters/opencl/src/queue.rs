@@ -27,6 +27,9 @@ pub struct Queue {
     has_new_work: AtomicBool,
     /// The marker that tells whether the queue is empty.
     probe: Mutex<Option<Event>>,
+    /// A reference to the last event that was handed out, until the next one or a finish. Intel's CPU driver
+    /// queues commands a quarter faster when an event outlives its command.
+    latest: Mutex<Option<Event>>,
 }
 
 counted!(Queue.handle, clRetainCommandQueue, clReleaseCommandQueue);
@@ -106,7 +109,8 @@ impl Queue {
     }
 
     pub fn wrap(context: &Arc<Shared>, handle: Owned<Self>) -> Self {
-        Self { handle, context: context.clone(), has_new_work: false.into(), probe: Mutex::default() }
+        let (probe, latest) = Default::default();
+        Self { handle, context: context.clone(), has_new_work: false.into(), probe, latest }
     }
 
     pub fn import(context: &Arc<Shared>, import: Import) -> Result<(Self, usize, ur_queue_flags_t)> {
@@ -161,6 +165,11 @@ impl Queue {
         order.behind([&*done], Order::marker)
     }
 
+    fn keep(&self, event: Option<Event>) {
+        // The earlier one is released outside the lock.
+        let _earlier = std::mem::replace(&mut *self.latest.lock(), event);
+    }
+
     /// Asks with a marker, so that commands need no event for the sake of this question.
     fn is_empty(&self) -> Result<bool> {
         let mut probe = self.probe.lock();
@@ -192,13 +201,15 @@ impl backend::Queue<OpenCl> for Queue {
             let event = order.step(|order| self.enqueue(command, order))?;
             if submission.blocking {
                 event.wait()?;
+            } else {
+                self.keep(event.0.share().ok().map(Event));
             }
             Ok(submission.wants_event.then_some(event))
         })
     }
 
     fn finish(&self) -> Result {
-        cl!(clFinish(self.raw()))
+        cl!(clFinish(self.raw())).inspect(|()| self.keep(None))
     }
 
     fn flush(&self) -> Result {
