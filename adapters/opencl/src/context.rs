@@ -20,6 +20,7 @@ pub struct Shared {
     /// The size limit of one allocation.
     pub largest: u64,
     pub has_several_devices: bool,
+    pub is_faster_with_events: bool,
     has_images: bool,
 }
 
@@ -37,6 +38,7 @@ impl Context {
                 .map(|device| device.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
                 .max()
                 .unwrap_or(0),
+            is_faster_with_events: devices[0].is_faster_with_events(),
             has_several_devices: devices.len() > 1,
             has_images: devices.iter().any(|device| device.number(CL_DEVICE_IMAGE_SUPPORT) != 0),
         }))

@@ -27,8 +27,7 @@ pub struct Queue {
     has_new_work: AtomicBool,
     /// The marker that tells whether the queue is empty.
     probe: Mutex<Option<Event>>,
-    /// A reference to the last event that was handed out, until the next one or a finish. Intel's CPU driver
-    /// queues commands a quarter faster when an event outlives its command.
+    /// The last command's event, until the next command or a finish. See [`Device::is_faster_with_events`].
     latest: Mutex<Option<Event>>,
 }
 
@@ -195,13 +194,14 @@ impl backend::Queue<OpenCl> for Queue {
     fn submit(&self, command: Command<OpenCl>, submission: Submission<OpenCl>) -> Result<Option<Event>> {
         self.has_new_work.store(true, Relaxed);
         self.order().behind(submission.after.iter().copied(), |order| {
-            if !submission.wants_event && !submission.blocking {
+            let keeps_event = self.context.is_faster_with_events;
+            if !submission.wants_event && !submission.blocking && !keeps_event {
                 return self.enqueue(command, order).map(|()| None);
             }
             let event = order.step(|order| self.enqueue(command, order))?;
             if submission.blocking {
                 event.wait()?;
-            } else {
+            } else if keeps_event {
                 self.keep(event.0.share().ok().map(Event));
             }
             Ok(submission.wants_event.then_some(event))

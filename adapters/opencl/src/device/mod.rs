@@ -49,6 +49,13 @@ impl Device {
         self.ask(name).number().unwrap_or(0)
     }
 
+    /// Intel's CPU driver runs small commands a quarter faster if each has an event that is held until the
+    /// next is queued.
+    pub fn is_faster_with_events(&self) -> bool {
+        self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0
+            && self.ask(CL_DEVICE_VENDOR).text().is_ok_and(|vendor| vendor.starts_with("Intel"))
+    }
+
     pub fn takes_spirv(&self) -> bool {
         (self.version >= (2, 1) || self.has("cl_khr_il_program"))
             && self.ask(CL_DEVICE_IL_VERSION).text().is_ok_and(|versions| versions.contains("SPIR-V"))
