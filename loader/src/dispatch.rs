@@ -39,7 +39,10 @@ struct Unusual;
 impl<C: Call> Handler<C> for Unusual {
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: the caller's promise.
-        unsafe { if ur_trace::is_off() { serve(call) } else { ur_trace::observe::<Self, C>(call) } }
+        unsafe {
+            check::clear_linked_program(&call);
+            if ur_trace::is_off() { serve(call) } else { ur_trace::observe::<Self, C>(call) }
+        }
     }
 }
 
@@ -120,7 +123,7 @@ fn own_function<C: Call>(call: &C) -> Option<unsafe fn(C) -> ur_result_t> {
 unsafe fn serve_here<C: Call>(call: C, function: unsafe fn(C) -> Result) -> ur_result_t {
     // SAFETY: the caller's promise, and the function runs only on checked arguments.
     error::boundary(|| unsafe {
-        call.verify(&mut Anyone)?;
+        call.verify_in_order(&mut Anyone)?;
         function(call)
     })
 }
@@ -150,13 +153,26 @@ pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
     let mut route = Route::default();
     // SAFETY: the caller's promise.
     if let Err(violation) = unsafe { call.verify(&mut route) } {
-        return Error::from(violation).report();
+        // SAFETY: these checks follow the same pointers as the first.
+        return unsafe { first_error(call, violation) }.report();
     }
     let Some(adapter) = route.0 else { return without_handles(C::FUNCTION) };
     // SAFETY: the arguments have passed the checks, and the handles are this adapter's.
     match unsafe { adapter.entries.call(call) } {
         Some(UR_RESULT_SUCCESS) => UR_RESULT_SUCCESS,
         failure => explain(adapter, C::FUNCTION, failure),
+    }
+}
+
+/// Of all that is wrong with a call that breaks the table's rules, what the header lists first.
+#[cold]
+unsafe fn first_error<C: Call>(mut call: C, found: check::Violation) -> Error {
+    // SAFETY: the caller vouches for the call's pointers, and `call` outlives the view of it.
+    unsafe {
+        let first = call.verify_in_order(&mut Route::default()).err().unwrap_or(found);
+        let arguments = reflect::Arguments::of(&raw mut call);
+        let earlier = first.is_in_wait_list().then(|| validation::check_ahead_of_wait_lists(arguments));
+        earlier.and_then(Result::err).unwrap_or_else(|| first.into())
     }
 }
 

@@ -10,7 +10,7 @@ use ur_api::*;
 macro_rules! exports {
     ($($name:ident = $id:ident { $($field:ident: $ty:ty [$($role:ident)*] $($link:ident=$to:ident)*;)* })*) => {$(
         #[unsafe(export_name = concat!("ur_entry_", stringify!($name)))]
-        unsafe extern "C" fn $name($($field: $ty),*) -> ur_result_t {
+        unsafe extern "C-unwind" fn $name($($field: $ty),*) -> ur_result_t {
             // SAFETY: whoever calls a function of the API vouches for its arguments.
             unsafe { enter(call::$name { $($field),* }) }
         }

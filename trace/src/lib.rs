@@ -19,6 +19,7 @@ mod text;
 mod tracer;
 mod walk;
 
+pub use process::PerProcess;
 pub use text::{answer, describe, inputs};
 pub use tracer::{Untraced, enable_layer, is_off, keep_watching, observe};
 

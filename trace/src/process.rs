@@ -24,6 +24,7 @@ fn watch_forks() {
 pub struct PerProcess<T>(AtomicPtr<(u32, OnceLock<T>)>);
 
 impl<T: Send + Sync> PerProcess<T> {
+    #[expect(clippy::new_without_default, reason = "it is only for statics")]
     pub const fn new() -> Self {
         Self(AtomicPtr::new(std::ptr::null_mut()))
     }

@@ -13,6 +13,7 @@ use crate::text::Text;
 use crate::walk::{Outputs, Walk};
 use crate::{json, recorder};
 use parking_lot::Mutex;
+use std::cell::Cell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use ur_api::call::Call;
@@ -66,11 +67,26 @@ pub trait Untraced {
 pub unsafe fn observe<U: Untraced, C: Call>(mut call: C) -> ur_result_t {
     let mut changed = call;
     let changed = &raw mut changed;
-    // SAFETY: the caller's promise; both records outlive the calls below.
+    let thrown = Cell::new(None);
+    // SAFETY: the caller's promise; both records outlive the calls below. The functions that may throw are
+    // `extern "C-unwind"` from here up to the program.
     unsafe {
-        let run = &|| U::call(*changed);
-        Watched { given: Arguments::of(&raw mut call), made: Arguments::of(changed), run }
-            .trace(const { &Calls::of::<U>() })
+        let run = &|| {
+            if !C::FUNCTION.may_throw() {
+                return U::call(*changed);
+            }
+            // The exception waits until the call has been written down.
+            exception::catch(|| U::call(*changed)).unwrap_or_else(|exception| {
+                thrown.set(Some(exception));
+                error!(UR_RESULT_ERROR_UNKNOWN, "the callback threw an exception to the caller").report()
+            })
+        };
+        let result = Watched { given: Arguments::of(&raw mut call), made: Arguments::of(changed), run }
+            .trace(const { &Calls::of::<U>() });
+        if let Some(exception) = thrown.take() {
+            exception.rethrow();
+        }
+        result
     }
 }
 

@@ -1,7 +1,7 @@
 //! One struct for each function, holding the arguments of a call to it.
 
-use crate::check::{Check, Owners, Rule, Verdict};
-use crate::reflect::{Record, Role};
+use crate::check::{Check, Owners, Rule, Stage, Verdict};
+use crate::reflect::Record;
 use crate::*;
 
 /// The address of a function of the API, whichever signature it has.
@@ -33,7 +33,22 @@ pub trait Call: Copy + Check + 'static {
     #[inline(always)]
     unsafe fn verify(&self, owners: &mut impl Owners) -> Verdict {
         // SAFETY: the caller's promise.
-        unsafe { self.check(Rule::new(&"", Role(0)), owners) }
+        unsafe { self.check(Rule::for_call(None), owners) }
+    }
+
+    /// The same checks, but of several violations it gives the one that the header lists first.
+    ///
+    /// # Safety
+    /// As for [`Self::verify`].
+    #[inline(never)]
+    unsafe fn verify_in_order(&self, owners: &mut impl Owners) -> Verdict {
+        // SAFETY: the caller vouches for the pointers and handles, which is all that the checks follow.
+        unsafe {
+            for stage in Stage::in_order(Self::FUNCTION.arguments) {
+                self.check(Rule::for_call(Some(stage)), owners)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -42,6 +57,14 @@ pub struct Function {
     pub id: ur_function_t,
     pub name: &'static str,
     pub arguments: &'static Record,
+}
+
+impl Function {
+    /// Whether it calls the program back before it returns, so that an exception may pass through it.
+    #[inline(always)]
+    pub const fn may_throw(&self) -> bool {
+        matches!(self.id, urEnqueueNativeCommandExp::ID | urCommandBufferAppendNativeCommandExp::ID)
+    }
 }
 
 macro_rules! calls {
@@ -58,7 +81,7 @@ macro_rules! calls {
                     &Function { id: $id, name: stringify!($name), arguments: &Self::RECORD };
 
                 fn entry<H: Handler<Self>>() -> Entry {
-                    unsafe extern "C" fn entry<H: Handler<$name>>($($field: $ty),*) -> ur_result_t {
+                    unsafe extern "C-unwind" fn entry<H: Handler<$name>>($($field: $ty),*) -> ur_result_t {
                         // SAFETY: whoever calls a function of the API vouches for its arguments.
                         unsafe { H::handle($name { $($field),* }) }
                     }
@@ -68,7 +91,7 @@ macro_rules! calls {
 
                 #[inline(always)]
                 unsafe fn invoke(self, entry: Entry) -> ur_result_t {
-                    type Signature = unsafe extern "C" fn($($ty),*) -> ur_result_t;
+                    type Signature = unsafe extern "C-unwind" fn($($ty),*) -> ur_result_t;
                     // SAFETY: the caller's promise.
                     unsafe { std::mem::transmute::<Entry, Signature>(entry)($(self.$field),*) }
                 }

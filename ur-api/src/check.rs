@@ -1,7 +1,7 @@
 //! The argument checks that follow from the table. They run on every call, so all of it is inlined.
 
 use crate::error::Error;
-use crate::reflect::Role;
+use crate::reflect::{Field, Record, Role, Type};
 use crate::*;
 
 /// Decides whose handles a call may carry.
@@ -37,6 +37,42 @@ pub struct Rule {
     pub(crate) required: bool,
     pub(crate) count: Option<usize>,
     pub(crate) bytes: Option<usize>,
+    /// With a stage, the violations of all others are passed over.
+    stage: Option<Stage>,
+}
+
+/// The groups in which the header lists a function's conditions.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    NullHandles,
+    NullPointers,
+    Enumerations,
+    /// The size of a query's answer, and then where it goes.
+    Answers,
+    ForeignHandles,
+    WaitLists,
+}
+
+impl Stage {
+    /// Of null pointers and unknown values, the header lists first whichever an earlier parameter can be.
+    pub(crate) fn in_order(arguments: &Record) -> [Self; 6] {
+        let is_named = |field: &Field| {
+            matches!(field.ty, Type::Enum(_) | Type::Flags(_)) && !field.role.has(Role::UNCHECKED)
+        };
+        let first_stage = |field: &Field| match field.ty {
+            Type::Pointer(_) if !field.role.has(Role::OPTIONAL) => Some(Self::NullPointers),
+            Type::Address if field.name.starts_with("pfn") => Some(Self::NullPointers),
+            Type::Pointer(Type::Struct(record)) if record.fields.iter().any(is_named) => {
+                Some(Self::Enumerations)
+            }
+            _ => is_named(field).then_some(Self::Enumerations),
+        };
+        let [second, third] = match arguments.fields.iter().find_map(first_stage) {
+            Some(Self::Enumerations) => [Self::Enumerations, Self::NullPointers],
+            _ => [Self::NullPointers, Self::Enumerations],
+        };
+        [Self::NullHandles, second, third, Self::Answers, Self::ForeignHandles, Self::WaitLists]
+    }
 }
 
 pub type Verdict = Result<(), Violation>;
@@ -45,6 +81,14 @@ pub type Verdict = Result<(), Violation>;
 pub struct Violation {
     name: &'static &'static str,
     problem: Problem,
+    stage: Stage,
+}
+
+impl Violation {
+    /// Whether it is about the events or sync points that the call waits for.
+    pub fn is_in_wait_list(&self) -> bool {
+        self.stage == Stage::WaitLists
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -58,18 +102,40 @@ pub(crate) enum Problem {
 }
 
 impl Rule {
+    /// The rule for a call's arguments as a whole.
     #[inline(always)]
-    pub(crate) fn new(name: &'static &'static str, role: Role) -> Self {
-        Self { name, role, required: !role.has(Role::OPTIONAL), count: None, bytes: None }
+    pub(crate) fn for_call(stage: Option<Stage>) -> Self {
+        Self { name: &"", role: Role(0), required: true, count: None, bytes: None, stage }
+    }
+
+    /// The rule for one field of the record that this rule is for.
+    #[inline(always)]
+    pub(crate) fn for_field(self, name: &'static &'static str, role: Role) -> Self {
+        Self { name, role, required: !role.has(Role::OPTIONAL), ..Self::for_call(self.stage) }
     }
 
     #[inline(always)]
     pub(crate) fn expect(self, holds: bool, problem: Problem) -> Verdict {
         if holds || self.role.has(Role::UNCHECKED) {
-            Ok(())
-        } else {
-            unlikely();
-            Err(Violation { name: self.name, problem })
+            return Ok(());
+        }
+        unlikely();
+        let stage = self.stage_of(problem);
+        if self.stage.is_some_and(|wanted| wanted != stage) {
+            return Ok(());
+        }
+        Err(Violation { name: self.name, problem, stage })
+    }
+
+    #[inline(always)]
+    fn stage_of(self, problem: Problem) -> Stage {
+        match problem {
+            _ if self.list_code().is_some() => Stage::WaitLists,
+            _ if self.role.has(Role::OUT) && self.bytes.is_some() => Stage::Answers,
+            Problem::NullHandle => Stage::NullHandles,
+            Problem::UnknownValue => Stage::Enumerations,
+            Problem::ForeignHandle(_) => Stage::ForeignHandles,
+            _ => Stage::NullPointers,
         }
     }
 
@@ -155,7 +221,7 @@ impl<T, const N: usize> Check for [T; N] {}
 
 impl From<Violation> for Error {
     #[cold]
-    fn from(Violation { name, problem }: Violation) -> Self {
+    fn from(Violation { name, problem, .. }: Violation) -> Self {
         let (code, complaint) = match problem {
             Problem::NullHandle => (UR_RESULT_ERROR_INVALID_NULL_HANDLE, "is null; pass a handle"),
             Problem::NullPointer => (UR_RESULT_ERROR_INVALID_NULL_POINTER, "is null; this call needs it"),
@@ -175,4 +241,40 @@ impl From<Violation> for Error {
         };
         Error::new(code, format!("{name} {complaint}"))
     }
+}
+
+/// A link that fails must leave null or a program in its output, also when it never reaches the adapter.
+///
+/// # Safety
+/// The call's output pointer is null or valid.
+pub unsafe fn clear_linked_program<C: call::Call>(call: &C) {
+    let call = call as &dyn std::any::Any;
+    let plain = call.downcast_ref::<call::urProgramLink>().map(|link| link.phProgram);
+    let for_devices = call.downcast_ref::<call::urProgramLinkExp>().map(|link| link.phProgram);
+    // SAFETY: the caller vouches for the pointer.
+    if let Some(output) = plain.or(for_devices).and_then(|output| unsafe { output.as_mut() }) {
+        *output = ur_program_handle_t::default();
+    }
+}
+
+/// An image's size along the three axes of a region, from its answers to `ask`.
+pub fn image_extent(ask: impl Fn(ur_image_info_t) -> Option<usize>) -> Option<[usize; 3]> {
+    // An image answers 0 for a dimension that it lacks. The layers of an array take the first such axis.
+    let layers = ask(UR_IMAGE_INFO_ARRAY_SIZE).unwrap_or(0).max(1);
+    Some(match [ask(UR_IMAGE_INFO_WIDTH)?, ask(UR_IMAGE_INFO_HEIGHT)?, ask(UR_IMAGE_INFO_DEPTH)?] {
+        [width, 0, _] => [width, layers, 1],
+        // Some drivers answer 1 instead, which leaves open whether the layers are rows or planes.
+        [width, 1, 0 | 1] if layers > 1 => [width, layers, layers],
+        [width, height, depth] => [width, height, depth.max(layers)],
+    })
+}
+
+/// Checks that a region lies inside an image of this extent.
+pub fn image_region(origin: [usize; 3], size: [usize; 3], extent: [usize; 3]) -> error::Result {
+    ensure!(
+        (0..3).all(|axis| origin[axis].saturating_add(size[axis]) <= extent[axis]),
+        UR_RESULT_ERROR_INVALID_SIZE,
+        "the region {size:?} at {origin:?} passes the edge of the image, whose size is {extent:?}"
+    );
+    Ok(())
 }

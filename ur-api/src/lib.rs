@@ -16,6 +16,7 @@ pub mod call;
 pub mod check;
 pub mod client;
 pub mod error;
+pub mod exception;
 pub mod plugin;
 pub mod reflect;
 pub mod release;

@@ -251,11 +251,11 @@ macro_rules! record {
             #[allow(unused_variables, unused_mut, clippy::unnecessary_cast)]
             unsafe fn check(
                 &self,
-                _: $crate::check::Rule,
+                whole: $crate::check::Rule,
                 owners: &mut impl $crate::check::Owners,
             ) -> $crate::check::Verdict {
                 $(
-                    let mut rule = $crate::check::Rule::new(
+                    let mut rule = whole.for_field(
                         const { &$crate::reflect::plain_name(stringify!($field)) },
                         $crate::reflect::Role(0 $(| $crate::reflect::Role::$role.0)*),
                     );

@@ -4,18 +4,17 @@ use crate::graph::Graph;
 use crate::prelude::*;
 use crate::program::Program;
 use crate::queue::Queue;
-use crate::usm::{self, Usm};
-use backend::{ForeignUsm, Image, Metadata, UsmRequest};
+use crate::usm;
+use backend::{ForeignUsm, FreeWaits, Image, Metadata, UsmRequest};
 use ur_adapter_sdk::spirv::Spirv;
 
 pub struct Context {
     pub sites: Sites,
-    usm: Usm,
 }
 
 impl Context {
     pub fn new(sites: Vec<Arc<Site>>) -> Self {
-        Self { sites: Sites(sites.into()), usm: Usm::default() }
+        Self { sites: Sites(sites.into()) }
     }
 
     /// For calls that need a current context, whichever it is.
@@ -56,13 +55,17 @@ impl backend::Context<Cuda> for Context {
     }
 
     fn allocate(&self, request: &UsmRequest<Cuda>) -> Result<Address> {
-        self.usm.allocate(self.sites.of(request.device)?, request)
+        usm::allocate(self.sites.of(request.device)?, request)
     }
 
     fn free(&self, address: Address, request: &UsmRequest<Cuda>) {
         if let Ok(site) = self.sites.of(request.device) {
-            self.usm.free(site, address, request);
+            usm::free(site, address, request);
         }
+    }
+
+    fn free_waits(&self) -> FreeWaits {
+        FreeWaits::ForAllWork
     }
 
     fn find_foreign_usm(&self, address: Address) -> Option<ForeignUsm> {
@@ -78,7 +81,7 @@ impl backend::Context<Cuda> for Context {
         device: &Device,
         nodes: &[Node<Cuda>],
     ) -> Result<Option<Box<dyn backend::Graph<Cuda>>>> {
-        Ok(Some(Box::new(Graph::capture(self.sites.of(Some(device))?, nodes)?)))
+        Ok(Some(Box::new(Graph::build(self.sites.of(Some(device))?, nodes)?)))
     }
 
     fn create_native_graph(&self, device: &Device) -> Result<Box<dyn backend::Graph<Cuda>>> {
@@ -124,7 +127,7 @@ impl backend::Context<Cuda> for Context {
     }
 
     fn import_event(&self, import: Import) -> Result<Event> {
-        Ok(Event::import(self.first(), import))
+        Ok(Event::import(import))
     }
 
     fn import_memory(&self, import: Import) -> Result<Buffer> {

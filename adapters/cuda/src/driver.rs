@@ -70,6 +70,7 @@ functions! {
     cuStreamSynchronize(Id);
     cuStreamWaitEvent(Id, Id, u32);
     cuStreamAddCallback(Id, Callback, *mut c_void, u32);
+    cuStreamBatchMemOp_v2(Id, u32, *mut CUstreamBatchMemOpParams, u32);
     cuEventCreate(*mut Id, u32);
     cuEventDestroy_v2(Id);
     cuEventRecord(Id, Id);
@@ -85,6 +86,7 @@ functions! {
     cuMemFreeHost(Address);
     cuMemHostRegister_v2(Address, usize, u32);
     cuMemHostUnregister(Address);
+    cuMemHostGetDevicePointer_v2(*mut Address, Address, u32);
     cuPointerGetAttributes(u32, *const CUpointer_attribute, *const *mut c_void, Address);
     cuMemcpyAsync(Address, Address, usize, Id);
     cuMemcpy2DAsync_v2(*const CUDA_MEMCPY2D, Id);
@@ -128,12 +130,11 @@ functions! {
     cuLaunchKernel(Id, u32, u32, u32, u32, u32, u32, u32, Id, *const *const u8, *const c_void);
     cuLaunchKernelEx(*const CUlaunchConfig, Id, *const *const u8, *const c_void);
 
-    cuStreamBeginCapture_v2(Id, CUstreamCaptureMode);
-    cuStreamEndCapture(Id, *mut Id);
-    cuStreamGetCaptureInfo_v2(Id, *mut u32, *mut u64, *mut Id, *mut *const Id, *mut usize);
-    cuStreamUpdateCaptureDependencies(Id, *const Id, usize, u32);
     cuGraphCreate(*mut Id, u32);
     cuGraphDestroy(Id);
+    cuGraphAddKernelNode_v2(*mut Id, Id, *const Id, usize, *const CUDA_KERNEL_NODE_PARAMS);
+    cuGraphAddMemcpyNode(*mut Id, Id, *const Id, usize, *const CUDA_MEMCPY3D, Id);
+    cuGraphAddMemsetNode(*mut Id, Id, *const Id, usize, *const CUDA_MEMSET_NODE_PARAMS, Id);
     cuGraphAddChildGraphNode(*mut Id, Id, *const Id, usize, Id);
     cuGraphInstantiateWithFlags(*mut Id, Id, u64);
     cuGraphExecKernelNodeSetParams_v2(Id, Id, *const CUDA_KERNEL_NODE_PARAMS);
@@ -229,7 +230,11 @@ const CODES: &[(CUresult, ur_result_t, &str)] = &[
         UR_RESULT_ERROR_OUT_OF_RESOURCES,
         "; see urKernelSuggestMaxCooperativeGroupCount",
     ),
-    (CUDA_ERROR_NOT_PERMITTED, UR_RESULT_ERROR_INVALID_OPERATION, "; a host task must not call the API"),
+    (
+        CUDA_ERROR_NOT_PERMITTED,
+        UR_RESULT_ERROR_INVALID_OPERATION,
+        "; a CUDA stream's callback must not call the API",
+    ),
     (CUDA_ERROR_NOT_SUPPORTED, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, ""),
 ];
 

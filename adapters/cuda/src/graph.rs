@@ -1,8 +1,12 @@
-//! A command buffer as a CUDA graph, made by capturing its commands.
+//! A command buffer as a CUDA graph.
+//!
+//! The graph is built node by node. Capturing a stream would be shorter, but a capture fails as soon as any
+//! thread waits for the whole context, as every free does.
 
-use crate::buffer::{self, Buffer};
+use crate::buffer::{Use, uses_of};
+use crate::kernel::Ready;
 use crate::prelude::*;
-use crate::queue::{Lane, issue_directly};
+use crate::queue::{Lane, Rows, address_of, rows_of, writes_ordinary_memory};
 use std::any::Any;
 
 pub struct Graph {
@@ -11,13 +15,20 @@ pub struct Graph {
     executable: Option<Id>,
     /// For each command, the nodes that those after it wait for.
     ends: Vec<Vec<Id>>,
-    /// For each command, its buffers and whether it may write to them.
-    buffers: Mutex<Vec<Vec<(Buffer, bool)>>>,
+    effects: Mutex<Vec<Effects>>,
     site: Arc<Site>,
 }
 
-fn buffers_of(command: Command<Cuda>) -> Vec<(Buffer, bool)> {
-    buffer::used_by(command).into_iter().map(|(buffer, writes)| (buffer.clone(), writes)).collect()
+/// What a run must know of one command.
+struct Effects {
+    buffers: Vec<Use>,
+    writes_ordinary_memory: bool,
+}
+
+impl Effects {
+    fn of(site: &Site, command: Command<Cuda>) -> Self {
+        Self { buffers: uses_of(command), writes_ordinary_memory: writes_ordinary_memory(site, command) }
+    }
 }
 
 impl Graph {
@@ -26,57 +37,136 @@ impl Graph {
         if let Command::Graph(graph) = command { (graph as &dyn Any).downcast_ref() } else { None }
     }
 
-    fn wrap(site: &Arc<Site>, graph: Id) -> Self {
-        Self { graph, executable: None, ends: Vec::new(), buffers: Mutex::default(), site: site.clone() }
-    }
-
     pub fn empty(site: &Arc<Site>) -> Result<Self> {
-        Ok(Self::wrap(site, site.run(|| get!(cuGraphCreate(0)))?))
+        let graph = site.run(|| get!(cuGraphCreate(0)))?;
+        Ok(Self { graph, executable: None, ends: Vec::new(), effects: Mutex::default(), site: site.clone() })
     }
 
-    pub fn capture(site: &Arc<Site>, nodes: &[Node<Cuda>]) -> Result<Self> {
+    pub fn build(site: &Arc<Site>, nodes: &[Node<Cuda>]) -> Result<Self> {
         let _entered = site.enter()?;
-        let (lane, mut captured) = (Lane::new(site, ur_queue_flags_t::NONE)?, Id(0));
-        cu!(cuStreamBeginCapture_v2(lane.stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED))?;
-        let mut ends = Vec::new();
-        let recorded = nodes.iter().try_for_each(|node| record(&lane, node, &ends).map(|end| ends.push(end)));
-        let ended = cu!(cuStreamEndCapture(lane.stream, &mut captured));
-        let mut graph = Self::wrap(site, captured);
-        recorded.and(ended)?;
-        graph.executable = Some(get!(cuGraphInstantiateWithFlags(captured, 0))?);
-        (graph.ends, graph.buffers) =
-            (ends, Mutex::new(nodes.iter().map(|node| buffers_of(node.command)).collect()));
+        let mut graph = Self::empty(site)?;
+        for node in nodes {
+            let mut after: Vec<_> =
+                node.after.iter().flat_map(|&earlier| &graph.ends[earlier]).copied().collect();
+            after.sort_by_key(|node| node.0);
+            after.dedup();
+            let ends = graph.add(node.command, &after)?;
+            graph.ends.push(ends);
+            graph.effects.get_mut().push(Effects::of(site, node.command));
+        }
+        graph.executable = Some(get!(cuGraphInstantiateWithFlags(graph.graph, 0))?);
         Ok(graph)
     }
 
-    pub fn bring_buffers_to(&self, lane: &Lane) -> Result {
-        self.buffers.lock().iter().flatten().try_for_each(|(buffer, writes)| buffer.bring_to(lane, *writes))
+    /// Adds the nodes of one command, and returns those that end it.
+    fn add(&self, command: Command<Cuda>, after: &[Id]) -> Result<Vec<Id>> {
+        let (graph, site) = (self.graph, &*self.site);
+        let (first, count) = (if after.is_empty() { null() } else { after.as_ptr() }, after.len());
+        let add_copy =
+            |rows| get!(cuGraphAddMemcpyNode(graph, first, count, &copy_parameters(rows), site.context));
+        match command {
+            Command::Launch(launch) => {
+                let mut node = Id(0);
+                launch.kernel.prepare(site, launch, |ready| {
+                    cu!(cuGraphAddKernelNode_v2(&mut node, graph, first, count, &kernel_parameters(&ready)))
+                })?;
+                Ok(vec![node])
+            }
+            Command::Copy { to, from, bytes } => {
+                Ok(vec![add_copy(Rows::plain(address_of(to, site)?, address_of(from, site)?, bytes))?])
+            }
+            Command::CopyRect { to, from, size } => rows_of(to, from, size, site)?.map(add_copy).collect(),
+            Command::Fill { to, pattern, bytes } => fill_parameters(address_of(to, site)?, pattern, bytes)
+                .map(|fill| get!(cuGraphAddMemsetNode(graph, first, count, &fill, site.context)))
+                .collect(),
+            Command::Marker | Command::Prefetch { .. } | Command::Advise { .. } => Ok(after.into()),
+            _ => {
+                let child = Self::of(command).ok_or_else(|| command.unsupported())?;
+                Ok(vec![get!(cuGraphAddChildGraphNode(graph, first, count, child.graph))?])
+            }
+        }
     }
 
-    pub fn launch(&self, stream: Id) -> Result {
-        cu!(cuGraphLaunch(self.executable.unwrap_or_default(), stream))
+    pub fn bring_buffers_to(&self, lane: &Arc<Lane>) -> Result {
+        self.effects
+            .lock()
+            .iter()
+            .flat_map(|effects| &effects.buffers)
+            .try_for_each(|used| used.bring_to(lane))
+    }
+
+    pub fn launch(&self, lane: &Lane) -> Result {
+        cu!(cuGraphLaunch(self.executable.unwrap_or_default(), lane.stream))?;
+        let writes = self.effects.lock().iter().any(|effects| effects.writes_ordinary_memory);
+        if writes { lane.add_device_hazard() } else { Ok(()) }
     }
 }
 
-/// Adds one command to a capture, and returns the nodes that end it.
-fn record(lane: &Lane, node: &Node<Cuda>, ends: &[Vec<Id>]) -> Result<Vec<Id>> {
-    let mut after: Vec<_> = node.after.iter().flat_map(|&earlier| &ends[earlier]).copied().collect();
-    after.sort_by_key(|node| node.0);
-    after.dedup();
-    let replace = sys::CUstreamUpdateCaptureDependencies_flags::CU_STREAM_SET_CAPTURE_DEPENDENCIES as u32;
-    let start = if after.is_empty() { null() } else { after.as_ptr() };
-    cu!(cuStreamUpdateCaptureDependencies(lane.stream, start, after.len(), replace))?;
-    let child = Graph::of(node.command);
-    if child.is_none() {
-        issue_directly(&lane.site, lane.stream, node.command)?;
+fn kernel_parameters(ready: &Ready) -> sys::CUDA_KERNEL_NODE_PARAMS {
+    sys::CUDA_KERNEL_NODE_PARAMS {
+        func: Address(ready.function.0).as_ptr(),
+        gridDimX: ready.grid[0],
+        gridDimY: ready.grid[1],
+        gridDimZ: ready.grid[2],
+        blockDimX: ready.block[0],
+        blockDimY: ready.block[1],
+        blockDimZ: ready.block[2],
+        sharedMemBytes: ready.shared_bytes,
+        kernelParams: ready.parameters.cast_mut().cast(),
+        extra: null_mut(),
+        kern: null_mut(),
+        ctx: null_mut(),
     }
-    let (mut graph, mut first, mut count) = (Id(0), null(), 0);
-    cu!(cuStreamGetCaptureInfo_v2(lane.stream, &mut 0, &mut 0, &mut graph, &mut first, &mut count))?;
-    match child {
-        Some(child) => Ok(vec![get!(cuGraphAddChildGraphNode(graph, start, after.len(), child.graph))?]),
-        // SAFETY: the driver's list has `count` nodes, and stays until the next call on the stream.
-        None => Ok((0..count).map(|index| unsafe { *first.add(index) }).collect()),
+}
+
+fn copy_parameters(rows: Rows) -> sys::CUDA_MEMCPY3D {
+    // One row needs no pitch, and may be wider than the driver's limit for one.
+    let pitch = |pitch| if rows.count == 1 { 0 } else { pitch };
+    sys::CUDA_MEMCPY3D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcZ: 0,
+        srcLOD: 0,
+        srcMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        srcHost: null(),
+        srcDevice: rows.from.start.0 as u64,
+        srcArray: null_mut(),
+        reserved0: null_mut(),
+        srcPitch: pitch(rows.from.pitch),
+        srcHeight: 0,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstZ: 0,
+        dstLOD: 0,
+        dstMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        dstHost: null_mut(),
+        dstDevice: rows.to.start.0 as u64,
+        dstArray: null_mut(),
+        reserved1: null_mut(),
+        dstPitch: pitch(rows.to.pitch),
+        dstHeight: 0,
+        WidthInBytes: rows.width,
+        Height: rows.count,
+        Depth: 1,
     }
+}
+
+/// A pattern of up to four bytes is one row. Each word of a longer one is a column.
+fn fill_parameters(
+    to: Address,
+    pattern: &[u8],
+    bytes: usize,
+) -> impl Iterator<Item = sys::CUDA_MEMSET_NODE_PARAMS> {
+    let repeats = bytes / pattern.len();
+    let (width, height) = if pattern.len() <= 4 { (repeats, 1) } else { (1, repeats) };
+    pattern.chunks(4).enumerate().map(move |(column, element)| sys::CUDA_MEMSET_NODE_PARAMS {
+        dst: to.offset(4 * column).0 as u64,
+        pitch: if height == 1 { 0 } else { pattern.len() },
+        value: element.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)),
+        elementSize: element.len() as u32,
+        width,
+        height,
+    })
 }
 
 impl backend::Native for Graph {
@@ -92,28 +182,13 @@ impl backend::Graph<Cuda> for Graph {
 
     fn update(&self, index: usize, launch: &Launch<Cuda>) -> Result {
         let _entered = self.site.enter()?;
+        let (executable, node) = (self.executable.unwrap_or_default(), self.ends[index][0]);
         launch.kernel.prepare(&self.site, launch, |ready| {
-            let parameters = sys::CUDA_KERNEL_NODE_PARAMS {
-                func: Address(ready.function.0).as_ptr(),
-                gridDimX: ready.grid[0],
-                gridDimY: ready.grid[1],
-                gridDimZ: ready.grid[2],
-                blockDimX: ready.block[0],
-                blockDimY: ready.block[1],
-                blockDimZ: ready.block[2],
-                sharedMemBytes: ready.shared_bytes,
-                kernelParams: ready.parameters.cast_mut().cast(),
-                extra: null_mut(),
-                kern: null_mut(),
-                ctx: null_mut(),
-            };
-            cu!(cuGraphExecKernelNodeSetParams_v2(
-                self.executable.unwrap_or_default(),
-                self.ends[index][0],
-                &parameters
-            ))
+            cu!(cuGraphExecKernelNodeSetParams_v2(executable, node, &kernel_parameters(&ready)))
         })?;
-        self.buffers.lock()[index] = buffers_of(Command::Launch(launch));
+        // The old buffers are let go of outside the lock, since that may wait for the GPU.
+        let effects = Effects::of(&self.site, Command::Launch(launch));
+        let _replaced = std::mem::replace(&mut self.effects.lock()[index], effects);
         Ok(())
     }
 }
@@ -122,8 +197,6 @@ impl Drop for Graph {
     /// The driver lets runs that are already queued finish.
     fn drop(&mut self) {
         let _ = self.executable.map(|executable| cu!(cuGraphExecDestroy(executable)));
-        if self.graph != Id(0) {
-            let _ = cu!(cuGraphDestroy(self.graph));
-        }
+        let _ = cu!(cuGraphDestroy(self.graph));
     }
 }

@@ -4,6 +4,7 @@
 mod driver;
 
 mod buffer;
+mod clock;
 mod context;
 mod device;
 mod event;
@@ -16,6 +17,7 @@ mod site;
 mod spirv;
 mod usm;
 mod virtual_memory;
+mod watcher;
 
 struct Cuda;
 

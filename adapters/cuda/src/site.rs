@@ -1,16 +1,21 @@
 //! A CUDA context: one GPU, as one of our contexts sees it.
 
-use crate::event::Epoch;
+use crate::clock::Clock;
+use crate::device::attribute;
 use crate::kernel::Limits;
 use crate::prelude::*;
-use crate::queue::{Stager, host_tasks_are_pending};
+use crate::queue::{GatePool, SlotPool};
+use sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS;
 
 pub struct Site {
     pub context: Id,
     pub ordinal: i32,
     pub limits: Limits,
-    pub stager: Mutex<Option<Stager>>,
-    pub epoch: Mutex<Option<Arc<Epoch>>>,
+    /// Kernels can use memory from `malloc`.
+    pub reaches_ordinary_memory: bool,
+    pub slots: Mutex<SlotPool>,
+    pub gates: Mutex<GatePool>,
+    pub clock: Clock,
     owned: bool,
 }
 
@@ -32,8 +37,10 @@ impl Site {
             context,
             ordinal,
             limits: Limits::of(ordinal)?,
-            stager: None.into(),
-            epoch: None.into(),
+            reaches_ordinary_memory: attribute(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)? != 0,
+            slots: Mutex::default(),
+            gates: Mutex::default(),
+            clock: Clock::default(),
             owned,
         }))
     }
@@ -69,22 +76,25 @@ impl Site {
         work()
     }
 
-    /// Runs `release` once no queued work can use what it frees.
+    /// Waits for all of the GPU's work, and then runs `release`. No host task is pending.
+    ///
+    /// The driver's functions that free would wait by themselves, but they stall every other thread meanwhile.
+    pub fn release(&self, release: impl FnOnce() -> Result) {
+        let outcome = self.run(|| cu!(cuCtxSynchronize()).and_then(|()| release()));
+        let _ = outcome.inspect_err(|error| tracing::debug!("{error}"));
+    }
+
+    /// Calls [`Self::release`] now, or else once no host task is pending.
     pub fn release_when_idle(self: &Arc<Self>, release: impl FnOnce() -> Result + Send + 'static) {
         let site = self.clone();
-        let job = move || {
-            let _ = site
-                .run(|| cu!(cuCtxSynchronize()).and_then(|()| release()))
-                .inspect_err(|error| tracing::debug!("{error}"));
-        };
-        // A host task may be waiting for the very thread that releases.
-        if host_tasks_are_pending() { ur_adapter_sdk::background::run(job) } else { job() }
+        ur_adapter_sdk::memory::release(move || site.release(release));
     }
 }
 
 impl Drop for Site {
     fn drop(&mut self) {
-        (*self.stager.get_mut(), *self.epoch.get_mut()) = (None, None);
+        // What lies in the context goes before it does.
+        (self.slots, self.gates, self.clock) = Default::default();
         if self.owned {
             let _ = cu!(cuCtxDestroy_v2(self.context));
         }

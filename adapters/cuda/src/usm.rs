@@ -3,8 +3,8 @@
 use crate::context::Context;
 use crate::prelude::*;
 use backend::{ForeignUsm, UsmRequest};
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use sys::CUpointer_attribute::*;
 
 pub const DRIVER_ALIGNMENT: usize = 256;
@@ -16,58 +16,54 @@ static MAY_OVERSUBSCRIBE: LazyLock<bool> = LazyLock::new(|| {
         == Ok(Some(true))
 });
 
-#[derive(Default)]
-pub struct Usm {
-    /// Untouched shared memory does not yet count against the GPU's free memory.
-    shared_bytes: AtomicUsize,
+/// The shared memory of each GPU, by ordinal. Until it is touched, it does not count against the free memory.
+static SHARED_BYTES: Mutex<BTreeMap<i32, usize>> = Mutex::new(BTreeMap::new());
+
+pub fn allocate(site: &Site, request: &UsmRequest<Cuda>) -> Result<Address> {
+    let _entered = site.enter()?;
+    let bytes = request.bytes;
+    match request.kind {
+        UR_USM_TYPE_HOST => pin(bytes),
+        UR_USM_TYPE_SHARED => {
+            ensure_room_for_shared(site, bytes)?;
+            let start = get!(cuMemAllocManaged(bytes, sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32))?;
+            *SHARED_BYTES.lock().entry(site.ordinal).or_default() += bytes;
+            Ok(start)
+        }
+        _ => get!(cuMemAlloc_v2(bytes)).map_err(|error| match get!(cuDeviceTotalMem_v2(site.ordinal)) {
+            Ok(total) if bytes > total => {
+                error!(
+                    UR_RESULT_ERROR_INVALID_USM_SIZE,
+                    "{bytes} bytes exceed the GPU's whole memory of {total}"
+                )
+            }
+            _ => error.and(format_args!("{bytes} bytes were asked for")),
+        }),
+    }
 }
 
-impl Usm {
-    pub fn allocate(&self, site: &Site, request: &UsmRequest<Cuda>) -> Result<Address> {
-        let _entered = site.enter()?;
-        let bytes = request.bytes;
-        Ok(match request.kind {
-            UR_USM_TYPE_HOST => {
-                let pin = || pin(bytes);
-                pin().or_else(|_| {
-                    *site.stager.lock() = None;
-                    pin()
-                })?
-            }
-            UR_USM_TYPE_SHARED => {
-                self.ensure_room_for_shared(bytes)?;
-                let start =
-                    get!(cuMemAllocManaged(bytes, sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32))?;
-                self.shared_bytes.fetch_add(request.bytes, Relaxed);
-                start
-            }
-            _ => get!(cuMemAlloc_v2(bytes))
-                .map_err(|error| error.and(format_args!("{bytes} bytes were asked for")))?,
-        })
-    }
+/// Paging shared memory in and out of a full GPU can hang it.
+fn ensure_room_for_shared(site: &Site, bytes: usize) -> Result {
+    let shared = SHARED_BYTES.lock().get(&site.ordinal).copied().unwrap_or(0);
+    let mut total = 0;
+    let room = get!(cuMemGetInfo_v2(&mut total))?.min(total.saturating_sub(shared));
+    ensure!(
+        bytes <= room || *MAY_OVERSUBSCRIBE,
+        UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
+        "{bytes} bytes of shared memory exceed the {room} that the GPU has free; set {OVERSUBSCRIBE}=1 to allow that"
+    );
+    Ok(())
+}
 
-    /// Paging shared memory in and out of a full GPU can hang it.
-    fn ensure_room_for_shared(&self, bytes: usize) -> Result {
-        let mut total = 0;
-        let room =
-            get!(cuMemGetInfo_v2(&mut total))?.min(total.saturating_sub(self.shared_bytes.load(Relaxed)));
-        ensure!(
-            bytes <= room || *MAY_OVERSUBSCRIBE,
-            UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
-            "{bytes} bytes of shared memory exceed the {room} that the GPU has free; set {OVERSUBSCRIBE}=1 to allow that"
-        );
-        Ok(())
+pub fn free(site: &Site, start: Address, request: &UsmRequest<Cuda>) {
+    if request.kind == UR_USM_TYPE_SHARED {
+        // The program may have allocated it with the driver directly.
+        SHARED_BYTES.lock().entry(site.ordinal).and_modify(|all| *all = all.saturating_sub(request.bytes));
     }
-
-    pub fn free(&self, site: &Arc<Site>, start: Address, request: &UsmRequest<Cuda>) {
-        let kind = request.kind;
-        if kind == UR_USM_TYPE_SHARED {
-            let _ = self.shared_bytes.fetch_update(Relaxed, Relaxed, |all| all.checked_sub(request.bytes));
-        }
-        site.release_when_idle(move || {
-            if kind == UR_USM_TYPE_HOST { cu!(cuMemFreeHost(start)) } else { cu!(cuMemFree_v2(start)) }
-        });
-    }
+    site.release(|| match request.kind {
+        UR_USM_TYPE_HOST => cu!(cuMemFreeHost(start)),
+        _ => cu!(cuMemFree_v2(start)),
+    });
 }
 
 /// Host memory that every GPU reaches directly.

@@ -32,6 +32,10 @@ impl backend::Platform<Host> for Platform {
     fn create_context(&self, _: &[&Device]) -> Result<Context> {
         Ok(Context)
     }
+
+    fn survives_fork(&self) -> bool {
+        true
+    }
 }
 
 pub struct Device;

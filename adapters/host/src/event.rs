@@ -1,6 +1,6 @@
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+use ur_adapter_sdk::host_clock;
 use ur_adapter_sdk::prelude::*;
-use ur_adapter_sdk::{background, host_clock};
 
 #[derive(Clone)]
 pub struct Event(Arc<Times>);
@@ -9,17 +9,36 @@ struct Times {
     queued: u64,
     started: OnceLock<u64>,
     ended: OnceLock<u64>,
+    /// Each with the status that it waits for.
+    callbacks: Mutex<Vec<(ur_execution_info_t, Callback)>>,
 }
+
+type Callback = Box<dyn FnOnce() + Send>;
 
 impl Event {
     pub fn new() -> Self {
-        Self(Arc::new(Times { queued: host_clock(), started: OnceLock::new(), ended: OnceLock::new() }))
+        let (started, ended) = Default::default();
+        Self(Arc::new(Times { queued: host_clock(), started, ended, callbacks: Mutex::default() }))
     }
 
     pub fn time(&self, work: impl FnOnce()) {
         self.0.started.get_or_init(host_clock);
+        self.call_back();
         work();
         self.0.ended.get_or_init(host_clock);
+        self.call_back();
+    }
+
+    /// Runs the callbacks whose status has been reached.
+    fn call_back(&self) {
+        let is_reached = |status| match status {
+            UR_EXECUTION_INFO_COMPLETE => self.0.ended.get().is_some(),
+            UR_EXECUTION_INFO_RUNNING => self.0.started.get().is_some(),
+            _ => true,
+        };
+        let due: Vec<_> =
+            self.0.callbacks.lock().unwrap().extract_if(.., |each| is_reached(each.0)).collect();
+        due.into_iter().for_each(|(_, callback)| callback());
     }
 }
 
@@ -47,16 +66,13 @@ impl backend::Event for Event {
         })
     }
 
-    fn notify(&self, status: ur_execution_info_t, then: Box<dyn FnOnce() + Send>) -> Result {
-        let times = self.0.clone();
-        background::run(move || {
-            match status {
-                UR_EXECUTION_INFO_COMPLETE => _ = times.ended.wait(),
-                UR_EXECUTION_INFO_RUNNING => _ = times.started.wait(),
-                _ => {}
-            }
-            then();
-        });
+    fn notify(&self, status: ur_execution_info_t, then: Callback) -> Result {
+        self.0.callbacks.lock().unwrap().push((status, then));
+        self.call_back();
         Ok(())
+    }
+
+    fn share(&self) -> Result<Self> {
+        Ok(self.clone())
     }
 }

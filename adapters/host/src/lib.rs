@@ -17,6 +17,7 @@ struct Host;
 impl backend::Backend for Host {
     const NAME: &str = "host";
     const BACKEND: ur_backend_t = UR_BACKEND_NATIVE_CPU;
+    const SHARES_EVENTS: bool = true;
 
     type Platform = device::Platform;
     type Device = device::Device;

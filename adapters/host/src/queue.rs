@@ -66,7 +66,15 @@ fn prepare(command: Command<Host>) -> Result<Work> {
                 memory::fill(*start, byte, bytes);
             })
         }
-        Command::HostTask(task) => Box::new(move || task.run()),
+        // The SDK's threads have the stack that the program's code expects.
+        Command::HostTask(task) => Box::new(move || {
+            let (is_running, ended) = mpsc::channel::<()>();
+            ur_adapter_sdk::background::run(move || {
+                task.run();
+                drop(is_running);
+            });
+            let _ = ended.recv();
+        }),
         Command::Map { buffer, offset, mapped, .. } => {
             mapped.set(buffer.start.offset(offset));
             Box::new(|| ())

@@ -6,8 +6,8 @@ use crate::prelude::*;
 use crate::program::Program;
 use crate::queue::Queue;
 use crate::usm::{Model, SvmList};
-use backend::{ForeignUsm, Image, Metadata, UsmRequest};
-use parking_lot::Mutex;
+use backend::{ForeignUsm, FreeWaits, Image, Metadata, UsmRequest};
+use parking_lot::RwLock;
 
 pub struct Context(Arc<Shared>);
 
@@ -16,11 +16,12 @@ pub struct Shared {
     handle: Owned<Self>,
     pub extensions: Arc<Extensions>,
     pub usm: Model,
-    pub svm: Mutex<SvmList>,
+    pub svm: RwLock<SvmList>,
     /// The size limit of one allocation.
     pub largest: u64,
     pub has_several_devices: bool,
     pub is_faster_with_events: bool,
+    free_waits: FreeWaits,
     has_images: bool,
 }
 
@@ -28,11 +29,19 @@ counted!(Shared.handle, clRetainContext, clReleaseContext);
 
 impl Context {
     pub fn new(handle: Owned<Shared>, devices: &[&Device]) -> Self {
+        let usm = devices.iter().map(|device| device.usm_model()).reduce(Model::and).unwrap_or(Model::Absent);
+        let free_waits = match usm {
+            Model::Intel if devices[0].is_intel_s() => FreeWaits::ForUsers,
+            // PoCL's blocking free waits for every queue of the context.
+            Model::Intel => FreeWaits::ForAllWork,
+            _ => FreeWaits::Never,
+        };
         Self(Arc::new(Shared {
             handle,
             extensions: devices[0].extensions.clone(),
-            usm: devices.iter().map(|device| device.usm_model()).reduce(Model::and).unwrap_or(Model::Absent),
-            svm: Mutex::default(),
+            usm,
+            svm: RwLock::default(),
+            free_waits,
             largest: devices
                 .iter()
                 .map(|device| device.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
@@ -96,11 +105,23 @@ impl backend::Context<OpenCl> for Context {
     }
 
     fn allocate(&self, request: &UsmRequest<OpenCl>) -> Result<Address> {
-        self.0.allocate(request)
+        self.0.allocate(
+            request.kind,
+            request.device.map_or(Id(0), |device| Id::of(device.raw())),
+            request.bytes,
+        )
     }
 
     fn free(&self, address: Address, _: &UsmRequest<OpenCl>) {
         let _ = self.0.free(address).inspect_err(|error| tracing::debug!("{error}"));
+    }
+
+    fn free_waits(&self) -> FreeWaits {
+        self.0.free_waits
+    }
+
+    fn copies_rectangles(&self) -> bool {
+        false
     }
 
     fn find_foreign_usm(&self, address: Address) -> Option<ForeignUsm> {
@@ -120,7 +141,7 @@ impl backend::Context<OpenCl> for Context {
     }
 
     fn import_event(&self, import: Import) -> Result<Event> {
-        Owned::import(import).map(Event)
+        Owned::import(import).map(Event::new)
     }
 
     fn import_memory(&self, import: Import) -> Result<Memory> {

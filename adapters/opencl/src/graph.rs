@@ -3,6 +3,7 @@
 //! The SDK replays everything else in a command buffer, so that works on every driver.
 
 use crate::context::Shared;
+use crate::event::Event;
 use crate::prelude::*;
 use crate::queue::{Order, Queue};
 use backend::Event as _;
@@ -12,7 +13,7 @@ pub struct Graph {
     handle: Id,
     /// The buffer is tied to the queue that it was made for.
     queue: Queue,
-    last_run: Mutex<Option<crate::event::Event>>,
+    last_run: Mutex<Option<Event>>,
 }
 
 impl Graph {
@@ -27,7 +28,8 @@ impl Graph {
         Ok(Self { handle, queue, last_run: Mutex::default() })
     }
 
-    pub fn run(&self, order: Order) -> Result {
+    /// Returns the event at which the run can start.
+    pub fn run(&self, order: Order) -> Result<Event> {
         let (table, mut last_run) = (&self.queue.context.extensions, self.last_run.lock());
         // Not every driver lets a command buffer be pending twice.
         last_run.take().map_or(Ok(()), |run| run.wait())?;
@@ -45,7 +47,7 @@ impl Graph {
         };
         let run = last_run.insert(order.behind([&ready], |order| order.step(enqueue))?);
         cl!(clFlush(self.queue.raw()))?;
-        order.behind([&*run], Order::marker)
+        order.behind([&*run], Order::marker).map(|()| ready)
     }
 }
 

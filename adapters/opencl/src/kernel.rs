@@ -2,27 +2,36 @@ use crate::context::Shared;
 use crate::prelude::*;
 use crate::program::Translated;
 use crate::queue::{Order, Queue};
-use crate::usm::Model;
+use crate::usm::{Model, SvmList};
 use backend::Hint;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLockReadGuard};
 use std::ffi::CString;
 
 pub struct Kernel {
     handle: Owned<Self>,
     name: CString,
     argument_count: usize,
-    /// Holds the buffer that a translated kernel takes after its arguments.
-    variables: Option<Arc<Translated>>,
+    /// Absent unless the kernel is translated.
+    source: Option<Source>,
     /// The driver keeps arguments on the kernel, so a launch holds this from its first to its enqueue.
     turn: Mutex<SvmAccess>,
     context: Arc<Shared>,
 }
 
+/// What a translated kernel keeps of its SPIR-V.
+#[derive(Clone)]
+pub struct Source {
+    pub facts: ur_adapter_sdk::spirv::Kernel,
+    /// Holds the global variables, if the kernel takes them after its arguments.
+    pub variables: Option<Arc<Translated>>,
+}
+
 #[derive(Default)]
 struct SvmAccess {
+    /// The kernel may follow pointers that are not its arguments.
     is_indirect: bool,
     /// The generation of the context's list that the driver has.
-    told: u64,
+    told: Option<u64>,
     /// A bit for each argument that has been an SVM pointer, by its index modulo 64.
     pointers: u64,
 }
@@ -54,16 +63,16 @@ impl Kernel {
             handle,
             name,
             argument_count,
-            variables: None,
+            source: None,
             turn: Mutex::default(),
             context: context.clone(),
         })
     }
 
     /// Makes a kernel of a translation look like the one in the SPIR-V.
-    pub fn translated(self, name: &CStr, variables: Option<Arc<Translated>>) -> Self {
-        let argument_count = self.argument_count - usize::from(variables.is_some());
-        Self { name: name.into(), argument_count, variables, ..self }
+    pub fn translated(self, name: &CStr, source: Source) -> Self {
+        let argument_count = self.argument_count - usize::from(source.variables.is_some());
+        Self { name: name.into(), argument_count, source: Some(source), ..self }
     }
 
     #[inline]
@@ -84,7 +93,10 @@ impl Kernel {
         let kernel =
             Self::new(&self.context, Owned::new(create!(clCreateKernel(program.raw(), symbol.as_ptr()))?))?;
         kernel.turn.lock().is_indirect = is_indirect;
-        Ok(kernel.translated(&self.name, self.variables.clone()))
+        Ok(match self.source.clone() {
+            Some(source) => kernel.translated(&self.name, source),
+            None => kernel,
+        })
     }
 
     #[inline]
@@ -93,18 +105,20 @@ impl Kernel {
             self.set(index, argument)
                 .map_err(|error| error.and(format_args!("see argument {index} of {:?}", self.name)))?;
         }
-        if let Some(variables) = &self.variables {
-            let buffer = variables.buffer_for(order.queue)?;
-            cl!(clSetKernelArg(
-                self.raw(),
-                self.argument_count as u32,
-                size_of::<cl_mem>(),
-                (&raw const buffer).cast()
-            ))?;
-        }
-        if access.is_indirect {
-            self.declare_svm(access)?;
-        }
+        let variables = match self.source.as_ref().and_then(|source| source.variables.as_ref()) {
+            Some(all) => {
+                Some(all.variables_on(info!(clGetCommandQueueInfo(order.queue, CL_QUEUE_DEVICE)).value()?)?)
+            }
+            None => None,
+        };
+        let _declared = access.is_indirect.then(|| self.declare_svm(access)).transpose()?;
+        let Some(variables) = variables else { return self.enqueue(launch, order) };
+        variables.set_as_argument(self.raw(), self.argument_count as u32)?;
+        variables.lend(order, |order| self.enqueue(launch, order))
+    }
+
+    #[inline]
+    fn enqueue(&self, launch: &Launch<OpenCl>, order: Order) -> Result {
         let Range { dimensions, offset, global, local } = &launch.range;
         let (offset, local) = (
             if *offset == [0; 3] { null() } else { offset.as_ptr() },
@@ -161,14 +175,17 @@ impl Kernel {
         cl!(clSetKernelExecInfo(self.raw(), name, size_of_val(values), values.as_ptr().cast()))
     }
 
-    fn declare_svm(&self, access: &mut SvmAccess) -> Result {
-        let list = self.context.svm.lock();
-        if std::mem::replace(&mut access.told, list.generation) == list.generation
-            || list.addresses.is_empty()
-        {
-            return Ok(());
+    /// Tells the driver of all SVM allocations. None of them is freed while the result lives.
+    fn declare_svm(&self, access: &mut SvmAccess) -> Result<RwLockReadGuard<'_, SvmList>> {
+        let list = self.context.svm_list()?;
+        if access.told != Some(list.generation) {
+            self.set_exec_info(
+                CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                &Vec::from_iter(list.addresses.iter().copied()),
+            )?;
+            access.told = Some(list.generation);
         }
-        self.set_exec_info(CL_KERNEL_EXEC_INFO_SVM_PTRS, &list.addresses.iter().copied().collect::<Vec<_>>())
+        Ok(list)
     }
 
     fn ask_group(
@@ -203,7 +220,14 @@ impl backend::Kernel<OpenCl> for Kernel {
     }
 
     fn group_info(&self, device: &Device, query: ur_kernel_group_info_t, reply: &mut Reply) -> Result {
+        let facts = self.source.as_ref().map(|source| &source.facts);
         let name = match query {
+            UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE => {
+                return facts.map_or(Ok(()), |facts| reply.list(&facts.most_size.unwrap_or_default()));
+            }
+            UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE => {
+                return facts.map_or(Ok(()), |facts| reply.number(facts.most_items().unwrap_or(0)));
+            }
             UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => CL_KERNEL_GLOBAL_WORK_SIZE,
             UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => CL_KERNEL_WORK_GROUP_SIZE,
             UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE => CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
@@ -279,15 +303,14 @@ impl backend::Kernel<OpenCl> for Kernel {
             ]
             .into_iter()
             .try_for_each(|name| self.set_exec_info(name, &[cl_bool::from(is_on)])),
-            (Hint::IndirectAccess(is_indirect), Model::Svm(_)) => {
-                (access.is_indirect, access.told) = (is_indirect, 0);
-                Ok(())
-            }
             (Hint::Pointers(pointers), Model::Intel) => {
                 self.set_exec_info(CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, pointers)
             }
-            (Hint::Pointers(pointers), Model::Svm(_)) if !access.is_indirect => {
-                self.set_exec_info(CL_KERNEL_EXEC_INFO_SVM_PTRS, pointers)
+            // The driver must never keep a list with freed memory in it, so a kernel that has had one always
+            // gets the context's current list.
+            (Hint::IndirectAccess(true) | Hint::Pointers(_), Model::Svm(_)) => {
+                access.is_indirect = true;
+                Ok(())
             }
             _ => Ok(()),
         }

@@ -22,6 +22,7 @@ struct OpenCl;
 impl prelude::backend::Backend for OpenCl {
     const NAME: &str = "opencl";
     const BACKEND: prelude::ur_backend_t = prelude::UR_BACKEND_OPENCL;
+    const SHARES_EVENTS: bool = true;
 
     type Platform = platform::Platform;
     type Device = device::Device;

@@ -72,6 +72,13 @@ impl backend::Platform<OpenCl> for Platform {
         Ok(Context::new(Owned::new(context), devices))
     }
 
+    /// Intel's CPU driver does. PoCL waits for ever for threads that the child lacks, and GPU drivers fail.
+    fn survives_fork(&self) -> bool {
+        info!(clGetPlatformInfo(self.id.raw(), CL_PLATFORM_NAME))
+            .text()
+            .is_ok_and(|name| name == "Intel(R) OpenCL")
+    }
+
     fn context_devices(&self, native: usize) -> Result<Vec<usize>> {
         info!(clGetContextInfo(Id(native).raw(), CL_CONTEXT_DEVICES)).list()
     }

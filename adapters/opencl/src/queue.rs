@@ -7,7 +7,6 @@ use backend::Event as _;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::any::Any;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub const QUEUE_BITS: &[(u64, u32)] = &[
@@ -23,12 +22,23 @@ const MARKER_LATENCY: Duration = Duration::from_millis(2);
 pub struct Queue {
     handle: Owned<Self>,
     pub context: Arc<Shared>,
-    /// Whether anything was submitted since `probe`.
-    has_new_work: AtomicBool,
-    /// The marker that tells whether the queue is empty.
-    probe: Mutex<Option<Event>>,
+    is_in_order: bool,
+    is_timed: bool,
+    /// The program queues work of its own on an imported queue.
+    is_imported: bool,
+    /// Held while a command is queued, so that no other comes between its parts.
+    tail: Mutex<Tail>,
+}
+
+/// What is known of the end of the queue's work.
+#[derive(Default)]
+struct Tail {
+    /// How many commands the queue has been given.
+    commands: u64,
     /// The last command's event, until the next command or a finish. See [`Device::is_faster_with_events`].
-    latest: Mutex<Option<Event>>,
+    event: Option<Event>,
+    /// There may be work that does not end before `event`.
+    has_more: bool,
 }
 
 counted!(Queue.handle, clRetainCommandQueue, clReleaseCommandQueue);
@@ -43,6 +53,21 @@ pub struct Order {
 }
 
 impl Order {
+    /// No wait list and no event.
+    pub fn on(queue: cl_command_queue) -> Self {
+        Self { queue, count: 0, after: null(), event: null_mut() }
+    }
+
+    /// Gives the caller this event as the command's, if it has asked for one.
+    pub fn report(self, event: &Event) -> Result {
+        if !self.event.is_null() {
+            Event::retain(event.raw())?;
+            // SAFETY: an order's `event` is null or points to a variable of `Self::step`, which is running.
+            unsafe { self.event.write(event.raw()) };
+        }
+        Ok(())
+    }
+
     pub fn marker(self) -> Result {
         cl!(clEnqueueMarkerWithWaitList(self.queue, self.count, self.after, self.event))
     }
@@ -55,7 +80,7 @@ impl Order {
     pub fn step(self, enqueue: impl FnOnce(Self) -> Result) -> Result<Event> {
         let mut event = null_mut();
         enqueue(Self { event: &mut event, ..self })?;
-        Ok(Event(Owned::new(event)))
+        Ok(Event::new(Owned::new(event)))
     }
 
     /// Runs `enqueue` with `events` as its wait list.
@@ -82,10 +107,8 @@ impl Queue {
                 device.number(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) | !CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         }
         if device.version < (2, 0) {
-            return Ok(Self::wrap(
-                context,
-                Owned::new(create!(clCreateCommandQueue(context.raw(), device.raw(), bits))?),
-            ));
+            let handle = create!(clCreateCommandQueue(context.raw(), device.raw(), bits))?;
+            return Ok(Self::wrap(context, Owned::new(handle), bits));
         }
         let mut properties = vec![CL_QUEUE_PROPERTIES.into(), bits];
         for (flag, priority) in [
@@ -97,25 +120,28 @@ impl Queue {
             }
         }
         properties.push(0);
-        Ok(Self::wrap(
-            context,
-            Owned::new(create!(clCreateCommandQueueWithProperties(
-                context.raw(),
-                device.raw(),
-                properties.as_ptr()
-            ))?),
-        ))
+        let handle =
+            create!(clCreateCommandQueueWithProperties(context.raw(), device.raw(), properties.as_ptr()))?;
+        Ok(Self::wrap(context, Owned::new(handle), bits))
     }
 
-    pub fn wrap(context: &Arc<Shared>, handle: Owned<Self>) -> Self {
-        let (probe, latest) = Default::default();
-        Self { handle, context: context.clone(), has_new_work: false.into(), probe, latest }
+    fn wrap(context: &Arc<Shared>, handle: Owned<Self>, bits: cl_command_queue_properties) -> Self {
+        Self {
+            handle,
+            context: context.clone(),
+            is_in_order: bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0,
+            is_timed: bits & CL_QUEUE_PROFILING_ENABLE != 0,
+            is_imported: false,
+            tail: Mutex::default(),
+        }
     }
 
     pub fn import(context: &Arc<Shared>, import: Import) -> Result<(Self, usize, ur_queue_flags_t)> {
-        let queue = Self::wrap(context, Owned::import(import)?);
-        queue.has_new_work.store(true, Relaxed);
-        let (device, bits) = (queue.ask(CL_QUEUE_DEVICE).value()?, queue.ask(CL_QUEUE_PROPERTIES).value()?);
+        let handle = Owned::<Self>::import(import)?;
+        let id = handle.raw();
+        let ask = |name| info!(clGetCommandQueueInfo(id, name));
+        let (device, bits) = (ask(CL_QUEUE_DEVICE).value()?, ask(CL_QUEUE_PROPERTIES).value()?);
+        let queue = Self { is_imported: true, ..Self::wrap(context, handle, bits) };
         Ok((queue, device, ur_queue_flags_t(from_bits(bits, QUEUE_BITS))))
     }
 
@@ -126,61 +152,82 @@ impl Queue {
         info!(clGetCommandQueueInfo(self.raw(), name))
     }
 
-    /// No wait list and no event.
-    pub fn order(&self) -> Order {
-        Order { queue: self.raw(), count: 0, after: null(), event: null_mut() }
-    }
-
+    /// A command that becomes several of the driver's returns the event of the first. The last takes `order`'s.
     #[inline]
-    fn enqueue(&self, command: Command<OpenCl>, order: Order) -> Result {
+    fn enqueue(&self, command: Command<OpenCl>, order: Order) -> Result<Option<Event>> {
         match command {
-            Command::Launch(launch) => launch.kernel.launch(launch, order),
+            Command::Launch(launch) => launch.kernel.launch(launch, order).map(|()| None),
             // OpenCL migrates on its own, and no driver acts on the extension's advice.
-            Command::Marker | Command::Prefetch { .. } | Command::Advise { .. } => order.marker(),
-            Command::Barrier => order.barrier(),
-            Command::HostTask(task) => self.host_task(task, order),
+            Command::Marker | Command::Prefetch { .. } | Command::Advise { .. } => {
+                order.marker().map(|()| None)
+            }
+            Command::Barrier => order.barrier().map(|()| None),
+            Command::HostTask(task) => self.host_task(task, order).map(Some),
             Command::Native { enqueue, .. } => {
-                Order { event: null_mut(), ..order }.barrier()?;
+                // Without events a barrier would wait for all earlier work, which nobody has asked for.
+                let first = match order.count {
+                    0 => self.is_timed.then(|| order.step(Order::marker)).transpose()?,
+                    _ => Some(order.step(Order::barrier)?),
+                };
                 enqueue();
-                order.behind([], Order::marker)
+                order.behind([], Order::marker).map(|()| first)
             }
             Command::Graph(graph) => {
-                (graph as &dyn Any).downcast_ref::<Graph>().ok_or_else(|| command.unsupported())?.run(order)
+                let graph =
+                    (graph as &dyn Any).downcast_ref::<Graph>().ok_or_else(|| command.unsupported())?;
+                graph.run(order).map(Some)
             }
             transfer => self.transfer(transfer, order),
         }
     }
 
-    fn host_task(&self, task: HostTask, order: Order) -> Result {
-        let done = Arc::new(Event(Owned::new(create!(clCreateUserEvent(self.context.raw()))?)));
-        let signal = done.clone();
+    fn host_task(&self, task: HostTask, order: Order) -> Result<Event> {
+        let done = Event::new(Owned::new(create!(clCreateUserEvent(self.context.raw()))?));
+        let signal = done.share()?;
         let run = move || {
             task.run();
             let _ = cl!(clSetUserEventStatus(signal.raw(), CL_COMPLETE));
         };
-        order
-            .step(Order::marker)?
-            .notify(UR_EXECUTION_INFO_COMPLETE, Box::new(|| ur_adapter_sdk::background::run(run)))?;
-        order.behind([&*done], Order::marker)
+        let ready = order.step(Order::marker)?;
+        order.behind([&done], Order::marker)?;
+        // Nothing can fail once the task may start. If this does, the queue must not wait for the task.
+        ready
+            .notify(UR_EXECUTION_INFO_COMPLETE, Box::new(|| ur_adapter_sdk::background::run(run)))
+            .inspect_err(|_| drop(cl!(clSetUserEventStatus(done.raw(), CL_COMPLETE))))?;
+        Ok(ready)
     }
 
-    fn keep(&self, event: Option<Event>) {
-        // The earlier one is released outside the lock.
-        let _earlier = std::mem::replace(&mut *self.latest.lock(), event);
+    /// Returns the command's event, if it has got one.
+    #[inline]
+    fn enqueue_behind(
+        &self,
+        command: Command<OpenCl>,
+        submission: Submission<OpenCl>,
+    ) -> Result<Option<Event>> {
+        Order::on(self.raw()).behind(submission.after.iter().copied(), |order| {
+            if !submission.wants_event && !submission.blocking && !self.context.is_faster_with_events {
+                return self.enqueue(command, order).map(|_| None);
+            }
+            let mut first = None;
+            let event = order.step(|order| self.enqueue(command, order).map(|made| first = made))?;
+            Ok(Some(event.starting_with(first.filter(|_| self.is_timed))))
+        })
     }
 
-    /// Asks with a marker, so that commands need no event for the sake of this question.
+    /// If the last command's event does not tell, this asks with a marker, so that commands need no event for the
+    /// sake of this question.
     fn is_empty(&self) -> Result<bool> {
-        let mut probe = self.probe.lock();
+        let mut tail = self.tail.lock();
         let mut deadline = Instant::now();
-        if self.has_new_work.swap(false, Relaxed) {
-            *probe = Some(self.order().step(Order::marker)?);
+        if tail.has_more || self.is_imported {
+            tail.event = Some(Order::on(self.raw()).step(Order::marker)?);
+            tail.has_more = false;
             deadline += MARKER_LATENCY;
         }
-        while let Some(marker) = &*probe {
-            if marker.status()? == UR_EVENT_STATUS_COMPLETE {
-                *probe = None;
-            } else if Instant::now() > deadline {
+        let Some(last) = tail.event.as_ref().map(Event::share).transpose()? else { return Ok(true) };
+        drop(tail);
+        while !matches!(last.status()?, UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR) {
+            if Instant::now() >= deadline {
                 return Ok(false);
             }
             std::thread::yield_now();
@@ -192,24 +239,33 @@ impl Queue {
 impl backend::Queue<OpenCl> for Queue {
     #[inline]
     fn submit(&self, command: Command<OpenCl>, submission: Submission<OpenCl>) -> Result<Option<Event>> {
-        self.has_new_work.store(true, Relaxed);
-        self.order().behind(submission.after.iter().copied(), |order| {
-            let keeps_event = self.context.is_faster_with_events;
-            if !submission.wants_event && !submission.blocking && !keeps_event {
-                return self.enqueue(command, order).map(|()| None);
-            }
-            let event = order.step(|order| self.enqueue(command, order))?;
-            if submission.blocking {
-                event.wait()?;
-            } else if keeps_event {
-                self.keep(event.0.share().ok().map(Event));
-            }
-            Ok(submission.wants_event.then_some(event))
-        })
+        // A native command runs the program's code, which may use this queue itself.
+        let tail = (!matches!(command, Command::Native { .. })).then(|| self.tail.lock());
+        let outcome = self.enqueue_behind(command, submission);
+        let mut tail = tail.unwrap_or_else(|| self.tail.lock());
+        tail.commands += 1;
+        tail.has_more = true;
+        let (kept, returned) = match outcome? {
+            Some(event) if submission.wants_event || submission.blocking => (event.share().ok(), Some(event)),
+            event => (event, None),
+        };
+        tail.has_more = !self.is_in_order || kept.is_none();
+        let _earlier = std::mem::replace(&mut tail.event, kept);
+        drop(tail);
+        if submission.blocking {
+            returned.iter().try_for_each(Event::wait)?;
+        }
+        Ok(returned.filter(|_| submission.wants_event))
     }
 
     fn finish(&self) -> Result {
-        cl!(clFinish(self.raw())).inspect(|()| self.keep(None))
+        let commands = self.tail.lock().commands;
+        cl!(clFinish(self.raw()))?;
+        let mut tail = self.tail.lock();
+        if tail.commands == commands {
+            *tail = Tail { commands, event: None, has_more: false };
+        }
+        Ok(())
     }
 
     fn flush(&self) -> Result {

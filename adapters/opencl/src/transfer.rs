@@ -1,5 +1,6 @@
 //! The commands that move memory.
 
+use crate::event::Event;
 use crate::prelude::*;
 use crate::queue::{Order, Queue};
 use backend::Event as _;
@@ -18,11 +19,33 @@ fn origin(rect: Rect<OpenCl>) -> [usize; 3] {
 }
 
 impl Queue {
-    pub fn transfer(&self, command: Command<OpenCl>, order: Order) -> Result {
-        let (table, Order { queue, count, after, event }) = (&self.context.extensions, order);
+    /// Returns the event of the first of the driver's commands, if there are several.
+    pub fn transfer(&self, command: Command<OpenCl>, order: Order) -> Result<Option<Event>> {
         match command {
             Command::Copy { to: Pointer(to), from: Pointer(from), bytes } => {
                 self.copy_usm(to, from, bytes, order)
+            }
+            Command::CopyRect {
+                to: to @ Rect { start: Pointer(to_start), .. },
+                from: from @ Rect { start: Pointer(from_start), .. },
+                size,
+            } => {
+                let rows = to.rows(size).zip(from.rows(size));
+                self.copy_rows(
+                    rows.map(|(to, from)| (to_start.offset(to), from_start.offset(from))),
+                    size[0],
+                    order,
+                )
+            }
+            _ => self.transfer_at_once(command, order).map(|()| None),
+        }
+    }
+
+    fn transfer_at_once(&self, command: Command<OpenCl>, order: Order) -> Result {
+        let (table, Order { queue, count, after, event }) = (&self.context.extensions, order);
+        match command {
+            Command::Copy { to: Pointer(to), from: Pointer(from), bytes } => {
+                self.context.copy(to, from, bytes, order)
             }
             Command::Copy { to: Pointer(to), from: Buffer(from, offset), bytes } => {
                 cl!(clEnqueueReadBuffer(
@@ -128,25 +151,20 @@ impl Queue {
                 ))
             }
             Command::Variable { program, name, offset, bytes, host, to_host } => {
-                if let Some((buffer, start, size)) = program.find_variable(queue, name)? {
-                    let (fits, at, host) = (
-                        offset.checked_add(bytes).is_some_and(|end| end <= size),
-                        start.wrapping_add(offset),
-                        host.as_ptr(),
-                    );
+                if let Some((variables, variable)) =
+                    program.find_variable(self.ask(CL_QUEUE_DEVICE).value()?, name)?
+                {
+                    let size = variable.bytes;
                     ensure!(
-                        fits,
+                        offset.checked_add(bytes).is_some_and(|end| end <= size),
                         UR_RESULT_ERROR_INVALID_VALUE,
                         "the variable {name:?} has only {size} bytes"
                     );
-                    return match to_host {
-                        true => cl!(clEnqueueReadBuffer(
-                            queue, buffer, CL_FALSE, at, bytes, host, count, after, event
-                        )),
-                        false => cl!(clEnqueueWriteBuffer(
-                            queue, buffer, CL_FALSE, at, bytes, host, count, after, event
-                        )),
-                    };
+                    let place = variables.place(variable.offset + offset);
+                    let (to, from) = if to_host { (Pointer(host), place) } else { (place, Pointer(host)) };
+                    return variables.lend(order, |order| {
+                        self.transfer_at_once(Command::Copy { to, from, bytes }, order)
+                    });
                 }
                 let (program, name, host) = (program.driver_s()?.raw(), name.as_ptr(), host.as_ptr());
                 match to_host {
@@ -227,29 +245,36 @@ impl Queue {
                 after,
                 event
             )),
-            // OpenCL has no rectangles of USM.
-            (Pointer(to_start), Pointer(from_start)) => {
-                let copy = |(to, from)| {
-                    order.step(|order| {
-                        self.copy_usm(to_start.offset(to), from_start.offset(from), size[0], order)
-                    })
-                };
-                let rows = to.rows(size).zip(from.rows(size)).map(copy).collect::<Result<Vec<_>>>()?;
-                order.behind(&rows, Order::marker)
-            }
+            (Pointer(_), Pointer(_)) => Err(Error::unsupported("a rectangle of USM as one command")),
         }
+    }
+
+    /// OpenCL has no rectangles of USM. The other rows wait for the first, so that the copy starts with it.
+    fn copy_rows(
+        &self,
+        mut rows: impl Iterator<Item = (Address, Address)>,
+        width: usize,
+        order: Order,
+    ) -> Result<Option<Event>> {
+        let copy =
+            |(to, from), order: Order| order.step(|order| self.copy_usm(to, from, width, order).map(drop));
+        let Some(first) = rows.next().map(|row| copy(row, order)).transpose()? else { return Ok(None) };
+        let others =
+            rows.map(|row| order.behind([&first], |order| copy(row, order))).collect::<Result<Vec<_>>>()?;
+        order.behind(others.iter().chain([&first]), Order::marker)?;
+        Ok(Some(first))
     }
 
     /// A queue may only copy the device memory of its own device, so other copies pass through the host.
     #[inline]
-    fn copy_usm(&self, to: Address, from: Address, bytes: usize, order: Order) -> Result {
+    fn copy_usm(&self, to: Address, from: Address, bytes: usize, order: Order) -> Result<Option<Event>> {
         let context = &self.context;
         let owner = |address| {
             context.describe(address).filter(|found| found.kind == UR_USM_TYPE_DEVICE)?.native_device
         };
         let owners = context.has_several_devices.then(|| owner(to).zip(owner(from))).flatten();
         let Some((to_device, from_device)) = owners.filter(|(to, from)| to != from) else {
-            return context.copy(to, from, bytes, order);
+            return context.copy(to, from, bytes, order).map(|()| None);
         };
         let mut stage = Vec::<u8>::new();
         let reserved = stage.try_reserve_exact(bytes);
@@ -273,6 +298,6 @@ impl Queue {
             .as_ref()
             .unwrap_or(&staged)
             .notify(UR_EXECUTION_INFO_COMPLETE, Box::new(move || drop(stage)))?;
-        order.behind([&copied?], Order::marker)
+        order.behind([&copied?], Order::marker).map(|()| Some(ready))
     }
 }

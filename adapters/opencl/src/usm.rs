@@ -3,7 +3,8 @@
 use crate::context::Shared;
 use crate::prelude::*;
 use crate::queue::Order;
-use backend::{ForeignUsm, UsmRequest};
+use backend::ForeignUsm;
+use parking_lot::RwLockReadGuard;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,6 +63,17 @@ pub struct SvmList {
     pub addresses: BTreeSet<Address>,
     /// Counts the changes.
     pub generation: u64,
+    /// A small allocation that lasts as long as the context, once a kernel has needed the list. The driver
+    /// takes no empty list, and NVIDIA's crashes on the freed memory of an old one.
+    anchor: Option<Address>,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Some(anchor) = self.svm.get_mut().anchor {
+            let _ = self.free(anchor);
+        }
+    }
 }
 
 fn absent() -> Error {
@@ -70,17 +82,17 @@ fn absent() -> Error {
 }
 
 impl Shared {
-    pub fn allocate(&self, request: &UsmRequest<OpenCl>) -> Result<Address> {
-        let (table, context, bytes) = (&self.extensions, self.raw(), request.bytes);
-        let (device, alignment) =
-            (request.device.map_or(null_mut(), Device::raw), backend::USM_ALIGNMENT as u32);
+    /// `device` is 0 for host memory.
+    pub fn allocate(&self, kind: ur_usm_type_t, device: Id, bytes: usize) -> Result<Address> {
+        let (table, context) = (&self.extensions, self.raw());
+        let (device, alignment) = (device.raw(), backend::USM_ALIGNMENT as u32);
         ensure!(
             bytes as u64 <= self.largest,
             UR_RESULT_ERROR_INVALID_USM_SIZE,
             "one allocation can have {} bytes, not {bytes}",
             self.largest
         );
-        let start = match (self.usm, request.kind) {
+        let start = match (self.usm, kind) {
             (Model::Intel, UR_USM_TYPE_HOST) => {
                 create!(table.clHostMemAllocINTEL(context, null(), bytes, alignment))?
             }
@@ -128,9 +140,23 @@ impl Shared {
         }
     }
 
+    /// The list, which is not empty. Nothing in it is freed while the result lives.
+    pub fn svm_list(&self) -> Result<RwLockReadGuard<'_, SvmList>> {
+        let list = self.svm.read();
+        if list.anchor.is_some() {
+            return Ok(list);
+        }
+        drop(list);
+        let anchor = self.allocate(UR_USM_TYPE_DEVICE, Id(0), backend::USM_ALIGNMENT)?;
+        if *self.svm.write().anchor.get_or_insert(anchor) != anchor {
+            self.free(anchor)?;
+        }
+        Ok(self.svm.read())
+    }
+
     fn change_svm_list(&self, change: impl FnOnce(&mut BTreeSet<Address>) -> bool) {
         if self.usm != Model::Intel {
-            let mut list = self.svm.lock();
+            let mut list = self.svm.write();
             list.generation += u64::from(change(&mut list.addresses));
         }
     }

@@ -45,11 +45,15 @@ enum Kept<B: Backend> {
     Other(Owned<B>),
 }
 
-pub struct Stored<B: Backend>(Vec<(u32, Kept<B>)>);
+pub struct Stored<B: Backend> {
+    arguments: Vec<(u32, Kept<B>)>,
+    /// The pointers that the kernel follows without having them as arguments.
+    pub declared: Vec<Address>,
+}
 
 impl<B: Backend> Stored<B> {
     pub fn new() -> Self {
-        Self(Vec::new())
+        Self { arguments: Vec::new(), declared: Vec::new() }
     }
 
     pub fn set(&mut self, index: u32, argument: Owned<B>) {
@@ -57,7 +61,7 @@ impl<B: Backend> Stored<B> {
             Owned::Buffer(Some(memory), flags) => Kept::Buffer(Arc::downgrade(&memory), flags),
             other => Kept::Other(other),
         };
-        put(&mut self.0, index, kept);
+        put(&mut self.arguments, index, kept);
     }
 
     /// A copy of the arguments, but for those that the launch replaces.
@@ -74,7 +78,7 @@ impl<B: Backend> Stored<B> {
             };
             Ok((*index, argument))
         };
-        self.0.iter().filter(|(index, _)| !is_replaced(*index)).map(copy).collect()
+        self.arguments.iter().filter(|(index, _)| !is_replaced(*index)).map(copy).collect()
     }
 }
 

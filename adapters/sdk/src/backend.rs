@@ -18,8 +18,11 @@ pub trait Backend: Sized + 'static {
     const BACKEND: ur_backend_t;
     /// What some of its platforms report instead, so that a device selector for that reaches the adapter.
     const SECOND_BACKEND: ur_backend_t = Self::BACKEND;
-    /// How much freed USM a context keeps for reuse, unless `UR_USM_POOL_MIB` says otherwise.
+    /// How much freed USM the adapter keeps for reuse, unless `UR_USM_POOL_MIB` says otherwise.
     const POOL_BYTES: usize = 256 << 20;
+    /// Whether events are cheap and have [`Event::share`]. Each command that names USM then gets one, and a
+    /// free waits for just those commands. Otherwise it waits for all that their queues have been given.
+    const SHARES_EVENTS: bool = false;
 
     type Platform: Platform<Self>;
     type Device: Device<Self>;
@@ -55,6 +58,10 @@ pub trait Platform<B: Backend>: Native {
     fn devices(&self) -> Result<Vec<B::Device>>;
     fn create_context(&self, devices: &[&B::Device]) -> Result<B::Context>;
 
+    /// Whether a forked child can make contexts on the devices that its parent has listed.
+    fn survives_fork(&self) -> bool {
+        false
+    }
     /// An error here refuses every call that would give out or take in a native handle.
     fn allow_native_handles(&self) -> Result {
         Ok(())
@@ -118,6 +125,16 @@ pub struct UsmRequest<'a, B: Backend> {
     pub bytes: usize,
 }
 
+/// What a driver's own free waits for.
+#[derive(Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum FreeWaits {
+    Never,
+    /// The commands that name the allocation, on any of the driver's queues.
+    ForUsers,
+    ForAllWork,
+}
+
 /// An allocation that the program made with the driver directly.
 pub struct ForeignUsm {
     pub kind: ur_usm_type_t,
@@ -143,15 +160,22 @@ pub trait Context<B: Backend>: Native {
     fn create_program(&self, devices: &[&B::Device], image: Image, metadata: &Metadata)
     -> Result<B::Program>;
     fn allocate(&self, request: &UsmRequest<B>) -> Result<Address>;
-    /// No queued work uses the allocation any more.
+    /// No queued work uses the allocation any more, but for what [`Self::free_waits`] says that this waits for.
     fn free(&self, address: Address, request: &UsmRequest<B>);
 
+    fn free_waits(&self) -> FreeWaits {
+        FreeWaits::Never
+    }
     fn find_foreign_usm(&self, _address: Address) -> Option<ForeignUsm> {
         None
     }
     /// Whether [`Command::Fill`] takes this pattern size. The SDK builds other fills from copies.
     fn fills_with(&self, pattern_bytes: usize) -> bool {
         pattern_bytes == 1
+    }
+    /// Whether a [`Command::CopyRect`] of USM is one command of the driver's, and not one for each row.
+    fn copies_rectangles(&self) -> bool {
+        true
     }
     /// A failed link that still has a program, which holds the log, is `Ok((program, Err(..)))`.
     fn link(
@@ -248,6 +272,26 @@ pub trait Event: Native {
     /// Runs `then`, which does not block, on any thread once the command is at or past `status`.
     fn notify(&self, _status: ur_execution_info_t, _then: Box<dyn FnOnce() + Send>) -> Result {
         Err(Error::unsupported("event callbacks"))
+    }
+    /// Whether the `then` of [`Self::notify`] may wait for the program's callback after all, for up to a second.
+    /// That suits a driver whose waits end only after the event's callbacks, as programs then expect of ours.
+    fn waits_for_callbacks(&self) -> bool {
+        false
+    }
+    /// A second reference to the event. See [`Backend::SHARES_EVENTS`].
+    fn share(&self) -> Result<Self>
+    where
+        Self: Sized,
+    {
+        Err(Error::unsupported("sharing an event"))
+    }
+    /// For an imported event, the native handle of its queue, if the driver tells.
+    fn native_queue(&self) -> Option<usize> {
+        None
+    }
+    /// For an imported event, the kind of its command, if the driver tells.
+    fn command(&self) -> Option<ur_command_t> {
+        None
     }
 }
 

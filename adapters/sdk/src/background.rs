@@ -1,42 +1,82 @@
 //! Threads for work that must not run on a driver's own: callbacks, host tasks and anything that blocks.
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
+use ur_trace::PerProcess;
 
 const IDLE_LIFETIME: Duration = Duration::from_secs(2);
 
-struct Pool {
-    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
-    idle: usize,
-}
-
-static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: VecDeque::new(), idle: 0 });
-static ARRIVED: Condvar = Condvar::new();
+/// What `ulimit -s` usually gives a thread of a C program.
+const USUAL_STACK_BYTES: usize = 8 << 20;
 
 /// Runs `job` soon. No job waits for another: a thread starts whenever none is idle.
 pub fn run(job: impl FnOnce() + Send + 'static) {
-    let mut pool = POOL.lock();
-    pool.jobs.push_back(Box::new(job));
-    if pool.jobs.len() <= pool.idle {
-        ARRIVED.notify_one();
-    } else if let Err(error) = std::thread::Builder::new().name("ur-background".into()).spawn(work) {
-        tracing::warn!("cannot start a thread ({error}); a callback waits for one to become free");
+    static POOL: PerProcess<Pool> = PerProcess::new();
+    POOL.get_or_init(|| Pool::new("ur-background", usize::MAX)).run(Box::new(job));
+}
+
+/// Threads that start when they are needed, and end when they have been idle for a while.
+pub(crate) struct Pool {
+    name: &'static str,
+    most_threads: usize,
+    state: Mutex<State>,
+    arrived: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Box<dyn FnOnce() + Send>>,
+    threads: usize,
+    idle: usize,
+}
+
+impl Pool {
+    pub fn new(name: &'static str, most_threads: usize) -> Self {
+        Self { name, most_threads, state: Mutex::default(), arrived: Condvar::new() }
+    }
+
+    pub fn run(&'static self, job: Box<dyn FnOnce() + Send>) {
+        let mut state = self.state.lock();
+        state.jobs.push_back(job);
+        if state.jobs.len() <= state.idle {
+            self.arrived.notify_one();
+        } else if state.threads < self.most_threads {
+            let thread = std::thread::Builder::new().name(self.name.into()).stack_size(stack_bytes());
+            match thread.spawn(|| self.work()) {
+                Ok(_) => state.threads += 1,
+                Err(error) => {
+                    tracing::warn!("cannot start a thread ({error}); a callback waits for one to become free")
+                }
+            }
+        }
+    }
+
+    fn work(&self) {
+        let mut state = self.state.lock();
+        loop {
+            while let Some(job) = state.jobs.pop_front() {
+                MutexGuard::unlocked(&mut state, || drop(catch_unwind(AssertUnwindSafe(job))));
+            }
+            state.idle += 1;
+            let timed_out = self.arrived.wait_for(&mut state, IDLE_LIFETIME).timed_out();
+            state.idle -= 1;
+            if timed_out && state.jobs.is_empty() {
+                state.threads -= 1;
+                return;
+            }
+        }
     }
 }
 
-fn work() {
-    let mut pool = POOL.lock();
-    loop {
-        while let Some(job) = pool.jobs.pop_front() {
-            parking_lot::MutexGuard::unlocked(&mut pool, || drop(catch_unwind(AssertUnwindSafe(job))));
-        }
-        pool.idle += 1;
-        let timed_out = ARRIVED.wait_for(&mut pool, IDLE_LIFETIME).timed_out();
-        pool.idle -= 1;
-        if timed_out && pool.jobs.is_empty() {
-            return;
-        }
+/// The program's code expects the stack that its own threads get, which is more than Rust's 2 MiB.
+fn stack_bytes() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the call only fills `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
+    match limit.rlim_cur {
+        libc::RLIM_INFINITY => USUAL_STACK_BYTES,
+        bytes => USUAL_STACK_BYTES.max(bytes as usize),
     }
 }

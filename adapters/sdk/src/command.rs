@@ -168,15 +168,24 @@ pub struct Pixels<'a, B: Backend>(pub &'a B::Memory, pub [usize; 3]);
 /// A function of the program's, to be run once on a host thread.
 #[derive(Clone, Copy)]
 pub struct HostTask {
-    pub(crate) function: unsafe extern "C" fn(*mut c_void),
+    pub(crate) function: Callback,
     pub(crate) data: Address,
 }
 
 impl HostTask {
+    /// The task may call the API and may block, so this thread should be one of [`crate::background`]'s.
     pub fn run(self) {
         // SAFETY: the program gave this function and its data to be called together.
-        unsafe { (self.function)(self.data.as_ptr()) }
+        crate::host_task::run(|| unsafe { (self.function)(self.data.as_ptr()) });
     }
+}
+
+/// A function of the program's that takes its data, and may throw.
+pub(crate) type Callback = unsafe extern "C-unwind" fn(*mut c_void);
+
+pub(crate) fn may_throw(function: unsafe extern "C" fn(*mut c_void)) -> Callback {
+    // SAFETY: the two ABIs differ only in whether an exception may leave the function.
+    unsafe { std::mem::transmute(function) }
 }
 
 #[non_exhaustive]
@@ -214,7 +223,7 @@ pub(crate) fn ensure_argument_exists(index: u32, count: usize) -> Result {
 #[non_exhaustive]
 pub struct LaunchOptions {
     pub cooperative: bool,
-    /// Work-groups in a cluster.
+    /// Work-groups in a cluster, in the order of the range's dimensions.
     pub cluster: Option<[u32; 3]>,
     /// Local memory that no argument names.
     pub scratch_bytes: usize,

@@ -2,6 +2,7 @@
 
 use crate::{Reply, Result};
 use std::ffi::CStr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use ur_api::*;
 
 /// The host's clock in nanoseconds, as libsycl's `steady_clock` reads it.
@@ -31,4 +32,13 @@ pub fn build_info<T>(
         (UR_PROGRAM_BUILD_INFO_OPTIONS, _) => reply.list(options.to_bytes_with_nul()),
         _ => Ok(()),
     }
+}
+
+/// Whether the process has libsycl, which misuses a few capabilities that it is therefore not told of.
+pub(crate) fn serves_libsycl() -> bool {
+    static WAS_FOUND: AtomicBool = AtomicBool::new(false);
+    if !WAS_FOUND.load(Relaxed) && release::loaded_libsycl().is_some() {
+        WAS_FOUND.store(true, Relaxed);
+    }
+    WAS_FOUND.load(Relaxed)
 }

@@ -8,20 +8,25 @@ mod api;
 mod arguments;
 pub mod backend;
 pub mod background;
+mod callback;
 pub mod command;
 #[doc(hidden)]
 pub mod export;
 mod heap;
 mod helpers;
+mod host_task;
+pub mod memory;
 mod names;
 mod object;
 mod process;
 mod recording;
 mod reply;
 pub mod spirv;
+mod stream;
 mod transfer;
 
 pub use helpers::{build_info, host_clock};
+pub use host_task::{host_tasks_are_pending, in_host_task};
 pub use reply::Reply;
 pub use ur_api;
 pub use ur_api::error::{Error, Result};

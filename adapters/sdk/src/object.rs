@@ -1,6 +1,7 @@
 //! What a handle points to.
 
-use crate::{Error, Result, export, process};
+use crate::process::{self, Generation};
+use crate::{Error, Result, export};
 use std::any::TypeId;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -17,14 +18,20 @@ pub struct Object<T> {
     table: AtomicUsize,
     kind: TypeId,
     references: AtomicU32,
+    pub generation: Generation,
     value: T,
 }
 
 impl<T: 'static> Object<T> {
     #[inline]
     pub fn new(value: T) -> Ref<T> {
+        Self::of_generation(Generation::current(), value)
+    }
+
+    #[inline]
+    pub fn of_generation(generation: Generation, value: T) -> Ref<T> {
         let table = export::table_address().into();
-        Arc::new(Self { table, kind: TypeId::of::<T>(), references: 0.into(), value })
+        Arc::new(Self { table, kind: TypeId::of::<T>(), references: 0.into(), generation, value })
     }
 
     /// Makes an object, and a handle that holds the program's one reference to it.
@@ -39,9 +46,29 @@ impl<T: 'static> Object<T> {
     /// `handle` is null or points to readable memory, and no other thread ends the object during `'a`.
     #[inline(always)]
     pub unsafe fn get<'a, H: Handle>(handle: H) -> Result<&'a Self> {
-        process::ensure_not_forked()?;
         // SAFETY: the caller's promise.
-        unsafe { Self::get_after_fork(handle) }
+        unsafe { Self::get_after_fork(handle)?.usable() }
+    }
+
+    /// Refuses an object that did not survive a fork.
+    #[inline(always)]
+    pub fn usable(&self) -> Result<&Self> {
+        if self.generation.is_usable() { Ok(self) } else { Err(process::forked()) }
+    }
+
+    /// For a call that only lets go of something. `None` means that it must not reach the driver, because the
+    /// process is exiting or the object is the parent's.
+    ///
+    /// # Safety
+    /// As for [`Self::get`].
+    #[inline(always)]
+    pub unsafe fn get_for_release<'a, H: Handle>(handle: H) -> Result<Option<&'a Self>> {
+        if process::is_exiting() {
+            return Ok(None);
+        }
+        // SAFETY: the caller vouches for the handle.
+        let object = unsafe { Self::get_after_fork(handle)? };
+        Ok(object.generation.is_usable().then_some(object))
     }
 
     /// For what a forked child may still do.
@@ -102,11 +129,8 @@ impl<T: 'static> Object<T> {
     /// As for [`Self::get`].
     #[inline]
     pub unsafe fn release<H: Handle>(handle: H) -> Result {
-        if process::must_leak() {
-            return Ok(());
-        }
         // SAFETY: the caller's promise.
-        let object = unsafe { Self::get(handle)? };
+        let Some(object) = (unsafe { Self::get_for_release(handle)? }) else { return Ok(()) };
         match object.references.fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1)) {
             // SAFETY: this is the count that `publish` or `retain` left behind.
             Ok(1) => unsafe { Arc::decrement_strong_count(handle.as_ptr().cast::<Self>()) },

@@ -1,21 +1,41 @@
 //! Living inside someone else's process: `fork`, `exit` and `dlclose`.
 
-use crate::{Error, Result};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::Error;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use ur_api::*;
 
-static FORKED: AtomicBool = AtomicBool::new(false);
+static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
+
+/// Says in which processes an object can be used.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Generation(u32);
+
+impl Generation {
+    /// For what a driver still serves in a forked child.
+    pub const EVERY: Self = Self(u32::MAX);
+
+    /// This process, and none that it forks.
+    #[inline(always)]
+    pub fn current() -> Self {
+        Self(FORKS.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub fn is_usable(self) -> bool {
+        self == Self::current() || self == Self::EVERY
+    }
+}
 
 /// To be called once the driver is up, so that our exit handler runs before the driver's.
 pub fn watch() {
     extern "C" fn forked() {
-        FORKED.store(true, Relaxed);
+        FORKS.fetch_add(1, Relaxed);
     }
     extern "C" fn exiting() {
         EXITING.store(true, Relaxed);
     }
-    // SAFETY: both handlers only set a flag, and `stay_mapped` keeps their code there.
+    // SAFETY: both handlers only change a number, and `stay_mapped` keeps their code there.
     unsafe {
         libc::pthread_atfork(None, None, Some(forked));
         libc::atexit(exiting);
@@ -35,18 +55,16 @@ pub fn stay_mapped() {
 
 /// Whether the driver may be gone, so that a release must not reach it.
 #[inline]
-pub fn must_leak() -> bool {
-    FORKED.load(Relaxed) || EXITING.load(Relaxed)
+pub fn is_exiting() -> bool {
+    EXITING.load(Relaxed)
 }
 
-#[inline(always)]
-pub fn ensure_not_forked() -> Result {
-    if FORKED.load(Relaxed) {
-        return Err(Error::new(
-            UR_RESULT_ERROR_INVALID_OPERATION,
-            "this process was forked after its parent opened the driver, which does not survive a fork; \
-             fork before the first call, or start the child with exec or spawn",
-        ));
-    }
-    Ok(())
+/// The error for an object of the parent process.
+#[cold]
+pub fn forked() -> Error {
+    Error::new(
+        UR_RESULT_ERROR_INVALID_OPERATION,
+        "this object is from before a fork, which it does not survive; make a new context in the child, \
+         or if the device is refused too, fork before the first call or start the child with exec or spawn",
+    )
 }

@@ -2,12 +2,14 @@
 
 use crate::Result;
 use crate::api::kernel::Kernel;
-use crate::api::queue::Queue;
+use crate::api::queue::{Queue, Span};
 use crate::arguments::{Arguments, Owned};
-use crate::backend::{Backend, Context as _, Graph};
-use crate::command::{Command, Launch, LaunchOptions, Node, Range, Submission};
+use crate::backend::{Backend, Context as _, Graph, Queue as _};
+use crate::command::{Address, Command, Launch, LaunchOptions, Node, Range, Submission};
 use crate::object::Ref;
+use crate::stream::for_each_address;
 use crate::transfer::Transfer;
+use std::collections::BTreeSet;
 use ur_api::*;
 
 pub enum Step<B: Backend> {
@@ -31,6 +33,8 @@ pub struct Recording<B: Backend> {
     /// The end of the last replay, which the next one waits for.
     last_run: Option<B::Event>,
     steps: Vec<(Step<B>, Vec<usize>)>,
+    /// What a run names that its commands do not show to the queue, or `None` until that is next needed.
+    hidden_addresses: Option<Vec<Address>>,
     in_order: bool,
 }
 
@@ -58,7 +62,7 @@ impl<B: Backend> Clone for RecordedLaunch<B> {
 
 impl<B: Backend> Recording<B> {
     pub fn new(in_order: bool) -> Self {
-        Self { graph: None, last_run: None, steps: Vec::new(), in_order }
+        Self { graph: None, last_run: None, steps: Vec::new(), hidden_addresses: None, in_order }
     }
 
     pub fn graph(&self) -> Option<&dyn Graph<B>> {
@@ -118,22 +122,53 @@ impl<B: Backend> Recording<B> {
             graph.update(index, &launch.launch(&launch.borrow_arguments()))?;
         }
         self.steps[index].0 = Step::Launch(launch);
+        self.hidden_addresses = None;
         Ok(())
     }
 
-    pub fn run(&mut self, queue: &Queue<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
-        if let Some(graph) = &self.graph {
-            return queue.submit(Command::Graph(&**graph), submission);
-        }
-        // The order of recording satisfies every dependency, so the steps run as one chain.
+    pub fn run(&mut self, queue: &Queue<B>, submission: Submission<B>) -> Result<Option<Span<B>>> {
+        let span = match &self.graph {
+            Some(graph) => {
+                queue.submit(Command::Graph(&**graph), submission).map(|event| event.map(Span::of))
+            }
+            None => self.replay(queue, submission),
+        };
+        let addresses = self.hidden_addresses.take().unwrap_or_else(|| self.find_hidden_addresses());
+        addresses.iter().for_each(|&address| queue.stream.ledger.note(address));
+        self.hidden_addresses = Some(addresses);
+        span
+    }
+
+    /// The order of recording satisfies every dependency, so the steps run as one chain.
+    fn replay(&mut self, queue: &Queue<B>, submission: Submission<B>) -> Result<Option<Span<B>>> {
         let after: Vec<_> = submission.after.iter().copied().chain(&self.last_run).collect();
-        self.last_run = self.with_nodes(|nodes| {
-            queue.submit_chain(nodes.iter().map(|node| node.command), Submission::new(&after, true, false))
+        // The last event stays here, so a timed chain needs a second command for its start to have one too.
+        let padding = (queue.is_timed() && self.steps.len() == 1).then_some(Command::Marker);
+        let chain = self.with_nodes(|nodes| {
+            let commands = nodes.iter().map(|node| node.command).chain(padding);
+            queue.submit_chain(commands, Submission::new(&after, true, false))
         })?;
+        let Some(Span { first, last }) = chain else { return Ok(None) };
+        let last = &*self.last_run.insert(last);
+        // The next run may be on another queue, and would wait for ever for work that this one holds back.
+        queue.backend().flush()?;
         if !submission.wants_event {
             return Ok(None);
         }
-        queue.submit(Command::Marker, Submission::new(self.last_run.as_ref().as_slice(), true, false))
+        let end = queue.submit(Command::Marker, Submission::new(&[last], true, false))?;
+        Ok(end.map(|last| Span { first, last }))
+    }
+
+    fn find_hidden_addresses(&self) -> Vec<Address> {
+        let mut addresses = BTreeSet::new();
+        let mut add = |address| _ = addresses.insert(address);
+        if self.graph.is_some() {
+            self.with_nodes(|nodes| nodes.iter().for_each(|node| for_each_address(node.command, &mut add)));
+        }
+        for index in 0..self.steps.len() {
+            self.launch_at(index).inspect(|launch| launch.kernel.for_each_declared(&mut add));
+        }
+        addresses.into_iter().collect()
     }
 
     /// The bytes that queued replays may still read.

@@ -31,6 +31,17 @@ impl<'a> Reply<'a> {
         Ok(())
     }
 
+    /// Runs `ask` for a query whose answer is one size.
+    pub(crate) fn size(query: &dyn Debug, ask: impl FnOnce(&mut Reply) -> Result) -> Result<usize> {
+        let mut size = 0;
+        let mut keep = |bytes: &[u8]| {
+            size = bytes.try_into().map_or(0, usize::from_ne_bytes);
+            Ok(())
+        };
+        Reply::collect(query, Some(&Type::Unsigned(8)), &mut keep, ask)?;
+        Ok(size)
+    }
+
     pub(crate) fn is_answered(&self) -> bool {
         self.answered
     }

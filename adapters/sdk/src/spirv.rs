@@ -59,6 +59,11 @@ impl Spirv {
             UR_RESULT_ERROR_INVALID_OPERATION,
             "set specialization constants before building"
         );
+        if let Some(bytes) = modules.iter().find_map(|module| module.constant_bytes(id)) {
+            let given = value.len();
+            let code = UR_RESULT_ERROR_INVALID_VALUE;
+            ensure!(given == bytes, code, "specialization constant {id} has {bytes} bytes, not {given}");
+        }
         let outcome =
             modules.iter_mut().map(|module| module.specialize(id, value)).reduce(|one, other| one.or(other));
         outcome.unwrap_or(Ok(())).map_err(as_error(UR_RESULT_ERROR_INVALID_SPEC_ID))

@@ -176,6 +176,11 @@ impl<B: Backend> Transfer<B> {
         Ok(Self::Copy { to, from, bytes })
     }
 
+    /// A copy to or from a buffer, which unlike one of USM may be empty.
+    pub fn buffer_copy(to: Location<B>, from: Location<B>, bytes: usize) -> Result<Option<Self>> {
+        (bytes != 0).then(|| Self::copy(to, from, bytes)).transpose()
+    }
+
     pub fn prefetch(start: Address, bytes: usize, flags: ur_usm_migration_flags_t) -> Result<Self> {
         Location::<B>::Pointer(start).check(bytes)?;
         Ok(Self::Prefetch { start, bytes, to_host: flags.contains(UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST) })

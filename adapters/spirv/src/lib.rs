@@ -84,7 +84,16 @@ pub struct Kernel {
     /// It takes [`Translation::buffer`] after its arguments.
     pub takes_buffer: bool,
     pub required_size: Option<[usize; 3]>,
+    /// The largest work-group that the source allows, in each dimension.
+    pub most_size: Option<[usize; 3]>,
     pub sub_group_size: Option<usize>,
+}
+
+impl Kernel {
+    /// The most work-items in a work-group that the source allows.
+    pub fn most_items(&self) -> Option<usize> {
+        self.most_size.map(|size| size.into_iter().fold(1, usize::saturating_mul))
+    }
 }
 
 /// A global variable that the host may reach.

@@ -20,6 +20,7 @@ pub struct Function<'a> {
 #[derive(Default)]
 pub struct Modes {
     pub required_size: Option<[usize; 3]>,
+    pub most_size: Option<[usize; 3]>,
     pub sub_group_size: Option<usize>,
     /// A multiplication and an addition may not be fused.
     pub is_exact: bool,
@@ -85,6 +86,9 @@ impl<'a> Linked<'a> {
                 match (ExecutionMode::from_u32(instruction.word(1)?), instruction.skip(2).operands) {
                     (Some(ExecutionMode::LocalSize), &[x, y, z]) => {
                         modes.required_size = Some([x, y, z].map(|size| size.max(1) as usize))
+                    }
+                    (Some(ExecutionMode::MaxWorkgroupSizeINTEL), &[x, y, z]) => {
+                        modes.most_size = Some([x, y, z].map(|size| size.max(1) as usize))
                     }
                     (Some(ExecutionMode::SubgroupSize), &[size]) => {
                         modes.sub_group_size = Some(size as usize)

@@ -62,6 +62,29 @@ impl Module {
         })
     }
 
+    /// The size of a specialization constant's value. A boolean takes one byte.
+    pub fn constant_bytes(&self, id: u32) -> Option<usize> {
+        let target =
+            self.instructions(0).find_map(|instruction| match (instruction.op, instruction.operands) {
+                (Op::Decorate, &[target, kind, number]) if kind == spirv::Decoration::SpecId as u32 => {
+                    (number == id).then_some(target)
+                }
+                _ => None,
+            })?;
+        let ty =
+            self.instructions(0).find_map(|instruction| match (instruction.op, instruction.operands) {
+                (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, result, ..]) => {
+                    (result == target).then_some(ty)
+                }
+                _ => None,
+            })?;
+        self.instructions(0).find_map(|instruction| match (instruction.op, instruction.operands) {
+            (Op::TypeBool, &[result]) if result == ty => Some(1),
+            (Op::TypeInt | Op::TypeFloat, &[result, bits, ..]) if result == ty => Some(bits as usize / 8),
+            _ => None,
+        })
+    }
+
     pub fn specialize(&mut self, id: u32, value: &[u8]) -> Result {
         let names_it = |instruction: Instruction| {
             instruction.op == Op::Decorate

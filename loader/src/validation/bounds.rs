@@ -1,8 +1,7 @@
-//! Copies, fills and hints that pass the end of an allocation or a buffer.
+//! Copies, fills and hints that pass the end of an allocation, a buffer or an image.
 
-use super::objects::room_at;
-use crate::dispatch::forward;
-use ur_api::call::urMemGetInfo;
+use super::objects::allocation_at;
+use ur_api::call::{urMemGetInfo, urMemImageGetInfo};
 use ur_api::error::Result;
 use ur_api::reflect::Arguments;
 use ur_api::*;
@@ -18,6 +17,10 @@ const BUFFERS: [(&str, &str); 5] = [
     ("hSrcMem", "src"),
     ("hDstMem", "dst"),
 ];
+
+/// Each argument that names an image, and the one that says where its region starts.
+const IMAGES: [(&str, &str); 3] =
+    [("hImage", "origin"), ("hImageSrc", "srcOrigin"), ("hImageDst", "dstOrigin")];
 
 /// One side of a rectangle copy: `buffer`, `host`, `src` or `dst`. A pitch of 0 is replaced by the packed one.
 pub fn pitches(call: Arguments, side: &str, region: ur_rect_region_t) -> Option<[u64; 2]> {
@@ -49,7 +52,16 @@ pub fn check(call: Arguments) -> Result {
     const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_SIZE;
     let number = |name: &str| call.get::<u64>(name);
     for (name, pitch) in POINTERS.into_iter().zip(["dstPitch", "srcPitch", "pitch", "pitch"]) {
-        let Some((room, made_by)) = call.get(name).and_then(room_at) else { continue };
+        let Some(found) = call.get(name).and_then(allocation_at) else { continue };
+        let (room, whole, made_by) = (found.room, found.bytes, &found.made_by);
+        // The header holds this against the whole allocation, so that a copy may start in the middle of a row.
+        let area =
+            number(pitch).zip(number("height")).map_or(0, |(pitch, height)| pitch.saturating_mul(height));
+        ensure!(
+            area <= whole as u64,
+            CODE,
+            "{pitch} times height is {area} bytes, and the allocation at {name} has {whole}; it came from {made_by}"
+        );
         let rows = || {
             Some(
                 number(pitch)?
@@ -73,17 +85,20 @@ pub fn check(call: Arguments) -> Result {
         let linear =
             || Some(number("offset").or(number(&format!("{side}Offset")))?.saturating_add(number("size")?));
         let Some(end) = rectangle_end(call, side).or_else(linear) else { continue };
-        let mut size = u64::MAX;
-        let query = urMemGetInfo {
-            hMemory: buffer,
-            propName: UR_MEM_INFO_SIZE,
-            propSize: 8,
-            pPropValue: (&raw mut size).cast(),
-            pPropSizeRet: std::ptr::null_mut(),
-        };
-        // SAFETY: the handle has passed the table's checks.
-        unsafe { forward(query) };
+        let size = ask!(urMemGetInfo { hMemory: buffer, propName: UR_MEM_INFO_SIZE }).unwrap_or(u64::MAX);
         ensure!(end <= size, CODE, "the call reaches {end} bytes into {name}, which has {size}");
     }
-    Ok(())
+    IMAGES.into_iter().try_for_each(|(image, origin)| check_image(call, image, origin))
+}
+
+fn check_image(call: Arguments, image: &str, origin: &str) -> Result {
+    let (Some(image), Some(at), Some(region)) =
+        (call.get(image), call.get::<ur_rect_offset_t>(origin), call.get::<ur_rect_region_t>("region"))
+    else {
+        return Ok(());
+    };
+    let extent = check::image_extent(|query| ask!(urMemImageGetInfo { hMemory: image, propName: query }));
+    let origin = [at.x, at.y, at.z].map(|n| n as usize);
+    let size = [region.width, region.height, region.depth].map(|n| n as usize);
+    extent.map_or(Ok(()), |extent| check::image_region(origin, size, extent))
 }

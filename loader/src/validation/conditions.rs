@@ -5,7 +5,6 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 use super::bounds::pitches;
-use crate::dispatch::forward;
 use ur_api::call::*;
 use ur_api::error::Result;
 use ur_api::reflect::Arguments;
@@ -17,10 +16,8 @@ const VALUE: ur_result_t = UR_RESULT_ERROR_INVALID_VALUE;
 /// An argument that must not be 0, the functions in whose names one of these parts stands, and the code.
 const NOT_ZERO: &[(&str, &[&str], ur_result_t)] = &[
     ("size", &["USMHostAllocRegister"], VALUE),
-    ("size", &["urUSMHostAlloc", "urUSMDeviceAlloc", "urUSMSharedAlloc"], UR_RESULT_ERROR_INVALID_USM_SIZE),
     ("size", &["MemBufferCreate"], UR_RESULT_ERROR_INVALID_BUFFER_SIZE),
     ("size", &["Fill", "Memcpy", "Prefetch", "Advise"], SIZE),
-    ("widthInBytes", &["USMPitchedAlloc"], UR_RESULT_ERROR_INVALID_USM_SIZE),
     ("patternSize", &["Fill"], SIZE),
     ("width", &["Fill2D"], SIZE),
     ("height", &["2D"], SIZE),
@@ -33,20 +30,37 @@ const NOT_ZERO: &[(&str, &[&str], ur_result_t)] = &[
     ("numKernelUpdates", &["UpdateKernelLaunch"], SIZE),
 ];
 
-/// What comes before the table's checks, because the API gives it another code than they do.
-pub fn check_lists(call: Arguments) -> Result {
-    let (list, count) = (call.get::<usize>("phKernelAlternatives"), call.get::<u32>("numKernelAlternatives"));
-    ensure!(
-        list.map(|list| list == 0) == count.map(|count| count == 0),
-        VALUE,
-        "pass phKernelAlternatives and its length, or neither"
-    );
-    let has_no_room = call.get("propSize") == Some(0usize) && call.get("pPropValue") != Some(0usize);
-    ensure!(call.function.id != urEventGetProfilingInfo::ID || !has_no_room, VALUE, "propSize is 0");
+/// The conditions that the header lists ahead of a call's wait lists. They need no pointer to be valid.
+pub fn check_ahead_of_wait_lists(call: Arguments) -> Result {
+    let name = call.function.name;
+    if ["USMFill", "USMMemcpy", "EnqueueUSMPrefetch"].iter().any(|part| name.contains(part)) {
+        sizes(call)?;
+    }
+    if name.contains("AppendKernelLaunch") {
+        dimensions(call.get("workDim"))?;
+        let (list, count) =
+            (call.get::<usize>("phKernelAlternatives"), call.get::<u32>("numKernelAlternatives"));
+        ensure!(
+            list.map(|list| list == 0) == count.map(|count| count == 0),
+            VALUE,
+            "pass phKernelAlternatives and its length, or neither"
+        );
+    }
     Ok(())
 }
 
+/// The conditions are checked in the order in which the header lists them.
 pub fn check(call: Arguments) -> Result {
+    check_ahead_of_wait_lists(call)?;
+    // SAFETY: every pointer has passed the table's checks, and is null or valid.
+    unsafe {
+        queues_and_events(call)?;
+        sizes(call)?;
+        [lists, allocations, memory_objects, programs, ranges].into_iter().try_for_each(|check| check(call))
+    }
+}
+
+fn sizes(call: Arguments) -> Result {
     for &(name, functions, code) in NOT_ZERO {
         let is_zero = call.get(name) == Some(0u64) || call.get(name) == Some(0u32);
         ensure!(
@@ -55,14 +69,18 @@ pub fn check(call: Arguments) -> Result {
             "{name} is 0"
         );
     }
+    let has_no_room = call.get("propSize") == Some(0usize) && call.get("pPropValue") != Some(0usize);
+    ensure!(call.function.id != urEventGetProfilingInfo::ID || !has_no_room, VALUE, "propSize is 0");
     patterns(call)?;
-    rectangles(call)?;
-    // SAFETY: every pointer has passed the table's checks, and is null or valid.
-    unsafe {
-        [lists, allocations, memory_objects, programs, ranges, queues_and_events]
-            .into_iter()
-            .try_for_each(|check| check(call))
+    rectangles(call)
+}
+
+fn dimensions(counts: impl IntoIterator<Item = u32>) -> Result {
+    for count in counts {
+        let code = UR_RESULT_ERROR_INVALID_WORK_DIMENSION;
+        ensure!((1..=3).contains(&count), code, "a range has 1, 2 or 3 dimensions, not {count}");
     }
+    Ok(())
 }
 
 fn patterns(call: Arguments) -> Result {
@@ -147,35 +165,31 @@ unsafe fn lists(call: Arguments) -> Result {
 }
 
 unsafe fn allocations(call: Arguments) -> Result {
+    const USM_SIZE: ur_result_t = UR_RESULT_ERROR_INVALID_USM_SIZE;
+    const OPERATION: ur_result_t = UR_RESULT_ERROR_INVALID_OPERATION;
+    let Some(device) = call.get::<usize>("pUSMDesc").map(|_| call.get::<ur_device_handle_t>("hDevice"))
+    else {
+        return Ok(());
+    };
+    // Host memory names no device, so its limits are left to the adapter.
+    let ask = |query| -> Option<u64> { ask!(urDeviceGetInfo { hDevice: device?, propName: query }) };
+    if call.function.id == urUSMDeviceAlloc::ID {
+        ensure!(ask(UR_DEVICE_INFO_USM_DEVICE_SUPPORT) != Some(0), OPERATION, "the device has no device USM");
+    }
     let alignment = pointee::<ur_usm_desc_t>(call, "pUSMDesc").map_or(0, |how| how.align);
     ensure!(
         alignment == 0 || alignment.is_power_of_two(),
         VALUE,
         "the alignment {alignment} is not a power of two"
     );
-    let needed = match call.function.id {
-        urUSMDeviceAlloc::ID => UR_DEVICE_INFO_USM_DEVICE_SUPPORT,
-        urUSMSharedAlloc::ID => UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT,
-        _ => return Ok(()),
-    };
-    let ask = |query| {
-        client::value::<u64>(|room, to, size| {
-            forward(urDeviceGetInfo {
-                hDevice: call.get("hDevice").unwrap_or_default(),
-                propName: query,
-                propSize: room,
-                pPropValue: to,
-                pPropSizeRet: size,
-            })
-        })
-    };
-    ensure!(ask(needed) != Ok(0), UR_RESULT_ERROR_INVALID_OPERATION, "the device has no {needed:?}");
+    let bytes = call.get::<u64>("size").or(call.get("widthInBytes")).unwrap_or(0);
+    ensure!(bytes != 0, USM_SIZE, "the size is 0");
     let most = ask(UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE).unwrap_or(u64::MAX);
-    ensure!(
-        call.get("size") <= Some(most),
-        UR_RESULT_ERROR_INVALID_USM_SIZE,
-        "one allocation can have {most} bytes"
-    );
+    ensure!(bytes <= most, USM_SIZE, "one allocation can have {most} bytes");
+    if call.function.id == urUSMSharedAlloc::ID {
+        let kinds = [UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT, UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT];
+        ensure!(kinds.map(ask) != [Some(0); 2], OPERATION, "the device has no shared USM");
+    }
     Ok(())
 }
 
@@ -186,16 +200,8 @@ unsafe fn memory_objects(call: Arguments) -> Result {
         }
         urMemImageCreate::ID => call.get("pHost").unwrap_or(0),
         urMemBufferPartition::ID => {
-            let whole = client::value::<usize>(|room, to, size| {
-                let buffer = call.get("hBuffer").unwrap_or_default();
-                forward(urMemGetInfo {
-                    hMemory: buffer,
-                    propName: UR_MEM_INFO_SIZE,
-                    propSize: room,
-                    pPropValue: to,
-                    pPropSizeRet: size,
-                })
-            });
+            let buffer = call.get("hBuffer").unwrap_or_default();
+            let whole = ask!(urMemGetInfo { hMemory: buffer, propName: UR_MEM_INFO_SIZE });
             let fits = |part: &ur_buffer_region_t| {
                 part.size != 0 && part.origin.saturating_add(part.size) <= whole.unwrap_or(usize::MAX)
             };
@@ -255,13 +261,7 @@ unsafe fn ranges(call: Arguments) -> Result {
         "pUpdateKernelLaunch",
         "numKernelUpdates",
     );
-    for dimensions in updates.iter().map(|update| update.newWorkDim).chain(call.get("workDim")) {
-        ensure!(
-            (1..=3).contains(&dimensions),
-            DIMENSION,
-            "a range has 1, 2 or 3 dimensions, not {dimensions}"
-        );
-    }
+    dimensions(updates.iter().map(|update| update.newWorkDim).chain(call.get("workDim")))?;
     if call.function.id == urEnqueueKernelLaunchWithArgsExp::ID {
         ensure!(
             !list::<usize>(call, "pGlobalWorkSize", "workDim").contains(&0),
@@ -293,17 +293,9 @@ unsafe fn queues_and_events(call: Arguments) -> Result {
         }
     }
     for &event in list::<ur_event_handle_t>(call, "phEventWaitList", "numEventsInWaitList") {
-        let status = client::value(|room, to, size| {
-            forward(urEventGetInfo {
-                hEvent: event,
-                propName: UR_EVENT_INFO_COMMAND_EXECUTION_STATUS,
-                propSize: room,
-                pPropValue: to,
-                pPropSizeRet: size,
-            })
-        });
+        let status = ask!(urEventGetInfo { hEvent: event, propName: UR_EVENT_INFO_COMMAND_EXECUTION_STATUS });
         ensure!(
-            status != Ok(UR_EVENT_STATUS_ERROR),
+            status != Some(UR_EVENT_STATUS_ERROR),
             UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS,
             "the command of {event:?} has failed"
         );

@@ -1,8 +1,27 @@
 //! The validation layers. They sit in front of every adapter, Intel's too, and refuse a call that breaks a rule.
 
+/// Puts a query to the adapter, about handles that have passed the table's checks. Gives the answer, if any.
+macro_rules! ask {
+    ($query:ident { $($field:ident: $value:expr),* }) => {{
+        let query = $query { $($field: $value,)* ..Default::default() };
+        // SAFETY: the handles are live, the answer's pointers are the client's own, and each answer that the
+        // layers ask for is a number or a handle, for which any bytes are valid.
+        #[allow(unused_unsafe)]
+        let answer = unsafe {
+            client::value(|room, to, size| {
+                $crate::dispatch::forward($query { propSize: room, pPropValue: to, pPropSizeRet: size, ..query })
+            })
+        };
+        answer.ok()
+    }};
+}
+
+mod addresses;
 mod bounds;
 mod conditions;
 mod objects;
+
+pub use conditions::check_ahead_of_wait_lists;
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use ur_api::error::{Error, Result};
@@ -44,11 +63,11 @@ pub fn around(
         if is_enabled(LIFETIMES) {
             objects::ensure_alive(call)?;
         }
-        if is_enabled(PARAMETERS) {
-            conditions::check_lists(call)?;
-        }
         if !is_well_formed() {
             return Ok(false);
+        }
+        if is_enabled(LIFETIMES) {
+            objects::ensure_memory_is_alive(call)?;
         }
         if is_enabled(PARAMETERS) {
             conditions::check(call)?;

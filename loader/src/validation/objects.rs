@@ -2,6 +2,7 @@
 //!
 //! What the layer has not seen being made is never refused.
 
+use super::addresses;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, VecDeque};
 use ur_api::call::*;
@@ -13,6 +14,7 @@ use ur_api::*;
 const MOST_RELEASED: usize = 1 << 16;
 
 const MEMORY: &str = "USM allocation";
+const KERNEL_ARGUMENT: &str = "a kernel argument";
 const ADAPTER: &str = "ur_adapter_handle_t";
 
 /// The kinds that count references, with the code for one that is gone.
@@ -91,40 +93,60 @@ unsafe fn inputs(record: &Record, at: *const u8, visit: &mut dyn FnMut(&'static 
             };
             let (ty, place) = (member.map_or(field.ty, |member| member.2), at.add(field.offset));
             if member.is_some_and(|member| member.1 == "pointer") {
-                visit("a kernel argument", (MEMORY, *place.cast()));
+                visit(KERNEL_ARGUMENT, (MEMORY, *place.cast()));
             }
             handles(field.name, ty, place, field.count.map_or(1, |count| count.read(at)), visit);
         }
     }
 }
 
-pub fn ensure_alive(call: Arguments) -> Result {
-    let mut used: Vec<_> =
-        super::bounds::POINTERS.iter().filter_map(|&name| Some((name, (MEMORY, call.get(name)?)))).collect();
-    used.extend(
-        call.get("pArgValue")
-            .filter(|_| call.function.id == urKernelSetArgPointer::ID)
-            .map(|at| ("a kernel argument", (MEMORY, at))),
-    );
+/// The handles and kernel arguments of a call, each with the name of its parameter.
+fn inputs_of(call: Arguments) -> Vec<(&'static str, Key)> {
+    let mut used = Vec::new();
     // SAFETY: whoever made `call` vouches for it.
     unsafe { inputs(call.function.arguments, call.as_ptr(), &mut |name, key| used.push((name, key))) };
+    used
+}
+
+/// The error for using an object that the program has released.
+fn misuse(call: Arguments, name: &str, key @ (kind, address): Key) -> Option<error::Error> {
+    let made_by = OBJECTS.lock().known.get(&key).filter(|object| object.references == 0)?.made_by.clone();
+    let fault = if released_by(call) == Some(key) { "double release" } else { "use after release" };
+    let code = COUNTED.iter().find(|counted| counted.0 == kind)?.1;
+    Some(error!(code, "{fault}: {name} is the {kind} {address:#x}, which is gone; it came from {made_by}"))
+}
+
+/// Refuses a handle that is gone. It follows none, so it can come before the table's checks.
+pub fn ensure_alive(call: Arguments) -> Result {
+    let mut handles = inputs_of(call).into_iter().filter(|(_, key)| ![ADAPTER, MEMORY].contains(&key.0));
+    handles.find_map(|(name, key)| misuse(call, name, key)).map_or(Ok(()), Err)
+}
+
+/// Refuses a pointer to freed USM. Unlike a handle's, its address may since have become any other memory.
+pub fn ensure_memory_is_alive(call: Arguments) -> Result {
     // Asking what a pointer is does not use it.
-    used.retain(|(_, key)| {
-        key.0 != ADAPTER && (key.0 != MEMORY || call.function.id != urUSMGetMemAllocInfo::ID)
-    });
-    let objects = OBJECTS.lock();
-    for (name, key @ (kind, address)) in used {
-        let Some(object) = objects.known.get(&key).filter(|object| object.references == 0) else { continue };
-        let fault = if released_by(call) == Some(key) { "double release" } else { "use after release" };
-        let sentence = format!(
-            "{fault}: {name} is the {kind} {address:#x}, which is gone; it came from {}",
-            object.made_by
-        );
-        match COUNTED.iter().find(|counted| counted.0 == kind) {
-            // A kernel may be handed a pointer that it does not follow.
-            Some(&(_, code)) if name != "a kernel argument" => return Err(error::Error::new(code, sentence)),
-            _ => super::log(UR_LOGGER_LEVEL_WARN, &format!("{}: {sentence}", call.function.name)),
+    if call.function.id == urUSMGetMemAllocInfo::ID {
+        return Ok(());
+    }
+    let mut used = inputs_of(call);
+    used.extend(super::bounds::POINTERS.iter().filter_map(|&name| Some((name, (MEMORY, call.get(name)?)))));
+    if call.function.id == urKernelSetArgPointer::ID {
+        used.extend(call.get("pArgValue").map(|address| (KERNEL_ARGUMENT, (MEMORY, address))));
+    }
+    let must_be_usm = ["USMFree", "USMFill"].iter().any(|part| call.function.name.contains(part));
+    for (name, key @ (_, address)) in used.into_iter().filter(|(_, key)| key.0 == MEMORY) {
+        let Some(error) = misuse(call, name, key) else { continue };
+        if allocation_at(address).is_some()
+            || addresses::is_usm(call, address)
+            || !must_be_usm && addresses::is_readable(address)
+        {
+            continue;
         }
+        if name != KERNEL_ARGUMENT {
+            return Err(error);
+        }
+        // A kernel may be handed a pointer that it does not follow.
+        super::log(UR_LOGGER_LEVEL_WARN, &format!("{}: {error}", call.function.name));
     }
     Ok(())
 }
@@ -234,7 +256,7 @@ impl Objects {
                 _ if is_borrowed => {}
                 _ => {
                     self.made += 1;
-                    let (bytes, made_by) = (call.get("size"), ur_trace::describe(call));
+                    let (bytes, made_by) = (allocated_bytes(call), ur_trace::describe(call));
                     self.known.insert(
                         key,
                         Object { references: 1, bytes, made_by, number: self.made, is_lent: false },
@@ -245,8 +267,25 @@ impl Objects {
     }
 }
 
-/// The bytes from `address` to the end of its allocation, and the call that made that.
-pub fn room_at(address: usize) -> Option<(usize, String)> {
+/// The size of what an allocation that has succeeded has made.
+fn allocated_bytes(call: Arguments) -> Option<usize> {
+    let pitched = || {
+        // SAFETY: the call has written its pitch there.
+        let pitch = unsafe { *call.get::<*const usize>("pResultPitch")?.as_ref()? };
+        pitch.checked_mul(call.get("height")?)
+    };
+    call.get("size").or_else(pitched)
+}
+
+pub struct Allocation {
+    pub bytes: usize,
+    /// From the address that was asked about to the end.
+    pub room: usize,
+    pub made_by: String,
+}
+
+/// The live allocation that holds `address`.
+pub fn allocation_at(address: usize) -> Option<Allocation> {
     let objects = OBJECTS.lock();
     let (&(_, start), object) = objects
         .known
@@ -254,7 +293,9 @@ pub fn room_at(address: usize) -> Option<(usize, String)> {
         .rev()
         .take(64)
         .find(|(_, object)| object.references > 0)?;
-    Some((object.bytes?.checked_sub(address - start).filter(|&room| room > 0)?, object.made_by.clone()))
+    let bytes = object.bytes?;
+    let room = bytes.checked_sub(address - start).filter(|&room| room > 0)?;
+    Some(Allocation { bytes, room, made_by: object.made_by.clone() })
 }
 
 /// A line for each object that the program still holds, oldest first.

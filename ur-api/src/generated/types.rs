@@ -513,7 +513,7 @@ pub const UR_DEVICE_BINARY_TARGET_NATIVE_CPU: &std::ffi::CStr = c"native_cpu";
 record!(ur_device_binary_t {
     stype: ur_structure_type_t [UNCHECKED];
     pNext: *const c_void [OPTIONAL CHAIN];
-    pDeviceTargetSpec: *const c_char [];
+    pDeviceTargetSpec: *const c_char [UNCHECKED];
 });
 enumeration!(ur_device_type_t {
     UR_DEVICE_TYPE_DEFAULT = 1;
@@ -903,8 +903,8 @@ enumeration!(ur_image_info_t {
     UR_IMAGE_INFO_NUM_SAMPLES = 9 => u32;
 });
 record!(ur_image_format_t {
-    channelOrder: ur_image_channel_order_t [];
-    channelType: ur_image_channel_type_t [];
+    channelOrder: ur_image_channel_order_t [UNCHECKED];
+    channelType: ur_image_channel_type_t [UNCHECKED];
 });
 record!(ur_image_desc_t {
     stype: ur_structure_type_t [UNCHECKED];

@@ -18,6 +18,8 @@ use sys::CUfunction_attribute::{self, *};
 use sys::CUlaunchAttributeID::*;
 
 pub const WARP: usize = 32;
+/// The driver must be told to allow a cluster of more blocks, which not every GPU can run.
+const PORTABLE_CLUSTER: u32 = 8;
 /// SYCL's compiler gives a kernel that uses the global offset a twin with this suffix.
 pub const WITH_OFFSET: &str = "_with_offset";
 
@@ -217,6 +219,12 @@ fn launch_with_attributes(stream: Id, ready: Ready, options: LaunchOptions) -> R
             sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x: words[0], y: words[1], z: words[2] };
         sys::CUlaunchAttribute { id, pad: [0; 4], value }
     };
+    if options
+        .cluster
+        .is_some_and(|groups| groups.into_iter().fold(1, u32::saturating_mul) > PORTABLE_CLUSTER)
+    {
+        cu!(cuFuncSetAttribute(ready.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))?;
+    }
     let mut attributes = smallvec::SmallVec::<[_; 2]>::new();
     attributes.extend(options.cooperative.then(|| attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0])));
     attributes.extend(options.cluster.map(|groups| attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, groups)));

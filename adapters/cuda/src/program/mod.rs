@@ -8,6 +8,7 @@ use crate::prelude::*;
 use image::Image;
 use metadata::Metadata;
 use std::ffi::CString;
+use ur_adapter_sdk::memory::with_retry;
 use ur_adapter_sdk::spirv::Spirv;
 
 pub struct Program {
@@ -48,6 +49,11 @@ impl Part {
 
     fn build(&self, spirv: Option<&Spirv>, options: &CStr) -> Result {
         self.attempt(options, || {
+            ensure!(
+                !ur_adapter_sdk::in_host_task(),
+                UR_RESULT_ERROR_INVALID_OPERATION,
+                "loading a module waits for all work on the GPU, this host task included; build the program first"
+            );
             let image = match spirv.map(|spirv| spirv.translate(crate::spirv::DIALECT)).transpose()? {
                 Some(translation) => &Image::new(&crate::spirv::compile(
                     translation,
@@ -56,7 +62,7 @@ impl Part {
                 )?)?,
                 None => self.image()?,
             };
-            self.site.run(|| image.load(options)).map(|module| _ = self.module.set(module))
+            with_retry(|| self.site.run(|| image.load(options))).map(|module| _ = self.module.set(module))
         })
     }
 
@@ -197,7 +203,8 @@ impl Program {
         let Some(spirv) = &self.spirv else { return Ok(Some((name.into(), self.metadata.demands(name)))) };
         Ok(spirv.kernel(name)?.map(|kernel| {
             let (required_size, sub_group_size) = (kernel.required_size, kernel.sub_group_size);
-            let demands = Demands { required_size, sub_group_size, takes_range: true, ..Demands::default() };
+            let (most_size, most_items) = (kernel.most_size, kernel.most_items());
+            let demands = Demands { required_size, most_size, most_items, sub_group_size, takes_range: true };
             (CString::new(&*kernel.symbol).unwrap_or_default(), demands)
         }))
     }
@@ -205,7 +212,8 @@ impl Program {
 
 impl backend::Native for Program {
     fn native(&self) -> Result<usize> {
-        Ok(self.built()[0].module()?.0)
+        // Before a build there is no module, which the header has no error for.
+        Ok(self.built()[0].module.get().map_or(0, |module| module.0))
     }
 }
 

@@ -1,10 +1,10 @@
 //! Turns a command into driver calls on one stream.
 
-use super::{Lane, staging};
-use crate::driver::in_stream;
+use super::copy::{Rows, Side, copy};
+use super::{Lane, host_step};
 use crate::graph::Graph;
 use crate::prelude::*;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use crate::usm;
 use sys::CUmem_advise::*;
 
 /// CUDA's name for the host, where it expects a device.
@@ -27,61 +27,75 @@ const ADVICE: &[(ur_usm_advice_flags_t, sys::CUmem_advise, bool)] = &[
     (UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_HOST, CU_MEM_ADVISE_UNSET_ACCESSED_BY, true),
 ];
 
-static HOST_WORK: AtomicUsize = AtomicUsize::new(0);
-
-/// Whether a stream has yet to run code on the host, which may write host memory or wait for the caller.
 #[inline]
-pub fn host_tasks_are_pending() -> bool {
-    HOST_WORK.load(SeqCst) != 0
-}
-
-/// Runs `work` on the host, in its place in the stream.
-pub fn on_host(stream: Id, work: impl FnOnce() + Send + 'static) -> Result {
-    struct Pending;
-
-    impl Drop for Pending {
-        fn drop(&mut self) {
-            HOST_WORK.fetch_sub(1, SeqCst);
-        }
-    }
-    HOST_WORK.fetch_add(1, SeqCst);
-    let pending = Pending;
-    in_stream(stream, move || {
-        work();
-        drop(pending);
-    })
-}
-
-#[inline]
-fn address(place: Place<Cuda>, site: &Site) -> Result<Address> {
+pub fn address_of(place: Place<Cuda>, site: &Site) -> Result<Address> {
     match place {
         Place::Pointer(address) => Ok(address),
         Place::Buffer(buffer, offset) => Ok(buffer.address(site)?.offset(offset)),
     }
 }
 
-#[inline(always)]
-pub fn issue(lane: &Lane, command: Command<Cuda>) -> Result {
+/// The rows of each slice of a rectangle copy.
+pub fn rows_of(
+    to: Rect<Cuda>,
+    from: Rect<Cuda>,
+    [width, count, slices]: [usize; 3],
+    site: &Site,
+) -> Result<impl Iterator<Item = Rows>> {
+    let (to_start, from_start) = (address_of(to.start, site)?, address_of(from.start, site)?);
+    Ok((0..slices).map(move |slice| {
+        let side = |start: Address, rect: Rect<Cuda>| Side {
+            start: start.offset(slice * rect.slice_pitch),
+            pitch: rect.row_pitch,
+        };
+        Rows { to: side(to_start, to), from: side(from_start, from), width, count }
+    }))
+}
+
+/// Whether the GPU may write memory from `malloc` when it runs this command.
+pub fn writes_ordinary_memory(site: &Site, command: Command<Cuda>) -> bool {
+    let is_ordinary = |address| address != Address(0) && usm::describe(address).is_none();
     match command {
-        Command::Launch(launch) => launch.kernel.launch(&lane.site, lane.stream, launch),
-        Command::Copy { to, from, bytes } => {
-            staging::copy(lane, address(to, &lane.site)?, address(from, &lane.site)?, bytes)
-        }
-        _ => issue_rare(lane, command),
+        Command::Copy { to: Place::Pointer(to), .. }
+        | Command::CopyRect { to: Rect { start: Place::Pointer(to), .. }, .. } => is_ordinary(to),
+        Command::Launch(launch) if site.reaches_ordinary_memory => launch
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument.1, Argument::Pointer(to) if is_ordinary(to))),
+        _ => false,
     }
 }
 
-fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
+/// `may_block` says that the caller waits for the command anyway.
+#[inline(always)]
+pub fn issue(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Result {
+    let site = &*lane.site;
+    match command {
+        Command::Launch(launch) => {
+            launch.kernel.launch(site, lane.stream, launch)?;
+            if site.reaches_ordinary_memory && writes_ordinary_memory(site, command) {
+                lane.add_device_hazard()?;
+            }
+            Ok(())
+        }
+        Command::Copy { to, from, bytes } => {
+            copy(lane, Rows::plain(address_of(to, site)?, address_of(from, site)?, bytes), may_block)
+        }
+        _ => issue_rare(lane, command, may_block),
+    }
+}
+
+#[inline(never)]
+fn issue_rare(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Result {
     let (site, stream) = (&*lane.site, lane.stream);
-    let is_shared = |start| crate::usm::describe(start).is_some_and(|found| found.kind == UR_USM_TYPE_SHARED);
+    let is_shared = |start| usm::describe(start).is_some_and(|found| found.kind == UR_USM_TYPE_SHARED);
     let device = |is_host| if is_host { HOST } else { site.ordinal };
     match command {
-        Command::CopyRect { to, from, size } if host_tasks_are_pending() => {
-            let (to_start, from_start) = (address(to.start, site)?, address(from.start, site)?);
-            let mut rows = to.rows(size).zip(from.rows(size));
-            rows.try_for_each(|(to, from)| {
-                staging::copy(lane, to_start.offset(to), from_start.offset(from), size[0])
-            })
+        Command::CopyRect { to, from, size } => {
+            rows_of(to, from, size, site)?.try_for_each(|rows| copy(lane, rows, may_block))
+        }
+        Command::Fill { to, pattern, bytes } => {
+            fill(stream, address_of(to, site)?, pattern, bytes / pattern.len())
         }
         // Both are hints, which a GPU that cannot migrate pages on demand rejects.
         Command::Prefetch { start, bytes, to_host } if is_shared(start) => {
@@ -95,21 +109,10 @@ fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
             })
         }
         Command::Map { buffer, offset, bytes, flags, mapped } => {
-            let discards = flags.contains(UR_MAP_FLAG_WRITE_INVALIDATE_REGION);
-            mapped.set(buffer.map(offset, bytes, discards || flags.contains(UR_MAP_FLAG_WRITE))?);
-            if discards {
-                Ok(())
-            } else {
-                staging::copy(lane, mapped.get(), buffer.address(site)?.offset(offset), bytes)
-            }
+            mapped.set(buffer.map(lane, offset..offset + bytes, flags, may_block)?);
+            Ok(())
         }
-        Command::Unmap { buffer, mapped } => {
-            let (mapping, mirrored) = buffer.unmap(mapped, site)?;
-            if mapping.writes {
-                staging::copy(lane, mirrored, mapping.start, mapping.bytes)?;
-            }
-            in_stream(stream, move || drop(mapping))
-        }
+        Command::Unmap { buffer, mapped } => buffer.unmap(lane, mapped),
         Command::Variable { program, name, offset, bytes, host, to_host } => {
             let (start, size) = program.find_variable(site.ordinal, name)?;
             ensure!(
@@ -119,66 +122,19 @@ fn issue_rare(lane: &Lane, command: Command<Cuda>) -> Result {
             );
             let (to, from) =
                 if to_host { (host, start.offset(offset)) } else { (start.offset(offset), host) };
-            staging::copy(lane, to, from, bytes)
+            copy(lane, Rows::plain(to, from, bytes), may_block)
         }
-        Command::HostTask(task) => on_host(stream, move || task.run()),
+        Command::HostTask(task) => host_step::queue(lane, move || task.run()),
         Command::Native { enqueue, .. } => {
             enqueue();
             Ok(())
-        }
-        _ => Graph::of(command)
-            .map_or_else(|| issue_directly(site, stream, command), |graph| graph.launch(stream)),
-    }
-}
-
-/// The commands that need nothing from the host when they run, so that a graph can hold them.
-#[inline(never)]
-pub fn issue_directly(site: &Site, stream: Id, command: Command<Cuda>) -> Result {
-    match command {
-        Command::Launch(launch) => launch.kernel.launch(site, stream, launch),
-        Command::Copy { to, from, bytes } => {
-            let (to, from) = (address(to, site)?, address(from, site)?);
-            cu!(cuMemcpyAsync(to, from, bytes, stream))
-        }
-        Command::CopyRect { to, from, size: [width, rows, slices] } => {
-            let (to_start, from_start) = (address(to.start, site)?, address(from.start, site)?);
-            (0..slices).try_for_each(|slice| {
-                let sides = [(to_start, to), (from_start, from)]
-                    .map(|(start, rect)| (start.offset(slice * rect.slice_pitch), rect.row_pitch));
-                cu!(cuMemcpy2DAsync_v2(&rectangle(sides, width, rows), stream))
-            })
-        }
-        Command::Fill { to, pattern, bytes } => {
-            fill(stream, address(to, site)?, pattern, bytes / pattern.len())
         }
         Command::Marker
         | Command::Barrier
         | Command::Timestamp
         | Command::Prefetch { .. }
         | Command::Advise { .. } => Ok(()),
-        other => Err(other.unsupported()),
-    }
-}
-
-/// `to` and `from` are each an address and a pitch.
-fn rectangle([to, from]: [(Address, usize); 2], width: usize, rows: usize) -> sys::CUDA_MEMCPY2D {
-    sys::CUDA_MEMCPY2D {
-        srcXInBytes: 0,
-        srcY: 0,
-        srcMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        srcHost: null(),
-        srcDevice: from.0.0 as u64,
-        srcArray: null_mut(),
-        srcPitch: from.1,
-        dstXInBytes: 0,
-        dstY: 0,
-        dstMemoryType: sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-        dstHost: null_mut(),
-        dstDevice: to.0.0 as u64,
-        dstArray: null_mut(),
-        dstPitch: to.1,
-        WidthInBytes: width,
-        Height: rows,
+        _ => Graph::of(command).ok_or_else(|| command.unsupported())?.launch(lane),
     }
 }
 

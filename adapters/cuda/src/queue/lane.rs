@@ -1,5 +1,7 @@
 //! One CUDA stream.
 
+use super::hazard::{Hazard, Hazards};
+use super::host_step::Gate;
 use crate::event::{Event, Mark};
 use crate::prelude::*;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,12 +19,17 @@ pub struct Lane {
     /// For out-of-order queues: how many commands it has had, and how many are known to be complete.
     pub issued: AtomicU64,
     pub finished: AtomicU64,
-    owned: bool,
+    pub hazards: Hazards,
+    /// Made for the first host step.
+    pub(super) gate: Mutex<Option<Arc<Gate>>>,
+    /// The latest time that the clock has given to an event of this stream.
+    pub latest_end: Arc<AtomicU64>,
+    pub owned: bool,
     pub site: Arc<Site>,
 }
 
 /// Creates a stream in the current context.
-pub fn create_stream(flags: ur_queue_flags_t) -> Result<Id> {
+fn create_stream(flags: ur_queue_flags_t) -> Result<Id> {
     let mut highest = 0;
     let lowest = get!(cuCtxGetStreamPriorityRange(&mut highest))?;
     let priority = if flags.contains(UR_QUEUE_FLAG_PRIORITY_HIGH) { highest } else { lowest };
@@ -47,6 +54,9 @@ impl Lane {
             spare: Mutex::default(),
             issued: 0.into(),
             finished: 0.into(),
+            hazards: Hazards::default(),
+            gate: Mutex::default(),
+            latest_end: Arc::default(),
             owned,
             site: site.clone(),
         }
@@ -82,7 +92,20 @@ impl Lane {
 
     #[inline]
     pub fn wait_for(self: &Arc<Self>, event: &Event) -> Result {
-        if event.is_in(self) { Ok(()) } else { cu!(cuStreamWaitEvent(self.stream, event.end.0, 0)) }
+        if event.is_in(self) {
+            return Ok(());
+        }
+        cu!(cuStreamWaitEvent(self.stream, event.end, 0))?;
+        if let Some(other) = event.lane().filter(|other| other.hazards.may_have_any()) {
+            self.hazards.inherit(&other.hazards);
+        }
+        Ok(())
+    }
+
+    /// For a kernel or a graph that has just been queued, and that writes ordinary host memory.
+    pub fn add_device_hazard(&self) -> Result {
+        self.hazards.add(Hazard::Device, self.mark(false)?.into());
+        Ok(())
     }
 
     #[inline]

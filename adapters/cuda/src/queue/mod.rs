@@ -1,15 +1,20 @@
 //! Queues. One that is in order is a single stream, and submitting to it takes no lock.
 
+mod copy;
+mod hazard;
+mod host_step;
 mod issue;
 mod lane;
 mod spread;
 mod staging;
 
-pub use issue::{host_tasks_are_pending, issue_directly};
+pub use copy::{Rows, copy, drop_after_copies};
+pub use host_step::GatePool;
+pub use issue::{address_of, rows_of, writes_ordinary_memory};
 pub use lane::Lane;
-pub use staging::Stager;
+pub use staging::SlotPool;
 
-use crate::event::{Event, Timing};
+use crate::event::{Event, Start};
 use crate::graph::Graph;
 use crate::prelude::*;
 use spread::Spread;
@@ -61,10 +66,12 @@ impl Queue {
         if self.buffers_move {
             bring_buffers(lane, command)?;
         }
-        let is_timed = submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp));
-        let timing = is_timed.then(|| Timing::start(lane)).transpose()?;
-        issue::issue(lane, command)?;
-        let event = submission.wants_event.then(|| Event::record(lane, timing)).transpose()?;
+        let event = if submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp)) {
+            Some(issue_timed(lane, command, submission.blocking)?)
+        } else {
+            issue::issue(lane, command, submission.blocking)?;
+            submission.wants_event.then(|| Event::record(lane)).transpose()?
+        };
         if submission.blocking {
             lane.finish()?;
         }
@@ -82,11 +89,25 @@ impl Queue {
     }
 }
 
+impl Drop for Queue {
+    /// Programs rely on the end of a queue waiting for its work, as it does with Intel's adapter.
+    fn drop(&mut self) {
+        if self.first.owned && !ur_adapter_sdk::host_tasks_are_pending() {
+            let _ = backend::Queue::finish(self);
+        }
+    }
+}
+
 #[inline(never)]
-fn bring_buffers(lane: &Lane, command: Command<Cuda>) -> Result {
-    crate::buffer::used_by(command)
-        .into_iter()
-        .try_for_each(|(buffer, writes)| buffer.bring_to(lane, writes))?;
+fn issue_timed(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Result<Event> {
+    let start = if matches!(command, Command::Timestamp) { Start::at_end() } else { Start::record(lane)? };
+    issue::issue(lane, command, may_block)?;
+    Event::record_timed(lane, start)
+}
+
+#[inline(never)]
+fn bring_buffers(lane: &Arc<Lane>, command: Command<Cuda>) -> Result {
+    crate::buffer::uses_of(command).iter().try_for_each(|used| used.bring_to(lane))?;
     Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))
 }
 

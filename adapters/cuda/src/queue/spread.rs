@@ -1,6 +1,7 @@
 //! An out-of-order queue: commands take turns over several streams, and barriers join them.
 
 use super::Lane;
+use super::hazard::Hazard;
 use crate::event::Event;
 use crate::prelude::*;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -51,8 +52,7 @@ impl Spread {
         if matches!(command, Command::Barrier) {
             let mut turns = self.turns.lock();
             let outcome = self.join(joins).and_then(|()| run(&self.first))?;
-            *turns =
-                Turns { next: 0, barrier: Some(Event::record(&self.first, None)?), behind: [true; LANES] };
+            *turns = Turns { next: 0, barrier: Some(Event::record(&self.first)?), behind: [true; LANES] };
             return Ok(outcome);
         }
         self.join(joins)?;
@@ -67,9 +67,7 @@ impl Spread {
     }
 
     fn join(&self, is_wanted: bool) -> Result {
-        self.others()
-            .filter(|_| is_wanted)
-            .try_for_each(|lane| self.first.wait_for(&Event::record(lane, None)?))
+        self.others().filter(|_| is_wanted).try_for_each(|lane| self.first.wait_for(&Event::record(lane)?))
     }
 
     /// A command stays in the lane of one that it waits for, which makes that wait free.
@@ -78,8 +76,14 @@ impl Spread {
         let holds =
             |lane: &OnceLock<_>| lane.get().zip(after.last()).is_some_and(|(lane, event)| event.is_in(lane));
         let index = self.lanes.iter().position(holds).unwrap_or_else(|| {
-            let next = (turns.next + 1) % LANES;
-            std::mem::replace(&mut turns.next, next)
+            // A command that need not wait for a host task should not get in line behind one.
+            let is_open = |&index: &usize| {
+                self.lanes[index].get().is_none_or(|lane| lane.hazards.worst() != Some(Hazard::Host))
+            };
+            let mut in_turn = (0..LANES).map(|step| (turns.next + step) % LANES);
+            let index = in_turn.find(is_open).unwrap_or(turns.next);
+            turns.next = (index + 1) % LANES;
+            index
         });
         let lane = match self.lanes[index].get() {
             Some(lane) => lane,

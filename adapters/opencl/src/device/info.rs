@@ -209,6 +209,7 @@ impl Device {
             UR_DEVICE_INFO_GPU_EU_COUNT if self.has(INTEL_ATTRIBUTES) && is_gpu() => {
                 self.ask(CL_DEVICE_MAX_COMPUTE_UNITS).forward(reply)
             }
+            UR_DEVICE_INFO_IMAGE_SRGB => reply.number(self.reads_srgb_images()?),
             UR_DEVICE_INFO_ESIMD_SUPPORT => reply.number(self.has(INTEL_ATTRIBUTES) && is_gpu()),
             UR_DEVICE_INFO_IS_INTEGRATED_GPU => {
                 reply.number(is_gpu() && self.number(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0)

@@ -1,5 +1,6 @@
 mod info;
 
+use crate::context::Shared;
 use crate::extensions::Extensions;
 use crate::platform::listed;
 use crate::prelude::*;
@@ -52,8 +53,40 @@ impl Device {
     /// Intel's CPU driver runs small commands a quarter faster if each has an event that is held until the
     /// next is queued.
     pub fn is_faster_with_events(&self) -> bool {
-        self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0
-            && self.ask(CL_DEVICE_VENDOR).text().is_ok_and(|vendor| vendor.starts_with("Intel"))
+        self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0 && self.is_intel_s()
+    }
+
+    /// Whether the driver is Intel's. PoCL names the processor's maker as the device's vendor.
+    pub fn is_intel_s(&self) -> bool {
+        let vendor = |platform: Id| info!(clGetPlatformInfo(platform.raw(), CL_PLATFORM_VENDOR)).text();
+        self.ask(CL_DEVICE_PLATFORM).value().and_then(vendor).is_ok_and(|vendor| vendor.starts_with("Intel"))
+    }
+
+    /// Only a context tells its image formats, so this makes one.
+    fn reads_srgb_images(&self) -> Result<bool> {
+        if self.number(CL_DEVICE_IMAGE_SUPPORT) == 0 {
+            return Ok(false);
+        }
+        let context =
+            Owned::<Shared>::new(create!(clCreateContext(null(), 1, &self.raw(), None, null_mut()))?);
+        let list = |room, to, count| {
+            cl!(clGetSupportedImageFormats(
+                context.raw(),
+                CL_MEM_READ_ONLY,
+                CL_MEM_OBJECT_IMAGE2D,
+                room,
+                to,
+                count
+            ))
+        };
+        let mut count = 0;
+        list(0, null_mut(), &mut count)?;
+        // Each format is a channel order and a channel type.
+        let mut formats = vec![[0u32; 2]; count as usize];
+        if count != 0 {
+            list(count, formats.as_mut_ptr().cast(), null_mut())?;
+        }
+        Ok(formats.iter().any(|&[order, _]| order == CL_sRGBA))
     }
 
     pub fn takes_spirv(&self) -> bool {

@@ -2,17 +2,19 @@
 
 mod native;
 mod translated;
+mod variables;
 
 pub use translated::Translated;
 
 use crate::context::Shared;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Source};
 use crate::prelude::*;
 use native::Native;
 use parking_lot::Mutex;
 use std::ffi::CString;
 use std::sync::{LazyLock, OnceLock};
-use ur_adapter_sdk::spirv::Spirv;
+use ur_adapter_sdk::spirv::{Spirv, Variable};
+use variables::Variables;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Route {
@@ -167,16 +169,12 @@ impl Program {
             .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "build the program first"))
     }
 
-    /// For a translated program, the buffer that holds a variable for a queue's device, and its offset and size.
-    pub fn find_variable(
-        &self,
-        queue: cl_command_queue,
-        name: &CStr,
-    ) -> Result<Option<(cl_mem, usize, usize)>> {
+    /// For a translated program, a variable and the memory that holds it on a device.
+    pub fn find_variable(&self, device: Id, name: &CStr) -> Result<Option<(Arc<Variables>, &Variable)>> {
         let Some(variable) = self.own().map(|spirv| spirv.variable(name)).transpose()? else {
             return Ok(None);
         };
-        Ok(Some((self.translated()?.buffer_for(queue)?, variable.offset, variable.bytes)))
+        Ok(Some((self.translated()?.variables_on(device)?, variable)))
     }
 }
 
@@ -218,7 +216,10 @@ impl backend::Program<OpenCl> for Program {
         let Some(spirv) = self.own() else { return self.driver_s()?.create_kernel(name) };
         let (translated, Some(facts)) = (self.translated()?, spirv.kernel(name)?) else { return Ok(None) };
         let kernel = translated.program.create_kernel(&CString::new(&*facts.symbol).unwrap_or_default())?;
-        Ok(kernel.map(|kernel| kernel.translated(name, facts.takes_buffer.then(|| translated.clone()))))
+        Ok(kernel.map(|kernel| {
+            let variables = facts.takes_buffer.then(|| translated.clone());
+            kernel.translated(name, Source { facts: facts.clone(), variables })
+        }))
     }
 
     fn import_kernel(&self, import: Import) -> Result<Kernel> {
@@ -240,7 +241,10 @@ impl backend::Program<OpenCl> for Program {
     }
 
     fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
-        self.driver_s()?.variable(device, name)
+        match self.find_variable(Id::of(device.raw()), name)? {
+            Some((variables, variable)) => Ok((variables.address()?.offset(variable.offset), variable.bytes)),
+            None => self.driver_s()?.variable(device, name),
+        }
     }
 
     fn function(&self, device: &Device, name: &CStr) -> Result<Address> {

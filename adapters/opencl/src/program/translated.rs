@@ -1,8 +1,8 @@
-//! SPIR-V as OpenCL C, with the buffers that hold its global variables.
+//! SPIR-V as OpenCL C, with the memory that holds its global variables.
 
 use super::native::Native;
+use super::variables::Variables;
 use crate::context::Shared;
-use crate::memory::Memory;
 use crate::prelude::*;
 use backend::Program as _;
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ pub struct Translated {
     context: Arc<Shared>,
     first_contents: Vec<u8>,
     /// Each device has its own variables.
-    buffers: Mutex<Vec<(usize, Memory)>>,
+    variables: Mutex<Vec<(Id, Arc<Variables>)>>,
 }
 
 impl Translated {
@@ -33,7 +33,7 @@ impl Translated {
             program,
             context: context.clone(),
             first_contents: translation.buffer.clone(),
-            buffers: Mutex::default(),
+            variables: Mutex::default(),
         })
     }
 
@@ -54,17 +54,13 @@ impl Translated {
         )
     }
 
-    pub fn buffer_for(&self, queue: cl_command_queue) -> Result<cl_mem> {
-        let (device, mut buffers) =
-            (info!(clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE)).value()?, self.buffers.lock());
-        if let Some((_, buffer)) = buffers.iter().find(|buffer| buffer.0 == device) {
-            return Ok(buffer.raw());
+    pub fn variables_on(&self, device: Id) -> Result<Arc<Variables>> {
+        let mut all = self.variables.lock();
+        if let Some((_, variables)) = all.iter().find(|each| each.0 == device) {
+            return Ok(variables.clone());
         }
-        let (flags, start) = (
-            UR_MEM_FLAG_READ_WRITE | UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER,
-            Address::of(self.first_contents.as_ptr()),
-        );
-        let buffer = Memory::buffer(self.context.raw(), flags, self.first_contents.len(), Some(start))?;
-        Ok(buffers.push_mut((device, buffer)).1.raw())
+        let variables = Arc::new(Variables::new(&self.context, device, &self.first_contents)?);
+        all.push((device, variables.clone()));
+        Ok(variables)
     }
 }

@@ -1,8 +1,9 @@
 use super::platform::Platform;
 use super::prelude::*;
+use crate::process::Generation;
 use parking_lot::Mutex;
 use std::any::Any;
-use std::ffi::CString;
+use std::ffi::{CString, c_char};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -24,7 +25,9 @@ impl<B: Backend> Adapter<B> {
         let start = || {
             let platforms = B::platforms()?.into_iter().map(Platform::new).collect();
             crate::process::watch();
-            Ok(Box::new(Object::new(Self { platforms, references: 0.into() })) as _)
+            crate::heap::read_limit(B::POOL_BYTES);
+            let adapter = Self { platforms, references: 0.into() };
+            Ok(Box::new(Object::of_generation(Generation::EVERY, adapter)) as _)
         };
         let instance = INSTANCE.get_or_init(start).as_ref().map_err(Error::clone)?;
         Ok(instance.downcast_ref::<Ref<Self>>().expect("a library exports one adapter"))
@@ -34,8 +37,14 @@ impl<B: Backend> Adapter<B> {
 pub fn log_to_program(level: ur_logger_level_t, message: &str) {
     let (callback, data, least) = *LOGGER.lock();
     if let (Some(callback), true, Ok(message)) = (callback.0, level.0 >= least.0, CString::new(message)) {
-        // SAFETY: the program registered this function to be called with this data.
-        unsafe { callback(level, message.as_ptr(), data.as_ptr()) };
+        type MayThrow = unsafe extern "C-unwind" fn(ur_logger_level_t, *const c_char, *mut c_void);
+        // SAFETY: the program registered this function to be called with this data. The two ABIs differ only
+        // in whether an exception may leave it.
+        let log = || unsafe {
+            std::mem::transmute::<*const (), MayThrow>(callback as _)(level, message.as_ptr(), data.as_ptr())
+        };
+        // The exception is dropped unreported, because a report would come back here.
+        drop(exception::catch(log));
     }
 }
 

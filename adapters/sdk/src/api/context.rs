@@ -2,16 +2,22 @@ use super::adapter::Adapter;
 use super::device;
 use super::pool::Pools;
 use super::prelude::*;
-use crate::heap::Heap;
+use crate::heap::{Fence, Heap, Ledger};
+use crate::helpers::serves_libsycl;
 use backend::{Context as _, Platform as _, Queue as _};
 use parking_lot::Mutex;
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
 
 pub struct Context<B: Backend> {
-    deleters: Mutex<Vec<HostTask>>,
+    deleters: Mutex<Vec<(Callback, Address)>>,
     pub pools: Pools<B>,
-    /// Also holds the back end's context.
-    pub heap: Arc<Heap<B>>,
+    /// The live queues by their native handles, so that an imported event leads back to its queue.
+    pub queues: Mutex<HashMap<usize, Weak<Object<Queue<B>>>>>,
+    /// The ledgers of released queues whose work may still be running.
+    retired: Mutex<Vec<Weak<Ledger>>>,
+    /// The context's USM blocks hold it too.
+    backend: Arc<B::Context>,
     /// Never empty.
     pub devices: Vec<Ref<Device<B>>>,
 }
@@ -19,7 +25,9 @@ pub struct Context<B: Backend> {
 impl<B: Backend> Object<Context<B>> {
     /// For a call that gives out or takes in a native handle.
     pub fn for_interop(&self) -> Result<&Self> {
-        self.devices[0].platform.backend.allow_native_handles().map(|()| self)
+        self.devices[0].platform.backend.allow_native_handles()?;
+        Heap::get().expose();
+        Ok(self)
     }
 }
 
@@ -28,14 +36,34 @@ impl<B: Backend> Context<B> {
         Object::publish(Self {
             deleters: Mutex::default(),
             pools: Pools::new(),
-            heap: Heap::new(backend),
+            queues: Mutex::default(),
+            retired: Mutex::default(),
+            backend: Arc::new(backend),
             devices,
         })
     }
 
     #[inline]
     pub fn backend(&self) -> &B::Context {
-        &self.heap.context
+        &self.backend
+    }
+
+    pub fn share_backend(&self) -> Arc<B::Context> {
+        self.backend.clone()
+    }
+
+    /// What the heap knows this context by.
+    #[inline]
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.backend).addr()
+    }
+
+    pub fn retire(&self, ledger: &Arc<Ledger>) {
+        let mut retired = self.retired.lock();
+        if retired.len() == retired.capacity() {
+            retired.retain(|ledger| ledger.strong_count() > 0);
+        }
+        retired.push(Arc::downgrade(ledger));
     }
 
     /// Looks up a device, which must be in this context or be part of one that is.
@@ -74,7 +102,16 @@ impl<B: Backend> Object<Context<B>> {
 
 impl<B: Backend> Drop for Context<B> {
     fn drop(&mut self) {
-        self.deleters.get_mut().drain(..).for_each(HostTask::run);
+        for (deleter, data) in self.deleters.get_mut().drain(..) {
+            // SAFETY: the program gave this function and its data to be called together.
+            crate::callback::without_exceptions("a context's deleter", || unsafe { deleter(data.as_ptr()) });
+        }
+        // Once its work is over the context's memory can go at once, and not at some later call.
+        if Heap::get().has_only_device_work() {
+            let working = self.retired.get_mut().iter().filter_map(Weak::upgrade);
+            working.for_each(|ledger| ledger.wait());
+        }
+        Heap::get().close_context(self.id());
     }
 }
 
@@ -95,8 +132,10 @@ pub unsafe fn create<B: Backend>(a: urContextCreate) -> Result {
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urContextCreateWithNativeHandle) -> Result {
     let adapter = Object::<Adapter<B>>::get(a.hAdapter)?;
-    let import =
-        import(a.hNativeContext, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
+    let import = import::<ur_context_handle_t>(
+        a.hNativeContext,
+        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+    )?;
     let mut devices = device::list::<B>(a.phDevices, a.numDevices)?;
     if let Some(platform) = adapter.platforms.first().filter(|_| devices.is_empty()) {
         for native in platform.backend.context_devices(import.native)? {
@@ -104,7 +143,8 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urContextCreateWithNative
         }
     }
     ensure!(!devices.is_empty(), UR_RESULT_ERROR_INVALID_CONTEXT, "the native context has no devices");
-    devices[0].platform.backend.allow_native_handles()?;
+    devices[0].usable()?.platform.backend.allow_native_handles()?;
+    Heap::get().expose();
     let backend = devices[0].platform.backend.import_context(import, &device::backends(&devices))?;
     put(a.phContext, Context::publish(backend, devices))
 }
@@ -115,9 +155,12 @@ pub unsafe fn get_info<B: Backend>(a: urContextGetInfo) -> Result {
         UR_CONTEXT_INFO_NUM_DEVICES => reply.number(context.devices.len()),
         UR_CONTEXT_INFO_DEVICES => reply.list(&device::handles(&context.devices)),
         UR_CONTEXT_INFO_REFERENCE_COUNT => reply.number(context.references()),
-        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => reply.number(true),
+        UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT => {
+            // Told no, libsycl copies with one kernel, which beats a command for each row.
+            reply.number(context.backend().copies_rectangles() || !serves_libsycl())
+        }
         // libsycl would pass the pitch and width in elements, not bytes. Told no, it fills with a kernel.
-        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => reply.number(release::loaded_libsycl().is_none()),
+        UR_CONTEXT_INFO_USM_FILL2D_SUPPORT => reply.number(!serves_libsycl()),
         _ => Ok(()),
     })
 }
@@ -127,7 +170,7 @@ pub unsafe fn get_native_handle<B: Backend>(a: urContextGetNativeHandle) -> Resu
 }
 
 pub unsafe fn set_extended_deleter<B: Backend>(a: urContextSetExtendedDeleter) -> Result {
-    let deleter = a.pfnDeleter.0.map(|function| HostTask { function, data: Address::of(a.pUserData) });
+    let deleter = a.pfnDeleter.0.map(|function| (may_throw(function), Address::of(a.pUserData)));
     Object::<Context<B>>::get(a.hContext)?.deleters.lock().extend(deleter);
     Ok(())
 }

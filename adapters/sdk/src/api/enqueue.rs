@@ -3,7 +3,10 @@
 use super::event::Event;
 use super::memory::Memory;
 use super::prelude::*;
+use super::queue::Span;
+use crate::{callback, host_task};
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 /// The arguments that every `urEnqueue*` function has.
 pub struct Enqueue<'a, B: Backend> {
@@ -45,7 +48,7 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     }
 
     pub unsafe fn run(&self, kind: ur_command_t, command: Command<B>) -> Result {
-        self.run_with(kind, |submission| self.queue.submit(command, submission))
+        self.run_with(kind, |submission| Ok(self.queue.submit(command, submission)?.map(Span::of)))
     }
 
     /// For the commands whose every nanosecond counts: each gets its own copy of the back end's `submit`.
@@ -54,7 +57,7 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         self.run_with(
             kind,
             #[inline(always)]
-            |submission| self.queue.submit_inlined(command, submission),
+            |submission| Ok(self.queue.stream.submit(command, submission)?.map(Span::of)),
         )
     }
 
@@ -62,7 +65,7 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     pub unsafe fn run_with(
         &self,
         kind: ur_command_t,
-        submit: impl FnOnce(Submission<B>) -> Result<Option<B::Event>>,
+        submit: impl FnOnce(Submission<B>) -> Result<Option<Span<B>>>,
     ) -> Result {
         let mut events = None;
         let after =
@@ -77,9 +80,8 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     unsafe fn look_up<'b>(&self, events: &'b mut SmallVec<[&'a B::Event; 16]>) -> Result<&'b [&'a B::Event]> {
         for &handle in self.wait_list {
             let event = Object::<Event<B>>::get(handle);
-            events.push(
-                &event.map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST))?.backend,
-            );
+            let event = event.map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST))?;
+            events.push(event.backend());
         }
         Ok(events)
     }
@@ -102,15 +104,30 @@ pub unsafe fn timestamp<B: Backend>(a: urEnqueueTimestampRecordingExp) -> Result
 }
 
 pub unsafe fn host_task<B: Backend>(a: urEnqueueHostTaskExp) -> Result {
-    let task = a.pfnHostTask.0.map(|function| HostTask { function, data: Address::of(a.data) });
-    enqueue!(a).run(UR_COMMAND_HOST_TASK_EXP, task.map_or(Command::Marker, Command::HostTask))
+    let on = enqueue!(a);
+    let Some(function) = a.pfnHostTask.0 else { return on.run(UR_COMMAND_HOST_TASK_EXP, Command::Marker) };
+    let task = HostTask { function: may_throw(function), data: Address::of(a.data) };
+    host_task::add();
+    on.run(UR_COMMAND_HOST_TASK_EXP, Command::HostTask(task)).inspect_err(|_| host_task::remove())
 }
 
 pub unsafe fn native_command<B: Backend>(a: urEnqueueNativeCommandExp) -> Result {
+    type MayThrow = unsafe extern "C-unwind" fn(ur_queue_handle_t, *mut c_void);
     let on = enqueue!(a);
     let buffers =
         items(a.phMemList, a.numMemsInMemList).iter().map(|&handle| Ok(&on.memory(handle)?.backend));
     let buffers = &buffers.collect::<Result<Vec<_>>>()?;
-    let enqueue = &|| a.pfnNativeEnqueue.0.into_iter().for_each(|enqueue| enqueue(a.hQueue, a.data));
-    on.run(UR_COMMAND_ENQUEUE_NATIVE_EXP, Command::Native { enqueue, buffers })
+    let outcome = Cell::new(Ok(()));
+    let enqueue = &|| {
+        if let Some(function) = a.pfnNativeEnqueue.0 {
+            let function = std::mem::transmute::<*const (), MayThrow>(function as _);
+            outcome.set(callback::keeping_exceptions(|| function(a.hQueue, a.data)));
+        }
+    };
+    on.run_with(UR_COMMAND_ENQUEUE_NATIVE_EXP, |submission| {
+        let event = on.queue.submit(Command::Native { enqueue, buffers }, submission)?;
+        // A caller that gets an exception gets no event to release.
+        outcome.replace(Ok(()))?;
+        Ok(event.map(Span::of))
+    })
 }

@@ -1,39 +1,80 @@
 use super::prelude::*;
-use backend::{Context as _, Event as _};
+use super::queue::Span;
+use crate::callback;
+use crate::heap::Heap;
+use backend::{Context as _, Event as _, Queue as _};
+use std::sync::Weak;
 
 pub struct Event<B: Backend> {
-    pub backend: B::Event,
+    span: Span<B>,
     kind: ur_command_t,
     source: Source<B>,
 }
 
 enum Source<B: Backend> {
     Queue(Ref<Queue<B>>),
-    Imported(Ref<Context<B>>),
+    /// An imported event whose queue is not known.
+    Context(Ref<Context<B>>),
 }
 
 impl<B: Backend> Event<B> {
     #[inline(always)]
-    pub fn publish(backend: B::Event, kind: ur_command_t, queue: &Object<Queue<B>>) -> ur_event_handle_t {
-        Object::publish(Self { backend, kind, source: Source::Queue(queue.share()) })
+    pub fn publish(span: Span<B>, kind: ur_command_t, queue: &Object<Queue<B>>) -> ur_event_handle_t {
+        Object::publish(Self { span, kind, source: Source::Queue(queue.share()) })
+    }
+
+    #[inline(always)]
+    pub fn backend(&self) -> &B::Event {
+        &self.span.last
+    }
+
+    fn context(&self) -> &Object<Context<B>> {
+        match &self.source {
+            Source::Queue(queue) => &queue.context,
+            Source::Context(context) => context,
+        }
+    }
+
+    fn timestamp(&self, moment: ur_profiling_info_t) -> Result<u64> {
+        match moment {
+            UR_PROFILING_INFO_COMMAND_END | UR_PROFILING_INFO_COMMAND_COMPLETE => {
+                self.backend().timestamp(moment)
+            }
+            // A timestamp is one moment, however long the driver takes over it.
+            UR_PROFILING_INFO_COMMAND_START if self.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP => {
+                self.backend().timestamp(UR_PROFILING_INFO_COMMAND_END)
+            }
+            _ => self.span.first.as_deref().unwrap_or(self.backend()).timestamp(moment),
+        }
     }
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urEventCreateWithNativeHandle) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let import =
-        import(a.hNativeEvent, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
-    let (backend, source) = (context.backend().import_event(import)?, Source::Imported(context.share()));
-    put(a.phEvent, Object::publish(Event { backend, kind: UR_COMMAND_EVENTS_WAIT, source }))
+    let owned = a.pProperties.as_ref().is_some_and(|properties| properties.isNativeHandleOwned.into());
+    let (backend, queue) = match a.hNativeEvent.0 {
+        0 => (completed_event(context)?, None),
+        native => {
+            let backend = context.backend().import_event(backend::Import { native, owned })?;
+            let queue = backend.native_queue().and_then(|native| queue_with_handle(context, native));
+            (backend, queue)
+        }
+    };
+    let kind = backend.command().unwrap_or(UR_COMMAND_EVENTS_WAIT);
+    let source = queue.map_or_else(|| Source::Context(context.share()), Source::Queue);
+    put(a.phEvent, Object::publish(Event { span: Span::of(backend), kind, source }))
 }
 
-impl<B: Backend> Event<B> {
-    fn context(&self) -> &Object<Context<B>> {
-        match &self.source {
-            Source::Queue(queue) => &queue.context,
-            Source::Imported(context) => context,
-        }
-    }
+/// What stands for the native event 0, which the header allows and no driver knows.
+fn completed_event<B: Backend>(context: &Context<B>) -> Result<B::Event> {
+    let queue = context.backend().create_queue(&context.devices[0].backend, ur_queue_flags_t::NONE)?;
+    let event = queue.submit(Command::Marker, Submission::new(&[], true, true))?;
+    event.ok_or_else(|| Error::unsupported("importing an event"))
+}
+
+fn queue_with_handle<B: Backend>(context: &Object<Context<B>>, native: usize) -> Option<Ref<Queue<B>>> {
+    let known = context.queues.lock().get(&native).and_then(Weak::upgrade);
+    known.or_else(|| Queue::import(context, backend::Import { native, owned: false }, None).ok())
 }
 
 pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
@@ -44,7 +85,7 @@ pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
         UR_EVENT_INFO_COMMAND_QUEUE => reply.value(queue),
         UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(event.context().handle()),
         UR_EVENT_INFO_COMMAND_TYPE => reply.value(event.kind),
-        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.backend.status()?),
+        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.backend().status()?),
         UR_EVENT_INFO_REFERENCE_COUNT => reply.number(event.references()),
         _ => Ok(()),
     })
@@ -54,40 +95,55 @@ pub unsafe fn get_profiling_info<B: Backend>(a: urEventGetProfilingInfo) -> Resu
     let event = Object::<Event<B>>::get(a.hEvent)?;
     if let Source::Queue(queue) = &event.source {
         ensure!(
-            queue.flags.contains(UR_QUEUE_FLAG_PROFILING_ENABLE)
-                || event.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP,
+            queue.is_timed() || event.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP,
             UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
             "the command was not timed; create its queue with UR_QUEUE_FLAG_PROFILING_ENABLE"
         );
     }
-    answer!(a, |reply| reply.number(event.backend.timestamp(a.propName)?))
+    // Unlike other queries, this one has no INVALID_SIZE.
+    let room = a.propSize;
+    let has_room = a.pPropValue.is_null() || room >= size_of::<u64>();
+    ensure!(has_room, UR_RESULT_ERROR_INVALID_VALUE, "a time has 8 bytes, but propSize is {room}");
+    answer!(a, |reply| reply.number(event.timestamp(a.propName)?))
 }
 
 pub unsafe fn wait<B: Backend>(a: urEventWait) -> Result {
     ensure!(a.numEvents != 0, UR_RESULT_ERROR_INVALID_VALUE, "there are no events to wait for");
-    items(a.phEventWaitList, a.numEvents)
-        .iter()
-        .try_for_each(|&event| Object::<Event<B>>::get(event)?.backend.wait())
+    callback::before_waiting();
+    for &event in items(a.phEventWaitList, a.numEvents) {
+        // The event's callback may release it during the wait.
+        Object::<Event<B>>::get(event)?.share().backend().wait()?;
+    }
+    Heap::get().after_wait();
+    Ok(())
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urEventGetNativeHandle) -> Result {
     let event = Object::<Event<B>>::get(a.hEvent)?;
     event.context().for_interop()?;
-    put_native(a.phNativeEvent, event.backend.native())
+    put_native(a.phNativeEvent, event.backend().native())
 }
 
 pub unsafe fn set_callback<B: Backend>(a: urEventSetCallback) -> Result {
-    let event = Object::<Event<B>>::get(a.hEvent)?;
-    let (status, callback, data) = (a.execStatus, a.pfnNotify.0, Address::of(a.pUserData));
-    let is_future = status != UR_EXECUTION_INFO_QUEUED;
+    type MayThrow = unsafe extern "C-unwind" fn(ur_event_handle_t, ur_execution_info_t, *mut c_void);
+    // The callback may run at once and release the event, which must outlive this call all the same.
+    let event = Object::<Event<B>>::get(a.hEvent)?.share();
+    let (status, data) = (a.execStatus, Address::of(a.pUserData));
     ensure!(
-        is_future,
+        status != UR_EXECUTION_INFO_QUEUED,
         UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
         "an event is queued from the start; choose a later status"
     );
-    let held = event.share();
-    // The program's code may call the API, which a driver's own thread must never do.
-    let call =
-        move || callback.into_iter().for_each(|callback| callback(held.handle(), status, data.as_ptr()));
-    event.backend.notify(status, Box::new(|| crate::background::run(call)))
+    let Some(function) = a.pfnNotify.0 else { return Ok(()) };
+    let function = std::mem::transmute::<*const (), MayThrow>(function as _);
+    let held = event.clone();
+    let call = move || {
+        callback::without_exceptions("an event's callback", || {
+            function(held.handle(), status, data.as_ptr())
+        });
+        // Letting go of the last reference may release the queue, which waits for the driver.
+        callback::before_waiting();
+    };
+    let holds_caller = event.backend().waits_for_callbacks();
+    event.backend().notify(status, Box::new(move || callback::deliver(call, holds_caller)))
 }

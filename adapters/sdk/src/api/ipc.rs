@@ -1,6 +1,7 @@
 //! Device memory shared between processes.
 
 use super::prelude::*;
+use crate::heap::Heap;
 use backend::Context as _;
 
 pub unsafe fn get_handle<B: Backend>(a: urIPCGetMemHandleExp) -> Result {
@@ -8,7 +9,7 @@ pub unsafe fn get_handle<B: Backend>(a: urIPCGetMemHandleExp) -> Result {
     let sharing = context.backend().shared_memory()?;
     if !a.ppIPCMemHandleData.is_null() {
         let token = sharing.export(address)?;
-        context.heap.forbid_reuse(address);
+        Heap::get().forbid_reuse(address);
         put(a.ppIPCMemHandleData, Box::into_raw(token.into_boxed_slice()).cast())?;
     }
     put(a.pIPCMemHandleDataSizeRet, sharing.token_bytes())

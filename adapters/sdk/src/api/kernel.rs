@@ -5,20 +5,39 @@ use super::program::Program;
 use super::sampler::Sampler;
 use crate::arguments::{Owned, Stored};
 use crate::command::ensure_argument_exists;
-use backend::{Context as _, Hint, Kernel as _, Program as _};
-use parking_lot::Mutex;
+use crate::heap::{ANY_BLOCK, LOWEST_ADDRESS};
+use backend::{Context as _, FreeWaits, Hint, Kernel as _, Program as _};
+use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Kernel<B: Backend> {
     pub backend: B::Kernel,
     /// Unset until `urKernelSetArg*` is used, so that other launches take no lock.
     pub stored: OnceLock<Mutex<Stored<B>>>,
+    /// It may follow any pointer, on a driver whose own free would wait for it.
+    pub names_any_block: AtomicBool,
     pub program: Ref<Program<B>>,
 }
 
 impl<B: Backend> Kernel<B> {
     fn publish(program: &Object<Program<B>>, backend: B::Kernel) -> ur_kernel_handle_t {
-        Object::publish(Self { backend, stored: OnceLock::new(), program: program.share() })
+        let program = program.share();
+        Object::publish(Self { backend, stored: OnceLock::new(), names_any_block: false.into(), program })
+    }
+
+    fn stored(&self) -> MutexGuard<'_, Stored<B>> {
+        self.stored.get_or_init(|| Stored::new().into()).lock()
+    }
+
+    /// Calls `visit` with each address that `urKernelSetExecInfo` has said a launch may use.
+    pub fn for_each_declared(&self, mut visit: impl FnMut(Address)) {
+        if let Some(stored) = self.stored.get() {
+            stored.lock().declared.iter().copied().for_each(&mut visit);
+        }
+        if self.names_any_block.load(Relaxed) {
+            visit(ANY_BLOCK);
+        }
     }
 
     #[inline]
@@ -39,7 +58,7 @@ impl<B: Backend> Kernel<B> {
 
     fn store(&self, index: u32, argument: Owned<B>) -> Result {
         self.check(index, &argument)?;
-        self.stored.get_or_init(|| Stored::new().into()).lock().set(index, argument);
+        self.stored().set(index, argument);
         Ok(())
     }
 
@@ -66,8 +85,10 @@ pub unsafe fn create<B: Backend>(a: urKernelCreate) -> Result {
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urKernelCreateWithNativeHandle) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let import =
-        import(a.hNativeKernel, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
+    let import = import::<ur_kernel_handle_t>(
+        a.hNativeKernel,
+        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+    )?;
     let program = match Object::<Program<B>>::optional(a.hProgram)? {
         Some(program) => program.share(),
         None => {
@@ -106,11 +127,21 @@ pub unsafe fn set_exec_info<B: Backend>(a: urKernelSetExecInfo) -> Result {
     let (kernel, needed) =
         (Object::<Kernel<B>>::get(a.hKernel)?, a.propName.payload().map_or(0, |ty| ty.size()));
     ensure!(a.propSize >= needed, UR_RESULT_ERROR_INVALID_SIZE, "{:?} takes {needed} bytes", a.propName);
-    kernel.backend.hint(match a.propName {
-        UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS => Hint::IndirectAccess(*a.pPropValue.cast::<u8>() != 0),
-        UR_KERNEL_EXEC_INFO_USM_PTRS => Hint::Pointers(items(a.pPropValue.cast(), a.propSize / needed)),
-        _ => Hint::Cache(*a.pPropValue.cast()),
-    })
+    match a.propName {
+        UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS => {
+            let is_indirect = *a.pPropValue.cast::<u8>() != 0;
+            kernel.backend.hint(Hint::IndirectAccess(is_indirect))?;
+            let driver_waits = kernel.program.context.backend().free_waits() == FreeWaits::ForAllWork;
+            kernel.names_any_block.store(is_indirect && driver_waits, Relaxed);
+        }
+        UR_KERNEL_EXEC_INFO_USM_PTRS => {
+            let pointers = items(a.pPropValue.cast(), a.propSize / needed);
+            kernel.backend.hint(Hint::Pointers(pointers))?;
+            kernel.stored().declared = pointers.iter().copied().filter(|&at| at >= LOWEST_ADDRESS).collect();
+        }
+        _ => kernel.backend.hint(Hint::Cache(*a.pPropValue.cast()))?,
+    }
+    Ok(())
 }
 
 pub unsafe fn get_info<B: Backend>(a: urKernelGetInfo) -> Result {

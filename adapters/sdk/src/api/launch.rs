@@ -6,7 +6,9 @@ use super::memory::Memory;
 use super::prelude::*;
 use super::sampler::Sampler;
 use crate::arguments::{Arguments, ON_STACK, Owned, normalize};
+use crate::heap::ANY_BLOCK;
 use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[inline(always)]
 pub unsafe fn range(
@@ -87,11 +89,17 @@ pub unsafe fn owned<B: Backend>(
 unsafe fn options<B: Backend>(
     device: &Object<Device<B>>,
     first: &ur_kernel_launch_ext_properties_t,
+    dimensions: u32,
 ) -> Result<LaunchOptions> {
+    // libsycl reverses the dimensions of a range, but passes a cluster's as the program wrote them.
+    let reversed = |mut cluster: [u32; 3]| {
+        cluster[..dimensions as usize].reverse();
+        cluster
+    };
     let options = LaunchOptions {
         cooperative: first.flags.contains(UR_KERNEL_LAUNCH_FLAG_COOPERATIVE),
         cluster: find_extension::<ur_kernel_launch_cluster_property_t>(first.pNext)
-            .map(|found| found.clusterDim),
+            .map(|found| reversed(found.clusterDim)),
         scratch_bytes: find_extension::<ur_kernel_launch_workgroup_property_t>(first.pNext)
             .map_or(0, |found| found.workgroup_mem_size),
     };
@@ -123,7 +131,7 @@ pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Resu
     let options = a
         .launchPropList
         .as_ref()
-        .map_or(Ok(LaunchOptions::default()), |first| options(&on.queue.device, first))?;
+        .map_or(Ok(LaunchOptions::default()), |first| options(&on.queue.device, first, range.dimensions))?;
     let (given, mut room) = (items(a.pArgs, a.numArgs), [const { MaybeUninit::uninit() }; ON_STACK]);
     if kernel.stored.get().is_some()
         || given.len() > ON_STACK
@@ -141,7 +149,11 @@ pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Resu
     }
     let launch =
         Launch { kernel: &kernel.backend, range, arguments: room[..given.len()].assume_init_ref(), options };
-    on.run_inlined(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&launch))
+    on.run_inlined(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&launch))?;
+    if kernel.names_any_block.load(Relaxed) {
+        on.queue.stream.ledger.note(ANY_BLOCK);
+    }
+    Ok(())
 }
 
 #[inline(never)]
@@ -161,7 +173,9 @@ unsafe fn with_merged_args<B: Backend>(
         arguments.push((argument.index, borrowed(kernel, argument)?));
     }
     normalize(&mut arguments);
-    on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&Launch { arguments: &arguments, ..launch }))
+    on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&Launch { arguments: &arguments, ..launch }))?;
+    kernel.for_each_declared(|address| on.queue.stream.ledger.note(address));
+    Ok(())
 }
 
 pub unsafe fn with_stored_args<B: Backend>(a: urEnqueueKernelLaunch) -> Result {

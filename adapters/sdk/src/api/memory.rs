@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::heap::with_retry;
+use crate::memory::with_retry;
 use backend::{Context as _, Memory as _};
 
 /// A buffer or an image.
@@ -29,6 +29,13 @@ impl<B: Backend> Memory<B> {
         let memory = Object::<Self>::get(handle)?;
         context.ensure_owns("memory object", &memory.context)?;
         Ok(memory)
+    }
+}
+
+impl<B: Backend> Memory<B> {
+    /// An image's size along the three axes of a region, if the back end tells.
+    pub fn image_extent(&self) -> Option<[usize; 3]> {
+        check::image_extent(|query| Reply::size(&query, |reply| self.backend.image_info(query, reply)).ok())
     }
 }
 
@@ -67,6 +74,12 @@ pub unsafe fn image_create<B: Backend>(a: urMemImageCreate) -> Result {
         "pImageDesc needs its stype, a plain image type, no mip levels or samples, and pitches only with pHost"
     );
     let host = host_memory(a.flags, a.pHost)?;
+    let ur_image_format_t { channelOrder: order, channelType: kind } = *a.pImageFormat;
+    ensure!(
+        order.name().is_some() && kind.name().is_some(),
+        UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
+        "ur_api.h defines no image format of {order:?} and {kind:?}"
+    );
     let image = with_retry(|| context.backend().create_image(a.flags, &*a.pImageFormat, shape, host))?;
     put(a.phMem, Memory::publish(context, image, a.flags, true))
 }
@@ -106,7 +119,10 @@ unsafe fn adopt<B: Backend>(
     is_image: bool,
 ) -> Result<ur_mem_handle_t> {
     let context = Object::<Context<B>>::get(context)?.for_interop()?;
-    let import = import(native, properties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
+    let import = import::<ur_mem_handle_t>(
+        native,
+        properties.as_ref().map(|properties| properties.isNativeHandleOwned),
+    )?;
     Ok(Memory::publish(context, context.backend().import_memory(import)?, UR_MEM_FLAG_READ_WRITE, is_image))
 }
 

@@ -23,6 +23,7 @@ pub mod queue;
 pub mod sampler;
 pub mod transfer;
 pub mod usm;
+mod usm_memory;
 pub mod virtual_memory;
 
 /// What every file here needs.
@@ -62,8 +63,9 @@ unsafe fn put_native(to: *mut ur_native_handle_t, native: Result<usize>) -> Resu
     put(to, ur_native_handle_t(native?))
 }
 
-fn import(native: ur_native_handle_t, owned: Option<ur_bool_t>) -> Result<Import> {
-    ensure!(native.0 != 0, UR_RESULT_ERROR_INVALID_NULL_HANDLE, "the native handle is null");
+/// The header leaves native handles unchecked, so 0 is just one that names no object of the kind `H`.
+fn import<H: Handle>(native: ur_native_handle_t, owned: Option<ur_bool_t>) -> Result<Import> {
+    ensure!(native.0 != 0, H::INVALID, "the native handle is 0, which names no object of the driver's");
     Ok(Import { native: native.0, owned: owned.is_some_and(bool::from) })
 }
 

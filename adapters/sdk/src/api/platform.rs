@@ -1,5 +1,6 @@
 use super::adapter::Adapter;
 use super::prelude::*;
+use crate::process::Generation;
 use backend::Platform as _;
 use parking_lot::Mutex;
 use std::sync::{OnceLock, Weak};
@@ -13,7 +14,11 @@ pub struct Platform<B: Backend> {
 
 impl<B: Backend> Platform<B> {
     pub fn new(backend: B::Platform) -> Ref<Self> {
-        Object::new(Self { devices: OnceLock::new(), sub_devices: Mutex::default(), backend })
+        let generation = if backend.survives_fork() { Generation::EVERY } else { Generation::current() };
+        Object::of_generation(
+            generation,
+            Self { devices: OnceLock::new(), sub_devices: Mutex::default(), backend },
+        )
     }
 }
 

@@ -1,7 +1,7 @@
-//! USM pools. A pool is a set of options and statistics over its context's heap.
+//! USM pools. A pool is a set of limits and statistics over the heap.
 
 use super::prelude::*;
-use crate::heap::Account;
+use crate::heap::{Account, Heap};
 use parking_lot::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -9,8 +9,8 @@ use std::sync::{Arc, Weak};
 pub struct Pool<B: Backend> {
     account: Arc<Account>,
     pub zeroes: bool,
-    release_threshold: AtomicUsize,
-    maximum_size: usize,
+    /// The threshold that was set on a pool that does not go by one.
+    unused_threshold: AtomicUsize,
     context: Weak<Object<Context<B>>>,
     /// Absent from a device's default pool, which the context owns.
     _keeps_context: Option<Ref<Context<B>>>,
@@ -41,7 +41,8 @@ impl<B: Backend> Pools<B> {
     ) -> T {
         let mut devices = self.devices.lock();
         let index = devices.iter().position(|pools| pools.device.is(device)).unwrap_or_else(|| {
-            let default = Pool::new(context, false, None, None);
+            let account = Account { threshold: Some(0.into()), ..Account::default() };
+            let default = Pool::new(context, account, false, None);
             devices.push(DevicePools { device: device.share(), default, chosen: Weak::new() });
             devices.len() - 1
         });
@@ -57,20 +58,23 @@ impl<B: Backend> Pools<B> {
 impl<B: Backend> Pool<B> {
     fn new(
         context: &Object<Context<B>>,
+        account: Account,
         zeroes: bool,
-        largest: Option<usize>,
         keeps: Option<Ref<Context<B>>>,
     ) -> Ref<Self> {
         let pool = Object::new(Self {
-            account: Arc::new(Account { largest_cached: largest, ..Account::default() }),
+            account: Arc::new(account),
             zeroes,
-            release_threshold: 0.into(),
-            maximum_size: largest.unwrap_or(0),
+            unused_threshold: 0.into(),
             context: Arc::downgrade(&context.share()),
             _keeps_context: keeps,
         });
         pool.account.handle.store(Arc::as_ptr(&pool).expose_provenance(), Relaxed);
         pool
+    }
+
+    fn threshold(&self) -> &AtomicUsize {
+        self.account.threshold.as_ref().unwrap_or(&self.unused_threshold)
     }
 
     pub fn account_in(&self, context: &Context<B>) -> Result<&Arc<Account>> {
@@ -83,9 +87,7 @@ impl<B: Backend> Pool<B> {
 impl<B: Backend> Drop for Pool<B> {
     fn drop(&mut self) {
         self.account.handle.store(0, Relaxed);
-        if let Some(context) = self.context.upgrade() {
-            context.heap.trim(&self.account, 0);
-        }
+        Heap::get().close_account(&self.account);
     }
 }
 
@@ -93,14 +95,16 @@ unsafe fn publish<B: Backend>(
     context: &Object<Context<B>>,
     how: &ur_usm_pool_desc_t,
 ) -> ur_usm_pool_handle_t {
-    let limits = find_extension::<ur_usm_pool_limits_desc_t>(how.pNext);
-    let largest = limits.map(|limits| limits.maxPoolableSize).filter(|&bytes| bytes != 0);
-    let pool = Pool::new(
-        context,
-        how.flags.contains(UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK),
-        largest,
-        Some(context.share()),
-    );
+    let limits = find_extension::<ur_usm_pool_limits_desc_t>(how.pNext).copied().unwrap_or_default();
+    let most = Some(limits.maxPoolableSize).filter(|&bytes| bytes != 0);
+    // libsycl's memory pools have this flag, and give the two limits the meaning that CUDA's pools have.
+    let account = if how.flags.contains(UR_USM_POOL_FLAG_USE_NATIVE_MEMORY_POOL_EXP) {
+        Account { most_used: most, threshold: Some(limits.minDriverAllocSize.into()), ..Account::default() }
+    } else {
+        Account { largest_cached: most, is_isolated: true, ..Account::default() }
+    };
+    let zeroes = how.flags.contains(UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK);
+    let pool = Pool::new(context, account, zeroes, Some(context.share()));
     pool.retain();
     pool.handle()
 }
@@ -116,8 +120,7 @@ pub unsafe fn create_for_device<B: Backend>(a: urUSMPoolCreateExp) -> Result {
 }
 
 pub unsafe fn destroy<B: Backend>(a: urUSMPoolDestroyExp) -> Result {
-    if !crate::process::must_leak() {
-        let context = Object::<Context<B>>::get(a.hContext)?;
+    if let Some(context) = Object::<Context<B>>::get_for_release(a.hContext)? {
         context.device(a.hDevice)?;
         Object::<Pool<B>>::get(a.hPool)?.account_in(context)?;
     }
@@ -126,16 +129,18 @@ pub unsafe fn destroy<B: Backend>(a: urUSMPoolDestroyExp) -> Result {
 
 pub unsafe fn get_info<B: Backend>(a: urUSMPoolGetInfo) -> Result {
     let pool = Object::<Pool<B>>::get(a.hPool)?;
-    let Account { used, reserved, .. } = &*pool.account;
+    let Account { used, reserved, most_used, largest_cached, .. } = &*pool.account;
+    // The program may have learnt that its work is over without waiting for it.
+    Heap::get().after_wait();
     answer!(a, |reply| match a.propName {
         UR_USM_POOL_INFO_REFERENCE_COUNT => reply.number(pool.references()),
         UR_USM_POOL_INFO_CONTEXT => reply.value(pool.context.as_ptr().cast::<c_void>()),
-        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => reply.number(pool.release_threshold.load(Relaxed)),
-        UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP => reply.number(pool.maximum_size),
-        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP => reply.number(reserved.now.load(Relaxed)),
-        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reply.number(reserved.high.load(Relaxed)),
-        UR_USM_POOL_INFO_USED_CURRENT_EXP => reply.number(used.now.load(Relaxed)),
-        UR_USM_POOL_INFO_USED_HIGH_EXP => reply.number(used.high.load(Relaxed)),
+        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => reply.number(pool.threshold().load(Relaxed)),
+        UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP => reply.number(most_used.or(*largest_cached).unwrap_or(0)),
+        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP => reply.number(reserved.now()),
+        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reply.number(reserved.high()),
+        UR_USM_POOL_INFO_USED_CURRENT_EXP => reply.number(used.now()),
+        UR_USM_POOL_INFO_USED_HIGH_EXP => reply.number(used.high()),
         _ => Ok(()),
     })
 }
@@ -152,10 +157,11 @@ pub unsafe fn set_info<B: Backend>(a: urUSMPoolSetInfoExp) -> Result {
     let Account { used, reserved, .. } = &*pool.account;
     match a.propName {
         UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => {
-            pool.release_threshold.store(a.pPropValue.cast::<usize>().read_unaligned(), Relaxed);
+            pool.threshold().store(a.pPropValue.cast::<usize>().read_unaligned(), Relaxed);
+            Heap::get().check_thresholds();
         }
-        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reserved.high.store(reserved.now.load(Relaxed), Relaxed),
-        UR_USM_POOL_INFO_USED_HIGH_EXP => used.high.store(used.now.load(Relaxed), Relaxed),
+        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reserved.reset_high(),
+        UR_USM_POOL_INFO_USED_HIGH_EXP => used.reset_high(),
         other => return Err(error!(UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, "{other:?} cannot be set")),
     }
     Ok(())
@@ -183,6 +189,6 @@ pub unsafe fn set_current<B: Backend>(a: urUSMPoolSetDevicePoolExp) -> Result {
 pub unsafe fn trim<B: Backend>(a: urUSMPoolTrimToExp) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?;
     context.device(a.hDevice)?;
-    context.heap.trim(Object::<Pool<B>>::get(a.hPool)?.account_in(context)?, a.minBytesToKeep);
+    Heap::get().trim(Object::<Pool<B>>::get(a.hPool)?.account_in(context)?, a.minBytesToKeep);
     Ok(())
 }

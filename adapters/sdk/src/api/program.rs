@@ -88,8 +88,10 @@ pub unsafe fn create_with_binary<B: Backend>(a: urProgramCreateWithBinary) -> Re
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urProgramCreateWithNativeHandle) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let import =
-        import(a.hNativeProgram, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
+    let import = import::<ur_program_handle_t>(
+        a.hNativeProgram,
+        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+    )?;
     let program = Program::import(context, import)?;
     program.retain();
     put(a.phProgram, program.handle())

@@ -16,8 +16,10 @@ pub unsafe fn create<B: Backend>(a: urSamplerCreate) -> Result {
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urSamplerCreateWithNativeHandle) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?.share();
-    let import =
-        import(a.hNativeSampler, a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned))?;
+    let import = import::<ur_sampler_handle_t>(
+        a.hNativeSampler,
+        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+    )?;
     put(a.phSampler, Object::publish(Sampler { backend: context.backend().import_sampler(import)?, context }))
 }
 

@@ -3,6 +3,7 @@
 use super::enqueue::{Enqueue, enqueue};
 use super::prelude::*;
 use super::program::Program;
+use crate::heap::Heap;
 use crate::transfer::{Location, Transfer};
 use std::cell::Cell;
 
@@ -21,7 +22,7 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     unsafe fn transfer(&self, kind: ur_command_t, steps: &[Transfer<B>]) -> Result {
         let outcome =
             self.run_with(kind, |whole| self.queue.submit_chain(steps.iter().map(Transfer::command), whole));
-        steps.iter().filter_map(Transfer::source).for_each(|source| self.queue.context.heap.keep(source));
+        steps.iter().filter_map(Transfer::source).for_each(|source| Heap::get().keep(source));
         outcome
     }
 
@@ -38,7 +39,9 @@ impl<'a, B: Backend> Enqueue<'a, B> {
             UR_RESULT_ERROR_INVALID_SIZE,
             "the region {size:?} is empty; skip the call instead"
         );
-        Ok(Pixels(&image.backend, [at.x, at.y, at.z].map(|n| n as usize)))
+        let origin = [at.x, at.y, at.z].map(|n| n as usize);
+        image.image_extent().map_or(Ok(()), |extent| check::image_region(origin, size, extent))?;
+        Ok(Pixels(&image.backend, origin))
     }
 
     unsafe fn program(&self, handle: ur_program_handle_t) -> Result<&'a B::Program> {
@@ -50,21 +53,24 @@ impl<'a, B: Backend> Enqueue<'a, B> {
 
 pub unsafe fn buffer_read<B: Backend>(a: urEnqueueMemBufferRead) -> Result {
     let on = enqueue!(a).blocking(a.blockingRead);
-    let copy = Transfer::copy(Location::pointer(a.pDst), on.buffer(a.hBuffer, a.offset)?, a.size)?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_READ, &[copy])
+    let copy = Transfer::buffer_copy(Location::pointer(a.pDst), on.buffer(a.hBuffer, a.offset)?, a.size)?;
+    on.transfer(UR_COMMAND_MEM_BUFFER_READ, copy.as_slice())
 }
 
 pub unsafe fn buffer_write<B: Backend>(a: urEnqueueMemBufferWrite) -> Result {
     let on = enqueue!(a).blocking(a.blockingWrite);
-    let copy = Transfer::copy(on.buffer(a.hBuffer, a.offset)?, Location::pointer(a.pSrc), a.size)?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_WRITE, &[copy])
+    let copy = Transfer::buffer_copy(on.buffer(a.hBuffer, a.offset)?, Location::pointer(a.pSrc), a.size)?;
+    on.transfer(UR_COMMAND_MEM_BUFFER_WRITE, copy.as_slice())
 }
 
 pub unsafe fn buffer_copy<B: Backend>(a: urEnqueueMemBufferCopy) -> Result {
     let on = enqueue!(a);
-    let copy =
-        Transfer::copy(on.buffer(a.hBufferDst, a.dstOffset)?, on.buffer(a.hBufferSrc, a.srcOffset)?, a.size)?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_COPY, &[copy])
+    let copy = Transfer::buffer_copy(
+        on.buffer(a.hBufferDst, a.dstOffset)?,
+        on.buffer(a.hBufferSrc, a.srcOffset)?,
+        a.size,
+    )?;
+    on.transfer(UR_COMMAND_MEM_BUFFER_COPY, copy.as_slice())
 }
 
 pub unsafe fn buffer_read_rect<B: Backend>(a: urEnqueueMemBufferReadRect) -> Result {

@@ -1,34 +1,54 @@
 use super::enqueue::{Enqueue, enqueue};
 use super::pool::Pool;
 use super::prelude::*;
+use super::queue::Span;
+use super::usm_memory::Origin;
+use crate::heap::{self, Free, Heap, Home, QueueId};
 use crate::transfer::{Location, Transfer};
 use backend::Context as _;
 use std::sync::atomic::Ordering::Relaxed;
 
+const PAGE_BYTES: usize = 4096;
+
 struct Request<'a, B: Backend> {
-    kind: ur_usm_type_t,
-    device: Option<&'a Object<Device<B>>>,
+    origin: Origin<'a, B>,
     pool: Option<&'a Object<Pool<B>>>,
     bytes: usize,
     alignment: u32,
+    ordered_on: Option<QueueId>,
 }
 
 impl<B: Backend> Request<'_, B> {
     #[inline]
-    fn allocate(self, context: &Context<B>) -> Result<Address> {
-        let Self { kind, device, pool, bytes, alignment } = self;
+    fn allocate(&self) -> Result<Address> {
+        let Self { ref origin, pool, bytes, alignment, ordered_on } = *self;
         let is_power = alignment & alignment.wrapping_sub(1) == 0;
         ensure!(is_power, UR_RESULT_ERROR_INVALID_VALUE, "the alignment {alignment} is not a power of two");
         let is_possible = (1..=isize::MAX as usize / 2).contains(&bytes);
         ensure!(is_possible, UR_RESULT_ERROR_INVALID_USM_SIZE, "an allocation cannot have {bytes} bytes");
-        let account = pool.map_or(Ok(&context.pools.implicit), |pool| pool.account_in(context))?;
-        let address = context.heap.allocate(account, kind, device, bytes, alignment as usize)?;
-        if pool.is_some_and(|pool| pool.zeroes) {
-            let zero = Command::Fill { to: Place::Pointer(address), pattern: &[0], bytes };
-            context.run_now(device, zero).inspect_err(|_| _ = context.heap.free(address))?;
-        }
-        Ok(address)
+        let account =
+            pool.map_or(Ok(&origin.context.pools.implicit), |pool| pool.account_in(origin.context))?;
+        // A GPU's own memory has no pages that a program could see.
+        let has_pages = || {
+            origin.kind != UR_USM_TYPE_DEVICE || origin.device.is_some_and(|device| device.gpu().is_none())
+        };
+        let granule = if account.is_isolated && has_pages() { PAGE_BYTES } else { 1 };
+        let alignment = alignment as usize;
+        let request = heap::Request { home: origin.home(), account, bytes, alignment, granule, ordered_on };
+        Heap::get().allocate(request, |bytes| origin.allocate(bytes))
     }
+
+    /// The command that clears the new memory, if its pool asks for that.
+    #[inline]
+    fn zeroing(&self, address: Address) -> Option<Command<'static, B>> {
+        let fill = Command::Fill { to: Place::Pointer(address), pattern: &[0], bytes: self.bytes };
+        self.pool.is_some_and(|pool| pool.zeroes).then_some(fill)
+    }
+}
+
+/// For an allocation that the program will never see.
+fn undo(address: Address) {
+    Heap::get().free(address, Free::Queued(None), |_| true);
 }
 
 #[inline]
@@ -41,7 +61,13 @@ unsafe fn allocate<B: Backend>(
     let context = Object::<Context<B>>::get(context)?;
     let device = device.map(|device| context.device(device)).transpose()?;
     let alignment = how.as_ref().map_or(0, |how| how.align);
-    Ok(Request { kind, device, pool: Object::optional(pool)?, bytes, alignment }.allocate(context)?.as_ptr())
+    let origin = Origin { context, kind, device };
+    let request = Request { origin, pool: Object::optional(pool)?, bytes, alignment, ordered_on: None };
+    let address = request.allocate()?;
+    if let Some(fill) = request.zeroing(address) {
+        context.run_now(device, fill).inspect_err(|_| undo(address))?;
+    }
+    Ok(address.as_ptr())
 }
 
 pub unsafe fn host_alloc<B: Backend>(a: urUSMHostAlloc) -> Result {
@@ -69,50 +95,95 @@ pub unsafe fn pitched_alloc<B: Backend>(a: urUSMPitchedAllocExp) -> Result {
     put(a.pResultPitch, pitch)
 }
 
-fn release<B: Backend>(context: &Context<B>, address: Address) -> Result {
-    if context.heap.free(address) {
+#[inline]
+fn release<B: Backend>(context: &Context<B>, address: Address, how: Free) -> Result {
+    if Heap::get().free(address, how, |home| home.context == context.id()) {
         return Ok(());
     }
-    let is_ours = context.heap.find(address, |_, _| ()).is_some();
-    match context.backend().find_foreign_usm(address).filter(|found| !is_ours && found.base == address) {
-        Some(found) => {
+    release_foreign(context, address, how)
+}
+
+/// Frees memory of the same native context that came from another wrapper of it, or from the driver directly.
+#[cold]
+fn release_foreign<B: Backend>(context: &Context<B>, address: Address, how: Free) -> Result {
+    if let Some(found) = context.backend().find_foreign_usm(address) {
+        if found.base == address && Heap::get().find(address, |_, _| ()).is_none() {
             let device = found.native_device.map(|native| context.device_from_native(native)).transpose()?;
-            context.heap.adopt_and_free(&context.pools.implicit, &found, device);
-            Ok(())
+            let origin = Origin { context, kind: found.kind, device: device.as_deref() };
+            // A program that allocates with the driver queues work there too.
+            Heap::get().expose();
+            Heap::get().adopt(
+                origin.home(),
+                &context.pools.implicit,
+                found.bytes,
+                origin.adopt(address, found.bytes),
+            );
         }
-        None => Err(error!(
-            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-            "no live allocation of this context starts at {:#x}; was it freed already?", address.0
-        )),
+        if Heap::get().free(address, how, |_| true) {
+            return Ok(());
+        }
     }
+    Err(error!(
+        UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+        "no live allocation of this context starts at {:#x}; was it freed already?", address.0
+    ))
 }
 
 pub unsafe fn free<B: Backend>(a: urUSMFree) -> Result {
-    if crate::process::must_leak() {
-        return Ok(());
+    match Object::<Context<B>>::get_for_release(a.hContext)? {
+        Some(context) => release(context, Address::of(a.pMem), Free::Now),
+        None => Ok(()),
     }
-    release(Object::<Context<B>>::get(a.hContext)?, Address::of(a.pMem))
+}
+
+/// What `urUSMGetMemAllocInfo` tells.
+#[derive(Default)]
+struct Description {
+    kind: ur_usm_type_t,
+    base: Address,
+    bytes: usize,
+    device: ur_device_handle_t,
+    pool: usize,
+}
+
+/// `None` for ordinary memory, and for memory that is freed or another native context's.
+fn describe<B: Backend>(context: &Context<B>, address: Address) -> Option<Description> {
+    let ours = Heap::get().find(address, |base, block| {
+        let Home { kind, device, context } = block.home;
+        let device = ur_device_handle_t(Address(device).as_ptr());
+        let pool = block.account.handle.load(Relaxed);
+        (
+            context,
+            (address.0 - base.0 < block.bytes).then_some(Description {
+                kind,
+                base,
+                bytes: block.bytes,
+                device,
+                pool,
+            }),
+        )
+    });
+    match ours {
+        Some((owner, description)) if owner == context.id() => description,
+        Some((_, None)) => None,
+        _ => {
+            let found = context.backend().find_foreign_usm(address)?;
+            let device = found.native_device.and_then(|native| context.device_from_native(native).ok());
+            let device = device.map(|device| device.handle()).unwrap_or_default();
+            Some(Description { kind: found.kind, base: found.base, bytes: found.bytes, device, pool: 0 })
+        }
+    }
 }
 
 pub unsafe fn get_info<B: Backend>(a: urUSMGetMemAllocInfo) -> Result {
-    let (context, address) = (Object::<Context<B>>::get(a.hContext)?, Address::of(a.pMem));
-    let ours = context.heap.find(address, |base, block| {
-        let (device, pool) =
-            (block.device.as_ref().map(|device| device.handle()), block.account.handle.load(Relaxed));
-        (address.0 - base.0 < block.bytes).then_some((block.kind, base, block.bytes, device, pool))
-    });
-    let found = ours.unwrap_or_else(|| {
-        let found = context.backend().find_foreign_usm(address)?;
-        let device =
-            found.native_device.and_then(|native| Some(context.device_from_native(native).ok()?.handle()));
-        Some((found.kind, found.base, found.bytes, device, 0))
-    });
-    let (kind, base, bytes, device, pool) = found.unwrap_or((UR_USM_TYPE_UNKNOWN, Address(0), 0, None, 0));
+    let found = describe(Object::<Context<B>>::get(a.hContext)?, Address::of(a.pMem));
+    let unknown = Description { kind: UR_USM_TYPE_UNKNOWN, ..Description::default() };
+    let Description { kind, base, bytes, device, pool } = found.unwrap_or(unknown);
     answer!(a, |reply| match a.propName {
         UR_USM_ALLOC_INFO_TYPE => reply.value(kind),
         UR_USM_ALLOC_INFO_BASE_PTR => reply.value(base.0),
         UR_USM_ALLOC_INFO_SIZE => reply.value(bytes),
-        UR_USM_ALLOC_INFO_DEVICE => reply.value::<ur_device_handle_t>(device.unwrap_or_default()),
+        UR_USM_ALLOC_INFO_DEVICE => reply.value(device),
         UR_USM_ALLOC_INFO_POOL => reply.value(pool),
         _ => Ok(()),
     })
@@ -121,8 +192,8 @@ pub unsafe fn get_info<B: Backend>(a: urUSMGetMemAllocInfo) -> Result {
 pub unsafe fn context_memcpy<B: Backend>(a: urUSMContextMemcpyExp) -> Result {
     let copy = Transfer::copy(Location::pointer(a.pDst), Location::pointer(a.pSrc), a.size)?;
     let context = Object::<Context<B>>::get(a.hContext)?;
-    let owner = |pointer| context.heap.find(Address::of(pointer), |_, block| block.device.clone()).flatten();
-    context.run_now(owner(a.pDst.cast_const()).or_else(|| owner(a.pSrc)).as_deref(), copy.command())
+    let owner = |pointer| context.device(describe(context, Address::of(pointer))?.device).ok();
+    context.run_now(owner(a.pDst.cast_const()).or_else(|| owner(a.pSrc)), copy.command())
 }
 
 pub unsafe fn register_host_memory<B: Backend>(a: urUSMHostAllocRegisterExp) -> Result {
@@ -156,8 +227,16 @@ unsafe fn allocate_on<B: Backend>(
     let current =
         device.filter(|_| kind == UR_USM_TYPE_DEVICE).map(|device| context.pools.current(context, device));
     let pool = Object::optional(pool)?.or(current.as_deref());
-    let address = Request { kind, device, pool, bytes, alignment: 0 }.allocate(context)?;
-    on.run(command, Command::Marker).inspect_err(|_| _ = context.heap.free(address))?;
+    // The host could touch other kinds of memory at once, while the queue still uses the block's last life.
+    let ordered_on = on.queue.stream.id.filter(|_| kind == UR_USM_TYPE_DEVICE);
+    let request = Request { origin: Origin { context, kind, device }, pool, bytes, alignment: 0, ordered_on };
+    let address = request.allocate()?;
+    let first = match request.zeroing(address) {
+        Some(fill) if kind == UR_USM_TYPE_DEVICE => Ok(fill),
+        Some(fill) => context.run_now(device, fill).map(|()| Command::Marker),
+        None => Ok(Command::Marker),
+    };
+    first.and_then(|first| on.run(command, first)).inspect_err(|_| undo(address))?;
     Ok(address.as_ptr())
 }
 
@@ -173,12 +252,12 @@ pub unsafe fn enqueue_host_alloc<B: Backend>(a: urEnqueueUSMHostAllocExp) -> Res
     put(a.ppMem, allocate_on(enqueue!(a), UR_USM_TYPE_HOST, a.pPool, a.size)?)
 }
 
-/// Any free waits for the work queued so far, and the marker makes the wait list part of that.
+/// The block is held for the work queued so far, and the marker makes the wait list part of that.
 pub unsafe fn enqueue_free<B: Backend>(a: urEnqueueUSMFreeExp) -> Result {
     let on = enqueue!(a);
     on.run_with(UR_COMMAND_ENQUEUE_USM_FREE_EXP, |submission| {
         let event = on.queue.submit(Command::Marker, submission)?;
-        release(&on.queue.context, Address::of(a.pMem))?;
-        Ok(event)
+        release(&on.queue.context, Address::of(a.pMem), Free::Queued(on.queue.stream.id))?;
+        Ok(event.map(Span::of))
     })
 }

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::heap::with_retry;
+use crate::memory::with_retry;
 use backend::{Context as _, Native, VirtualMemory};
 
 pub struct PhysicalMemory<B: Backend> {

@@ -15,7 +15,12 @@ macro_rules! handler {
             #[inline(always)]
             unsafe fn handle($call: call::$name) -> ur_result_t {
                 // SAFETY: a loader applies the table's checks before it calls an entry.
-                error::boundary(|| unsafe { $body })
+                let result = error::boundary(|| unsafe { $body });
+                if call::$name::FUNCTION.may_throw() {
+                    // SAFETY: the panic boundary is behind us, and the entry is `extern "C-unwind"`.
+                    unsafe { crate::callback::rethrow_kept() };
+                }
+                result
             }
         }
     };
@@ -44,7 +49,6 @@ macro_rules! entries {
 
 entries! {
     urContextRetain, urContextRelease => hContext: context::Context,
-    urQueueRetain, urQueueRelease => hQueue: queue::Queue,
     urEventRetain, urEventRelease => hEvent: event::Event,
     urMemRetain, urMemRelease => hMem: memory::Memory,
     urSamplerRetain, urSamplerRelease => hSampler: sampler::Sampler,
@@ -172,6 +176,8 @@ entries! {
     urProgramGetBuildInfo => program::get_build_info,
     urProgramGetNativeHandle => program::get_native_handle,
     urQueueCreate => queue::create,
+    urQueueRetain => queue::retain,
+    urQueueRelease => queue::release,
     urQueueCreateWithNativeHandle => queue::create_with_native_handle,
     urQueueGetInfo => queue::get_info,
     urQueueGetNativeHandle => queue::get_native_handle,

@@ -84,8 +84,12 @@ impl Untraced for Checked {
         let entry = ENTRIES.get().and_then(|entries| entries[C::FUNCTION.id.0 as usize]);
         // SAFETY: the caller's promise, and the entry is the one for this call.
         unsafe {
-            match (call.verify(&mut OwnedBy(table_address())), entry) {
-                (Err(violation), _) => Error::from(violation).report(),
+            let owners = &mut OwnedBy(table_address());
+            match (call.verify(owners).or_else(|_| call.verify_in_order(owners)), entry) {
+                (Err(violation), _) => {
+                    check::clear_linked_program(&call);
+                    Error::from(violation).report()
+                }
                 (Ok(()), Some(entry)) => call.invoke(entry),
                 (Ok(()), None) => Error::unsupported(C::FUNCTION.name).report(),
             }

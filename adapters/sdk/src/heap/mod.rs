@@ -1,368 +1,476 @@
-//! A context's USM allocations, and the freed ones that it keeps for reuse.
+//! The adapter's USM allocations, and the freed ones that it keeps for reuse.
 //!
-//! A freed block is *parked* until the work that was queued before the free has run. Then it is *cached*
-//! for an allocation of the same pool, kind, device and size class, or it goes back to the driver.
-//! Parked and cached bytes are each bounded by [`Heap::limit`].
+//! This is the memory model of docs/architecture.md. One heap serves all contexts, because several of them can
+//! wrap one native context and use each other's memory.
+//!
+//! - A free waits for the commands that name the block, which each queue's [`Ledger`] knows.
+//! - The block is reused, or goes back to the driver, only after all work that was queued before the free.
+//! - Some drivers' free waits for all work and stalls every other thread meanwhile. It is called only where
+//!   the program would have called it, where the queues are idle, or where memory has run out.
 
-mod activity;
+mod account;
+mod blocks;
+mod fence;
+mod ledger;
+#[cfg(test)]
+mod model;
+mod sync;
 
-pub use activity::Stream;
+pub use account::Account;
+pub use blocks::{Block, DriverMemory, Home, QueueId};
+pub use fence::{EventFence, Fence};
+pub use ledger::{ANY_BLOCK, ANY_WORK, LOWEST_ADDRESS, Ledger, Marker};
 
-use crate::api::device::Device;
-use crate::backend::{Backend, Context as _, Event as _, ForeignUsm, USM_ALIGNMENT, UsmRequest};
+use crate::backend::{FreeWaits, USM_ALIGNMENT};
 use crate::command::Address;
-use crate::object::{Object, Ref};
-use crate::{Result, process};
-use parking_lot::{Mutex, MutexGuard};
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Weak};
+use crate::{Result, callback, host_task, memory};
+use blocks::{Blocks, Class, Item, Parked};
+use ledger::BusyLedgers;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock, Weak};
+use sync::{AtomicBool, Mutex, MutexGuard};
 use ur_api::*;
+use ur_trace::PerProcess;
 
-pub struct Heap<B: Backend> {
-    state: Mutex<State<B>>,
+#[derive(Default)]
+pub struct Heap {
+    state: Mutex<State>,
+    busy: Arc<BusyLedgers>,
+    /// The bound on cached bytes.
     limit: usize,
-    pub context: B::Context,
-}
-
-/// The settings and statistics of one pool. The counters only change under the heap's lock.
-#[derive(Default)]
-pub struct Account {
-    /// The pool's handle while it lives, or 0.
-    pub handle: AtomicUsize,
-    pub largest_cached: Option<usize>,
-    pub used: Gauge,
-    pub reserved: Gauge,
+    /// The program has native handles, and so may have work that no ledger knows.
+    is_exposed: AtomicBool,
+    /// There is something to do when the program next waits.
+    is_untidy: AtomicBool,
 }
 
 #[derive(Default)]
-pub struct Gauge {
-    pub now: AtomicUsize,
-    pub high: AtomicUsize,
+struct State {
+    blocks: Blocks,
+    /// What back ends could not release, because a host task was pending.
+    releases: Vec<Box<dyn FnOnce() + Send>>,
+    /// Some block has come from a driver whose free waits for all work.
+    frees_stall: bool,
+    /// A pool with a threshold has cached a block since all such pools were last trimmed.
+    has_pool_to_trim: bool,
 }
 
-impl Gauge {
-    fn change(&self, by: isize) {
-        let now = self.now.load(Relaxed).wrapping_add_signed(by);
-        self.now.store(now, Relaxed);
-        self.high.store(now.max(self.high.load(Relaxed)), Relaxed);
+pub struct Request<'a> {
+    pub home: Home,
+    pub account: &'a Arc<Account>,
+    pub bytes: usize,
+    pub alignment: usize,
+    /// A power of two. The block starts and ends at multiples of it, as all of its class do.
+    pub granule: usize,
+    /// The memory is first used by later commands of this queue.
+    pub ordered_on: Option<QueueId>,
+}
+
+impl Request<'_> {
+    #[inline]
+    fn capacity(&self) -> usize {
+        (self.bytes + self.granule - 1) & !(self.granule - 1)
     }
 }
 
-pub struct Block<B: Backend> {
-    pub kind: ur_usm_type_t,
-    pub device: Option<Ref<Device<B>>>,
-    pub account: Arc<Account>,
-    /// What the program asked for, or 0 once it has freed the block.
-    pub bytes: usize,
-    /// What the driver gave.
-    capacity: usize,
-    /// How far into that the block starts, to align it.
-    padding: usize,
-    reusable: bool,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Free {
+    /// As `urUSMFree`, which waits.
+    Now,
+    /// In the order of a queue, which is named if it is in order. This never blocks.
+    Queued(Option<QueueId>),
 }
 
-/// The account, kind, device and capacity that interchangeable blocks share.
-type Class = [usize; 4];
-
-enum Parked<B: Backend> {
-    /// What follows in the list waits for this.
-    Fence(Arc<B::Event>),
-    Block(Address),
-    Source(#[expect(dead_code, reason = "held for a copy that reads it")] Arc<[u8]>),
+/// Why the heap is being tidied, which says how far it may go.
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    Allocation,
+    /// The program could have been in the driver's own free here.
+    Free,
+    /// The program has waited for some work.
+    Wait,
 }
 
-struct State<B: Backend> {
-    blocks: BTreeMap<Address, Block<B>>,
-    cached: BTreeMap<Class, Vec<Address>>,
-    cached_bytes: usize,
-    parked: VecDeque<Parked<B>>,
-    parked_bytes: usize,
-    /// The queues that have had work since their last fence, by address.
-    active: BTreeMap<usize, Arc<Stream<B>>>,
-    /// Blocks for the driver to free once the lock is released.
-    surplus: Vec<(Address, Block<B>)>,
-}
+static LIMIT: OnceLock<usize> = OnceLock::new();
 
-trait Trim: Send + Sync {
-    fn trim_all(&self);
-}
-
-/// All of this adapter's heaps, because they compete for the same memory.
-static HEAPS: Mutex<Vec<Weak<dyn Trim>>> = Mutex::new(Vec::new());
-
-static LIMIT: LazyLock<Option<usize>> = LazyLock::new(|| {
+/// Reads the bound on cached bytes, which is `usual` unless `UR_USM_POOL_MIB` says otherwise.
+pub fn read_limit(usual: usize) {
     let mebibytes =
         |text: &str| text.parse::<u32>().map_err(|_| format!("{text:?} is not a whole number of MiB"));
-    let setting =
-        setting::parse("UR_USM_POOL_MIB", mebibytes).inspect_err(|problem| tracing::warn!("{problem}"));
-    Some((setting.ok()?? as usize) << 20)
-});
-
-/// Runs `allocate`, and if memory is short runs it again after all heaps have given back what they can.
-pub fn with_retry<T>(allocate: impl Fn() -> Result<T>) -> Result<T> {
-    allocate().or_else(|error| match error.code() {
-        UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
-        | UR_RESULT_ERROR_OUT_OF_HOST_MEMORY
-        | UR_RESULT_ERROR_OUT_OF_RESOURCES
-        | UR_RESULT_ERROR_MEM_OBJECT_ALLOCATION_FAILURE => {
-            let heaps: Vec<_> = HEAPS.lock().iter().filter_map(Weak::upgrade).collect();
-            heaps.iter().for_each(|heap| heap.trim_all());
-            allocate()
-        }
-        _ => Err(error),
-    })
+    LIMIT.get_or_init(|| {
+        let given =
+            setting::parse("UR_USM_POOL_MIB", mebibytes).inspect_err(|problem| tracing::warn!("{problem}"));
+        given.ok().flatten().map_or(usual, |mebibytes| (mebibytes as usize) << 20)
+    });
 }
 
-/// Eight sizes for each doubling, which wastes at most an eighth.
-fn size_class(bytes: usize) -> usize {
-    bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(USM_ALIGNMENT))
-}
-
-fn class<B: Backend>(
-    account: &Arc<Account>,
-    kind: ur_usm_type_t,
-    device: Option<&Object<Device<B>>>,
-    capacity: usize,
-) -> Class {
-    let device = device.map_or(0, |device| std::ptr::from_ref(device).addr());
-    [Arc::as_ptr(account).addr(), kind.0 as usize, device, capacity]
-}
-
-impl<B: Backend> Block<B> {
-    fn request(&self) -> UsmRequest<'_, B> {
-        let device = self.device.as_ref().map(|device| &device.backend);
-        UsmRequest { kind: self.kind, device, bytes: self.capacity }
+impl Heap {
+    /// A forked child starts with an empty heap.
+    #[inline]
+    pub fn get() -> &'static Self {
+        static HEAP: PerProcess<Heap> = PerProcess::new();
+        HEAP.get_or_init(|| Self { limit: LIMIT.get().copied().unwrap_or(0), ..Self::default() })
     }
 
-    fn give_back(&self, address: Address, context: &B::Context) {
-        context.free(Address(address.0 - self.padding), &self.request());
-    }
-}
-
-impl<B: Backend> Heap<B> {
-    pub fn new(context: B::Context) -> Arc<Self> {
-        let state = State {
-            blocks: BTreeMap::new(),
-            cached: BTreeMap::new(),
-            cached_bytes: 0,
-            parked: VecDeque::new(),
-            parked_bytes: 0,
-            active: BTreeMap::new(),
-            surplus: Vec::new(),
-        };
-        let heap = Arc::new(Self { state: state.into(), limit: LIMIT.unwrap_or(B::POOL_BYTES), context });
-        let mut heaps = HEAPS.lock();
-        if heaps.len() == heaps.capacity() {
-            heaps.retain(|heap| heap.strong_count() > 0);
-        }
-        heaps.push(Arc::downgrade(&heap) as _);
-        heap
+    pub fn new_ledger(&self, queue: Weak<dyn Marker>) -> Arc<Ledger> {
+        Ledger::new(queue, &self.busy)
     }
 
+    /// `from_driver` allocates that many bytes, if no freed block will do.
+    #[inline]
     pub fn allocate(
         &self,
-        account: &Arc<Account>,
-        kind: ur_usm_type_t,
-        device: Option<&Object<Device<B>>>,
-        bytes: usize,
-        alignment: usize,
+        request: Request,
+        from_driver: impl Fn(usize) -> Result<Box<dyn DriverMemory>>,
     ) -> Result<Address> {
+        let Request { home, account, bytes, alignment, granule, ordered_on } = request;
         // Shared memory is not reused, because advice and placement would stay with it.
-        let reusable = kind != UR_USM_TYPE_SHARED
-            && alignment <= USM_ALIGNMENT
-            && bytes <= account.largest_cached.unwrap_or(usize::MAX).min(self.limit / 4);
-        let capacity =
-            if reusable { size_class(bytes) } else { bytes + alignment.saturating_sub(USM_ALIGNMENT) };
+        let is_reusable = home.kind != UR_USM_TYPE_SHARED
+            && alignment <= USM_ALIGNMENT.max(granule)
+            && bytes <= account.largest_cached.unwrap_or(usize::MAX);
         let mut state = self.state.lock();
-        self.reclaim(&mut state);
-        let wanted = class(account, kind, device, capacity);
-        let cached = state.cached.get_mut(&wanted).filter(|_| reusable).and_then(Vec::pop);
-        let address = if let Some(address) = cached {
-            state.cached_bytes -= capacity;
-            state.blocks.entry(address).and_modify(|block| block.bytes = bytes);
-            address
-        } else {
-            self.unlock(state);
-            let (device, account) = (device.map(Object::share), account.clone());
-            let mut block = Block { kind, device, account, bytes, capacity, padding: 0, reusable };
-            let start = with_retry(|| self.context.allocate(&block.request()))?;
-            let address = Address(start.0.next_multiple_of(alignment.max(1)));
-            block.padding = address.0 - start.0;
-            state = self.state.lock();
-            block.account.reserved.change(capacity as isize);
-            state.blocks.insert(address, block);
-            address
-        };
-        account.used.change(bytes as isize);
-        self.unlock(state);
+        if let Some(most) = account.most_used {
+            let used = account.used.now();
+            ensure!(
+                used + bytes <= most,
+                UR_RESULT_ERROR_OUT_OF_RESOURCES,
+                "the pool has given out {used} bytes, and {bytes} more exceed its maximum size of {most}"
+            );
+        }
+        if is_reusable {
+            let (blocks, class) = (&mut state.blocks, Class::new(account, home, request.capacity()));
+            let reused = blocks.take_cached(class, bytes).or_else(|| {
+                blocks.unpark();
+                blocks.take_cached(class, bytes).or_else(|| blocks.take_parked(class, bytes, ordered_on?))
+            });
+            if let Some(address) = reused {
+                account.used.add(bytes);
+                return Ok(address);
+            }
+        }
+        self.allocate_anew(state, &request, is_reusable, &from_driver)
+    }
+
+    #[inline(never)]
+    fn allocate_anew(
+        &self,
+        state: MutexGuard<State>,
+        request: &Request,
+        is_reusable: bool,
+        from_driver: &dyn Fn(usize) -> Result<Box<dyn DriverMemory>>,
+    ) -> Result<Address> {
+        let Request { home, account, bytes, .. } = *request;
+        let (capacity, alignment) = (request.capacity(), request.alignment.max(request.granule));
+        // Counted at once, so that another thread cannot pass the pool's maximum size meanwhile.
+        account.used.add(bytes);
+        self.tidy(state, Occasion::Allocation);
+        if let Some(most) = account.most_used.filter(|&most| account.reserved.now() + bytes > most) {
+            self.trim(account, most - bytes);
+        }
+        let padded = capacity + alignment.saturating_sub(USM_ALIGNMENT);
+        let memory = self.with_retry(|| from_driver(padded));
+        let mut state = self.state.lock();
+        let memory = memory.inspect_err(|_| account.used.subtract(bytes))?;
+        let address = Address(memory.start().0.next_multiple_of(alignment));
+        state.frees_stall |= memory.free_waits() == FreeWaits::ForAllWork;
+        let is_reusable = is_reusable && self.limit != 0;
+        let block = Block { home, account: account.clone(), bytes, capacity, is_reusable, age: 0, memory };
+        state.blocks.insert(address, block);
         Ok(address)
     }
 
-    /// Returns false if no live block of this heap starts at `address`.
-    pub fn free(&self, address: Address) -> bool {
+    /// Takes in an allocation that the program made with the driver directly, so that it can be freed.
+    pub fn adopt(&self, home: Home, account: &Arc<Account>, bytes: usize, memory: Box<dyn DriverMemory>) {
         let mut state = self.state.lock();
-        let Some(block) = state.blocks.get_mut(&address).filter(|block| block.bytes != 0) else {
-            return false;
-        };
-        block.account.used.change(-(std::mem::take(&mut block.bytes) as isize));
-        state.parked_bytes += block.capacity;
-        state.park(Parked::Block(address));
-        self.settle(state, self.limit);
+        state.frees_stall |= memory.free_waits() == FreeWaits::ForAllWork;
+        account.used.add(bytes);
+        let (address, account) = (memory.start(), account.clone());
+        let block = Block { home, account, bytes, capacity: bytes, is_reusable: false, age: 0, memory };
+        state.blocks.insert(address, block);
+    }
+
+    /// Returns false if no live block starts at `address` whose home `may_free` accepts.
+    #[inline]
+    pub fn free(&self, address: Address, how: Free, may_free: impl FnOnce(Home) -> bool) -> bool {
+        let mut state = self.state.lock();
+        let is_live = |block: &&mut Block| block.bytes != 0 && may_free(block.home);
+        let Some(block) = state.blocks.get_mut(address).filter(is_live) else { return false };
+        block.account.used.subtract(std::mem::take(&mut block.bytes));
+        let is_plain = block.is_reusable && block.account.threshold.is_none();
+        let capacity = block.capacity;
+        if is_plain
+            && self.busy.is_empty()
+            && !self.is_exposed.load(SeqCst)
+            && state.blocks.cached_bytes + capacity <= self.limit
+        {
+            state.blocks.cache(address);
+        } else {
+            drop(state);
+            self.free_beside_work(address, capacity, how);
+        }
         true
     }
 
-    /// Frees an allocation that the program made with the driver directly.
-    pub fn adopt_and_free(&self, account: &Arc<Account>, found: &ForeignUsm, device: Option<Ref<Device<B>>>) {
-        let ForeignUsm { kind, base, bytes, .. } = *found;
-        let block = Block {
-            kind,
-            device,
-            account: account.clone(),
-            bytes,
-            capacity: bytes,
-            padding: 0,
-            reusable: false,
-        };
+    #[inline(never)]
+    fn free_beside_work(&self, address: Address, capacity: usize, how: Free) {
+        if how == Free::Now {
+            self.busy.wait_for_users(address..address.offset(capacity));
+            // A kernel that only might use the block can lie behind a host task that waits for this thread.
+            if !host_task::host_tasks_are_pending() {
+                self.busy.wait_for_users(ANY_BLOCK..ANY_BLOCK.offset(1));
+            }
+        }
+        let fences = self.busy.fence_all();
         let mut state = self.state.lock();
-        state.blocks.insert(base, block);
-        account.used.change(bytes as isize);
-        account.reserved.change(bytes as isize);
-        drop(state);
-        self.free(base);
+        let is_past_bound = !fences.is_empty() && state.blocks.parked_bytes + capacity > self.limit;
+        let Some(block) = state.blocks.get_mut(address) else { return };
+        let driver_waits = block.memory.free_waits() != FreeWaits::Never;
+        // Only the driver knows the program's native work.
+        let is_for_driver = driver_waits && (self.is_exposed.load(SeqCst) || self.limit == 0);
+        // A GPU says when it is full, and the allocation then waits. A host that is full kills the process.
+        let cannot_be_held = driver_waits && is_past_bound && block.memory.gpu().is_none();
+        if how == Free::Now && (is_for_driver || cannot_be_held) {
+            let may_stall = block.memory.free_waits() == FreeWaits::ForAllWork;
+            drop(state);
+            let exclusion = may_stall.then(host_task::exclude);
+            if !matches!(exclusion, Some(None)) {
+                let block = self.state.lock().blocks.remove(address);
+                return give_back(block);
+            }
+            state = self.state.lock();
+        }
+        let Some(block) = state.blocks.get_mut(address) else { return };
+        block.is_reusable &= !is_for_driver;
+        state.has_pool_to_trim |= block.account.threshold.is_some();
+        let freed_on = if let Free::Queued(queue) = how { queue } else { None };
+        if fences.is_empty() {
+            state.blocks.cache(address);
+        } else {
+            state.blocks.park(Parked { fences, item: Item::Block { address, freed_on } });
+        }
+        self.is_untidy.store(true, SeqCst);
+        if how == Free::Now {
+            self.tidy(state, Occasion::Free);
+        }
     }
 
     /// Keeps the source of a copy until the work queued so far has run.
     pub fn keep(&self, source: Arc<[u8]>) {
+        let fences = self.busy.fence_all();
         let mut state = self.state.lock();
-        state.park(Parked::Source(source));
-        self.settle(state, self.limit);
+        state.blocks.park(Parked { fences, item: Item::Source(source) });
+        state.blocks.unpark();
+        self.is_untidy.store(true, SeqCst);
     }
 
     /// Calls `look` with the block that holds `address`, live or freed, and its start.
-    pub fn find<T>(&self, address: Address, look: impl FnOnce(Address, &Block<B>) -> T) -> Option<T> {
-        let state = self.state.lock();
-        let (start, block) = state.blocks.range(..=address).next_back()?;
-        (address.0 - start.0 < block.capacity - block.padding).then(|| look(*start, block))
+    pub fn find<T>(&self, address: Address, look: impl FnOnce(Address, &Block) -> T) -> Option<T> {
+        self.state.lock().blocks.containing(address).map(|(start, block)| look(start, block))
     }
 
     /// Makes sure that a block is never reused, because another process may know it.
     pub fn forbid_reuse(&self, address: Address) {
-        self.state.lock().blocks.entry(address).and_modify(|block| block.reusable = false);
+        if let Some(block) = self.state.lock().blocks.get_mut(address) {
+            block.is_reusable = false;
+        }
+    }
+
+    /// The memory of a GPU that the program has freed, and that the driver still counts as taken.
+    pub fn freed_bytes_on(&self, gpu: usize) -> usize {
+        let state = self.state.lock();
+        let is_there =
+            |block: &&Block| block.home.kind == UR_USM_TYPE_DEVICE && block.memory.gpu() == Some(gpu);
+        state.blocks.freed().filter(is_there).map(|block| block.capacity).sum()
+    }
+
+    /// To be called when the program gives or takes a native handle.
+    pub fn expose(&self) {
+        if !self.is_exposed.swap(true, SeqCst) {
+            // The program's own allocations need the memory that we have cached.
+            self.stop_reusing(|block| block.bytes == 0 && block.memory.free_waits() != FreeWaits::Never);
+        }
+    }
+
+    /// Whether all pending work ends by itself: none of it can be waiting for a thread of the program.
+    pub fn has_only_device_work(&self) -> bool {
+        !self.is_exposed.load(SeqCst) && !host_task::host_tasks_are_pending()
+    }
+
+    /// For a pool that is going away.
+    pub fn close_account(&self, account: &Arc<Account>) {
+        self.stop_reusing(|block| Arc::ptr_eq(&block.account, account));
+    }
+
+    /// For a context that is going away. Its live blocks go too, unless the native context may live on.
+    pub fn close_context(&self, context: usize) {
+        let fences = self.busy.fence_all();
+        let mut state = self.state.lock();
+        let is_live = |block: &Block| block.home.context == context && block.bytes != 0;
+        let live: Vec<_> =
+            state.blocks.iter_mut().filter(|(_, block)| is_live(block)).map(|(address, _)| address).collect();
+        let mut abandoned = Vec::new();
+        for address in live {
+            let Some(block) = state.blocks.get_mut(address) else { continue };
+            block.account.used.subtract(std::mem::take(&mut block.bytes));
+            if self.is_exposed.load(SeqCst) {
+                abandoned.push(state.blocks.remove(address));
+            } else {
+                state
+                    .blocks
+                    .park(Parked { fences: fences.clone(), item: Item::Block { address, freed_on: None } });
+            }
+        }
+        drop(state);
+        drop(abandoned);
+        self.stop_reusing(|block| block.home.context == context);
+    }
+
+    fn stop_reusing(&self, is_chosen: impl Fn(&Block) -> bool) {
+        let mut state = self.state.lock();
+        for (_, block) in state.blocks.iter_mut() {
+            block.is_reusable &= !is_chosen(block);
+        }
+        state.blocks.uncache_unusable();
+        self.tidy(state, Occasion::Wait);
     }
 
     /// Gives a pool's cached blocks to the driver until it has no more than `keep` bytes reserved.
     pub fn trim(&self, account: &Arc<Account>, keep: usize) {
         let mut state = self.state.lock();
-        self.reclaim(&mut state);
-        state.evict(|class| {
-            class[0] == Arc::as_ptr(account).addr() && account.reserved.now.load(Relaxed) > keep
-        });
-        self.unlock(state);
+        state.blocks.unpark();
+        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else { return };
+        let evicted = state
+            .blocks
+            .evict(|block, _| Arc::ptr_eq(&block.account, account) && account.reserved.now() > keep);
+        drop(state);
+        give_back(evicted);
     }
 
-    /// Waits for queued work until no more than `most` bytes are parked.
-    fn settle<'a>(&'a self, mut state: MutexGuard<'a, State<B>>, most: usize) {
-        self.reclaim(&mut state);
-        while state.parked_bytes > most
-            && let Some(Parked::Fence(fence)) = state.parked.front()
-        {
-            let fence = fence.clone();
-            let _ = MutexGuard::unlocked(&mut state, || fence.wait());
-            self.reclaim(&mut state);
-        }
-        self.unlock(state);
-    }
-
+    /// To be called after the program has waited for work, which may have been all that blocks waited for.
     #[inline]
-    fn reclaim(&self, state: &mut State<B>) {
-        while let Some(first) = state.parked.front() {
-            // Work that failed will not touch memory either.
-            let is_running = |status| !matches!(status, UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR);
-            if matches!(first, Parked::Fence(fence) if fence.status().is_ok_and(is_running)) {
-                return;
-            }
-            if let Some(Parked::Block(address)) = state.parked.pop_front() {
-                state.cache(address, self.limit);
-            }
+    pub fn after_wait(&self) {
+        if self.is_untidy.load(SeqCst) {
+            self.tidy(self.state.lock(), Occasion::Wait);
         }
     }
 
-    #[inline]
-    fn unlock(&self, mut state: MutexGuard<State<B>>) {
-        if !state.surplus.is_empty() {
-            let surplus = std::mem::take(&mut state.surplus);
-            drop(state);
-            surplus.iter().for_each(|(address, block)| block.give_back(*address, &self.context));
-        }
-    }
-}
-
-impl<B: Backend> State<B> {
-    fn park(&mut self, item: Parked<B>) {
-        self.fence_all();
-        self.parked.push_back(item);
-    }
-
-    fn cache(&mut self, address: Address, limit: usize) {
-        let block = &self.blocks[&address];
-        let capacity = block.capacity;
-        self.parked_bytes -= capacity;
-        if !block.reusable {
-            return self.discard(address);
-        }
-        let class = class(&block.account, block.kind, block.device.as_deref(), capacity);
-        if self.cached_bytes + capacity > limit {
-            // Sizes that the program no longer asks for must not hold the cache for ever.
-            self.evict(|other| *other != class);
-        }
-        if self.cached_bytes + capacity > limit {
-            return self.discard(address);
-        }
-        self.cached_bytes += capacity;
-        self.cached.entry(class).or_default().push(address);
-    }
-
-    fn evict(&mut self, chosen: impl Fn(&Class) -> bool) {
-        let mut cached = std::mem::take(&mut self.cached);
-        cached.retain(|class, addresses| {
-            while let Some(address) = addresses.pop_if(|_| chosen(class)) {
-                self.cached_bytes -= class[3];
-                self.discard(address);
-            }
-            !addresses.is_empty()
-        });
-        self.cached = cached;
-    }
-
-    fn discard(&mut self, address: Address) {
-        if let Some(block) = self.blocks.remove(&address) {
-            block.account.reserved.change(-(block.capacity as isize));
-            self.surplus.push((address, block));
-        }
-    }
-}
-
-impl<B: Backend> Trim for Heap<B> {
-    fn trim_all(&self) {
-        self.settle(self.state.lock(), 0);
+    /// For a pool whose threshold has changed.
+    pub fn check_thresholds(&self) {
         let mut state = self.state.lock();
-        state.evict(|_| true);
-        self.unlock(state);
+        state.has_pool_to_trim = true;
+        self.tidy(state, Occasion::Wait);
     }
-}
 
-impl<B: Backend> Drop for Heap<B> {
-    fn drop(&mut self) {
-        let state = self.state.get_mut();
-        if process::must_leak() {
+    pub fn release_other(&self, release: Box<dyn FnOnce() + Send>) {
+        if let Some(_exclusion) = host_task::exclude() {
+            callback::before_waiting();
+            return release();
+        }
+        self.state.lock().releases.push(release);
+        self.is_untidy.store(true, SeqCst);
+    }
+
+    /// Gives the driver what the heap should not keep, if that holds up nothing that it must not.
+    fn tidy<'a>(&'a self, mut state: MutexGuard<'a, State>, occasion: Occasion) {
+        state.blocks.unpark();
+        let trims_pools = occasion == Occasion::Wait && state.has_pool_to_trim;
+        let State { blocks, releases, .. } = &*state;
+        let has_excess =
+            blocks.cached_bytes > self.limit || blocks.surplus_bytes != 0 || !releases.is_empty();
+        self.is_untidy.store(has_excess || blocks.has_parked() || state.has_pool_to_trim, SeqCst);
+        if !has_excess && !trims_pools {
             return;
         }
-        for parked in state.parked.drain(..) {
-            if let Parked::Fence(fence) = parked {
-                let _ = fence.wait();
+        // Beside endless work the heap must shrink at some point, and the driver's free would have waited here.
+        let must_shrink =
+            occasion == Occasion::Free && blocks.cached_bytes + blocks.surplus_bytes > self.limit;
+        if (state.frees_stall || !releases.is_empty()) && !must_shrink {
+            drop(state);
+            if !self.busy.fence_all().is_empty() {
+                return;
             }
+            state = self.state.lock();
         }
-        state.blocks.iter().for_each(|(address, block)| block.give_back(*address, &self.context));
+        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else { return };
+        let mut leaving = state.blocks.take_surplus();
+        if state.blocks.cached_bytes > self.limit {
+            let is_bounded = |block: &Block| block.account.threshold.is_none();
+            leaving.extend(state.blocks.evict(|block, _| is_bounded(block) && block.capacity > self.limit));
+        }
+        if state.blocks.cached_bytes > self.limit {
+            // Going well below the bound spares the next frees another look at every block.
+            let goal = self.limit / 4 * 3;
+            let is_unwanted =
+                |block: &Block, all: &Blocks| block.account.threshold.is_none() && all.cached_bytes > goal;
+            leaving.extend(state.blocks.evict(is_unwanted));
+        }
+        if trims_pools {
+            leaving.extend(state.blocks.evict(|block, _| block.account.is_over_threshold()));
+            state.has_pool_to_trim = state.blocks.has_parked();
+        }
+        let releases = std::mem::take(&mut state.releases);
+        self.is_untidy.store(state.blocks.has_parked() || state.has_pool_to_trim, SeqCst);
+        drop(state);
+        give_back(leaving);
+        releases.into_iter().for_each(|release| release());
+    }
+
+    /// Keeps host tasks out while the second part of the result lives, if the driver's free would wait for them.
+    /// It is `None` if one is pending.
+    fn prepare_to_free<'a>(
+        &'a self,
+        state: MutexGuard<'a, State>,
+    ) -> Option<(MutexGuard<'a, State>, Option<impl Sized + use<>>)> {
+        if !state.frees_stall && state.releases.is_empty() {
+            return Some((state, None));
+        }
+        drop(state);
+        let exclusion = host_task::exclude()?;
+        Some((self.state.lock(), Some(exclusion)))
+    }
+
+    /// See [`memory::with_retry`].
+    pub fn with_retry<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        let is_short =
+            |outcome: &Result<T>| outcome.as_ref().is_err_and(|error| memory::is_short(error.code()));
+        let mut outcome = allocate();
+        if is_short(&outcome) {
+            self.give_back_all();
+            outcome = allocate();
+        }
+        // A host task would be waiting for itself.
+        if is_short(&outcome) && !host_task::in_host_task() {
+            let fences = self.state.lock().blocks.parked_fences();
+            fences.iter().for_each(|fence| fence.wait());
+            while !self.give_back_all() {
+                host_task::wait_for_all();
+            }
+            outcome = allocate();
+        }
+        outcome
+    }
+
+    /// Empties the cache. Returns false if a pending host task stands in the way.
+    fn give_back_all(&self) -> bool {
+        let mut state = self.state.lock();
+        state.blocks.unpark();
+        if state.blocks.freed().next().is_none() && state.releases.is_empty() {
+            return true;
+        }
+        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else { return false };
+        let mut leaving = state.blocks.take_surplus();
+        leaving.extend(state.blocks.evict(|_, _| true));
+        let releases = std::mem::take(&mut state.releases);
+        drop(state);
+        give_back(leaving);
+        releases.into_iter().for_each(|release| release());
+        true
+    }
+}
+
+fn give_back(blocks: impl IntoIterator<Item = Block>) {
+    for block in blocks {
+        callback::before_waiting();
+        block.memory.free();
     }
 }

@@ -67,6 +67,7 @@ impl Body<'_, '_> {
             argument_count,
             takes_buffer,
             required_size,
+            most_size: modes.and_then(|modes| modes.most_size),
             sub_group_size,
         });
         self.finish(&head);

@@ -7,6 +7,7 @@ use super::super::prelude::*;
 use super::super::transfer::extent;
 use super::{CommandBuffer, CommandHandle};
 use crate::arguments;
+use crate::backend::Kernel as _;
 use crate::recording::{RecordedLaunch, Step};
 use crate::transfer::{Location, Transfer};
 
@@ -45,7 +46,9 @@ impl<B: Backend> Append<'_, B> {
     }
 
     unsafe fn transfers(&self, transfers: impl IntoIterator<Item = Transfer<B>>) -> Result {
-        self.steps(transfers.into_iter().map(Step::Transfer))
+        let mut steps = transfers.into_iter().map(Step::Transfer);
+        // A command that moves nothing still has a sync point.
+        self.steps([steps.next().unwrap_or(Step::Nothing)].into_iter().chain(steps))
     }
 
     unsafe fn buffer(&self, handle: ur_mem_handle_t, offset: usize) -> Result<Location<B>> {
@@ -57,19 +60,20 @@ impl<B: Backend> Append<'_, B> {
         kernel: ur_kernel_handle_t,
         alternatives: &[ur_kernel_handle_t],
         range: Range,
-        given: &[ur_exp_kernel_arg_properties_t],
+        given: Option<&[ur_exp_kernel_arg_properties_t]>,
     ) -> Result {
+        ensure!(
+            !alternatives.contains(&kernel),
+            UR_RESULT_ERROR_INVALID_VALUE,
+            "the kernel is among its own alternatives"
+        );
         let may_update = self.command.is_null() || self.to.is_updatable();
         ensure!(
             may_update,
             UR_RESULT_ERROR_INVALID_OPERATION,
             "only an updatable command buffer has command handles"
         );
-        ensure!(
-            !alternatives.contains(&kernel),
-            UR_RESULT_ERROR_INVALID_VALUE,
-            "the kernel is among its own alternatives"
-        );
+        let (must_be_complete, given) = (given.is_some(), given.unwrap_or_default());
         let look_up = |&handle| Ok(Kernel::get_in(&self.to.context, handle)?.share());
         let choices = [kernel].iter().chain(alternatives).map(look_up).collect::<Result<Vec<_>>>()?;
         let kernel = choices[0].clone();
@@ -83,23 +87,33 @@ impl<B: Backend> Append<'_, B> {
             arguments::put(&mut arguments, argument.index, launch::owned(&kernel, argument)?);
         }
         arguments.iter().try_for_each(|(index, argument)| kernel.check(*index, argument))?;
+        if let Some(count) = kernel.backend.argument_count().filter(|_| must_be_complete) {
+            let (given, code) = (arguments.len(), UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX);
+            ensure!(given == count, code, "the launch gives {given} arguments, and the kernel takes {count}");
+        }
         let launch = RecordedLaunch { kernel, choices, range, arguments };
         self.steps([if range.global.contains(&0) { Step::Nothing } else { Step::Launch(launch) }])
     }
 }
 
+unsafe fn alternatives<'a>(first: *const ur_kernel_handle_t, count: u32) -> Result<&'a [ur_kernel_handle_t]> {
+    let code = UR_RESULT_ERROR_INVALID_VALUE;
+    ensure!(first.is_null() == (count == 0), code, "pass phKernelAlternatives and its length, or neither");
+    Ok(items(first, count))
+}
+
 pub unsafe fn launch<B: Backend>(a: urCommandBufferAppendKernelLaunchExp) -> Result {
     let range = launch::range(a.workDim, a.pGlobalWorkOffset, a.pGlobalWorkSize, a.pLocalWorkSize)?;
-    append!(a).launch(a.hKernel, items(a.phKernelAlternatives, a.numKernelAlternatives), range, &[])
+    append!(a).launch(a.hKernel, alternatives(a.phKernelAlternatives, a.numKernelAlternatives)?, range, None)
 }
 
 pub unsafe fn launch_with_args<B: Backend>(a: urCommandBufferAppendKernelLaunchWithArgsExp) -> Result {
     let range = launch::range(a.workDim, a.pGlobalWorkOffset, a.pGlobalWorkSize, a.pLocalWorkSize)?;
     append!(a).launch(
         a.hKernel,
-        items(a.phKernelAlternatives, a.numKernelAlternatives),
+        alternatives(a.phKernelAlternatives, a.numKernelAlternatives)?,
         range,
-        items(a.pArgs, a.numArgs),
+        Some(items(a.pArgs, a.numArgs)),
     )
 }
 
@@ -122,29 +136,29 @@ pub unsafe fn usm_advise<B: Backend>(a: urCommandBufferAppendUSMAdviseExp) -> Re
 
 pub unsafe fn buffer_copy<B: Backend>(a: urCommandBufferAppendMemBufferCopyExp) -> Result {
     let append = append!(a);
-    append.transfers([Transfer::copy(
+    append.transfers(Transfer::buffer_copy(
         append.buffer(a.hDstMem, a.dstOffset)?,
         append.buffer(a.hSrcMem, a.srcOffset)?,
         a.size,
-    )?])
+    )?)
 }
 
 pub unsafe fn buffer_write<B: Backend>(a: urCommandBufferAppendMemBufferWriteExp) -> Result {
     let append = append!(a);
-    append.transfers([Transfer::copy(
+    append.transfers(Transfer::buffer_copy(
         append.buffer(a.hBuffer, a.offset)?,
         Location::pointer(a.pSrc),
         a.size,
-    )?])
+    )?)
 }
 
 pub unsafe fn buffer_read<B: Backend>(a: urCommandBufferAppendMemBufferReadExp) -> Result {
     let append = append!(a);
-    append.transfers([Transfer::copy(
+    append.transfers(Transfer::buffer_copy(
         Location::pointer(a.pDst),
         append.buffer(a.hBuffer, a.offset)?,
         a.size,
-    )?])
+    )?)
 }
 
 pub unsafe fn buffer_fill<B: Backend>(a: urCommandBufferAppendMemBufferFillExp) -> Result {
@@ -185,8 +199,10 @@ pub unsafe fn native_command<B: Backend>(a: urCommandBufferAppendNativeCommandEx
     let to = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
     let source = Object::<CommandBuffer<B>>::optional(a.hChildCommandBuffer)?.unwrap_or(to);
     drop(to.lock(false)?);
-    a.pfnNativeCommand.0.into_iter().for_each(|record| record(a.pData));
+    let record = a.pfnNativeCommand.0.map(may_throw);
+    let outcome = record.map_or(Ok(()), |record| crate::callback::keeping_exceptions(|| record(a.pData)));
     let recorded = source.state.lock().native.take();
+    outcome?;
     let step =
         recorded.map_or(Ok(Step::Nothing), |mut graph| graph.finalize().map(|()| Step::Native(graph)))?;
     let after = items(a.pSyncPointWaitList, a.numSyncPointsInWaitList);

@@ -3,6 +3,7 @@ pub mod update;
 
 use super::enqueue::{Enqueue, enqueue};
 use super::prelude::*;
+use crate::heap::Heap;
 use crate::recording::Recording;
 use backend::{Context as _, Graph};
 use parking_lot::{Mutex, MutexGuard};
@@ -45,7 +46,7 @@ impl<B: Backend> CommandBuffer<B> {
 
 impl<B: Backend> Drop for CommandBuffer<B> {
     fn drop(&mut self) {
-        self.state.get_mut().recording.sources().for_each(|source| self.context.heap.keep(source));
+        self.state.get_mut().recording.sources().for_each(|source| Heap::get().keep(source));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Device queries: remembered answers, and the answers for a back end that gives none.
 
 use super::super::prelude::*;
+use crate::heap::Heap;
 use backend::Device as _;
 use std::sync::OnceLock;
 use ur_api::reflect::Type;
@@ -51,7 +52,7 @@ impl<B: Backend> Object<Device<B>> {
 
     #[inline(never)]
     fn ask_afresh(&self, query: ur_device_info_t, sink: &mut dyn FnMut(&[u8]) -> Result) -> Result {
-        crate::process::ensure_not_forked()?;
+        self.usable()?;
         let mut remember = |bytes: &[u8]| {
             if let Some(slot) = self.answers.0.get(query.0 as usize).filter(|_| !can_change(query)) {
                 slot.get_or_init(|| bytes.into());
@@ -59,9 +60,31 @@ impl<B: Backend> Object<Device<B>> {
             sink(bytes)
         };
         Reply::collect(&query, query.payload(), &mut remember, |reply| {
-            self.backend.info(query, reply)?;
+            match query {
+                UR_DEVICE_INFO_GLOBAL_MEM_FREE => return self.free_memory(reply),
+                // Told yes, libsycl queues the program's function bare, and its exceptions could reach no
+                // asynchronous handler. Told no, it runs the task on a thread of its own.
+                UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP if crate::helpers::serves_libsycl() => {
+                    return reply.number(false);
+                }
+                _ => self.backend.info(query, reply)?,
+            }
             if reply.is_answered() { Ok(()) } else { self.default_answer(query, reply) }
         })
+    }
+
+    /// The native handle of a device that has memory of its own.
+    pub fn gpu(&self) -> Option<usize> {
+        let is_gpu = self.number(UR_DEVICE_INFO_TYPE) == u64::from(UR_DEVICE_TYPE_GPU.0);
+        let is_discrete = is_gpu && self.number(UR_DEVICE_INFO_HOST_UNIFIED_MEMORY) == 0;
+        self.backend.native().ok().filter(|_| is_discrete)
+    }
+
+    /// The driver's figure, and what the heap holds for the next allocation.
+    fn free_memory(&self, reply: &mut Reply) -> Result {
+        const QUERY: ur_device_info_t = UR_DEVICE_INFO_GLOBAL_MEM_FREE;
+        let unallocated = Reply::size(&QUERY, |reply| self.backend.info(QUERY, reply))?;
+        reply.number(unallocated + self.gpu().map_or(0, |gpu| Heap::get().freed_bytes_on(gpu)))
     }
 
     fn default_answer(&self, query: ur_device_info_t, reply: &mut Reply) -> Result {

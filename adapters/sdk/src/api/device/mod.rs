@@ -5,6 +5,7 @@ pub use info::get_info;
 use super::adapter::Adapter;
 use super::platform::Platform;
 use super::prelude::*;
+use crate::heap::Heap;
 use backend::{Device as _, Partition, Platform as _};
 use std::sync::Arc;
 
@@ -17,12 +18,18 @@ pub struct Device<B: Backend> {
 
 impl<B: Backend> Device<B> {
     pub fn root(platform: &Object<Platform<B>>, backend: B::Device) -> Ref<Self> {
-        Object::new(Self { backend, answers: info::Answers::new(), parent: None, platform: platform.share() })
+        let device =
+            Self { backend, answers: info::Answers::new(), parent: None, platform: platform.share() };
+        Object::of_generation(platform.generation, device)
     }
 
     pub fn child(parent: &Object<Self>, backend: B::Device) -> Ref<Self> {
         let (platform, parent) = (parent.platform.clone(), Some(parent.share()));
-        let device = Object::new(Self { backend, answers: info::Answers::new(), parent, platform });
+        let generation = platform.generation;
+        let device = Object::of_generation(
+            generation,
+            Self { backend, answers: info::Answers::new(), parent, platform },
+        );
         let mut siblings = device.platform.sub_devices.lock();
         siblings.retain(|sibling| sibling.strong_count() > 0);
         siblings.push(Arc::downgrade(&device));
@@ -135,6 +142,8 @@ pub unsafe fn select_binary<B: Backend>(a: urDeviceSelectBinary) -> Result {
 pub unsafe fn get_native_handle<B: Backend>(a: urDeviceGetNativeHandle) -> Result {
     let device = Object::<Device<B>>::get(a.hDevice)?;
     device.platform.backend.allow_native_handles()?;
+    // A CUDA device's number is all that a program needs to queue work of its own on our memory.
+    Heap::get().expose();
     put_native(a.phNativeDevice, device.backend.native())
 }
 
@@ -143,6 +152,7 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urDeviceCreateWithNativeH
     let owned = a.pProperties.as_ref().is_some_and(|properties| properties.isNativeHandleOwned.into());
     let import = backend::Import { native: a.hNativeDevice.0, owned };
     let device = Device::from_native(Object::<Adapter<B>>::get(a.hAdapter)?, import)?;
+    Heap::get().expose();
     retain::<B>(urDeviceRetain { hDevice: device.handle() })?;
     put(a.phDevice, device.handle())
 }
@@ -154,7 +164,15 @@ pub unsafe fn get_global_timestamps<B: Backend>(a: urDeviceGetGlobalTimestamps) 
 }
 
 pub unsafe fn wait<B: Backend>(a: urDeviceWaitExp) -> Result {
-    Object::<Device<B>>::get(a.hDevice)?.backend.wait_until_idle()
+    ensure!(
+        !crate::in_host_task(),
+        UR_RESULT_ERROR_INVALID_OPERATION,
+        "a host task cannot wait for the whole device, whose work it is part of; wait for an event instead"
+    );
+    crate::callback::before_waiting();
+    Object::<Device<B>>::get(a.hDevice)?.backend.wait_until_idle()?;
+    Heap::get().after_wait();
+    Ok(())
 }
 
 unsafe fn pair<'a, B: Backend>(devices: [ur_device_handle_t; 2]) -> Result<(&'a B::Device, &'a B::Device)> {
