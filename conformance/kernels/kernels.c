@@ -90,6 +90,19 @@ KERNEL(slow, ints, out, int, rounds, int, value) {
   out[ID(0)] = state ? value : 0;
 }
 
+/* As `slow`, but it writes through an address that it finds in memory. */
+KERNEL(slow_indirect, ints, table, int, rounds, int, value) {
+  unsigned state = 1;
+  for (int done = 0; done < rounds; done++) state ^= state << 13, state ^= state >> 17, state ^= state << 5;
+  ints out = (ints)((GLOBAL unsigned long *)table)[0];
+  out[0] = state ? value : 0;
+}
+
+/* Runs until the host sets the flag. */
+KERNEL(hold, ints, flag, int, unused, int, also_unused) {
+  while (*(volatile GLOBAL int *)flag == 0) continue;
+}
+
 /* The suite makes a second image of the same length by changing this constant. */
 KERNEL(stamp, ints, out, int, unused, int, also_unused) { out[0] = 0x11111111; }
 
@@ -98,8 +111,9 @@ __attribute__((address_space(1))) int counters[4] = {1, 2, 3, 4};
 #endif
 
 #ifdef ENTRY
-const ur_host_kernel_t ur_host_kernels[] = {ENTRY(add),     ENTRY(affine), ENTRY(position), ENTRY(unpack),
-                                            ENTRY(reverse), ENTRY(slow),   ENTRY(stamp),    {0}};
+const ur_host_kernel_t ur_host_kernels[] = {
+    ENTRY(add),  ENTRY(affine),        ENTRY(position), ENTRY(unpack), ENTRY(reverse),
+    ENTRY(slow), ENTRY(slow_indirect), ENTRY(hold),     ENTRY(stamp),  {0}};
 #endif
 #endif
 
@@ -121,4 +135,9 @@ KERNEL(sample, ints, out, __read_only image2d_t, image, sampler_t, sampler) {
 #ifdef MODULE_constant
 int __attribute__((overloadable)) __spirv_SpecConstant(int id, int unless_set);
 KERNEL(specialized, ints, out, int, unused, int, also_unused) { out[0] = __spirv_SpecConstant(21, 7); }
+#endif
+
+#ifdef MODULE_variable
+GLOBAL int tally[4] = {1, 2, 3, 4};
+KERNEL(count, ints, out, int, index, int, unused) { out[0] = ++tally[index]; }
 #endif

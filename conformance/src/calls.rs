@@ -110,6 +110,20 @@ macro_rules! event {
     }};
 }
 
+/// Appends a command to a command buffer, behind some sync points or after `;` a slice of them, and gives its own.
+#[macro_export]
+macro_rules! append {
+    ($function:ident($($argument:expr),*); $after:expr) => {{
+        let (after, mut point): (&[u32], u32) = ($after, 0);
+        let list = $crate::calls::first(after);
+        ok!($function($($argument,)* after.len() as u32, list, 0, null(), &mut point, null_mut(), null_mut()));
+        point
+    }};
+    ($function:ident $arguments:tt $(, $after:expr)*) => {
+        append!($function $arguments; &[$($after),*])
+    };
+}
+
 /// Binds the leading arguments of a query.
 #[macro_export]
 macro_rules! ask {

@@ -109,6 +109,13 @@ impl Rig {
         Self { target, context, queue, basic: OnceLock::new(), affine: OnceLock::new() }
     }
 
+    /// One for each device.
+    pub fn sharing_a_context(targets: &[Target]) -> Vec<Self> {
+        let devices: Vec<_> = targets.iter().map(|target| target.device).collect();
+        let context = make!(urContextCreate(devices.len() as u32, devices.as_ptr(), null()));
+        targets.iter().map(|&target| Self::within(target, context)).collect()
+    }
+
     pub fn new_queue(&self, flags: ur_queue_flags_t) -> ur_queue_handle_t {
         let properties = ur_queue_properties_t { flags, ..ur_queue_properties_t::empty() };
         make!(urQueueCreate(self.context, self.device, &properties))
@@ -134,6 +141,15 @@ impl Rig {
         let (to, bytes) = (self.allocate(size_of_val(values)), size_of_val(values));
         enqueue!(urEnqueueUSMMemcpy(self.queue, true.into(), to.raw(), values.as_ptr().cast(), bytes));
         to
+    }
+
+    /// New host USM that holds these values.
+    pub fn on_host<T: Copy>(&self, values: &[T]) -> Pointer {
+        self.need(UR_DEVICE_INFO_USM_HOST_SUPPORT);
+        let start: *mut c_void =
+            make!(urUSMHostAlloc(self.context, null(), Default::default(), size_of_val(values)));
+        Pointer::of(start).on_host(values.len()).copy_from_slice(values);
+        Pointer::of(start)
     }
 
     pub fn download<T: Default + Clone>(&self, from: Pointer, count: usize) -> Vec<T> {
@@ -165,6 +181,11 @@ impl Rig {
         ))
     }
 
+    pub fn sub_buffer(&self, whole: ur_mem_handle_t, origin: usize, size: usize) -> ur_mem_handle_t {
+        let region = ur_buffer_region_t { origin, size, ..ur_buffer_region_t::empty() };
+        make!(urMemBufferPartition(whole, UR_MEM_FLAG_READ_WRITE, UR_BUFFER_CREATE_TYPE_REGION, &region))
+    }
+
     pub fn read<T: Default + Clone>(&self, buffer: ur_mem_handle_t) -> Vec<T> {
         let bytes: usize = ask!(urMemGetInfo(buffer, UR_MEM_INFO_SIZE)).value();
         let mut values = vec![T::default(); bytes / size_of::<T>()];
@@ -180,7 +201,15 @@ impl Rig {
     }
 }
 
-pub fn resident_bytes() -> usize {
+fn process_status(field: &str) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap() << 10
+    status.split(field).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+}
+
+pub fn resident_bytes() -> usize {
+    process_status("VmRSS:") << 10
+}
+
+pub fn thread_count() -> usize {
+    process_status("Threads:")
 }

@@ -74,6 +74,23 @@ CHECK(events_and_host_tasks) {
   EXPECT(last.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete);
 }
 
+CHECK(a_host_task_s_exception_reaches_the_handler) {
+  int seen = 0;
+  sycl::queue own(q.get_context(), q.get_device(), [&](sycl::exception_list errors) { seen += errors.size(); });
+  own.submit([&](sycl::handler &h) { h.host_task([] { throw std::runtime_error("thrown"); }); });
+  own.wait_and_throw();
+  EXPECT(seen == 1);
+}
+
+CHECK(a_free_waits_for_a_copy) {
+  NEED(usm_host_allocations);
+  int *from = sycl::malloc_device<int>(1 << 20, q), *to = sycl::malloc_host<int>(1 << 20, q);
+  q.copy(from, to, 1 << 20, affine(q, from, 1 << 20, 0, 42));
+  sycl::free(from, q);
+  EXPECT(to[(1 << 20) - 1] == 42);
+  sycl::free(to, q);
+}
+
 CHECK(profiling) {
   using namespace sycl::info::event_profiling;
   sycl::queue timed(q.get_context(), q.get_device(), sycl::property::queue::enable_profiling());

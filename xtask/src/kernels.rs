@@ -13,6 +13,7 @@ const MODULES: &[(&str, bool)] = &[
     ("callee", true),
     ("image", false),
     ("constant", false),
+    ("variable", false),
     ("builtins", false),
 ];
 
@@ -27,8 +28,9 @@ pub fn compile(sh: &Shell, check: bool) -> Result<()> {
             "conformance/kernels/kernels.c"
         };
         let clang = || cmd!(sh, "{COMPILER}/bin/compiler/clang -O1 -fno-ident -DMODULE_{module}").quiet();
+        let standard = if *module == "variable" { "-cl-std=CL2.0" } else { "-cl-std=CL1.2" };
         clang()
-            .args(["--target=spir64", "-xcl", "-cl-std=CL1.2", "-c", "-emit-llvm", source, "-o"])
+            .args(["--target=spir64", "-xcl", standard, "-c", "-emit-llvm", source, "-o"])
             .arg(&bitcode)
             .run()?;
         cmd!(sh, "{COMPILER}/bin/compiler/llvm-spirv --spirv-max-version=1.1 {bitcode} -o {spirv}")

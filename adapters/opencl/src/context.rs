@@ -5,6 +5,7 @@ use crate::memory::{Memory, Sampler};
 use crate::prelude::*;
 use crate::program::Program;
 use crate::queue::Queue;
+use crate::released_queues::ReleasedQueues;
 use crate::usm::{Model, SvmList};
 use backend::{ForeignUsm, FreeWaits, Image, Metadata, UsmRequest};
 use parking_lot::RwLock;
@@ -13,6 +14,8 @@ pub struct Context(Arc<Shared>);
 
 /// What a context's queues, programs and kernels need of it.
 pub struct Shared {
+    /// Only for the driver that needs it.
+    pub released_queues: Option<ReleasedQueues>,
     handle: Owned<Self>,
     pub extensions: Arc<Extensions>,
     pub usm: Model,
@@ -47,6 +50,7 @@ impl Context {
                 .map(|device| device.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
                 .max()
                 .unwrap_or(0),
+            released_queues: devices[0].is_intel_s_cpu().then(ReleasedQueues::default),
             is_faster_with_events: devices[0].is_faster_with_events(),
             has_several_devices: devices.len() > 1,
             has_images: devices.iter().any(|device| device.number(CL_DEVICE_IMAGE_SUPPORT) != 0),

@@ -14,6 +14,7 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
+mod released_queues;
 mod transfer;
 mod usm;
 

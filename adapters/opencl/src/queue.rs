@@ -141,7 +141,8 @@ impl Queue {
         let id = handle.raw();
         let ask = |name| info!(clGetCommandQueueInfo(id, name));
         let (device, bits) = (ask(CL_QUEUE_DEVICE).value()?, ask(CL_QUEUE_PROPERTIES).value()?);
-        let queue = Self { is_imported: true, ..Self::wrap(context, handle, bits) };
+        let mut queue = Self::wrap(context, handle, bits);
+        queue.is_imported = true;
         Ok((queue, device, ur_queue_flags_t(from_bits(bits, QUEUE_BITS))))
     }
 
@@ -233,6 +234,17 @@ impl Queue {
             std::thread::yield_now();
         }
         Ok(true)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // The program may count the references to a queue of its own.
+        if let Some(released) =
+            self.context.released_queues.as_ref().filter(|_| !self.is_in_order && !self.is_imported)
+        {
+            let _ = released.keep(&self.handle);
+        }
     }
 }
 

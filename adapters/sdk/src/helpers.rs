@@ -35,7 +35,7 @@ pub fn build_info<T>(
 }
 
 /// Whether the process has libsycl, which misuses a few capabilities that it is therefore not told of.
-pub(crate) fn serves_libsycl() -> bool {
+pub fn serves_libsycl() -> bool {
     static WAS_FOUND: AtomicBool = AtomicBool::new(false);
     if !WAS_FOUND.load(Relaxed) && release::loaded_libsycl().is_some() {
         WAS_FOUND.store(true, Relaxed);

@@ -25,7 +25,7 @@ pub mod spirv;
 mod stream;
 mod transfer;
 
-pub use helpers::{build_info, host_clock};
+pub use helpers::{build_info, host_clock, serves_libsycl};
 pub use host_task::{host_tasks_are_pending, in_host_task};
 pub use reply::Reply;
 pub use ur_api;

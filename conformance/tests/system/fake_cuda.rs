@@ -1,6 +1,7 @@
-//! The CUDA adapter on `fixtures/fake_cuda.c`, for what one healthy GPU with today's driver cannot show.
+//! The CUDA adapter on `fixtures/fake_cuda`, for what one healthy GPU with today's driver cannot show.
 
 use crate::support::*;
+use ur_conformance::crowd::Crowd;
 
 tests!(
     a_driver_that_cannot_start_is_named,
@@ -9,23 +10,32 @@ tests!(
     a_failed_build_carries_the_log,
     after_a_fault_calls_say_so,
     listing_devices_creates_no_context,
-    cached_memory_goes_back_before_an_allocation_fails,
-    shared_memory_beyond_the_free_memory_needs_an_opt_in,
-    buffers_follow_their_kernels_between_gpus
+    a_crowd_takes_calls_in_proportion
 );
 
-/// Each of the two fake GPUs has this much.
-const MEMORY: usize = 64 << 20;
+/// A folder with the fake driver in it.
+pub struct Fake(TempDir);
+
+impl Fake {
+    pub fn compile(flags: &str) -> Self {
+        let folder = scratch();
+        let files = repository("conformance/tests/fixtures/fake_cuda").read_dir().unwrap();
+        let sources =
+            files.map(|file| file.unwrap().path()).filter(|file| file.extension() == Some("c".as_ref()));
+        let compiler =
+            run("cc").args("-O1 -shared -fPIC -pthread").args(flags).arg("-I").arg(dist("include"));
+        compiler.args_of(sources).arg("-o").arg(folder.path().join("libcuda.so.1")).succeeds();
+        Self(folder)
+    }
+
+    pub fn runs(&self, run: Run) -> Output {
+        run.env("LD_LIBRARY_PATH", self.0.path()).succeeds()
+    }
+}
 
 /// Runs `run` on the fake driver, compiled with these flags.
 pub fn faked(flags: &str, run: Run) -> Output {
-    let folder = scratch();
-    compile(
-        folder.path().join("libcuda.so.1"),
-        &format!("-shared -fPIC {flags}"),
-        include_str!("../fixtures/fake_cuda.c"),
-    );
-    run.env("LD_LIBRARY_PATH", folder.path()).succeeds()
+    Fake::compile(flags).runs(run)
 }
 
 /// The driver's objects and bytes that are alive.
@@ -94,7 +104,7 @@ fn after_a_fault_calls_say_so() {
     let body = || {
         let rig = Rig::new(open()[0]);
         let data = rig.allocate(4);
-        rig.affine(Pointer(16), 1, 1, 1).run();
+        rig.slow(Pointer(16), 1).run();
         (0..2).for_each(|_| {
             contains(&fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)), "a kernel has faulted")
         });
@@ -117,64 +127,19 @@ fn listing_devices_creates_no_context() {
     faked("", child(body));
 }
 
-fn cached_memory_goes_back_before_an_allocation_fails() {
-    let body = || {
-        let [rig, other] = [open()[0]; 2].map(Rig::new);
-        let before = live();
-        other.free(other.allocate(MEMORY / 2));
-        assert!(live() >= before + MEMORY as i64 / 2, "the block is cached");
-        rig.allocate(MEMORY / 4 * 3);
-        let sentence = fails!(
-            UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
-            urUSMDeviceAlloc(
-                rig.context,
-                rig.device,
-                null(),
-                Default::default(),
-                MEMORY / 2,
-                &mut null_mut()
-            )
-        );
-        contains(&sentence, "CUDA_ERROR_OUT_OF_MEMORY");
-    };
-    faked("", child(body));
-}
-
-fn shared_memory_beyond_the_free_memory_needs_an_opt_in() {
+fn a_crowd_takes_calls_in_proportion() {
     let body = || {
         let rig = Rig::new(open()[0]);
-        for _ in 0..2 {
-            let result = call!(urUSMSharedAlloc(
-                rig.context,
-                rig.device,
-                null(),
-                Default::default(),
-                MEMORY / 4 * 3,
-                &mut null_mut()
-            ));
-            println!("{result:?} {}", ur_conformance::calls::last_error().0);
+        rig.program();
+        for crowd in Crowd::ALL {
+            let [few, many] = crowd.sizes().map(|count| {
+                let before = bare!(cuFakeCalls() -> i64);
+                crowd.gather(&rig, count, || ());
+                bare!(cuFakeCalls() -> i64) - before
+            });
+            assert!(many < 20 * few, "{crowd:?}: {few} calls grow to {many}");
         }
     };
-    let refused = faked("", child(body)).out;
-    ["UR_RESULT_SUCCESS", "\nUR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY", "set UR_CUDA_OVERSUBSCRIBE=1"]
-        .iter()
-        .for_each(|part| contains(&refused, part));
-    lacks(&faked("", child(body).env("UR_CUDA_OVERSUBSCRIBE", "Yes")).out, "ERROR");
-}
-
-/// A fake kernel faults on memory of the other GPU.
-fn buffers_follow_their_kernels_between_gpus() {
-    let body = || {
-        let targets = open();
-        let context = make!(urContextCreate(2, [targets[0].device, targets[1].device].as_ptr(), null()));
-        let rigs = [0, 1].map(|index| Rig::within(targets[index], context));
-        let buffer = rigs[0].buffer(&[0, 1]);
-        for (rig, digit) in [1, 0, 0, 1].map(|index| &rigs[index]).into_iter().zip(1..) {
-            rig.launch(rig.kernel(c"affine"), [Arg::Buffer(buffer), 10.into(), digit.into()])
-                .over(&[2])
-                .run();
-        }
-        rigs.iter().for_each(|rig| assert_eq!(rig.read::<i32>(buffer), [1234, 11234]));
-    };
-    faked("", child(body));
+    // A free asks about each queue that is busy, so the driver must keep up.
+    faked("", child(body).env("FAKE_CUDA_EAGER", "1"));
 }

@@ -9,9 +9,11 @@ macro_rules! tests {
 
 mod abi;
 mod coverage;
+mod differential;
 mod discovery;
 mod doctor;
 mod dpctl;
+mod exceptions;
 mod fake_cuda;
 mod formats;
 mod frozen;
@@ -19,6 +21,8 @@ mod injection;
 mod install;
 mod loader;
 mod mishaps;
+mod schedules;
+mod small_gpus;
 mod spirv;
 mod suite;
 mod support;
@@ -40,8 +44,28 @@ fn main() -> ExitCode {
     support::be_the_child_if_asked();
     let mut trials = Vec::new();
     for (subject, tests) in subjects!(
-        frozen, dpctl, suite, coverage, spirv, abi, discovery, doctor, fake_cuda, formats, injection,
-        install, loader, mishaps, sycl, trace, urrun, validation
+        frozen,
+        dpctl,
+        suite,
+        coverage,
+        schedules,
+        differential,
+        spirv,
+        abi,
+        discovery,
+        doctor,
+        exceptions,
+        fake_cuda,
+        small_gpus,
+        formats,
+        injection,
+        install,
+        loader,
+        mishaps,
+        sycl,
+        trace,
+        urrun,
+        validation
     ) {
         trials.extend(tests.iter().map(|&(name, test)| {
             Trial::ignorable_test(format!("{subject}::{name}"), move || {

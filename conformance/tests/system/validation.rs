@@ -7,6 +7,8 @@ tests!(
     copies_and_fills_past_the_end_are_refused,
     every_enqueue_refuses_a_failed_event,
     use_after_release_and_double_release_are_refused,
+    ordinary_memory_at_a_freed_address_is_accepted,
+    checks_run_in_the_header_s_order,
     leaks_are_listed_with_the_calls_that_made_them,
     sound_programs_draw_no_complaint
 );
@@ -114,6 +116,7 @@ fn copies_and_fills_past_the_end_are_refused() {
         refused!(SIZE, urEnqueueUSMMemcpy(queue, no, small.plus(60).raw(), large, 41));
         refused!(SIZE, urEnqueueUSMFill(queue, small.raw(), 1, [0u8].as_ptr().cast(), 101));
         refused!(SIZE, urEnqueueUSMMemcpy2D(queue, no, small.raw(), 50, large, 50, 1, 3));
+        refused!(SIZE, urEnqueueUSMFill2D(queue, small.raw(), 101, 1, [0u8].as_ptr().cast(), 16, 1));
         refused!(SIZE, urEnqueueMemBufferRead(queue, buffer, no, 0, 101, small.raw()));
         refused!(SIZE, urEnqueueMemBufferWrite(queue, buffer, no, 100, 101, large));
         refused!(
@@ -230,4 +233,40 @@ fn sound_programs_draw_no_complaint() {
         .args("threads:: event:: native:: command_buffer:: program::")
         .on(Driver::Intel);
     suite.env("UR_ENABLE_LAYERS", layer).succeeds();
+}
+
+/// The CPU driver's USM comes from `malloc`, which hands the addresses out again.
+fn ordinary_memory_at_a_freed_address_is_accepted() {
+    on_both("UR_LAYER_FULL_VALIDATION", || {
+        let target = open()[0];
+        let (rig, other) = (Rig::new(target), Rig::new(target));
+        let (source, blocks) =
+            (rig.upload(&[7u8; 64]), Vec::from_iter((0..64).map(|_| other.allocate(1024))));
+        blocks.iter().for_each(|&block| other.free(block));
+        ok!(urQueueRelease(other.queue));
+        ok!(urContextRelease(other.context));
+        let was_usm = |at: &Pointer| blocks.iter().any(|block| (block.0..block.0 + 1024).contains(&at.0));
+        let fresh =
+            (0..100_000).map(|_| Pointer::of(vec![0u8; 64].leak().as_mut_ptr())).find(was_usm).unwrap();
+        enqueue!(urEnqueueUSMMemcpy(rig.queue, true.into(), fresh.raw(), source.raw(), 64));
+        assert_eq!(fresh.on_host::<u8>(64), [7; 64]);
+    });
+}
+
+fn checks_run_in_the_header_s_order() {
+    let body = || {
+        let (rig, null_pointer) = (Rig::new(open()[0]), UR_RESULT_ERROR_INVALID_NULL_POINTER);
+        let bad = ur_sampler_desc_t { filterMode: ur_sampler_filter_mode_t(99), ..sampling() };
+        fails!(null_pointer, urSamplerCreate(rig.context, &bad, null_mut()));
+        fails!(UR_RESULT_ERROR_INVALID_NULL_HANDLE, urSamplerCreate(Default::default(), &bad, null_mut()));
+        fails!(
+            null_pointer,
+            urEnqueueUSMMemcpy(rig.queue, ur_bool_t(0), null_mut(), null(), 0, 1, null(), null_mut())
+        );
+        let mut linked = rig.program();
+        fails!(SIZE, urProgramLink(rig.context, 0, &rig.program(), null(), &mut linked));
+        assert_eq!(linked, Default::default(), "a failed link leaves its output");
+    };
+    on_both("UR_LAYER_FULL_VALIDATION", body);
+    child(body).on(Driver::Intel).succeeds();
 }

@@ -237,9 +237,14 @@ impl Device {
             UR_DEVICE_INFO_CLOCK_DEVICE_SUPPORT_EXP => reply.number(self.has_clock(0)),
             UR_DEVICE_INFO_CLOCK_WORK_GROUP_SUPPORT_EXP => reply.number(self.has_clock(1)),
             UR_DEVICE_INFO_CLOCK_SUB_GROUP_SUPPORT_EXP => reply.number(self.has_clock(2)),
-            UR_DEVICE_INFO_BUILD_ON_SUBDEVICE
-            | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
-            | UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP => reply.number(true),
+            // Told yes, libsycl runs interop host tasks as native commands, and the loader that is built into
+            // 2026.2 turns their exceptions into a bare error. It queues real native commands either way.
+            UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP => {
+                reply.number(!ur_adapter_sdk::serves_libsycl())
+            }
+            UR_DEVICE_INFO_BUILD_ON_SUBDEVICE | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP => {
+                reply.number(true)
+            }
             _ => Ok(()),
         }
     }

@@ -53,6 +53,10 @@ impl Device {
     /// Intel's CPU driver runs small commands a quarter faster if each has an event that is held until the
     /// next is queued.
     pub fn is_faster_with_events(&self) -> bool {
+        self.is_intel_s_cpu()
+    }
+
+    pub fn is_intel_s_cpu(&self) -> bool {
         self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0 && self.is_intel_s()
     }
 

@@ -1,6 +1,9 @@
-//! CUDA's driver API, on the runtime's own context and kernel.
+//! CUDA's driver API, on the primary context that the runtime uses too.
+//!
+//! It takes no native handle from the runtime, which would from then on leave every free to the driver.
 
 use crate::Side;
+use std::ffi::CString;
 use ur_conformance::prelude::*;
 
 pub struct Driver {
@@ -19,11 +22,14 @@ const MULTIPROCESSOR_COUNT: u32 = 16;
 impl Driver {
     pub fn beside(rig: &Rig) -> Option<Box<dyn Side>> {
         (rig.backend == UR_BACKEND_CUDA).then(|| {
-            let handles = [
-                make!(urContextGetNativeHandle(rig.context)),
-                make!(urKernelGetNativeHandle(rig.kernel(c"affine"))),
-            ];
-            let [context, function] = handles.map(|handle: ur_native_handle_t| handle.0);
+            let (mut gpu, mut context, mut module, mut function) = (0i32, 0, 0usize, 0);
+            let address = CString::new(rig.ask(UR_DEVICE_INFO_PCI_ADDRESS).text()).unwrap();
+            let image = CString::new(rig.image(Module::Basic)).unwrap();
+            bare!(cuDeviceGetByPCIBusId(&mut gpu, address.as_ptr()));
+            bare!(cuDevicePrimaryCtxRetain(&mut context, gpu));
+            bare!(cuCtxSetCurrent(context));
+            bare!(cuModuleLoadData(&mut module, image.as_ptr()));
+            bare!(cuModuleGetFunction(&mut function, module, c"affine".as_ptr()));
             Box::new(Self::new(context, function, rig.upload(&[0]))) as _
         })
     }

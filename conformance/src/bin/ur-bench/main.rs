@@ -90,6 +90,7 @@ fn main() -> Result<()> {
             probe::measure(&race, &name, &loader, intel);
         }
         calls::choose(ours);
+        own.measure_crowds(&race);
         own.measure_loader(&race, &loader)?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use ur_api::call::{Call, Entry, urDeviceGetInfo};
 use ur_api::client::Client;
 use ur_api::plugin::PluginRef;
 use ur_api::plugin::abi_stable::library::lib_header_from_path;
+use ur_conformance::crowd::Crowd;
 use ur_conformance::prelude::*;
 
 pub struct Runtime {
@@ -53,6 +54,18 @@ impl Runtime {
             null(),
             event
         ));
+    }
+
+    /// The time for each of many live objects, against that for each of a tenth as many.
+    pub fn measure_crowds(&self, race: &Race) {
+        for crowd in Crowd::ALL {
+            let contender = |count: usize| {
+                Some(Box::new(move || timed(1, || crowd.gather(&self.rig, count, || ())) / count as f64) as _)
+            };
+            let [few, many] = crowd.sizes();
+            let work = format!("each of {many} {} (bare: {few})", crowd.name());
+            race.run(&work, "ns", [contender(many), None, contender(few)]);
+        }
     }
 
     /// The same query through the loader and straight to the adapter. The difference is the loader's cost.

@@ -46,16 +46,21 @@ pub fn measure(race: &Race, sides: Sides, backend: ur_backend_t) {
     copying("128-byte copy on the device", 256, &|side, memory| {
         queued(side, || side.copy(memory, memory.plus(128), 128))
     });
-    for (work, bytes, times) in
-        [("allocate and free 4 KiB", 4 << 10, 2000), ("allocate and free 64 MiB", 64 << 20, 50)]
-    {
-        each(work, &|side| {
+    for (size, bytes, times) in [("4 KiB", 4 << 10, 2000), ("64 MiB", 64 << 20, 50)] {
+        let allocating = |side: &dyn Side, before_each: &dyn Fn()| {
             // A live neighbour keeps a driver from giving its whole page back each time.
             let neighbour = side.allocate(4 << 10);
-            let figure = timed(times, || side.free(side.allocate(bytes)));
+            let figure = timed(times, || {
+                before_each();
+                side.free(side.allocate(bytes));
+            });
+            side.finish();
             side.free(neighbour);
             figure
-        });
+        };
+        each(&format!("allocate and free {size}"), &|side| allocating(side, &|| ()));
+        // The kernel does not use the block. It is in flight at the free, and its launch is part of the figure.
+        each(&format!("launch, allocate and free {size}"), &|side| allocating(side, &|| side.launch()));
     }
     if backend != UR_BACKEND_CUDA {
         return;

@@ -47,6 +47,12 @@ fn spoil_each(rig: &Rig, chosen: impl Fn(&Field) -> bool, bad: usize, code: ur_r
     let mut tried = 0;
     for call in AnyCall::all() {
         fill_record(call.record, call.function.arguments, rig.queue.0.addr());
+        // The header lists the conditions on these ahead of those on the wait list.
+        let sizes = ["workDim", "size", "patternSize", "width", "height", "pitch", "dstPitch", "srcPitch"];
+        let call = sizes
+            .iter()
+            .filter(|name| call.field(name).is_some())
+            .fold(call, |call, name| call.with(name, 1));
         for field in call.fields().iter().filter(|field| chosen(field) && !field.role.has(Role::UNCHECKED)) {
             call.with(field.name, bad).fails(code, field.name);
             tried += 1;

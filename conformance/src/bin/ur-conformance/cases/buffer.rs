@@ -6,6 +6,8 @@ cases!(
     rectangles_move_between_host_and_buffers,
     mappings_read_and_write,
     a_buffer_may_use_host_memory,
+    host_memory_is_the_buffer,
+    buffers_may_share_host_memory,
     sub_buffers_share_their_parent_s_bytes,
     a_released_buffer_serves_queued_work,
     ranges_past_the_end_are_refused,
@@ -152,4 +154,38 @@ fn buffers_describe_themselves(rig: &Rig) {
     ask!(urMemGetInfo(buffer, UR_MEM_INFO_SIZE)).is(20usize);
     ask!(urMemGetInfo(buffer, UR_MEM_INFO_CONTEXT)).is(rig.context);
     counts_references!(buffer, urMemRetain, urMemRelease, urMemGetInfo, UR_MEM_INFO_REFERENCE_COUNT);
+}
+
+fn over(rig: &Rig, host: Pointer, bytes: usize) -> ur_mem_handle_t {
+    let properties = ur_buffer_properties_t { pHost: host.raw(), ..ur_buffer_properties_t::empty() };
+    make!(urMemBufferCreate(rig.context, UR_MEM_FLAG_USE_HOST_POINTER, bytes, &properties))
+}
+
+fn whole_pages(count: usize) -> Pointer {
+    Pointer(Pointer::of(vec![0u8; (count + 1) << 12].leak().as_mut_ptr()).0.next_multiple_of(1 << 12))
+}
+
+fn host_memory_is_the_buffer(rig: &Rig) {
+    let is_gpu = rig.ask(UR_DEVICE_INFO_TYPE).value::<ur_device_type_t>() == UR_DEVICE_TYPE_GPU;
+    if rig.backend == UR_BACKEND_OPENCL && is_gpu {
+        skip("OpenCL lets a GPU keep a copy");
+    }
+    let host = whole_pages(1);
+    let buffer = over(rig, host, 4096);
+    host.on_host(1024).fill(20);
+    rig.launch(rig.kernel(c"affine"), [Arg::Buffer(buffer), 2.into(), 2.into()]).over(&[1024]).run();
+    rig.finish();
+    assert_eq!(host.on_host::<i32>(1024), [42; 1024]);
+}
+
+/// The second lies inside the first, the third shares only a page with it, and the last overlaps both.
+fn buffers_may_share_host_memory(rig: &Rig) {
+    let (host, values) = (whole_pages(4), counting(4096));
+    host.on_host(4096).copy_from_slice(&values);
+    let ranges = [0..1500, 32..64, 1600..2000, 1024..3000];
+    let buffers = ranges.clone().map(|range| over(rig, host.plus(4 * range.start), 4 * range.len()));
+    for (buffer, range) in buffers.into_iter().zip(ranges) {
+        assert!(rig.read::<i32>(buffer) == values[range.clone()], "{range:?}");
+        ok!(urMemRelease(buffer));
+    }
 }

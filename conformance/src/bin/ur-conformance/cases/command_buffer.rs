@@ -9,21 +9,12 @@ cases!(
     an_update_can_choose_another_kernel,
     bad_updates_change_nothing,
     a_released_command_buffer_finishes,
+    finalizing_bears_releases_on_other_threads,
     calls_out_of_turn_are_refused
 );
 
 type CommandBuffer = ur_exp_command_buffer_handle_t;
 type Update = ur_exp_command_buffer_update_kernel_launch_desc_t;
-
-/// Appends a command behind sync points, and gives its own.
-macro_rules! append {
-    ($function:ident($($argument:expr),*) $(, $after:expr)*) => {{
-        let (after, mut point): (&[u32], u32) = (&[$($after),*], 0);
-        let list = ur_conformance::calls::first(after);
-        ok!($function($($argument,)* after.len() as u32, list, 0, null(), &mut point, null_mut(), null_mut()));
-        point
-    }};
-}
 
 pub fn create(rig: &Rig, in_order: bool, updatable: bool) -> CommandBuffer {
     rig.need(UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP);
@@ -290,4 +281,29 @@ fn calls_out_of_turn_are_refused(rig: &Rig) {
         [UR_RESULT_ERROR_INVALID_OPERATION; 2]
     );
     wait(event!(urEnqueueCommandBufferExp(rig.queue, commands)));
+}
+
+fn finalizing_bears_releases_on_other_threads(rig: &Rig) {
+    let (data, is_done) = (rig.upload(&[0]), std::sync::atomic::AtomicBool::new(false));
+    let launch = rig.affine(data, 1, 1, 1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(std::sync::atomic::Ordering::SeqCst) {
+                ok!(urMemRelease(rig.buffer(&[0; 256])));
+            }
+        });
+        let recorder = scope.spawn(|| {
+            for _ in 0..100 {
+                let commands = create(rig, true, false);
+                (0..10).for_each(|_| _ = launch.append(commands, &[], &[], None));
+                ok!(urCommandBufferFinalizeExp(commands));
+                enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+                ok!(urCommandBufferReleaseExp(commands));
+            }
+        });
+        let outcome = recorder.join();
+        is_done.store(true, std::sync::atomic::Ordering::SeqCst);
+        outcome.unwrap();
+    });
+    rig.holds(data, &[1000]);
 }

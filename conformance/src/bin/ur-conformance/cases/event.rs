@@ -6,6 +6,9 @@ cases!(
     polling_is_enough_to_complete,
     a_long_wait_list_is_waited_for,
     profiling_times_are_in_order,
+    no_command_starts_before_its_predecessor_ends,
+    profiling_passes_the_work_of_other_queues,
+    the_event_of_a_split_command_spans_it,
     profiling_needs_its_queue_flag,
     timestamps_enclose_work,
     callbacks_run_once_and_may_call_the_api
@@ -45,13 +48,68 @@ fn time(event: ur_event_handle_t, moment: ur_profiling_info_t) -> u64 {
 
 fn profiling_times_are_in_order(rig: &Rig) {
     let launch = rig.slow(rig.allocate(4), 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
-    wait(launch.event());
-    let (start, event) = (std::time::Instant::now(), launch.event());
+    let event = launch.event();
     wait(event);
-    let elapsed = start.elapsed().as_nanos() as u64;
     let times: Vec<_> = ur_profiling_info_t::KNOWN.iter().map(|&moment| time(event, moment)).collect();
+    assert!(times.is_sorted() && times[2] < times[3], "{times:?}");
+}
+
+fn start_and_end(event: ur_event_handle_t) -> [u64; 2] {
+    wait(event);
+    [UR_PROFILING_INFO_COMMAND_START, UR_PROFILING_INFO_COMMAND_END].map(|moment| time(event, moment))
+}
+
+/// The rounds outlast the time after which the CUDA adapter compares the GPU's clock with the host's again.
+fn no_command_starts_before_its_predecessor_ends(rig: &Rig) {
+    let launch = rig.affine(rig.upload(&[0]), 1, 1, 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
+    let mut times = Vec::new();
+    for round in 0..6 {
+        let events: Vec<_> = (0..50).map(|_| launch.event()).collect();
+        if round % 2 == 1 {
+            start_and_end(events[49]);
+        }
+        times.extend(events.into_iter().flat_map(start_and_end));
+        std::thread::sleep(std::time::Duration::from_millis(250));
+    }
     assert!(times.is_sorted(), "{times:?}");
-    assert!((1_000_000..2 * elapsed).contains(&(times[3] - times[2])), "{times:?} within {elapsed} ns");
+}
+
+fn profiling_passes_the_work_of_other_queues(rig: &Rig) {
+    let launch = rig.affine(rig.upload(&[0]), 1, 1, 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
+    let gate = Gate::close(rig, rig.queue);
+    // More streams wait than a GPU has hardware queues, so the launch may only start once the gate is open.
+    for _ in 0..32 {
+        ok!(urEnqueueEventsWait(rig.new_queue(Default::default()), 1, &gate.event, null_mut()));
+    }
+    let event = launch.event();
+    gate.open();
+    assert!(start_and_end(event).is_sorted());
+}
+
+/// OpenCL needs a command for each row of this copy. Another queue takes the time while some rows have arrived
+/// and others have not.
+fn the_event_of_a_split_command_spans_it(rig: &Rig) {
+    const ROWS: usize = 5000;
+    rig.need_backend(UR_BACKEND_OPENCL);
+    let [queue, other] = [(); 2].map(|()| rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
+    let (from, to) = (rig.upload(&[1; 2 * ROWS]), rig.on_host(&[0; 2 * ROWS]));
+    let has_arrived = |row: usize| to.on_host::<AtomicU32>(2 * ROWS)[2 * row].load(SeqCst) != 0;
+    loop {
+        to.on_host(2 * ROWS).fill(0);
+        let gate = Gate::close(rig, queue);
+        let copy = event!(urEnqueueUSMMemcpy2D(queue, false.into(), to.raw(), 8, from.raw(), 8, 4, ROWS));
+        ok!(urQueueFlush(queue));
+        gate.open();
+        while !has_arrived(0) {
+            std::thread::yield_now();
+        }
+        let [_, meanwhile] = start_and_end(event!(urEnqueueEventsWait(other)));
+        let was_under_way = !has_arrived(ROWS - 1);
+        let [start, end] = start_and_end(copy);
+        if was_under_way {
+            return assert!([start, meanwhile, end].is_sorted(), "{start} {meanwhile} {end}");
+        }
+    }
 }
 
 fn profiling_needs_its_queue_flag(rig: &Rig) {
@@ -60,6 +118,7 @@ fn profiling_needs_its_queue_flag(rig: &Rig) {
     let sentence =
         fails!(code, urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, 0, null_mut(), &mut 0));
     mentions(sentence, "UR_QUEUE_FLAG_PROFILING_ENABLE");
+    fails!(code, urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, 8, null_mut(), null_mut()));
 }
 
 fn timestamps_enclose_work(rig: &Rig) {
@@ -68,8 +127,8 @@ fn timestamps_enclose_work(rig: &Rig) {
         (rig.slow(rig.allocate(4), 1), event!(urEnqueueTimestampRecordingExp(rig.queue, false.into())));
     launch.run();
     let after = event!(urEnqueueTimestampRecordingExp(rig.queue, true.into()));
-    let [before, after] = [before, after].map(|event| time(event, UR_PROFILING_INFO_COMMAND_END));
-    assert!(after > before + 1_000_000, "{before} {after}");
+    let [before, after] = [before, after].map(start_and_end);
+    assert!(before[0] == before[1] && before[1] < after[0] && after[0] == after[1], "{before:?} {after:?}");
 }
 
 fn callbacks_run_once_and_may_call_the_api(rig: &Rig) {

@@ -8,6 +8,7 @@ cases!(
     soak_of_ten_million_launches,
     cached_memory_is_bounded,
     cached_memory_comes_back_before_an_allocation_fails,
+    a_released_buffer_s_memory_is_back,
     a_faulting_kernel_is_named_and_exit_is_clean;
     listing_creates_no_context
 );
@@ -63,12 +64,31 @@ fn a_thousand_contexts_leave_memory_level(rig: &Rig) {
     });
 }
 
+/// What the driver itself says. Asking it takes no native handle, which would end the caching.
+fn free_for_cuda() -> usize {
+    let mut free = 0;
+    bare!(cuMemGetInfo_v2(&mut free, &mut 0usize));
+    free
+}
+
 fn cached_memory_is_bounded(rig: &Rig) {
-    rig.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
+    rig.need_backend(UR_BACKEND_CUDA);
     let free = free_on_device(rig);
     let blocks: Vec<_> = (0..(free / 2).min(4 << 30) >> 26).map(|_| rig.allocate(64 << 20)).collect();
     blocks.into_iter().for_each(|block| rig.free(block));
-    assert!(free.saturating_sub(free_on_device(rig)) <= (1 << 30) + SLACK);
+    assert!(free.saturating_sub(free_for_cuda()) <= (1 << 30) + SLACK);
+    assert!(free_on_device(rig) + SLACK >= free, "cached memory does not count as free");
+}
+
+fn a_released_buffer_s_memory_is_back(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
+    let (bytes, mut slow) = (free_on_device(rig) / 3 * 2, rig.slow(Pointer(0), 1));
+    for _ in 0..3 {
+        let buffer = make!(urMemBufferCreate(rig.context, UR_MEM_FLAG_READ_WRITE, bytes, null()));
+        slow.arguments[0] = Arg::Buffer(buffer);
+        slow.run();
+        ok!(urMemRelease(buffer));
+    }
 }
 
 fn cached_memory_comes_back_before_an_allocation_fails(rig: &Rig) {

@@ -6,7 +6,9 @@ cases!(
     images_exist_only_where_claimed,
     impossible_images_are_refused,
     images_are_written_copied_and_read,
-    kernels_sample_images
+    kernels_sample_images,
+    regions_past_the_edge_are_refused,
+    srgb_is_answered
 );
 
 const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
@@ -143,4 +145,35 @@ fn kernels_sample_images(rig: &Rig) {
         urSamplerGetInfo,
         UR_SAMPLER_INFO_REFERENCE_COUNT
     );
+}
+
+fn regions_past_the_edge_are_refused(rig: &Rig) {
+    let ([from, to], host, yes) = ([0, 10].map(|first| image(rig, first)), zeroes().raw(), ur_bool_t(1));
+    let (queue, code) = (rig.queue, UR_RESULT_ERROR_INVALID_SIZE);
+    for at in
+        [(1, 0, 0), (0, 1, 0), (0, 0, 1), (u64::MAX, 0, 0)].map(|(x, y, z)| ur_rect_offset_t { x, y, z })
+    {
+        fails!(code, urEnqueueMemImageRead(queue, from, yes, at, WHOLE, 0, 0, host, 0, null(), null_mut()));
+        fails!(code, urEnqueueMemImageWrite(queue, to, yes, at, WHOLE, 0, 0, host, 0, null(), null_mut()));
+        fails!(code, urEnqueueMemImageCopy(queue, from, to, at, ORIGIN, WHOLE, 0, null(), null_mut()));
+        fails!(code, urEnqueueMemImageCopy(queue, from, to, ORIGIN, at, WHOLE, 0, null(), null_mut()));
+    }
+}
+
+fn srgb_is_answered(rig: &Rig) {
+    let is_claimed = rig.ask(UR_DEVICE_INFO_IMAGE_SRGB).number() != 0;
+    let format = ur_image_format_t {
+        channelOrder: UR_IMAGE_CHANNEL_ORDER_SRGBA,
+        channelType: UR_IMAGE_CHANNEL_TYPE_UNORM_INT8,
+    };
+    let flags = UR_MEM_FLAG_READ_ONLY;
+    let result = call!(urMemImageCreate(
+        rig.context,
+        flags,
+        &format,
+        &image_shape(),
+        null_mut(),
+        &mut Default::default()
+    ));
+    assert_eq!(result == UR_RESULT_SUCCESS, is_claimed, "{result:?}");
 }

@@ -17,6 +17,7 @@ cases!(
     a_suggested_local_size_works,
     cooperative_launches_run,
     cluster_launches_run,
+    a_cluster_has_sycl_s_order_and_may_be_large,
     scratch_memory_comes_before_local_arguments
 );
 
@@ -261,4 +262,25 @@ fn scratch_memory_comes_before_local_arguments(rig: &Rig) {
         Pointer::of(&scratch),
     );
     rig.holds(data, &expected);
+}
+
+/// libsycl reverses a range and not the cluster. The driver refuses a cluster that does not divide the grid.
+fn a_cluster_has_sycl_s_order_and_may_be_large(rig: &Rig) {
+    for (global, cluster) in [(&[8, 2][..], [1, 4, 1]), (&[8, 4, 2], [1, 2, 4]), (&[32], [16, 1, 1])] {
+        let count = global.iter().product();
+        let (out, per_slice) = (rig.upload(&vec![-1; count]), 8 * global.get(1).unwrap_or(&1));
+        let launch = rig.launch(rig.kernel(c"position"), [out.into(), 8.into(), (per_slice as i32).into()]);
+        let cluster = ur_kernel_launch_cluster_property_t {
+            clusterDim: cluster,
+            ..ur_kernel_launch_cluster_property_t::empty()
+        };
+        launch_with(
+            rig,
+            &launch.over(global).in_groups(&vec![2; global.len()]),
+            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION,
+            Default::default(),
+            Pointer::of(&cluster),
+        );
+        rig.holds(out, &counting(count));
+    }
 }

@@ -1,5 +1,6 @@
 //! The cases, in a file for each subject. A case fails by panicking, crashing or hanging.
 
+use gate::Gate;
 use ur_conformance::prelude::*;
 
 pub struct Case {
@@ -8,9 +9,9 @@ pub struct Case {
 }
 
 impl Case {
-    /// Other processes would disturb a case that measures time or the device's free memory, or that faults it.
+    /// Other processes would disturb a case that measures the device's free memory, or that faults it.
     pub fn runs_alone(&self) -> bool {
-        self.name.starts_with("footprint::") || self.name.starts_with("scale::")
+        self.name.starts_with("footprint::")
     }
 
     /// It takes minutes, and runs only when a filter names it.
@@ -41,12 +42,16 @@ macro_rules! subjects {
 
 mod arguments;
 mod buffer;
+mod callback;
 mod command_buffer;
+mod copy;
 mod cuda;
 mod device;
 mod errors;
 mod event;
 mod footprint;
+mod free;
+mod gate;
 mod image;
 mod kernel;
 mod native;
@@ -64,12 +69,15 @@ mod usm;
 subjects!(
     arguments,
     buffer,
+    callback,
     command_buffer,
+    copy,
     cuda,
     device,
     errors,
     event,
     footprint,
+    free,
     image,
     kernel,
     native,
@@ -100,46 +108,9 @@ fn random_bytes(count: usize) -> Vec<u8> {
     bytes
 }
 
-fn wait(event: ur_event_handle_t) {
-    ok!(urEventWait(1, &event));
-}
-
-fn is_complete(event: ur_event_handle_t) -> bool {
-    let status = ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_EXECUTION_STATUS));
-    status.value::<ur_event_status_t>() == UR_EVENT_STATUS_COMPLETE
-}
-
-/// Waits for something that must come about. If it does not, the runner's time limit ends the case.
-fn eventually(holds: impl Fn() -> bool) {
-    while !holds() {
-        std::thread::sleep(std::time::Duration::from_millis(1));
-    }
-}
-
 #[track_caller]
 fn mentions(sentence: impl AsRef<str>, part: &str) {
     assert!(sentence.as_ref().contains(part), "{:?} does not mention {part:?}", sentence.as_ref());
-}
-
-/// Holds a queue up, in a host task, until it is opened.
-struct Gate {
-    opened: &'static std::sync::OnceLock<()>,
-    event: ur_event_handle_t,
-}
-
-impl Gate {
-    fn close(rig: &Rig, queue: ur_queue_handle_t) -> Self {
-        extern "C" fn hold(opened: *mut c_void) {
-            Pointer::of(opened).on_host::<std::sync::OnceLock<()>>(1)[0].wait();
-        }
-        rig.need(UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP);
-        let (task, opened) = (ur_exp_host_task_function_t(Some(hold)), &*Box::leak(Box::default()));
-        Self { opened, event: event!(urEnqueueHostTaskExp(queue, task, Pointer::of(opened).raw(), null())) }
-    }
-
-    fn open(self) {
-        self.opened.get_or_init(|| ());
-    }
 }
 
 /// Checks that retain and release change a reference count, then releases the object.

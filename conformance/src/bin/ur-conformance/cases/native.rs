@@ -6,10 +6,13 @@ cases!(
     devices_come_back_as_themselves,
     a_second_context_wraps_the_same_objects,
     opencl_objects_are_shared,
+    imported_events_keep_their_queue,
+    an_unbuilt_program_answers_with_a_listed_code,
+    a_block_is_safe_from_the_program_s_own_queue,
     native_commands_keep_their_place
 );
 
-fn need_handles(rig: &Rig) {
+pub fn need_handles(rig: &Rig) {
     if call!(urContextGetNativeHandle(rig.context, &mut Default::default()))
         == UR_RESULT_ERROR_UNSUPPORTED_FEATURE
     {
@@ -127,4 +130,40 @@ fn native_commands_keep_their_place(rig: &Rig) {
         ));
         assert_eq!(rig.read::<i32>(buffer), [7, 7]);
     }
+}
+
+fn imported_events_keep_their_queue(rig: &Rig) {
+    need_handles(rig);
+    // The header does not let the runtime check a native handle.
+    ok!(urEventCreateWithNativeHandle(ur_native_handle_t(0), rig.context, null(), &mut Default::default()));
+    rig.need_backend(UR_BACKEND_OPENCL);
+    let event = event!(urEnqueueEventsWait(rig.queue));
+    let imported =
+        make!(urEventCreateWithNativeHandle(make!(urEventGetNativeHandle(event)), rig.context, null()));
+    let queue = ask!(urEventGetInfo(imported, UR_EVENT_INFO_COMMAND_QUEUE)).value();
+    let natives: [ur_native_handle_t; 2] =
+        [queue, rig.queue].map(|queue| make!(urQueueGetNativeHandle(queue, null_mut())));
+    assert_eq!(natives[0], natives[1]);
+}
+
+fn an_unbuilt_program_answers_with_a_listed_code(rig: &Rig) {
+    let result =
+        call!(urProgramGetNativeHandle(rig.program_from(&rig.image(Module::Basic)), &mut Default::default()));
+    assert!([UR_RESULT_SUCCESS, UR_RESULT_ERROR_UNSUPPORTED_FEATURE].contains(&result), "{result:?}");
+}
+
+/// The free waits for that queue, as the driver's own does.
+fn a_block_is_safe_from_the_program_s_own_queue(rig: &Rig) {
+    rig.need_backend(UR_BACKEND_CUDA);
+    let (block, slow) =
+        (rig.upload(&[0]), rig.slow(rig.allocate(4), 1).on(rig.new_queue(Default::default())));
+    let (context, mut stream): (ur_native_handle_t, usize) =
+        (make!(urContextGetNativeHandle(rig.context)), 0);
+    let event: ur_native_handle_t = make!(urEventGetNativeHandle(slow.event()));
+    bare!(cuCtxSetCurrent(context));
+    bare!(cuStreamCreateWithPriority(&mut stream, 1u32, 0i32));
+    bare!(cuStreamWaitEvent(stream, event, 0u32));
+    bare!(cuMemsetD32Async(block.0, 7u32, 1usize, stream));
+    rig.free(block);
+    bare!(cuStreamQuery(stream));
 }

@@ -7,6 +7,7 @@ cases!(
     a_free_does_not_wait_for_the_queue,
     a_pool_can_zero_its_memory,
     pools_count_and_trim,
+    a_pool_keeps_to_its_threshold_and_maximum,
     allocation_follows_the_queue_s_order,
     host_and_shared_memory_are_allocated_in_order,
     a_device_s_pool_can_be_chosen
@@ -159,4 +160,40 @@ fn a_device_s_pool_can_be_chosen(rig: &Rig) {
         [pool; 2]
     );
     ok!(urUSMPoolDestroyExp(rig.context, rig.device, pool));
+}
+
+/// libsycl's memory pools pass their threshold and maximum size this way.
+fn a_pool_keeps_to_its_threshold_and_maximum(rig: &Rig) {
+    const MIB: usize = 1 << 20;
+    rig.need(UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP);
+    let limits = ur_usm_pool_limits_desc_t {
+        maxPoolableSize: 8 * MIB,
+        minDriverAllocSize: 2 * MIB,
+        ..ur_usm_pool_limits_desc_t::empty()
+    };
+    let mut how = ur_usm_pool_desc_t {
+        pNext: Pointer::of(&limits).raw(),
+        flags: UR_USM_POOL_FLAG_USE_NATIVE_MEMORY_POOL_EXP,
+        ..ur_usm_pool_desc_t::empty()
+    };
+    let pool = make!(urUSMPoolCreateExp(rig.context, rig.device, &mut how));
+    let figure = |query| {
+        let mut bytes = 0usize;
+        ok!(urUSMPoolGetInfoExp(pool, query, (&raw mut bytes).cast(), null_mut()));
+        bytes
+    };
+    let allocate = |start: &mut *mut c_void| {
+        call!(urEnqueueUSMDeviceAllocExp(rig.queue, pool, MIB, null(), 0, null(), start, null_mut()))
+    };
+    let mut blocks = [null_mut(); 8];
+    blocks.iter_mut().for_each(|block| assert_eq!(allocate(block), UR_RESULT_SUCCESS));
+    assert_eq!(allocate(&mut null_mut()), UR_RESULT_ERROR_OUT_OF_RESOURCES);
+    blocks.into_iter().for_each(|block| enqueue!(urEnqueueUSMFreeExp(rig.queue, pool, block)));
+    rig.finish();
+    let queries = [
+        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP,
+        UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP,
+        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP,
+    ];
+    assert_eq!(queries.map(figure), [2 * MIB, 8 * MIB, 2 * MIB]);
 }

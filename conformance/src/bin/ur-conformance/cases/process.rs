@@ -7,7 +7,8 @@ cases!(
     objects_outlive_teardown,
     an_exit_handler_releases_objects,
     exit_with_work_queued_is_clean,
-    a_forked_child_gets_a_named_error
+    a_forked_child_gets_a_named_error;
+    a_child_forked_after_listing_works_where_the_driver_can
 );
 
 fn use_and_release(rig: &Rig, data: Pointer) {
@@ -57,7 +58,9 @@ fn exit_with_work_queued_is_clean(rig: &Rig) {
     let launch = rig.slow(rig.allocate(4), 1);
     // The first launch makes some drivers compile, on a thread that their own exit handlers do not wait for.
     wait(launch.event());
-    assert!(!is_complete(launch.event()));
+    let gate = Gate::close(rig, rig.new_queue(Default::default()));
+    launch.run();
+    assert!(!is_complete(gate.event));
 }
 
 fn a_forked_child_gets_a_named_error(rig: &Rig) {
@@ -79,4 +82,32 @@ fn a_forked_child_gets_a_named_error(rig: &Rig) {
     }
     assert_eq!(status, 0);
     use_and_release(rig, data);
+}
+
+fn a_child_forked_after_listing_works_where_the_driver_can(target: Target) {
+    let platform = ask!(urPlatformGetInfo(target.platform, UR_PLATFORM_INFO_NAME)).text();
+    let in_child = || {
+        if platform == "Intel(R) OpenCL" || target.backend == UR_BACKEND_NATIVE_CPU {
+            assert!(Target::all().iter().any(|listed| listed.device == target.device));
+            let rig = Rig::new(target);
+            use_and_release(&rig, rig.upload(&[20]));
+        } else {
+            let code = UR_RESULT_ERROR_INVALID_OPERATION;
+            mentions(
+                fails!(code, urContextCreate(1, &target.device, null(), &mut Default::default())),
+                "fork",
+            );
+        }
+    };
+    let mut status = -1;
+    // SAFETY: the child only calls the runtime, which must bear that, and exits.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            in_child();
+            libc::_exit(0);
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    assert_eq!(status, 0);
 }

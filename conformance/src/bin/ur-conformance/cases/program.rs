@@ -55,7 +55,7 @@ fn a_missing_kernel_names_the_nearest(rig: &Rig) {
             urKernelCreate(rig.program(), name.as_ptr(), &mut Default::default())
         )
     };
-    mentions(missing(c"afine"), "no kernel `afine`; the nearest of its 7 are `affine`");
+    mentions(missing(c"afine"), "no kernel `afine`; the nearest of its 9 are `affine`");
     mentions(missing(c"_ZTSN3app6SmoothIfEE"), "`app::Smooth<float>`");
     mentions(missing(c""), "-fsycl");
 }
@@ -64,8 +64,11 @@ fn kernel_names_are_listed(rig: &Rig) {
     let names = ask!(urProgramGetInfo(rig.program(), UR_PROGRAM_INFO_KERNEL_NAMES)).text();
     let mut names: Vec<_> = names.split(';').collect();
     names.sort();
-    assert_eq!(names, ["add", "affine", "position", "reverse", "slow", "stamp", "unpack"]);
-    ask!(urProgramGetInfo(rig.program(), UR_PROGRAM_INFO_NUM_KERNELS)).is(7usize);
+    assert_eq!(
+        names,
+        ["add", "affine", "hold", "position", "reverse", "slow", "slow_indirect", "stamp", "unpack"]
+    );
+    ask!(urProgramGetInfo(rig.program(), UR_PROGRAM_INFO_NUM_KERNELS)).is(9usize);
 }
 
 fn programs_describe_themselves(rig: &Rig) {
@@ -218,6 +221,7 @@ fn specialization_constants_take_their_values(rig: &Rig) {
     for (code, bad) in [
         (UR_RESULT_ERROR_INVALID_SPEC_ID, ur_specialization_constant_info_t { id: 22, ..constant }),
         (UR_RESULT_ERROR_INVALID_VALUE, ur_specialization_constant_info_t { pValue: null(), ..constant }),
+        (UR_RESULT_ERROR_INVALID_VALUE, ur_specialization_constant_info_t { size: 2, ..constant }),
     ] {
         fails!(code, urProgramSetSpecializationConstants(program, 1, &bad));
     }

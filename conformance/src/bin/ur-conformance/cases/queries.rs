@@ -9,6 +9,10 @@ cases!(
     kernels_have_plausible_figures
 );
 
+/// The header lists no code for a missing output of these.
+const WITH_OPTIONAL_OUTPUTS: &str = "urUSMGetMemAllocInfo urPhysicalMemGetInfo urProgramGetBuildInfo \
+    urEventGetProfilingInfo urKernelGetGroupInfo urKernelGetSubGroupInfo";
+
 /// A call that asks for each value of `propName`, with the type of its answer.
 fn questions(rig: &Rig) -> impl Iterator<Item = (AnyCall, &'static str, &'static Type)> {
     let is_query =
@@ -61,16 +65,18 @@ fn each_refuses_a_short_or_missing_buffer(rig: &Rig) {
         let Some(size @ 1..) = size_of_answer(&call, query) else { continue };
         let room = vec![0x55u8; size].leak();
         let short = call.with("pPropValue", Pointer::of(room.as_ptr()).0);
-        [0, size - 1]
-            .iter()
-            .for_each(|&bytes| short.with("propSize", bytes).fails(UR_RESULT_ERROR_INVALID_SIZE, query));
+        let is_profiling = call.is_any("urEventGetProfilingInfo");
+        let code = if is_profiling { UR_RESULT_ERROR_INVALID_VALUE } else { UR_RESULT_ERROR_INVALID_SIZE };
+        [0, size - 1].iter().for_each(|&bytes| short.with("propSize", bytes).fails(code, query));
         assert!(room.iter().all(|&byte| byte == 0x55), "{query} writes to a short buffer");
         let missing = call.with("pPropValue", 0);
-        missing.fails(UR_RESULT_ERROR_INVALID_NULL_POINTER, query);
-        missing
-            .with("propSize", 0)
-            .with("pPropSizeRet", 0)
-            .fails(UR_RESULT_ERROR_INVALID_NULL_POINTER, query);
+        for missing in [missing, missing.with("propSize", 0).with("pPropSizeRet", 0)] {
+            if call.is_any(WITH_OPTIONAL_OUTPUTS) {
+                assert_eq!(missing.run(), UR_RESULT_SUCCESS, "{query}");
+            } else {
+                missing.fails(UR_RESULT_ERROR_INVALID_NULL_POINTER, query);
+            }
+        }
     }
 }
 

@@ -11,7 +11,9 @@ cases!(
     events_order_an_out_of_order_queue,
     host_tasks_keep_their_place,
     a_queue_knows_when_it_is_empty,
+    a_finished_queue_is_empty,
     a_released_queue_finishes_its_work,
+    busy_queues_may_be_released,
     queues_describe_themselves,
     waiting_for_the_device_waits_for_its_queues
 );
@@ -116,6 +118,21 @@ fn a_released_queue_finishes_its_work(rig: &Rig) {
     eventually(|| rig.download::<i32>(data, 1) == [7]);
 }
 
+/// Intel's CPU driver can lose a worker thread to each of these, and then runs nothing that is only polled.
+fn busy_queues_may_be_released(rig: &Rig) {
+    let data = rig.upload(&[0; 128]);
+    for round in 0..2000 {
+        let queue = rig.new_queue(ORDERS[round % 2]);
+        rig.affine(data, 64, 0, 0).on(queue).run();
+        ok!(urQueueRelease(queue));
+        if round % 20 == 0 {
+            let event = rig.affine(data.plus(256), 64, 1, 1).event();
+            eventually(|| is_complete(event));
+        }
+    }
+    rig.holds(data.plus(256), &[100; 64]);
+}
+
 fn queues_describe_themselves(rig: &Rig) {
     let flags = OUT_OF_ORDER | UR_QUEUE_FLAG_PRIORITY_HIGH;
     let queue = rig.new_queue(flags);
@@ -136,4 +153,15 @@ fn waiting_for_the_device_waits_for_its_queues(rig: &Rig) {
     let slow = rig.slow(rig.allocate(4), 1).event();
     ok!(urDeviceWaitExp(rig.device));
     assert!(is_complete(slow));
+}
+
+fn a_finished_queue_is_empty(rig: &Rig) {
+    let data = rig.upload(&[0]);
+    for queue in ORDERS.map(|order| rig.new_queue(order)) {
+        for _ in 0..300 {
+            rig.affine(data, 1, 1, 1).on(queue).run();
+            ok!(urQueueFinish(queue));
+            assert_ne!(ask!(urQueueGetInfo(queue, UR_QUEUE_INFO_EMPTY)).number(), 0);
+        }
+    }
 }

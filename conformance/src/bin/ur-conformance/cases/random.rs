@@ -1,8 +1,9 @@
 //! Seeded sequences of valid and invalid calls, from several threads, against a model of each memory's contents.
 
 use super::*;
+use ur_conformance::scenario::Scenario;
 
-cases!(sequences_match_their_model);
+cases!(sequences_match_their_model; overlapping_commands_match_their_model, large_copies_match_their_model);
 
 const THREADS: u64 = 4;
 const STEPS: usize = 2000;
@@ -143,4 +144,19 @@ fn sequences_match_their_model(rig: &Rig) {
         (0..6).for_each(|which| walker.check(which, queues[0]));
     };
     std::thread::scope(|scope| (0..THREADS).for_each(|seed| drop(scope.spawn(move || walk(seed)))));
+}
+
+/// The device, with the other GPUs of its platform.
+fn with_peers(target: Target) -> Vec<Target> {
+    target.need(UR_DEVICE_INFO_USM_DEVICE_SUPPORT);
+    let is_peer = |other: &Target| target.backend == UR_BACKEND_CUDA && other.platform == target.platform;
+    Target::all().into_iter().filter(|other| other.device == target.device || is_peer(other)).collect()
+}
+
+fn overlapping_commands_match_their_model(target: Target) {
+    (0..10).for_each(|seed| _ = Scenario::small(seed).run(&with_peers(target)));
+}
+
+fn large_copies_match_their_model(target: Target) {
+    (0..3).for_each(|seed| _ = Scenario::large(seed).run(&with_peers(target)));
 }

@@ -1,76 +1,45 @@
-//! Ten times as many objects take about ten times the time and memory.
+//! Ten times as many objects take about ten times the memory, and few more threads. `ur-bench` has their times.
 
 use super::*;
-use std::time::Instant;
+use ur_conformance::crowd::Crowd;
 
 cases!(queues, events, allocations, kernels, wait_lists);
 
 /// Far above the noise, and far below the 100 of quadratic growth.
-const MOST_GROWTH: f64 = 35.0;
+const MOST_GROWTH: usize = 35;
+/// Less than this is lost in the allocator's own slack.
+const LEAST_BYTES: usize = 1 << 20;
 
-/// `hold` makes that many objects, and returns what releases them.
-fn grows_linearly<'a>(usual: usize, hold: impl Fn(usize) -> Box<dyn FnOnce() + 'a>) {
-    let cost = |count| {
-        let (start, before) = (Instant::now(), resident_bytes());
-        let release = hold(count);
-        let bytes = resident_bytes().saturating_sub(before);
-        release();
-        (start.elapsed().as_secs_f64(), bytes as f64)
-    };
-    // The least time of three, and the memory of the first, which nothing has been freed for.
-    let [few, many] = [usual, 10 * usual].map(|count| {
-        [count; 3].map(cost).into_iter().reduce(|first, next| (first.0.min(next.0), first.1)).unwrap()
+fn grows_linearly(rig: &Rig, crowd: Crowd) {
+    let [(few_bytes, few_threads), (many_bytes, many_threads)] = crowd.sizes().map(|count| {
+        let (before, mut cost) = (resident_bytes(), (0, 0));
+        crowd.gather(rig, count, || cost = (resident_bytes().saturating_sub(before), thread_count()));
+        cost
     });
-    assert!(many.0 < MOST_GROWTH * few.0.max(1e-3), "the time grows from {} to {} s", few.0, many.0);
-    assert!(many.1 < MOST_GROWTH * few.1.max(1e6), "the memory grows from {} to {} bytes", few.1, many.1);
-}
-
-fn each<T>(usual: usize, make: impl Fn() -> T, release: impl Fn(T)) {
-    grows_linearly(usual, |count| {
-        let all = Vec::from_iter((0..count).map(|_| make()));
-        Box::new(|| all.into_iter().for_each(&release))
-    });
+    assert!(many_bytes < MOST_GROWTH * few_bytes.max(LEAST_BYTES), "{few_bytes} bytes grow to {many_bytes}");
+    // A driver starts its workers as it needs them, up to one for each core. A queue may have one of its own.
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let allowed = cores + if matches!(crowd, Crowd::Queues) { crowd.sizes()[1] } else { 0 };
+    assert!(many_threads <= few_threads + allowed, "{few_threads} threads grow to {many_threads}");
 }
 
 fn queues(rig: &Rig) {
-    let used = || {
-        let queue = rig.new_queue(Default::default());
-        enqueue!(urEnqueueEventsWait(queue));
-        rig.free(rig.allocate(4));
-        queue
-    };
-    each(50, used, |queue| ok!(urQueueRelease(queue)));
+    grows_linearly(rig, Crowd::Queues);
 }
 
 fn events(rig: &Rig) {
-    let release = |event| {
-        wait(event);
-        ok!(urEventRelease(event));
-    };
-    each(2000, || event!(urEnqueueEventsWait(rig.queue)), release);
+    grows_linearly(rig, Crowd::Events);
 }
 
 fn allocations(rig: &Rig) {
-    each(2000, || rig.allocate(256), |memory| rig.free(memory));
+    grows_linearly(rig, Crowd::Allocations);
 }
 
 fn kernels(rig: &Rig) {
     rig.program();
-    grows_linearly(500, |count| {
-        let all = Vec::from_iter((0..count).map(|_| rig.kernel(c"add")));
-        // The newest first: PoCL itself searches a list for each kernel that it releases.
-        Box::new(|| all.into_iter().rev().for_each(|kernel| ok!(urKernelRelease(kernel))))
-    });
+    grows_linearly(rig, Crowd::Kernels);
 }
 
 fn wait_lists(rig: &Rig) {
-    let other = rig.new_queue(Default::default());
-    grows_linearly(500, |count| {
-        let all =
-            Vec::from_iter((0..count).map(|_| -> ur_event_handle_t { event!(urEnqueueEventsWait(other)) }));
-        ok!(urQueueFlush(other));
-        ok!(urEnqueueEventsWait(rig.queue, count as u32, all.as_ptr(), null_mut()));
-        rig.finish();
-        Box::new(|| all.into_iter().for_each(|event| ok!(urEventRelease(event))))
-    });
+    grows_linearly(rig, Crowd::WaitList);
 }
