@@ -51,8 +51,7 @@ pub struct Queued {
     pub event: ur_event_handle_t,
     /// The number of its queue, which no later queue gets.
     pub queue: usize,
-    /// A host task uses memory without telling the runtime.
-    pub names_its_memory: bool,
+    pub kind: ur_command_t,
     /// The API's rules say that it has ended, so nothing waits for it any more.
     pub is_over: Cell<bool>,
 }
@@ -155,14 +154,16 @@ impl Memory {
         let users = self.conflicts(Part::Whole, true);
         users
             .iter()
-            .filter(|user| self.kind == Kind::Ordinary || !user.names_its_memory)
+            .filter(|user| self.kind == Kind::Ordinary || user.kind == UR_COMMAND_HOST_TASK_EXP)
             .for_each(|user| user.wait());
         match self.kind {
             Kind::Ordinary => {}
             Kind::Buffer => self.buffers.iter().for_each(|&buffer| ok!(urMemRelease(buffer))),
             Kind::Device(_) | Kind::Pinned => {
                 rig.free(self.start);
-                users.iter().for_each(|user| user.is_over.set(true));
+                // Of a command buffer, only the commands that name the block are sure to have ended.
+                let ended = users.iter().filter(|user| user.kind != UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP);
+                ended.for_each(|user| user.is_over.set(true));
             }
         }
     }

@@ -133,8 +133,7 @@ impl Program {
         let kind: ur_command_t = ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_TYPE)).value();
         ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_QUEUE)).is(queue.handle);
         self.observed.push(format!("queue {} gets {kind:?}", queue.number));
-        let names_its_memory = kind != UR_COMMAND_HOST_TASK_EXP;
-        let command = Rc::new(Queued { event, queue: queue.number, names_its_memory, is_over: false.into() });
+        let command = Rc::new(Queued { event, queue: queue.number, kind, is_over: false.into() });
         for &(view, writes) in uses {
             self.memories[view.memory].add_user(view.part, writes, &command);
         }

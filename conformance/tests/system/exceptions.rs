@@ -33,8 +33,8 @@ fn from_host_tasks_of_sycl_2026() {
         let (folder, libsycl) = (scratch(), oneapi(release, "lib/libsycl.so"));
         let program =
             compile_cpp(folder.path(), "throwing_host_task.cpp", &oneapi(release, "include"), &[libsycl]);
-        let output = tool("urrun").arg("--").arg(program).on(Driver::Intel).env("UR_TRACE", "1").succeeds();
-        contains(&output.err, "dist/lib/libur_adapter_opencl");
+        let output = tool("urrun").arg("--").arg(program).on(Driver::Intel).env("UR_TRACE", "2").succeeds();
+        contains(&output.err, "---> urEnqueueNativeCommandExp(");
         assert_eq!(
             output.out,
             "the handler got: first\nthe handler got: second\na native command still runs\n"
