@@ -83,8 +83,7 @@ impl Rig {
 
     /// Writes `value` to `out` after about a tenth of a second.
     pub fn slow(&self, out: Pointer, value: i32) -> Launch {
-        let is_gpu = self.ask(UR_DEVICE_INFO_TYPE).value::<ur_device_type_t>() == UR_DEVICE_TYPE_GPU;
-        let rounds = if is_gpu { 6_000_000 } else { 30_000_000 };
+        let rounds = if self.is_gpu() { 6_000_000 } else { 30_000_000 };
         self.launch(self.kernel(c"slow"), [out.into(), rounds.into(), value.into()])
     }
 }

@@ -45,6 +45,10 @@ impl Target {
         self.ask(query).bytes().is_ok_and(|answer| answer.iter().any(|&byte| byte != 0))
     }
 
+    pub fn is_gpu(&self) -> bool {
+        self.ask(UR_DEVICE_INFO_TYPE).value::<ur_device_type_t>() == UR_DEVICE_TYPE_GPU
+    }
+
     /// Skips the case if the device says that it lacks this.
     pub fn need(&self, query: ur_device_info_t) {
         if !self.has(query) {

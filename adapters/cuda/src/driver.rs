@@ -209,6 +209,11 @@ const FAULTS: &[CUresult] = &[
 const CODES: &[(CUresult, ur_result_t, &str)] = &[
     (CUDA_ERROR_INVALID_VALUE, UR_RESULT_ERROR_INVALID_VALUE, ""),
     (CUDA_ERROR_OUT_OF_MEMORY, UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, ""),
+    (
+        CUDA_ERROR_NOT_INITIALIZED,
+        UR_RESULT_ERROR_INVALID_OPERATION,
+        "; CUDA does not survive a fork, so start the child with exec or spawn",
+    ),
     (CUDA_ERROR_DEINITIALIZED, UR_RESULT_ERROR_UNINITIALIZED, "; the process is exiting"),
     (CUDA_ERROR_NO_DEVICE, UR_RESULT_ERROR_DEVICE_NOT_FOUND, "; check nvidia-smi and CUDA_VISIBLE_DEVICES"),
     (CUDA_ERROR_INVALID_DEVICE, UR_RESULT_ERROR_INVALID_DEVICE, ""),

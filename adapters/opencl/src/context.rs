@@ -1,3 +1,4 @@
+use crate::downloads::Downloads;
 use crate::event::Event;
 use crate::extensions::Extensions;
 use crate::graph::Graph;
@@ -14,8 +15,9 @@ pub struct Context(Arc<Shared>);
 
 /// What a context's queues, programs and kernels need of it.
 pub struct Shared {
-    /// Only for the driver that needs it.
+    /// Each of these is there only for the driver that needs it.
     pub released_queues: Option<ReleasedQueues>,
+    pub downloads: Option<Downloads>,
     handle: Owned<Self>,
     pub extensions: Arc<Extensions>,
     pub usm: Model,
@@ -51,6 +53,7 @@ impl Context {
                 .max()
                 .unwrap_or(0),
             released_queues: devices[0].is_intel_s_cpu().then(ReleasedQueues::default),
+            downloads: devices[0].driver_is_from("NVIDIA").then(Downloads::default),
             is_faster_with_events: devices[0].is_faster_with_events(),
             has_several_devices: devices.len() > 1,
             has_images: devices.iter().any(|device| device.number(CL_DEVICE_IMAGE_SUPPORT) != 0),

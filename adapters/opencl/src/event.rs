@@ -44,6 +44,11 @@ impl Event {
         Self { first: first.map(|first| first.handle), ..self }
     }
 
+    /// Whether the command has completed or failed.
+    pub fn is_over(&self) -> bool {
+        matches!(backend::Event::status(self), Ok(UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR) | Err(_))
+    }
+
     fn queue(&self) -> Result<Id> {
         info!(clGetEventInfo(self.raw(), CL_EVENT_COMMAND_QUEUE)).value()
     }
@@ -78,14 +83,17 @@ impl backend::Event for Event {
         let ask = |name| info!(clGetEventProfilingInfo(self.raw(), name)).value();
         let first = self.first.as_ref().unwrap_or(&self.handle).raw();
         let ask_first = |name| info!(clGetEventProfilingInfo(first, name)).value();
+        // NVIDIA's driver gives the time 0 to a marker, which may end a command that we split.
+        let end = || -> Result<u64> {
+            Ok(u64::max(ask(CL_PROFILING_COMMAND_END)?, ask_first(CL_PROFILING_COMMAND_END)?))
+        };
         match moment {
             UR_PROFILING_INFO_COMMAND_QUEUED => ask_first(CL_PROFILING_COMMAND_QUEUED),
             UR_PROFILING_INFO_COMMAND_SUBMIT => ask_first(CL_PROFILING_COMMAND_SUBMIT),
             UR_PROFILING_INFO_COMMAND_START => ask_first(CL_PROFILING_COMMAND_START),
-            UR_PROFILING_INFO_COMMAND_END => ask(CL_PROFILING_COMMAND_END),
+            UR_PROFILING_INFO_COMMAND_END => end(),
             // Without child kernels, which came with OpenCL 2.0, a command is complete at its end.
-            _ => ask(CL_PROFILING_COMMAND_END)
-                .map(|end: u64| end.max(ask(CL_PROFILING_COMMAND_COMPLETE).unwrap_or(0))),
+            _ => Ok(end()?.max(ask(CL_PROFILING_COMMAND_COMPLETE).unwrap_or(0))),
         }
     }
 

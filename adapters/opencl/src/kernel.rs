@@ -181,7 +181,7 @@ impl Kernel {
         if access.told != Some(list.generation) {
             self.set_exec_info(
                 CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                &Vec::from_iter(list.addresses.iter().copied()),
+                &Vec::from_iter(list.addresses.keys().copied()),
             )?;
             access.told = Some(list.generation);
         }

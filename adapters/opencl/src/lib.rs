@@ -5,6 +5,7 @@ mod driver;
 
 mod context;
 mod device;
+mod downloads;
 mod event;
 mod extensions;
 mod graph;

@@ -178,7 +178,10 @@ impl Queue {
                     (graph as &dyn Any).downcast_ref::<Graph>().ok_or_else(|| command.unsupported())?;
                 graph.run(order).map(Some)
             }
-            transfer => self.transfer(transfer, order),
+            transfer => match &self.context.downloads {
+                Some(downloads) => self.transfer_beside(downloads, transfer, order),
+                None => self.transfer(transfer, order),
+            },
         }
     }
 

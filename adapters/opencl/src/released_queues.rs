@@ -22,21 +22,12 @@ struct Released {
     _queue: Owned<Queue>,
 }
 
-impl Released {
-    fn is_idle(&self) -> bool {
-        !matches!(
-            self.end.status(),
-            Ok(UR_EVENT_STATUS_QUEUED | UR_EVENT_STATUS_SUBMITTED | UR_EVENT_STATUS_RUNNING)
-        )
-    }
-}
-
 impl ReleasedQueues {
     pub fn keep(&self, queue: &Owned<Queue>) -> Result {
         let end = Order::on(queue.raw()).step(Order::marker)?;
         let newest = Released { end, _queue: queue.share()? };
         let mut all = self.0.lock();
-        while all.len() >= ALWAYS_KEPT && all[0].is_idle() {
+        while all.len() >= ALWAYS_KEPT && all[0].end.is_over() {
             all.pop_front();
         }
         all.push_back(newest);
@@ -48,7 +39,7 @@ impl Drop for ReleasedQueues {
     /// Releasing a context waits for nothing.
     fn drop(&mut self) {
         let mut busy = std::mem::take(self.0.get_mut());
-        busy.retain(|released| !released.is_idle());
+        busy.retain(|released| !released.end.is_over());
         if !busy.is_empty() {
             ur_adapter_sdk::background::run(move || {
                 busy.iter().for_each(|released| drop(released.end.wait()))

@@ -252,16 +252,20 @@ impl Queue {
     /// OpenCL has no rectangles of USM. The other rows wait for the first, so that the copy starts with it.
     fn copy_rows(
         &self,
-        mut rows: impl Iterator<Item = (Address, Address)>,
+        rows: impl Iterator<Item = (Address, Address)>,
         width: usize,
         order: Order,
     ) -> Result<Option<Event>> {
-        let copy =
-            |(to, from), order: Order| order.step(|order| self.copy_usm(to, from, width, order).map(drop));
-        let Some(first) = rows.next().map(|row| copy(row, order)).transpose()? else { return Ok(None) };
-        let others =
-            rows.map(|row| order.behind([&first], |order| copy(row, order))).collect::<Result<Vec<_>>>()?;
-        order.behind(others.iter().chain([&first]), Order::marker)?;
+        let copy = |(to, from), order: Order| self.copy_usm(to, from, width, order).map(drop);
+        let rows: Vec<_> = rows.collect();
+        let [first_row, ref middle @ .., last_row] = rows[..] else {
+            return rows.first().map_or(Ok(None), |&(to, from)| self.copy_usm(to, from, width, order));
+        };
+        let first = order.step(|order| copy(first_row, order))?;
+        let behind_first = |row| order.behind([&first], |order| order.step(|order| copy(row, order)));
+        let others = middle.iter().copied().map(behind_first).collect::<Result<Vec<_>>>()?;
+        // A row ends the command, since not every driver times a marker.
+        order.behind(others.iter().chain([&first]), |order| copy(last_row, order))?;
         Ok(Some(first))
     }
 

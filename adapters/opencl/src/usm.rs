@@ -5,7 +5,7 @@ use crate::prelude::*;
 use crate::queue::Order;
 use backend::ForeignUsm;
 use parking_lot::RwLockReadGuard;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Model {
@@ -60,7 +60,8 @@ impl Model {
 /// A context's SVM allocations. A kernel may only follow a pointer to one that it has been told of.
 #[derive(Default)]
 pub struct SvmList {
-    pub addresses: BTreeSet<Address>,
+    /// With their sizes.
+    pub addresses: BTreeMap<Address, usize>,
     /// Counts the changes.
     pub generation: u64,
     /// A small allocation that lasts as long as the context, once a kernel has needed the list. The driver
@@ -127,13 +128,13 @@ impl Shared {
             UR_RESULT_ERROR_OUT_OF_RESOURCES,
             "the driver has no {bytes} bytes to spare"
         );
-        self.change_svm_list(|addresses| addresses.insert(Address::of(start)));
+        self.change_svm_list(|addresses| addresses.insert(Address::of(start), bytes).is_none());
         Ok(Address::of(start))
     }
 
     pub fn free(&self, address: Address) -> Result {
         let table = &self.extensions;
-        self.change_svm_list(|addresses| addresses.remove(&address));
+        self.change_svm_list(|addresses| addresses.remove(&address).is_some());
         match self.usm {
             Model::Intel => cl!(table.clMemBlockingFreeINTEL(self.raw(), address.as_ptr())),
             _ => raw!(clSVMFree(self.raw(), address.as_ptr())),
@@ -154,7 +155,15 @@ impl Shared {
         Ok(self.svm.read())
     }
 
-    fn change_svm_list(&self, change: impl FnOnce(&mut BTreeSet<Address>) -> bool) {
+    pub fn is_svm(&self, address: Address) -> bool {
+        let list = self.svm.read();
+        list.addresses
+            .range(..=address)
+            .next_back()
+            .is_some_and(|(start, &bytes)| address < start.offset(bytes))
+    }
+
+    fn change_svm_list(&self, change: impl FnOnce(&mut BTreeMap<Address, usize>) -> bool) {
         if self.usm != Model::Intel {
             let mut list = self.svm.write();
             list.generation += u64::from(change(&mut list.addresses));

@@ -5,6 +5,7 @@
 //! half is a step of the stream, as the task is.
 
 use super::hazard::Hazard;
+use super::host_copy::HostCopy;
 use super::lane::Lane;
 use super::{host_step, staging};
 use crate::prelude::*;
@@ -123,7 +124,7 @@ fn copy_with_care(lane: &Lane, rows: Rows, may_block: bool) -> Result {
             return match (to, from) {
                 (Memory::Gpu, _) => staging::upload_in_order(lane, rows),
                 (_, Memory::Gpu) => staging::download_in_order(lane, rows),
-                _ => host_step::queue(lane, move || staging::copy_on_host(rows)),
+                _ => host_step::queue(lane, move || HostCopy::start(rows).wait()),
             };
         }
         Some(_) => lane.finish()?,

@@ -2,6 +2,7 @@
 
 mod copy;
 mod hazard;
+mod host_copy;
 mod host_step;
 mod issue;
 mod lane;

@@ -4,26 +4,17 @@
 //! another. All of a copy's commands are in its own queue's stream, and it never waits for another queue's slot.
 
 use super::copy::Rows;
+use super::host_copy::{HostCopy, PIECE_BYTES};
 use super::host_step;
 use super::lane::Lane;
 use crate::event::{Mark, is_over};
 use crate::prelude::*;
 use crate::usm;
-use rayon::prelude::*;
-use std::collections::VecDeque;
-use std::sync::LazyLock;
 
 const SLOT_BYTES: usize = 8 << 20;
 const SLOTS_IN_A_COPY: usize = 4;
 /// With this many slots in use, further copies are left to the driver.
 const MOST_SLOTS: usize = 16;
-const PIECE_BYTES: usize = 256 << 10;
-const MOST_THREADS: usize = 8;
-
-static THREADS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|_| "ur-cuda-copy".into()).build().ok()
-});
 
 /// A site's slots. Freeing pinned memory waits for the whole GPU, so they stay until the site ends.
 #[derive(Default)]
@@ -66,27 +57,27 @@ impl Slot {
     }
 }
 
-/// The slots that one call has taken, the least recently used first. They go back however the call ends.
+/// The slots that one call has taken. They go back however the call ends.
 struct Taken<'a> {
     lane: &'a Lane,
-    slots: VecDeque<Slot>,
+    slots: Vec<Slot>,
 }
 
 impl Drop for Taken<'_> {
     fn drop(&mut self) {
-        self.lane.site.slots.lock().unused.extend(self.slots.drain(..));
+        self.lane.site.slots.lock().unused.append(&mut self.slots);
     }
 }
 
 impl<'a> Taken<'a> {
     fn new(lane: &'a Lane) -> Self {
-        Self { lane, slots: VecDeque::new() }
+        Self { lane, slots: Vec::new() }
     }
 
     fn take_unused(&mut self, suits: impl Fn(&Slot) -> bool) -> bool {
         let mut pool = self.lane.site.slots.lock();
         let found = pool.unused.iter().position(suits).map(|index| pool.unused.remove(index));
-        found.map(|slot| self.slots.push_back(slot)).is_some()
+        found.map(|slot| self.slots.push(slot)).is_some()
     }
 
     fn make(&mut self, most: usize) -> bool {
@@ -97,17 +88,19 @@ impl<'a> Taken<'a> {
         pool.made += 1;
         drop(pool);
         let slot = Slot::new().inspect_err(|_| self.lane.site.slots.lock().made -= 1);
-        slot.map(|slot| self.slots.push_back(slot)).is_ok()
+        slot.map(|slot| self.slots.push(slot)).is_ok()
     }
 
     /// Takes a slot for each part of a copy, as far as there are any that only this lane may still be using.
-    fn take_for(&mut self, parts: usize) {
+    /// It is `None` if there are not two to take turns.
+    fn take_for(&mut self, parts: usize) -> Option<&mut [Slot]> {
         let stream = self.lane.stream;
         while self.slots.len() < parts.min(SLOTS_IN_A_COPY)
             && (self.take_unused(Slot::is_idle)
                 || self.make(MOST_SLOTS)
                 || self.take_unused(|slot| slot.stream == stream))
         {}
+        (self.slots.len() >= 2).then_some(&mut self.slots)
     }
 }
 
@@ -120,18 +113,23 @@ fn parts_of(rows: Rows) -> Vec<Rows> {
 /// Has read the source when it returns.
 pub fn upload(lane: &Lane, rows: Rows) -> Result {
     let (parts, mut taken) = (parts_of(rows), Taken::new(lane));
-    taken.take_for(parts.len());
-    if taken.slots.is_empty() {
-        return rows.copy_by_driver(lane.stream);
-    }
-    for part in parts {
-        let slot = &mut taken.slots[0];
-        let [into_slot, out_of_slot] = part.through(slot.memory);
-        slot.wait()?;
-        copy_on_host(into_slot);
-        out_of_slot.copy_by_driver(lane.stream)?;
-        slot.mark_use(lane.stream)?;
-        taken.slots.rotate_left(1);
+    let Some(slots) = taken.take_for(parts.len()) else { return rows.copy_by_driver(lane.stream) };
+    let count = slots.len();
+    // The threads get the next part before they end the last, so that they never sleep in between.
+    let mut filling = None;
+    for round in 0..=parts.len() {
+        let mut next = None;
+        if let Some(part) = parts.get(round) {
+            let slot = &slots[round % count];
+            slot.wait()?;
+            next = Some(HostCopy::start(part.through(slot.memory)[0]));
+        }
+        if let Some(filled) = std::mem::replace(&mut filling, next) {
+            filled.wait();
+            let slot = &mut slots[(round - 1) % count];
+            parts[round - 1].through(slot.memory)[1].copy_by_driver(lane.stream)?;
+            slot.mark_use(lane.stream)?;
+        }
     }
     Ok(())
 }
@@ -139,30 +137,36 @@ pub fn upload(lane: &Lane, rows: Rows) -> Result {
 /// Has filled the target when it returns.
 pub fn download(lane: &Lane, rows: Rows) -> Result {
     let (parts, mut taken) = (parts_of(rows), Taken::new(lane));
-    taken.take_for(parts.len());
-    let ahead = taken.slots.len();
-    if ahead == 0 {
-        return rows.copy_by_driver(lane.stream);
-    }
-    // Each round empties a slot, and has the GPU fill it with the part that is `ahead` further on.
-    for round in 0..parts.len() + ahead {
-        let slot = &mut taken.slots[round % ahead];
+    let Some(slots) = taken.take_for(parts.len()) else { return rows.copy_by_driver(lane.stream) };
+    let count = slots.len();
+    let fetch = |index: usize, slot: &mut Slot| match parts.get(index) {
+        Some(part) => {
+            part.through(slot.memory)[0].copy_by_driver(lane.stream)?;
+            slot.mark_use(lane.stream)
+        }
+        None => Ok(()),
+    };
+    for (index, slot) in slots.iter_mut().enumerate() {
         slot.wait()?;
-        if let Some(arrived) = round.checked_sub(ahead) {
-            copy_on_host(parts[arrived].through(slot.memory)[1]);
-        }
-        if let Some(next) = parts.get(round) {
-            next.through(slot.memory)[0].copy_by_driver(lane.stream)?;
-            slot.mark_use(lane.stream)?;
+        fetch(index, slot)?;
+    }
+    let mut emptying = None;
+    for (round, part) in parts.iter().enumerate() {
+        let slot = &slots[round % count];
+        slot.wait()?;
+        if let Some(emptied) = emptying.replace(HostCopy::start(part.through(slot.memory)[1])) {
+            emptied.wait();
+            fetch(round - 1 + count, &mut slots[(round - 1) % count])?;
         }
     }
+    emptying.into_iter().for_each(HostCopy::wait);
     Ok(())
 }
 
 /// Reads the source when the stream gets to the copy.
 pub fn upload_in_order(lane: &Lane, rows: Rows) -> Result {
     in_order(lane, rows, |[into_slot, out_of_slot]| {
-        host_step::queue(lane, move || copy_on_host(into_slot))?;
+        host_step::queue(lane, move || HostCopy::start(into_slot).wait())?;
         out_of_slot.copy_by_driver(lane.stream)
     })
 }
@@ -171,7 +175,7 @@ pub fn upload_in_order(lane: &Lane, rows: Rows) -> Result {
 pub fn download_in_order(lane: &Lane, rows: Rows) -> Result {
     in_order(lane, rows, |[into_slot, out_of_slot]| {
         into_slot.copy_by_driver(lane.stream)?;
-        host_step::queue(lane, move || copy_on_host(out_of_slot))
+        host_step::queue(lane, move || HostCopy::start(out_of_slot).wait())
     })
 }
 
@@ -187,20 +191,4 @@ fn in_order(lane: &Lane, rows: Rows, queue_part: impl Fn([Rows; 2]) -> Result) -
     cu!(cuStreamWaitEvent(lane.stream, slot.last_use.0, 0))?;
     let queued = rows.parts(SLOT_BYTES).try_for_each(|part| queue_part(part.through(slot.memory)));
     queued.and(slot.mark_use(lane.stream))
-}
-
-/// Both sides are host memory.
-pub fn copy_on_host(rows: Rows) {
-    let copy_piece = |piece: Rows| {
-        for row in 0..piece.count {
-            let [to, from] = [piece.to, piece.from].map(|side| side.start.offset(row * side.pitch));
-            // SAFETY: each side is a slot that this copy has to itself, or memory that the program named for it.
-            unsafe { to.as_ptr::<u8>().copy_from(from.as_ptr(), piece.width) };
-        }
-    };
-    let pieces: Vec<_> = rows.parts(PIECE_BYTES).collect();
-    match (pieces.len() > 1).then(|| THREADS.as_ref()).flatten() {
-        Some(threads) => threads.install(|| pieces.into_par_iter().for_each(copy_piece)),
-        None => pieces.into_iter().for_each(copy_piece),
-    }
 }

@@ -60,10 +60,14 @@ impl Device {
         self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0 && self.is_intel_s()
     }
 
-    /// Whether the driver is Intel's. PoCL names the processor's maker as the device's vendor.
     pub fn is_intel_s(&self) -> bool {
+        self.driver_is_from("Intel")
+    }
+
+    /// This asks the platform, since PoCL names the processor's maker as the device's vendor.
+    pub fn driver_is_from(&self, maker: &str) -> bool {
         let vendor = |platform: Id| info!(clGetPlatformInfo(platform.raw(), CL_PLATFORM_VENDOR)).text();
-        self.ask(CL_DEVICE_PLATFORM).value().and_then(vendor).is_ok_and(|vendor| vendor.starts_with("Intel"))
+        self.ask(CL_DEVICE_PLATFORM).value().and_then(vendor).is_ok_and(|vendor| vendor.starts_with(maker))
     }
 
     /// Only a context tells its image formats, so this makes one.

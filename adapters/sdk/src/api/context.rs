@@ -1,5 +1,6 @@
 use super::adapter::Adapter;
 use super::device;
+use super::event::Event;
 use super::pool::Pools;
 use super::prelude::*;
 use crate::heap::{Fence, Heap, Ledger};
@@ -14,6 +15,8 @@ pub struct Context<B: Backend> {
     pub pools: Pools<B>,
     /// The live queues by their native handles, so that an imported event leads back to its queue.
     pub queues: Mutex<HashMap<usize, Weak<Object<Queue<B>>>>>,
+    /// The events whose native handles the program has taken, for a driver that does not know an event's queue.
+    pub shared_events: Mutex<HashMap<usize, Weak<Object<Event<B>>>>>,
     /// The ledgers of released queues whose work may still be running.
     retired: Mutex<Vec<Weak<Ledger>>>,
     /// The context's USM blocks hold it too.
@@ -37,6 +40,7 @@ impl<B: Backend> Context<B> {
             deleters: Mutex::default(),
             pools: Pools::new(),
             queues: Mutex::default(),
+            shared_events: Mutex::default(),
             retired: Mutex::default(),
             backend: Arc::new(backend),
             devices,

@@ -28,6 +28,10 @@ impl<B: Backend> Event<B> {
         &self.span.last
     }
 
+    fn queue(&self) -> Option<&Ref<Queue<B>>> {
+        if let Source::Queue(queue) = &self.source { Some(queue) } else { None }
+    }
+
     fn context(&self) -> &Object<Context<B>> {
         match &self.source {
             Source::Queue(queue) => &queue.context,
@@ -60,7 +64,13 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urEventCreateWithNativeHa
             (backend, queue)
         }
     };
-    let kind = backend.command().unwrap_or(UR_COMMAND_EVENTS_WAIT);
+    let original = context.shared_events.lock().get(&a.hNativeEvent.0).and_then(Weak::upgrade);
+    let kind = original
+        .as_ref()
+        .map(|original| original.kind)
+        .or(backend.command())
+        .unwrap_or(UR_COMMAND_EVENTS_WAIT);
+    let queue = queue.or_else(|| original?.queue().cloned());
     let source = queue.map_or_else(|| Source::Context(context.share()), Source::Queue);
     put(a.phEvent, Object::publish(Event { span: Span::of(backend), kind, source }))
 }
@@ -79,8 +89,7 @@ fn queue_with_handle<B: Backend>(context: &Object<Context<B>>, native: usize) ->
 
 pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
     let event = Object::<Event<B>>::get(a.hEvent)?;
-    let queue =
-        if let Source::Queue(queue) = &event.source { queue.handle() } else { ur_queue_handle_t::default() };
+    let queue: ur_queue_handle_t = event.queue().map(|queue| queue.handle()).unwrap_or_default();
     answer!(a, |reply| match a.propName {
         UR_EVENT_INFO_COMMAND_QUEUE => reply.value(queue),
         UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(event.context().handle()),
@@ -93,7 +102,7 @@ pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
 
 pub unsafe fn get_profiling_info<B: Backend>(a: urEventGetProfilingInfo) -> Result {
     let event = Object::<Event<B>>::get(a.hEvent)?;
-    if let Source::Queue(queue) = &event.source {
+    if let Some(queue) = event.queue() {
         ensure!(
             queue.is_timed() || event.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP,
             UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
@@ -120,7 +129,16 @@ pub unsafe fn wait<B: Backend>(a: urEventWait) -> Result {
 
 pub unsafe fn get_native_handle<B: Backend>(a: urEventGetNativeHandle) -> Result {
     let event = Object::<Event<B>>::get(a.hEvent)?;
-    event.context().for_interop()?;
+    let context = event.context().for_interop()?;
+    if let Ok(native) = event.backend().native() {
+        let mut shared = context.shared_events.lock();
+        if shared.len() == shared.capacity() {
+            shared.retain(|_, event| event.strong_count() > 0);
+            let alive = shared.len();
+            shared.reserve(alive);
+        }
+        shared.insert(native, std::sync::Arc::downgrade(&event.share()));
+    }
     put_native(a.phNativeEvent, event.backend().native())
 }
 

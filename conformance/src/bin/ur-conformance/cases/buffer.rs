@@ -166,8 +166,7 @@ fn whole_pages(count: usize) -> Pointer {
 }
 
 fn host_memory_is_the_buffer(rig: &Rig) {
-    let is_gpu = rig.ask(UR_DEVICE_INFO_TYPE).value::<ur_device_type_t>() == UR_DEVICE_TYPE_GPU;
-    if rig.backend == UR_BACKEND_OPENCL && is_gpu {
+    if rig.backend == UR_BACKEND_OPENCL && rig.is_gpu() {
         skip("OpenCL lets a GPU keep a copy");
     }
     let host = whole_pages(1);

@@ -7,6 +7,7 @@ cases!(
     a_long_wait_list_is_waited_for,
     profiling_times_are_in_order,
     no_command_starts_before_its_predecessor_ends,
+    a_rectangle_s_times_are_in_order,
     profiling_passes_the_work_of_other_queues,
     the_event_of_a_split_command_spans_it,
     profiling_needs_its_queue_flag,
@@ -74,6 +75,24 @@ fn no_command_starts_before_its_predecessor_ends(rig: &Rig) {
     assert!(times.is_sorted(), "{times:?}");
 }
 
+fn a_rectangle_s_times_are_in_order(rig: &Rig) {
+    let (queue, block) = (rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE), rig.allocate(1 << 20));
+    for rows in [1, 2, 8] {
+        let (to, from, pitch) = (block.raw(), block.plus(1 << 16).raw(), 1 << 17);
+        let [start, end] = start_and_end(event!(urEnqueueUSMMemcpy2D(
+            queue,
+            true.into(),
+            to,
+            pitch,
+            from,
+            pitch,
+            1 << 16,
+            rows
+        )));
+        assert!(0 < start && start <= end, "{rows} rows start at {start} and end at {end}");
+    }
+}
+
 fn profiling_passes_the_work_of_other_queues(rig: &Rig) {
     let launch = rig.affine(rig.upload(&[0]), 1, 1, 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
     let gate = Gate::close(rig, rig.queue);
@@ -90,7 +109,9 @@ fn profiling_passes_the_work_of_other_queues(rig: &Rig) {
 /// and others have not.
 fn the_event_of_a_split_command_spans_it(rig: &Rig) {
     const ROWS: usize = 5000;
-    rig.need_backend(UR_BACKEND_OPENCL);
+    if rig.backend != UR_BACKEND_OPENCL || rig.is_gpu() {
+        skip("only OpenCL on a CPU is slow enough to be seen at work");
+    }
     let [queue, other] = [(); 2].map(|()| rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
     let (from, to) = (rig.upload(&[1; 2 * ROWS]), rig.on_host(&[0; 2 * ROWS]));
     let has_arrived = |row: usize| to.on_host::<AtomicU32>(2 * ROWS)[2 * row].load(SeqCst) != 0;
@@ -104,7 +125,7 @@ fn the_event_of_a_split_command_spans_it(rig: &Rig) {
             std::thread::yield_now();
         }
         let [_, meanwhile] = start_and_end(event!(urEnqueueEventsWait(other)));
-        let was_under_way = !has_arrived(ROWS - 1);
+        let was_under_way = !(0..ROWS).all(has_arrived);
         let [start, end] = start_and_end(copy);
         if was_under_way {
             return assert!([start, meanwhile, end].is_sorted(), "{start} {meanwhile} {end}");

@@ -136,14 +136,10 @@ fn imported_events_keep_their_queue(rig: &Rig) {
     need_handles(rig);
     // The header does not let the runtime check a native handle.
     ok!(urEventCreateWithNativeHandle(ur_native_handle_t(0), rig.context, null(), &mut Default::default()));
-    rig.need_backend(UR_BACKEND_OPENCL);
     let event = event!(urEnqueueEventsWait(rig.queue));
     let imported =
         make!(urEventCreateWithNativeHandle(make!(urEventGetNativeHandle(event)), rig.context, null()));
-    let queue = ask!(urEventGetInfo(imported, UR_EVENT_INFO_COMMAND_QUEUE)).value();
-    let natives: [ur_native_handle_t; 2] =
-        [queue, rig.queue].map(|queue| make!(urQueueGetNativeHandle(queue, null_mut())));
-    assert_eq!(natives[0], natives[1]);
+    ask!(urEventGetInfo(imported, UR_EVENT_INFO_COMMAND_QUEUE)).is(rig.queue);
 }
 
 fn an_unbuilt_program_answers_with_a_listed_code(rig: &Rig) {
