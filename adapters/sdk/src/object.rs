@@ -35,7 +35,7 @@ impl<T: 'static> Object<T> {
     }
 
     /// Makes an object, and a handle that holds the program's one reference to it.
-    #[inline]
+    #[inline(always)]
     pub fn publish<H: Handle>(value: T) -> H {
         let object = Self::new(value);
         object.references.store(1, Relaxed);

@@ -54,7 +54,11 @@ impl<B: Backend> Stream<B> {
         }
         let event = self.backend().submit(command, submission);
         self.ledger.note(ANY_WORK);
-        for_each_address(command, |address| self.ledger.note(address));
+        for_each_address(
+            command,
+            #[inline(always)]
+            |address| self.ledger.note(address),
+        );
         event
     }
 
@@ -125,7 +129,7 @@ pub fn for_each_address<B: Backend>(command: Command<B>, mut visit: impl FnMut(A
                 match *argument {
                     Argument::Pointer(address) => visit(address),
                     // SYCL passes a struct by value, with the pointers that it holds.
-                    Argument::Value(bytes) => bytes
+                    Argument::Value(bytes) if bytes.len() >= size_of::<usize>() => bytes
                         .as_chunks()
                         .0
                         .iter()

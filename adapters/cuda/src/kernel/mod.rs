@@ -128,9 +128,10 @@ impl Kernel {
         submit: impl FnOnce(Ready) -> Result,
     ) -> Result {
         let (variant, range, declared) = (self.on(site.ordinal)?, &launch.range, self.declared.as_deref());
-        launch.ensure_arguments(
-            declared.map_or(launch.arguments.last().map_or(0, |last| last.0 as usize + 1), <[_]>::len),
-        )?;
+        launch.ensure_arguments(match declared {
+            Some(sizes) => sizes.len(),
+            None => launch.arguments.last().map_or(0, |last| last.0 as usize + 1),
+        })?;
         let mut room = Room::new();
         let mut packed =
             Packed::new(&mut room, launch.arguments, launch.options.scratch_bytes, declared, |buffer| {

@@ -71,7 +71,7 @@ impl Queue {
             Some(issue_timed(lane, command, submission.blocking)?)
         } else {
             issue::issue(lane, command, submission.blocking)?;
-            submission.wants_event.then(|| Event::record(lane)).transpose()?
+            if submission.wants_event { Some(Event::record(lane)?) } else { None }
         };
         if submission.blocking {
             lane.finish()?;

@@ -55,9 +55,22 @@ unsafe fn borrowed<'a, B: Backend>(
     kernel: &Kernel<B>,
     given: &ur_exp_kernel_arg_properties_t,
 ) -> Result<Argument<'a, B>> {
+    match given.r#type {
+        UR_EXP_KERNEL_ARG_TYPE_VALUE => {
+            Ok(Argument::Value(value(given.index, given.value.value, given.size)?))
+        }
+        UR_EXP_KERNEL_ARG_TYPE_POINTER => Ok(Argument::Pointer(Address::of(given.value.pointer))),
+        _ => borrowed_other(kernel, given),
+    }
+}
+
+/// Apart from the rest, so that a launch with only values and pointers needs no jump table.
+#[inline(never)]
+unsafe fn borrowed_other<'a, B: Backend>(
+    kernel: &Kernel<B>,
+    given: &ur_exp_kernel_arg_properties_t,
+) -> Result<Argument<'a, B>> {
     Ok(match given.r#type {
-        UR_EXP_KERNEL_ARG_TYPE_VALUE => Argument::Value(value(given.index, given.value.value, given.size)?),
-        UR_EXP_KERNEL_ARG_TYPE_POINTER => Argument::Pointer(Address::of(given.value.pointer)),
         UR_EXP_KERNEL_ARG_TYPE_LOCAL => Argument::Local(given.size),
         UR_EXP_KERNEL_ARG_TYPE_SAMPLER => {
             Argument::Sampler(&*Object::<Sampler<B>>::get(given.value.sampler)?.backend)
@@ -133,22 +146,17 @@ pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Resu
         .as_ref()
         .map_or(Ok(LaunchOptions::default()), |first| options(&on.queue.device, first, range.dimensions))?;
     let (given, mut room) = (items(a.pArgs, a.numArgs), [const { MaybeUninit::uninit() }; ON_STACK]);
-    if kernel.stored.get().is_some()
-        || given.len() > ON_STACK
-        || !given.is_sorted_by(|one, next| one.index < next.index)
-    {
-        return with_merged_args(
-            &on,
-            kernel,
-            given,
-            Launch { kernel: &kernel.backend, range, arguments: &[], options },
-        );
+    let mut launch = Launch { kernel: &kernel.backend, range, arguments: &[], options };
+    if kernel.stored.get().is_some() || given.len() > ON_STACK {
+        return with_merged_args(&on, kernel, given, &launch);
     }
-    for (slot, argument) in room.iter_mut().zip(given) {
+    for (position, (slot, argument)) in room.iter_mut().zip(given).enumerate() {
+        if argument.index as usize != position {
+            return with_merged_args(&on, kernel, given, &launch);
+        }
         slot.write((argument.index, borrowed(kernel, argument)?));
     }
-    let launch =
-        Launch { kernel: &kernel.backend, range, arguments: room[..given.len()].assume_init_ref(), options };
+    launch.arguments = room[..given.len()].assume_init_ref();
     on.run_inlined(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&launch))?;
     if kernel.names_any_block.load(Relaxed) {
         on.queue.stream.ledger.note(ANY_BLOCK);
@@ -161,7 +169,7 @@ unsafe fn with_merged_args<B: Backend>(
     on: &Enqueue<B>,
     kernel: &Kernel<B>,
     given: &[ur_exp_kernel_arg_properties_t],
-    launch: Launch<B>,
+    launch: &Launch<B>,
 ) -> Result {
     let stored;
     let mut arguments = Arguments::new();
@@ -173,7 +181,7 @@ unsafe fn with_merged_args<B: Backend>(
         arguments.push((argument.index, borrowed(kernel, argument)?));
     }
     normalize(&mut arguments);
-    on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&Launch { arguments: &arguments, ..launch }))?;
+    on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&Launch { arguments: &arguments, ..*launch }))?;
     kernel.for_each_declared(|address| on.queue.stream.ledger.note(address));
     Ok(())
 }
