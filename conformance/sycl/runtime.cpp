@@ -53,6 +53,13 @@ CHECK(host_and_shared_memory) {
   }
 }
 
+CHECK(hints_about_an_empty_array) {
+  Array<int> data(q, {20});
+  int *empty = sycl::malloc_device<int>(0, q);
+  affine(q, data.data, 1, 2, 2, {q.prefetch(empty, 0), q.prefetch(data.data, 0), q.mem_advise(empty, 0, 0)});
+  EXPECT(data.read()[0] == 42);
+}
+
 CHECK(fills_and_two_dimensions) {
   using Triple = std::array<short, 3>;
   Array<Triple> triples(q, 1000);

@@ -15,6 +15,7 @@ const VALUE: ur_result_t = UR_RESULT_ERROR_INVALID_VALUE;
 
 /// An argument that must not be 0, the functions in whose names one of these parts stands, and the code.
 const NOT_ZERO: &[(&str, &[&str], ur_result_t)] = &[
+    ("pMem", &["EnqueueUSMPrefetch", "EnqueueUSMAdvise"], UR_RESULT_ERROR_INVALID_NULL_POINTER),
     ("size", &["USMHostAllocRegister"], VALUE),
     ("size", &["MemBufferCreate"], UR_RESULT_ERROR_INVALID_BUFFER_SIZE),
     ("size", &["Fill", "Memcpy", "Prefetch", "Advise"], SIZE),

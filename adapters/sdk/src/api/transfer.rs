@@ -173,14 +173,28 @@ pub unsafe fn usm_fill_2d<B: Backend>(a: urEnqueueUSMFill2D) -> Result {
     on.transfer(UR_COMMAND_USM_FILL_2D, &steps)
 }
 
+/// Checks a hint's pointer, and says whether there is nothing to do. SYCL programs give hints about empty arrays,
+/// whose pointers are null, and Intel's OpenCL adapter lets those pass.
+fn is_empty_hint(start: *const c_void, bytes: usize) -> Result<bool> {
+    let is_empty = bytes == 0 && crate::serves_libsycl();
+    ensure!(is_empty || !start.is_null(), UR_RESULT_ERROR_INVALID_NULL_POINTER, "pMem is null; pass USM");
+    Ok(is_empty)
+}
+
 pub unsafe fn usm_prefetch<B: Backend>(a: urEnqueueUSMPrefetch) -> Result {
+    if is_empty_hint(a.pMem, a.size)? {
+        return enqueue!(a).run(UR_COMMAND_USM_PREFETCH, Command::Marker);
+    }
     enqueue!(a)
         .transfer(UR_COMMAND_USM_PREFETCH, &[Transfer::prefetch(Address::of(a.pMem), a.size, a.flags)?])
 }
 
 pub unsafe fn usm_advise<B: Backend>(a: urEnqueueUSMAdvise) -> Result {
-    let advise = Transfer::advise(Address::of(a.pMem), a.size, a.advice)?;
-    Enqueue::<B>::new(a.hQueue, &[], a.phEvent)?.transfer(UR_COMMAND_USM_ADVISE, &[advise])
+    let on = Enqueue::<B>::new(a.hQueue, &[], a.phEvent)?;
+    if is_empty_hint(a.pMem, a.size)? {
+        return on.run(UR_COMMAND_USM_ADVISE, Command::Marker);
+    }
+    on.transfer(UR_COMMAND_USM_ADVISE, &[Transfer::advise(Address::of(a.pMem), a.size, a.advice)?])
 }
 
 pub unsafe fn variable_write<B: Backend>(a: urEnqueueDeviceGlobalVariableWrite) -> Result {

@@ -156,6 +156,9 @@ fn large_copies_keep_their_place_in_the_queue(rig: &Rig) {
 }
 
 fn hints_change_no_contents(rig: &Rig) {
+    let (queue, code) = (rig.queue, UR_RESULT_ERROR_INVALID_NULL_POINTER);
+    fails!(code, urEnqueueUSMPrefetch(queue, null(), 4, Default::default(), 0, null(), null_mut()));
+    fails!(code, urEnqueueUSMAdvise(queue, null(), 4, UR_USM_ADVICE_FLAG_DEFAULT, null_mut()));
     rig.need(UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT);
     let shared: *mut c_void =
         make!(urUSMSharedAlloc(rig.context, rig.device, null(), Default::default(), 4096));
