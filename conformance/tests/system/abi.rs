@@ -162,10 +162,16 @@ fn what_intel_s_header_forbids_to_be_null_is_checked() {
         }
     }
     assert!(count > 500, "{count}");
-    // The header also calls these two optional.
+    // The adapters check the first two, because libsycl's empty hints may be null. The header also calls the others
+    // optional.
     assert_eq!(
         unchecked,
-        ["urIPCGetMemHandleExp ppIPCMemHandleData", "urIPCGetMemHandleExp pIPCMemHandleDataSizeRet"]
+        [
+            "urEnqueueUSMPrefetch pMem",
+            "urEnqueueUSMAdvise pMem",
+            "urIPCGetMemHandleExp ppIPCMemHandleData",
+            "urIPCGetMemHandleExp pIPCMemHandleDataSizeRet"
+        ]
     );
 }
 
