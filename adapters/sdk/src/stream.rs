@@ -68,12 +68,13 @@ impl<B: Backend> Stream<B> {
         let mut addresses = SmallVec::<[Address; 8]>::new();
         for_each_address(command, |address| addresses.push(address));
         let wants_event = submission.wants_event || !addresses.is_empty();
+        let follows = if self.id.is_some() && !addresses.is_empty() { self.ledger.position() } else { 0 };
         let outcome = self.backend().submit(command, Submission { wants_event, ..submission });
         self.ledger.note(ANY_WORK);
         match outcome? {
             Some(event) if !addresses.is_empty() => {
                 let shared = submission.wants_event.then(|| event.share()).transpose();
-                self.ledger.note_fenced(&addresses, EventFence::of(event));
+                self.ledger.note_fenced(&addresses, EventFence::of(event), follows);
                 shared
             }
             event => Ok(event),

@@ -93,10 +93,17 @@ impl Ledger {
         }
     }
 
-    /// Notes the addresses of a command that has a fence of its own.
-    pub fn note_fenced(self: &Arc<Self>, addresses: &[Address], fence: Arc<dyn Fence>) {
+    /// How many notes have been taken. Their commands lie ahead of any that is submitted from now on.
+    pub fn position(&self) -> u64 {
+        self.notes.lock().taken
+    }
+
+    /// Notes the addresses of a command that has a fence of its own. The command ends after those of the notes before
+    /// position `follows`, so it takes their place.
+    pub fn note_fenced(self: &Arc<Self>, addresses: &[Address], fence: Arc<dyn Fence>, follows: u64) {
         let mut notes = self.notes.lock();
         for &address in addresses {
+            notes.fenced.extract_if((address, 0)..(address, follows), |_, _| true).for_each(drop);
             let note = self.next_note(&mut notes, address);
             notes.fenced.insert(note, fence.clone());
         }

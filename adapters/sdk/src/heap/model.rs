@@ -100,6 +100,19 @@ impl World {
         command
     }
 
+    /// As [`Self::submit`], for a back end whose commands have events of their own.
+    fn submit_with_fence(&self, names: Address) -> usize {
+        let follows = self.ledger.position();
+        let command = self.queue.given.fetch_add(1, SeqCst) + 1;
+        self.ledger.note(ANY_WORK);
+        self.ledger.note_fenced(
+            &[names],
+            Arc::new(Place { run: self.queue.run.clone(), commands: command }),
+            follows,
+        );
+        command
+    }
+
     fn finish(&self) {
         let wait = || self.queue.mark().map(|fence| fence.wait());
         self.ledger.finish(wait).unwrap();
@@ -172,6 +185,19 @@ fn a_queued_free_holds_its_block_while_another_thread_frees() {
     check(
         |world, block| world.check_reuse(block, Free::Queued(None)),
         |world, other| world.free(other, Free::Now),
+    );
+}
+
+#[test]
+fn a_note_takes_the_place_only_of_earlier_commands() {
+    // Both threads name the first block that the heap gives out.
+    check(
+        |world, block| {
+            let command = world.submit_with_fence(block);
+            world.heap.busy.wait_for_users(block..block.offset(BYTES));
+            assert!(world.queue.has_run(command), "an earlier command's fence stands for a later one");
+        },
+        |world, _| _ = world.submit_with_fence(LOWEST_ADDRESS),
     );
 }
 
