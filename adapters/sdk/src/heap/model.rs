@@ -103,13 +103,9 @@ impl World {
     /// As [`Self::submit`], for a back end whose commands have events of their own.
     fn submit_with_fence(&self, names: Address) -> usize {
         let follows = self.ledger.position();
-        let command = self.queue.given.fetch_add(1, SeqCst) + 1;
-        self.ledger.note(ANY_WORK);
-        self.ledger.note_fenced(
-            &[names],
-            Arc::new(Place { run: self.queue.run.clone(), commands: command }),
-            follows,
-        );
+        let command = self.submit(None);
+        let fence = Arc::new(Place { run: self.queue.run.clone(), commands: command });
+        self.ledger.note_fenced(&[names], fence, follows);
         command
     }
 
@@ -190,14 +186,15 @@ fn a_queued_free_holds_its_block_while_another_thread_frees() {
 
 #[test]
 fn a_note_takes_the_place_only_of_earlier_commands() {
-    // Both threads name the first block that the heap gives out.
+    // This is neither thread's block. Those have open notes, whose marker would hide a lost fence.
+    const SHARED: Address = Address(LOWEST_ADDRESS.0 + 2 * BYTES);
     check(
-        |world, block| {
-            let command = world.submit_with_fence(block);
-            world.heap.busy.wait_for_users(block..block.offset(BYTES));
+        |world, _| {
+            let command = world.submit_with_fence(SHARED);
+            world.heap.busy.wait_for_users(SHARED..SHARED.offset(BYTES));
             assert!(world.queue.has_run(command), "an earlier command's fence stands for a later one");
         },
-        |world, _| _ = world.submit_with_fence(LOWEST_ADDRESS),
+        |world, _| _ = world.submit_with_fence(SHARED),
     );
 }
 
