@@ -6,7 +6,6 @@ use crate::memory::{Memory, Sampler};
 use crate::prelude::*;
 use crate::program::Program;
 use crate::queue::Queue;
-use crate::released_queues::ReleasedQueues;
 use crate::usm::{Model, SvmList};
 use backend::{ForeignUsm, FreeWaits, Image, Metadata, UsmRequest};
 use parking_lot::RwLock;
@@ -15,8 +14,7 @@ pub struct Context(Arc<Shared>);
 
 /// What a context's queues, programs and kernels need of it.
 pub struct Shared {
-    /// Each of these is there only for the driver that needs it.
-    pub released_queues: Option<ReleasedQueues>,
+    /// This is there only for the driver that needs it.
     pub downloads: Option<Downloads>,
     handle: Owned<Self>,
     pub extensions: Arc<Extensions>,
@@ -26,6 +24,8 @@ pub struct Shared {
     pub largest: u64,
     pub has_several_devices: bool,
     pub is_faster_with_events: bool,
+    /// See [`Queue::outlast_workers`].
+    pub can_lose_workers: bool,
     free_waits: FreeWaits,
     has_images: bool,
 }
@@ -52,7 +52,7 @@ impl Context {
                 .map(|device| device.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
                 .max()
                 .unwrap_or(0),
-            released_queues: devices[0].is_intel_s_cpu().then(ReleasedQueues::default),
+            can_lose_workers: devices[0].is_intel_s_cpu(),
             downloads: devices[0].driver_is_from("NVIDIA").then(Downloads::default),
             is_faster_with_events: devices[0].is_faster_with_events(),
             has_several_devices: devices.len() > 1,

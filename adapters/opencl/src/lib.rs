@@ -15,7 +15,6 @@ mod memory;
 mod platform;
 mod program;
 mod queue;
-mod released_queues;
 mod transfer;
 mod usm;
 

@@ -238,15 +238,29 @@ impl Queue {
         }
         Ok(true)
     }
+
+    /// Keeps the driver's queue for a while after its work is over, even past its context's release.
+    ///
+    /// A worker of Intel's CPU driver holds a queue until just after it has completed a command. If it drops the last
+    /// reference to an out-of-order queue, it waits for itself and is gone for good. `clFinish` would wait for the
+    /// worker, but it also waits for any other thread's wait, which a release must not.
+    fn outlast_workers(&self) -> Result {
+        let end = Order::on(self.raw()).step(Order::marker)?;
+        let queue = self.handle.share()?;
+        ur_adapter_sdk::linger(move || {
+            let _kept = &queue;
+            end.is_over()
+        });
+        Ok(())
+    }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        let was_used = self.tail.get_mut().commands != 0;
         // The program may count the references to a queue of its own.
-        if let Some(released) =
-            self.context.released_queues.as_ref().filter(|_| !self.is_in_order && !self.is_imported)
-        {
-            let _ = released.keep(&self.handle);
+        if self.context.can_lose_workers && was_used && !self.is_in_order && !self.is_imported {
+            let _ = self.outlast_workers();
         }
     }
 }

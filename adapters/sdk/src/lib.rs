@@ -15,6 +15,7 @@ pub mod export;
 mod heap;
 mod helpers;
 mod host_task;
+mod lingering;
 pub mod memory;
 mod names;
 mod object;
@@ -27,6 +28,7 @@ mod transfer;
 
 pub use helpers::{build_info, host_clock, serves_libsycl};
 pub use host_task::{host_tasks_are_pending, in_host_task};
+pub use lingering::linger;
 pub use reply::Reply;
 pub use ur_api;
 pub use ur_api::error::{Error, Result};

@@ -1,11 +1,20 @@
 //! Living inside someone else's process: `fork`, `exit` and `dlclose`.
 
 use crate::Error;
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
 use ur_api::*;
+use ur_trace::PerProcess;
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 static EXITING: AtomicBool = AtomicBool::new(false);
+
+/// Held while a thread of ours makes driver calls that the program knows nothing of.
+static IN_DRIVER: PerProcess<Mutex<()>> = PerProcess::new();
+
+/// An exit waits no longer for those calls, in case the driver hangs.
+const LONGEST_EXIT_DELAY: Duration = Duration::from_secs(1);
 
 /// Says in which processes an object can be used.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,8 +43,9 @@ pub fn watch() {
     }
     extern "C" fn exiting() {
         EXITING.store(true, Relaxed);
+        drop(IN_DRIVER.get_or_init(Mutex::default).try_lock_for(LONGEST_EXIT_DELAY));
     }
-    // SAFETY: both handlers only change a number, and `stay_mapped` keeps their code there.
+    // SAFETY: neither handler unwinds, the fork's only changes a number, and `stay_mapped` keeps their code there.
     unsafe {
         libc::pthread_atfork(None, None, Some(forked));
         libc::atexit(exiting);
@@ -57,6 +67,12 @@ pub fn stay_mapped() {
 #[inline]
 pub fn is_exiting() -> bool {
     EXITING.load(Relaxed)
+}
+
+/// Runs `calls` unless the process is exiting. An exit that begins meanwhile waits for them before the driver goes.
+pub fn unless_exiting<T>(calls: impl FnOnce() -> T) -> Option<T> {
+    let _in_driver = IN_DRIVER.get_or_init(Mutex::default).lock();
+    (!is_exiting()).then(calls)
 }
 
 /// The error for an object of the parent process.

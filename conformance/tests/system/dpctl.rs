@@ -4,9 +4,10 @@ use crate::support::*;
 
 tests!(passes_its_suite_on_2026_1, passes_its_suite_on_2026_2, is_traced_and_checked_on_both);
 
+/// A test that hangs is named on stderr, with its stack.
 const SUITE: &str = "
 import pytest, sys
-status = pytest.main(['--pyargs', 'dpctl', '-q', '-p', 'no:cacheprovider'])
+status = pytest.main(['--pyargs', 'dpctl', '-q', '-p', 'no:cacheprovider', '-o', 'faulthandler_timeout=300'])
 print(*{line.split(maxsplit=5)[5] for line in open('/proc/self/maps') if 'libur_' in line})
 sys.exit(status)";
 

@@ -30,6 +30,7 @@ mod sycl;
 mod trace;
 mod urrun;
 mod validation;
+mod workers;
 
 use libtest_mimic::{Arguments, Completion, Trial};
 use std::process::ExitCode;
@@ -65,7 +66,8 @@ fn main() -> ExitCode {
         sycl,
         trace,
         urrun,
-        validation
+        validation,
+        workers
     ) {
         trials.extend(tests.iter().map(|&(name, test)| {
             Trial::ignorable_test(format!("{subject}::{name}"), move || {

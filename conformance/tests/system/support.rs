@@ -11,7 +11,8 @@ pub use std::path::{Path, PathBuf};
 pub use tempfile::TempDir;
 pub use ur_conformance::prelude::*;
 
-const TIME_LIMIT: Duration = Duration::from_secs(900);
+/// A program that runs for this long counts as hung.
+const TIME_LIMIT: Duration = Duration::from_secs(600);
 const CHILD: &str = "SYSTEM_TEST_CHILD";
 
 /// The reason why a test cannot run.
@@ -156,6 +157,7 @@ impl Run {
             .stderr(files[1].try_clone().unwrap());
         let mut process = self.0.spawn().unwrap_or_else(|error| panic!("{:?}: {error}", self.0));
         if process.wait_timeout(TIME_LIMIT).unwrap().is_none() {
+            eprintln!("killing a program that has not ended after {TIME_LIMIT:?}: {:?}", self.0);
             process.kill().unwrap();
         }
         let [out, err] =
