@@ -9,6 +9,7 @@ mod package;
 mod support;
 mod sycl;
 mod table;
+mod test;
 mod tools;
 
 use anyhow::Result;
@@ -109,17 +110,7 @@ fn main() -> Result<()> {
     sh.set_var("LD_LIBRARY_PATH", std::env::join_paths(outside)?);
     match task {
         Task::Demo => demo::run(sh),
-        Task::Test { sycl, filter } => {
-            tools::install_oneapi(sh)?;
-            if sycl {
-                tools::install_sycl(sh)?;
-                sycl::build(sh, sycl::Target::Spirv, "")?;
-                sycl::build(sh, sycl::Target::Nvidia, "vector_add")?;
-            }
-            dist::build(sh)?;
-            package::pack(sh)?;
-            Ok(cmd!(sh, "cargo test --release --workspace --no-fail-fast -- {filter...}").run()?)
-        }
+        Task::Test { sycl, filter } => test::run(sh, sycl, filter.as_deref()),
         Task::Conformance { arguments } => {
             dist::build(sh)?;
             if sh.var_os("UR_ADAPTERS_SEARCH_PATH").is_none() {

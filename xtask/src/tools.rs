@@ -43,7 +43,7 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             cmd!(sh, "python3 -m venv {folder}")
                 .run()
                 .context("the tests need Python 3 with its venv module")?;
-            Ok(cmd!(sh, "{folder}/bin/python -m pip install {packages...}").run()?)
+            Ok(cmd!(sh, "{folder}/bin/python -m pip install --no-compile {packages...}").run()?)
         })?;
     }
     // Only for the SPIR-V in its libraries.

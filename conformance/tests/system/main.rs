@@ -44,10 +44,12 @@ macro_rules! subjects {
 fn main() -> ExitCode {
     support::be_the_child_if_asked();
     let mut trials = Vec::new();
+    // The slowest subjects come first, so that no core is idle at the end.
     for (subject, tests) in subjects!(
         frozen,
         dpctl,
         suite,
+        sycl,
         coverage,
         schedules,
         differential,
@@ -63,7 +65,6 @@ fn main() -> ExitCode {
         install,
         loader,
         mishaps,
-        sycl,
         trace,
         urrun,
         validation,
