@@ -2,7 +2,10 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=kernels/kernels.c");
-    let output = format!("{}/basic.so", std::env::var("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let output = format!(
+        "{}/basic.so",
+        std::env::var("OUT_DIR").expect("cargo sets OUT_DIR")
+    );
     let status = std::process::Command::new("cc")
         .args([
             "-O1",
@@ -14,5 +17,8 @@ fn main() {
         ])
         .args(["-o", &output])
         .status();
-    assert!(status.is_ok_and(|status| status.success()), "the build needs a C compiler named cc");
+    assert!(
+        status.is_ok_and(|status| status.success()),
+        "the build needs a C compiler named cc"
+    );
 }

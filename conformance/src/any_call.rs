@@ -24,14 +24,19 @@ pub fn kept<T>(value: T) -> usize {
 
 /// Writes an integer, an enum or an address of `bytes` bytes.
 pub fn put(at: Pointer, bytes: usize, value: usize) {
-    at.on_host(bytes).copy_from_slice(&value.to_le_bytes()[..bytes]);
+    at.on_host(bytes)
+        .copy_from_slice(&value.to_le_bytes()[..bytes]);
 }
 
 impl AnyCall {
     fn blank<C: Call>() -> Self {
         // SAFETY: the record is a `C`, and a crash fails the case.
         let invoke = |record: Pointer| unsafe { current().call(record.on_host::<C>(1)[0]) };
-        Self { function: C::FUNCTION, record: zeroes(), invoke }
+        Self {
+            function: C::FUNCTION,
+            record: zeroes(),
+            invoke,
+        }
     }
 
     /// One with all arguments 0, for each function that goes to an adapter.
@@ -57,15 +62,23 @@ impl AnyCall {
 
     /// Whether the function's name contains one of these words.
     pub fn is_any(&self, words: &str) -> bool {
-        words.split_whitespace().any(|word| self.function.name.contains(word))
+        words
+            .split_whitespace()
+            .any(|word| self.function.name.contains(word))
     }
 
     /// The same call with another value for one argument, or for the first word of a struct.
     pub fn with(&self, name: &str, value: usize) -> Self {
         let (field, record) = (self.field(name).expect(name), zeroes());
         let bytes = self.function.arguments.size;
-        record.on_host::<u8>(bytes).copy_from_slice(self.record.on_host(bytes));
-        put(record.plus(field.offset), field.ty.size().min(size_of::<usize>()), value);
+        record
+            .on_host::<u8>(bytes)
+            .copy_from_slice(self.record.on_host(bytes));
+        put(
+            record.plus(field.offset),
+            field.ty.size().min(size_of::<usize>()),
+            value,
+        );
         Self { record, ..*self }
     }
 
@@ -76,7 +89,11 @@ impl AnyCall {
     /// It must give this code and a sentence, because of the argument `bad`.
     #[track_caller]
     pub fn fails(&self, code: ur_result_t, bad: &str) {
-        expect(code, self.run(), &format!("{} with a bad {bad}", self.function.name));
+        expect(
+            code,
+            self.run(),
+            &format!("{} with a bad {bad}", self.function.name),
+        );
         assert!(!last_error().0.is_empty());
     }
 }

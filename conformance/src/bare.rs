@@ -5,9 +5,17 @@
 use libloading::Library;
 
 pub fn address_of(function: &str) -> usize {
-    let file = if function.starts_with("cu") { "libcuda.so.1" } else { "libOpenCL.so.1" };
+    let file = if function.starts_with("cu") {
+        "libcuda.so.1"
+    } else {
+        "libOpenCL.so.1"
+    };
     // SAFETY: an adapter has loaded this library already, and it is never unloaded.
-    unsafe { *Box::leak(Box::new(Library::new(file).unwrap())).get(function).unwrap() }
+    unsafe {
+        *Box::leak(Box::new(Library::new(file).unwrap()))
+            .get(function)
+            .unwrap()
+    }
 }
 
 /// Calls a driver's function with the types that the arguments have. Without `-> T` it must return 0.

@@ -18,7 +18,11 @@ pub fn open(path: &Path) -> anyhow::Result<&'static Client> {
     let client = &*Box::leak(Box::new(unsafe { Client::open(path)? }));
     choose(client);
     let started = call!(urLoaderInit(Default::default(), Default::default()));
-    anyhow::ensure!(started == UR_RESULT_SUCCESS, "urLoaderInit of {} returns {started:?}", path.display());
+    anyhow::ensure!(
+        started == UR_RESULT_SUCCESS,
+        "urLoaderInit of {} returns {started:?}",
+        path.display()
+    );
     Ok(client)
 }
 
@@ -49,7 +53,11 @@ pub fn last_error() -> (String, i32) {
 
 #[track_caller]
 pub fn expect(expected: ur_result_t, result: ur_result_t, call: &str) {
-    assert!(result == expected, "{call} returns {result:?}, not {expected:?}: {}", last_error().0);
+    assert!(
+        result == expected,
+        "{call} returns {result:?}, not {expected:?}: {}",
+        last_error().0
+    );
 }
 
 /// Makes a call, and gives its result.
@@ -136,7 +144,11 @@ macro_rules! ask {
 
 /// An empty list is a null pointer.
 pub fn first<T>(list: &[T]) -> *const T {
-    if list.is_empty() { null() } else { list.as_ptr() }
+    if list.is_empty() {
+        null()
+    } else {
+        list.as_ptr()
+    }
 }
 
 pub struct Ask<F>(pub &'static str, pub F);
@@ -149,13 +161,22 @@ impl<F: Query> Ask<F> {
     #[track_caller]
     pub fn list<T: Default + Clone>(&self) -> Vec<T> {
         let answer = client::array(&self.1);
-        expect(UR_RESULT_SUCCESS, answer.as_ref().err().copied().unwrap_or(UR_RESULT_SUCCESS), self.0);
+        expect(
+            UR_RESULT_SUCCESS,
+            answer.as_ref().err().copied().unwrap_or(UR_RESULT_SUCCESS),
+            self.0,
+        );
         answer.unwrap_or_default()
     }
 
     #[track_caller]
     pub fn value<T: Default + Clone>(&self) -> T {
-        assert_eq!(self.list::<u8>().len(), size_of::<T>(), "the size of the answer from {}", self.0);
+        assert_eq!(
+            self.list::<u8>().len(),
+            size_of::<T>(),
+            "the size of the answer from {}",
+            self.0
+        );
         self.list().remove(0)
     }
 
@@ -172,6 +193,9 @@ impl<F: Query> Ask<F> {
 
     #[track_caller]
     pub fn text(&self) -> String {
-        CStr::from_bytes_until_nul(&self.list()).expect("a string ends in NUL").to_string_lossy().into()
+        CStr::from_bytes_until_nul(&self.list())
+            .expect("a string ends in NUL")
+            .to_string_lossy()
+            .into()
     }
 }

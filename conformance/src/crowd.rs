@@ -12,7 +12,13 @@ pub enum Crowd {
 }
 
 impl Crowd {
-    pub const ALL: [Self; 5] = [Self::Queues, Self::Events, Self::Allocations, Self::Kernels, Self::WaitList];
+    pub const ALL: [Self; 5] = [
+        Self::Queues,
+        Self::Events,
+        Self::Allocations,
+        Self::Kernels,
+        Self::WaitList,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -37,7 +43,9 @@ impl Crowd {
     /// Makes `count` objects, calls `look` while all are alive, and releases them.
     pub fn gather(self, rig: &Rig, count: usize, look: impl FnOnce()) {
         let markers = |queue| {
-            Vec::<ur_event_handle_t>::from_iter((0..count).map(|_| event!(urEnqueueEventsWait(queue))))
+            Vec::<ur_event_handle_t>::from_iter(
+                (0..count).map(|_| event!(urEnqueueEventsWait(queue))),
+            )
         };
         match self {
             Self::Queues => {
@@ -51,7 +59,9 @@ impl Crowd {
                     queues.push(queue);
                 }
                 look();
-                queues.into_iter().for_each(|queue| ok!(urQueueRelease(queue)));
+                queues
+                    .into_iter()
+                    .for_each(|queue| ok!(urQueueRelease(queue)));
             }
             Self::Events => {
                 let events = markers(rig.queue);
@@ -70,16 +80,26 @@ impl Crowd {
                 let kernels = Vec::from_iter((0..count).map(|_| rig.kernel(c"add")));
                 look();
                 // The newest first: PoCL itself searches a list for each kernel that it releases.
-                kernels.into_iter().rev().for_each(|kernel| ok!(urKernelRelease(kernel)));
+                kernels
+                    .into_iter()
+                    .rev()
+                    .for_each(|kernel| ok!(urKernelRelease(kernel)));
             }
             Self::WaitList => {
                 let other = rig.new_queue(Default::default());
                 let events = markers(other);
                 ok!(urQueueFlush(other));
-                ok!(urEnqueueEventsWait(rig.queue, count as u32, events.as_ptr(), null_mut()));
+                ok!(urEnqueueEventsWait(
+                    rig.queue,
+                    count as u32,
+                    events.as_ptr(),
+                    null_mut()
+                ));
                 rig.finish();
                 look();
-                events.into_iter().for_each(|event| ok!(urEventRelease(event)));
+                events
+                    .into_iter()
+                    .for_each(|event| ok!(urEventRelease(event)));
                 ok!(urQueueRelease(other));
             }
         }

@@ -10,7 +10,10 @@ pub fn wait(event: ur_event_handle_t) {
 }
 
 pub fn is_complete(event: ur_event_handle_t) -> bool {
-    let status = ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_EXECUTION_STATUS));
+    let status = ask!(urEventGetInfo(
+        event,
+        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS
+    ));
     status.value::<ur_event_status_t>() == UR_EVENT_STATUS_COMPLETE
 }
 
@@ -35,8 +38,18 @@ pub fn host_task(
     after: &[ur_event_handle_t],
     task: impl FnOnce() + Send + 'static,
 ) -> ur_event_handle_t {
-    let (function, data) = (ur_exp_host_task_function_t(Some(call_once)), into_data(task));
-    make!(urEnqueueHostTaskExp(queue, function, data, null(), after.len() as u32, first(after)))
+    let (function, data) = (
+        ur_exp_host_task_function_t(Some(call_once)),
+        into_data(task),
+    );
+    make!(urEnqueueHostTaskExp(
+        queue,
+        function,
+        data,
+        null(),
+        after.len() as u32,
+        first(after)
+    ))
 }
 
 pub fn when_complete(event: ur_event_handle_t, then: impl FnOnce() + Send + 'static) {
@@ -44,5 +57,10 @@ pub fn when_complete(event: ur_event_handle_t, then: impl FnOnce() + Send + 'sta
         call_once(data);
     }
     let (function, data) = (ur_event_callback_t(Some(callback)), into_data(then));
-    ok!(urEventSetCallback(event, UR_EXECUTION_INFO_COMPLETE, function, data));
+    ok!(urEventSetCallback(
+        event,
+        UR_EXECUTION_INFO_COMPLETE,
+        function,
+        data
+    ));
 }

@@ -31,7 +31,9 @@ macro_rules! generated {
 
 impl Rig {
     pub fn takes_spirv(&self) -> bool {
-        self.ask(UR_DEVICE_INFO_IL_VERSION).bytes().is_ok_and(|text| text.starts_with(b"SPIR-V"))
+        self.ask(UR_DEVICE_INFO_IL_VERSION)
+            .bytes()
+            .is_ok_and(|text| text.starts_with(b"SPIR-V"))
     }
 
     pub fn image(&self, module: Module) -> Vec<u8> {
@@ -54,10 +56,22 @@ impl Rig {
     /// An unbuilt program from what [`Self::image`] returns.
     pub fn program_from(&self, image: &[u8]) -> ur_program_handle_t {
         if image.starts_with(&0x0723_0203u32.to_le_bytes()) {
-            return make!(urProgramCreateWithIL(self.context, image.as_ptr().cast(), image.len(), null()));
+            return make!(urProgramCreateWithIL(
+                self.context,
+                image.as_ptr().cast(),
+                image.len(),
+                null()
+            ));
         }
         let (mut device, mut length, mut start) = (self.device, image.len(), image.as_ptr());
-        make!(urProgramCreateWithBinary(self.context, 1, &mut device, &mut length, &mut start, null()))
+        make!(urProgramCreateWithBinary(
+            self.context,
+            1,
+            &mut device,
+            &mut length,
+            &mut start,
+            null()
+        ))
     }
 
     pub fn build(&self, image: &[u8]) -> ur_program_handle_t {
@@ -68,7 +82,9 @@ impl Rig {
 
     /// The basic module, built once.
     pub fn program(&self) -> ur_program_handle_t {
-        *self.basic.get_or_init(|| self.build(&self.image(Module::Basic)))
+        *self
+            .basic
+            .get_or_init(|| self.build(&self.image(Module::Basic)))
     }
 
     pub fn kernel(&self, name: &CStr) -> ur_kernel_handle_t {
@@ -78,12 +94,16 @@ impl Rig {
     /// `data[i] = data[i] * factor + term`, for `count` elements.
     pub fn affine(&self, data: Pointer, count: usize, factor: i32, term: i32) -> Launch {
         let kernel = *self.affine.get_or_init(|| self.kernel(c"affine"));
-        self.launch(kernel, [data.into(), factor.into(), term.into()]).over(&[count])
+        self.launch(kernel, [data.into(), factor.into(), term.into()])
+            .over(&[count])
     }
 
     /// Writes `value` to `out` after about a tenth of a second.
     pub fn slow(&self, out: Pointer, value: i32) -> Launch {
         let rounds = if self.is_gpu() { 6_000_000 } else { 30_000_000 };
-        self.launch(self.kernel(c"slow"), [out.into(), rounds.into(), value.into()])
+        self.launch(
+            self.kernel(c"slow"),
+            [out.into(), rounds.into(), value.into()],
+        )
     }
 }

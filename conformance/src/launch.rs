@@ -40,17 +40,31 @@ impl Rig {
     /// One work-item, on the rig's queue.
     pub fn launch(&self, kernel: ur_kernel_handle_t, arguments: impl Into<Vec<Arg>>) -> Launch {
         let (queue, arguments) = (self.queue, arguments.into());
-        Launch { queue, kernel, arguments, offset: vec![], global: vec![1], local: vec![], after: vec![] }
+        Launch {
+            queue,
+            kernel,
+            arguments,
+            offset: vec![],
+            global: vec![1],
+            local: vec![],
+            after: vec![],
+        }
     }
 }
 
 impl Launch {
     pub fn over(self, global: &[usize]) -> Self {
-        Self { global: global.into(), ..self }
+        Self {
+            global: global.into(),
+            ..self
+        }
     }
 
     pub fn in_groups(self, local: &[usize]) -> Self {
-        Self { local: local.into(), ..self }
+        Self {
+            local: local.into(),
+            ..self
+        }
     }
 
     pub fn on(self, queue: ur_queue_handle_t) -> Self {
@@ -58,7 +72,10 @@ impl Launch {
     }
 
     pub fn after(self, event: ur_event_handle_t) -> Self {
-        Self { after: [self.after, vec![event]].concat(), ..self }
+        Self {
+            after: [self.after, vec![event]].concat(),
+            ..self
+        }
     }
 
     /// The arguments as the API takes them. They point into `self`.
@@ -66,14 +83,28 @@ impl Launch {
         use ur_exp_kernel_arg_value_t as Value;
         let describe = |(argument, index): (&Arg, u32)| {
             let (r#type, size, value) = match *argument {
-                Arg::Value(ref bytes) => {
-                    (UR_EXP_KERNEL_ARG_TYPE_VALUE, bytes.len(), Value { value: bytes.as_ptr().cast() })
-                }
-                Arg::Pointer(to) => (UR_EXP_KERNEL_ARG_TYPE_POINTER, 8, Value { pointer: to.raw() }),
+                Arg::Value(ref bytes) => (
+                    UR_EXP_KERNEL_ARG_TYPE_VALUE,
+                    bytes.len(),
+                    Value {
+                        value: bytes.as_ptr().cast(),
+                    },
+                ),
+                Arg::Pointer(to) => (
+                    UR_EXP_KERNEL_ARG_TYPE_POINTER,
+                    8,
+                    Value { pointer: to.raw() },
+                ),
                 Arg::Buffer(buffer) => {
-                    let tuple =
-                        ur_exp_kernel_arg_mem_obj_tuple_t { hMem: buffer, flags: UR_MEM_FLAG_READ_WRITE };
-                    (UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ, 8, Value { memObjTuple: tuple })
+                    let tuple = ur_exp_kernel_arg_mem_obj_tuple_t {
+                        hMem: buffer,
+                        flags: UR_MEM_FLAG_READ_WRITE,
+                    };
+                    (
+                        UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ,
+                        8,
+                        Value { memObjTuple: tuple },
+                    )
                 }
                 Arg::Local(bytes) => (UR_EXP_KERNEL_ARG_TYPE_LOCAL, bytes, Value::default()),
                 Arg::Sampler(sampler) => (UR_EXP_KERNEL_ARG_TYPE_SAMPLER, 8, Value { sampler }),
@@ -120,13 +151,21 @@ impl Launch {
     #[track_caller]
     pub fn fails(&self, code: ur_result_t) -> String {
         expect(code, self.attempt(None, None), "the launch");
-        if code == UR_RESULT_SUCCESS { String::new() } else { crate::calls::last_error().0 }
+        if code == UR_RESULT_SUCCESS {
+            String::new()
+        } else {
+            crate::calls::last_error().0
+        }
     }
 
     #[track_caller]
     pub fn event(&self) -> ur_event_handle_t {
         let mut event = Default::default();
-        expect(UR_RESULT_SUCCESS, self.attempt(None, Some(&mut event)), "the launch");
+        expect(
+            UR_RESULT_SUCCESS,
+            self.attempt(None, Some(&mut event)),
+            "the launch",
+        );
         event
     }
 

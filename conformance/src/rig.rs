@@ -17,12 +17,25 @@ impl Target {
     pub fn all() -> Vec<Self> {
         let mut targets = Vec::new();
         for adapter in list(|room, to, count| call!(urAdapterGet(room, to, count))).unwrap() {
-            for platform in list(|room, to, count| call!(urPlatformGet(adapter, room, to, count))).unwrap() {
+            for platform in
+                list(|room, to, count| call!(urPlatformGet(adapter, room, to, count))).unwrap()
+            {
                 let backend = ask!(urPlatformGetInfo(platform, UR_PLATFORM_INFO_BACKEND)).value();
                 let devices = list(|room, to, count| {
-                    call!(urDeviceGetSelected(platform, UR_DEVICE_TYPE_ALL, room, to, count))
+                    call!(urDeviceGetSelected(
+                        platform,
+                        UR_DEVICE_TYPE_ALL,
+                        room,
+                        to,
+                        count
+                    ))
                 });
-                let target = |device| Self { adapter, platform, device, backend };
+                let target = |device| Self {
+                    adapter,
+                    platform,
+                    device,
+                    backend,
+                };
                 targets.extend(devices.unwrap_or_default().into_iter().map(target));
             }
         }
@@ -30,8 +43,8 @@ impl Target {
     }
 
     pub fn name(&self) -> String {
-        let [device, driver] =
-            [UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_DRIVER_VERSION].map(|query| self.ask(query).text());
+        let [device, driver] = [UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_DRIVER_VERSION]
+            .map(|query| self.ask(query).text());
         format!("{}: {} [{driver}]", self.backend.label(), device.trim())
     }
 
@@ -42,7 +55,9 @@ impl Target {
     }
 
     pub fn has(&self, query: ur_device_info_t) -> bool {
-        self.ask(query).bytes().is_ok_and(|answer| answer.iter().any(|&byte| byte != 0))
+        self.ask(query)
+            .bytes()
+            .is_ok_and(|answer| answer.iter().any(|&byte| byte != 0))
     }
 
     pub fn is_gpu(&self) -> bool {
@@ -58,7 +73,10 @@ impl Target {
 
     pub fn need_backend(&self, backend: ur_backend_t) {
         if self.backend != backend {
-            skip(&format!("it is about the {} driver's own API", backend.label()));
+            skip(&format!(
+                "it is about the {} driver's own API",
+                backend.label()
+            ));
         }
     }
 }
@@ -110,18 +128,34 @@ impl Rig {
 
     pub fn within(target: Target, context: ur_context_handle_t) -> Self {
         let queue = make!(urQueueCreate(context, target.device, null()));
-        Self { target, context, queue, basic: OnceLock::new(), affine: OnceLock::new() }
+        Self {
+            target,
+            context,
+            queue,
+            basic: OnceLock::new(),
+            affine: OnceLock::new(),
+        }
     }
 
     /// One for each device.
     pub fn sharing_a_context(targets: &[Target]) -> Vec<Self> {
         let devices: Vec<_> = targets.iter().map(|target| target.device).collect();
-        let context = make!(urContextCreate(devices.len() as u32, devices.as_ptr(), null()));
-        targets.iter().map(|&target| Self::within(target, context)).collect()
+        let context = make!(urContextCreate(
+            devices.len() as u32,
+            devices.as_ptr(),
+            null()
+        ));
+        targets
+            .iter()
+            .map(|&target| Self::within(target, context))
+            .collect()
     }
 
     pub fn new_queue(&self, flags: ur_queue_flags_t) -> ur_queue_handle_t {
-        let properties = ur_queue_properties_t { flags, ..ur_queue_properties_t::empty() };
+        let properties = ur_queue_properties_t {
+            flags,
+            ..ur_queue_properties_t::empty()
+        };
         make!(urQueueCreate(self.context, self.device, &properties))
     }
 
@@ -131,8 +165,13 @@ impl Rig {
 
     pub fn allocate(&self, bytes: usize) -> Pointer {
         self.need(UR_DEVICE_INFO_USM_DEVICE_SUPPORT);
-        let start: *mut c_void =
-            make!(urUSMDeviceAlloc(self.context, self.device, null(), Default::default(), bytes));
+        let start: *mut c_void = make!(urUSMDeviceAlloc(
+            self.context,
+            self.device,
+            null(),
+            Default::default(),
+            bytes
+        ));
         Pointer::of(start)
     }
 
@@ -143,30 +182,56 @@ impl Rig {
     /// New device memory that holds these values.
     pub fn upload<T>(&self, values: &[T]) -> Pointer {
         let (to, bytes) = (self.allocate(size_of_val(values)), size_of_val(values));
-        enqueue!(urEnqueueUSMMemcpy(self.queue, true.into(), to.raw(), values.as_ptr().cast(), bytes));
+        enqueue!(urEnqueueUSMMemcpy(
+            self.queue,
+            true.into(),
+            to.raw(),
+            values.as_ptr().cast(),
+            bytes
+        ));
         to
     }
 
     /// New host USM that holds these values.
     pub fn on_host<T: Copy>(&self, values: &[T]) -> Pointer {
         self.need(UR_DEVICE_INFO_USM_HOST_SUPPORT);
-        let start: *mut c_void =
-            make!(urUSMHostAlloc(self.context, null(), Default::default(), size_of_val(values)));
-        Pointer::of(start).on_host(values.len()).copy_from_slice(values);
+        let start: *mut c_void = make!(urUSMHostAlloc(
+            self.context,
+            null(),
+            Default::default(),
+            size_of_val(values)
+        ));
+        Pointer::of(start)
+            .on_host(values.len())
+            .copy_from_slice(values);
         Pointer::of(start)
     }
 
     pub fn download<T: Default + Clone>(&self, from: Pointer, count: usize) -> Vec<T> {
         let mut values = vec![T::default(); count];
         let (to, bytes) = (values.as_mut_ptr().cast(), count * size_of::<T>());
-        enqueue!(urEnqueueUSMMemcpy(self.queue, true.into(), to, from.raw(), bytes));
+        enqueue!(urEnqueueUSMMemcpy(
+            self.queue,
+            true.into(),
+            to,
+            from.raw(),
+            bytes
+        ));
         values
     }
 
     #[track_caller]
-    pub fn holds<T: Default + Clone + PartialEq + std::fmt::Debug>(&self, memory: Pointer, expected: &[T]) {
+    pub fn holds<T: Default + Clone + PartialEq + std::fmt::Debug>(
+        &self,
+        memory: Pointer,
+        expected: &[T],
+    ) {
         let found = self.download::<T>(memory, expected.len());
-        if let Some(at) = found.iter().zip(expected).position(|(found, expected)| found != expected) {
+        if let Some(at) = found
+            .iter()
+            .zip(expected)
+            .position(|(found, expected)| found != expected)
+        {
             panic!("element {at} is {:?}, not {:?}", found[at], expected[at]);
         }
     }
@@ -185,9 +250,23 @@ impl Rig {
         ))
     }
 
-    pub fn sub_buffer(&self, whole: ur_mem_handle_t, origin: usize, size: usize) -> ur_mem_handle_t {
-        let region = ur_buffer_region_t { origin, size, ..ur_buffer_region_t::empty() };
-        make!(urMemBufferPartition(whole, UR_MEM_FLAG_READ_WRITE, UR_BUFFER_CREATE_TYPE_REGION, &region))
+    pub fn sub_buffer(
+        &self,
+        whole: ur_mem_handle_t,
+        origin: usize,
+        size: usize,
+    ) -> ur_mem_handle_t {
+        let region = ur_buffer_region_t {
+            origin,
+            size,
+            ..ur_buffer_region_t::empty()
+        };
+        make!(urMemBufferPartition(
+            whole,
+            UR_MEM_FLAG_READ_WRITE,
+            UR_BUFFER_CREATE_TYPE_REGION,
+            &region
+        ))
     }
 
     pub fn read<T: Default + Clone>(&self, buffer: ur_mem_handle_t) -> Vec<T> {
@@ -207,7 +286,15 @@ impl Rig {
 
 fn process_status(field: &str) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status.split(field).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+    status
+        .split(field)
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 pub fn resident_bytes() -> usize {

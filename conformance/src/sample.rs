@@ -61,25 +61,38 @@ impl Rig {
         let lacks = |call: &AnyCall, part, query| call.is_any(part) && !self.has(query);
         let is_possible = move |call: &AnyCall| {
             !lacks(call, "HostAlloc", UR_DEVICE_INFO_USM_HOST_SUPPORT)
-                && !lacks(call, "SharedAlloc", UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT)
+                && !lacks(
+                    call,
+                    "SharedAlloc",
+                    UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT,
+                )
         };
-        AnyCall::all().filter(chosen).filter(is_possible).filter_map(|blank| {
-            blank.fields().iter().try_fold(blank, |call, field| {
-                let call = call.with(field.name, self.argument(&call, field)?);
-                if field.name == "region" {
-                    call.record.plus(field.offset).on_host::<u64>(3)[1..].fill(1);
-                }
-                Some(call)
+        AnyCall::all()
+            .filter(chosen)
+            .filter(is_possible)
+            .filter_map(|blank| {
+                blank.fields().iter().try_fold(blank, |call, field| {
+                    let call = call.with(field.name, self.argument(&call, field)?);
+                    if field.name == "region" {
+                        call.record.plus(field.offset).on_host::<u64>(3)[1..].fill(1);
+                    }
+                    Some(call)
+                })
             })
-        })
     }
 
     fn argument(&self, call: &AnyCall, field: &Field) -> Option<usize> {
         let is_output = field.role.has(Role::OUT);
         Some(match (field.name, *field.ty) {
             ("phEvent", _) if !field.role.has(Role::OPTIONAL) => zeroes().0,
-            ("phEvent" | "phCommand" | "NumEntries" | "phPlatforms" | "phDevices", _) if is_output => 0,
-            ("pDst" | "pSrc" | "pMem" | "pMemory" | "pArgValue", _) if call.is_any("USM IPC ArgPointer") => {
+            ("phEvent" | "phCommand" | "NumEntries" | "phPlatforms" | "phDevices", _)
+                if is_output =>
+            {
+                0
+            }
+            ("pDst" | "pSrc" | "pMem" | "pMemory" | "pArgValue", _)
+                if call.is_any("USM IPC ArgPointer") =>
+            {
                 self.allocate(SAMPLE_BYTES).0
             }
             ("pMappedPtr", _) => self.map(handle(*call.record.plus(8).on_host(1).first()?)),
@@ -88,11 +101,16 @@ impl Rig {
             _ if field.role.has(Role::OPTIONAL) && field.name != "hDevice" => 0,
             (_, Type::Handle(kind)) => self.object(call, kind)?,
             (_, Type::Pointer(&Type::Handle(kind))) => kept(self.object(call, kind)?),
-            (name, Type::Address) if name.starts_with("pfn") => Pointer::of(do_nothing as *const ()).0,
+            (name, Type::Address) if name.starts_with("pfn") => {
+                Pointer::of(do_nothing as *const ()).0
+            }
             ("pImageFormat", _) => kept(IMAGE_FORMAT),
             ("pImageDesc", _) => kept(image_shape()),
             ("pDesc", _) => kept(sampling()),
-            ("pRegion", _) => kept(ur_buffer_region_t { size: 4, ..ur_buffer_region_t::empty() }),
+            ("pRegion", _) => kept(ur_buffer_region_t {
+                size: 4,
+                ..ur_buffer_region_t::empty()
+            }),
             ("pKernelName", _) => Pointer::of(c"affine".as_ptr()).0,
             ("pGlobalWorkSize" | "pLocalWorkSize", _) => kept(1usize),
             ("ppBinaries", _) => kept(zeroes().0),
@@ -100,7 +118,9 @@ impl Rig {
                 pDeviceTargetSpec: c"spir64".as_ptr(),
                 ..ur_device_binary_t::empty()
             }),
-            ("propName", _) if call.is_any("GetGroupInfo") => UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE.0 as usize,
+            ("propName", _) if call.is_any("GetGroupInfo") => {
+                UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE.0 as usize
+            }
             ("propName", _) if call.is_any("PoolSetInfo") => {
                 UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP.0 as usize
             }
@@ -109,7 +129,11 @@ impl Rig {
             ("argSize", _) => 4,
             ("argIndex", _) => call.is_any("ArgValue").into(),
             ("size" | "width" | "widthInBytes" | "pitch" | "dstPitch" | "srcPitch", _) => 8,
-            ("workDim" | "numWorkDim" | "patternSize" | "height" | "region" | "count" | "numDevices", _) => 1,
+            (
+                "workDim" | "numWorkDim" | "patternSize" | "height" | "region" | "count"
+                | "numDevices",
+                _,
+            ) => 1,
             ("DeviceCount" | "numEvents" | "NumBinaries" | "length" | "numKernelUpdates", _) => 1,
             ("blocking" | "blockingRead" | "blockingWrite" | "blockingMap" | "mapFlags", _) => 1,
             (_, Type::Enum(names)) => (0..).find(|&value| (names.name)(value).is_some())? as usize,
@@ -120,8 +144,17 @@ impl Rig {
 
     fn map(&self, buffer: ur_mem_handle_t) -> usize {
         let (queue, flags) = (self.queue, UR_MAP_FLAG_READ);
-        let mapped: *mut c_void =
-            make!(urEnqueueMemBufferMap(queue, buffer, true.into(), flags, 0, 4, 0, null(), null_mut()));
+        let mapped: *mut c_void = make!(urEnqueueMemBufferMap(
+            queue,
+            buffer,
+            true.into(),
+            flags,
+            0,
+            4,
+            0,
+            null(),
+            null_mut()
+        ));
         Pointer::of(mapped).0
     }
 
@@ -140,23 +173,37 @@ impl Rig {
                 event.0.expose_provenance()
             }
             "mem" if call.is_any("Image") => {
-                new!(urMemImageCreate(context, flags, &IMAGE_FORMAT, &image_shape(), null_mut()))
+                new!(urMemImageCreate(
+                    context,
+                    flags,
+                    &IMAGE_FORMAT,
+                    &image_shape(),
+                    null_mut()
+                ))
             }
             "mem" => new!(urMemBufferCreate(context, flags, SAMPLE_BYTES, null())),
             "sampler" => new!(urSamplerCreate(context, &sampling())),
-            "program" if call.is_any("ProgramBuild ProgramCompile") => {
-                self.program_from(&self.image(Module::Basic)).0.expose_provenance()
-            }
+            "program" if call.is_any("ProgramBuild ProgramCompile") => self
+                .program_from(&self.image(Module::Basic))
+                .0
+                .expose_provenance(),
             "program" => shared!(urProgramRetain(self.program())),
             "kernel" => {
                 let kernel = self.kernel(c"affine");
-                ok!(urKernelSetArgPointer(kernel, 0, null(), self.upload(&[0]).raw()));
-                (1..3).for_each(|at| ok!(urKernelSetArgValue(kernel, at, 4, null(), zeroes().raw())));
+                ok!(urKernelSetArgPointer(
+                    kernel,
+                    0,
+                    null(),
+                    self.upload(&[0]).raw()
+                ));
+                (1..3)
+                    .for_each(|at| ok!(urKernelSetArgValue(kernel, at, 4, null(), zeroes().raw())));
                 kernel.0.expose_provenance()
             }
             "usm_pool" => new!(urUSMPoolCreate(context, &mut ur_usm_pool_desc_t::empty())),
             "physical_mem" => {
-                self.has(UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT).then_some(())?;
+                self.has(UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT)
+                    .then_some(())?;
                 let page = UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM;
                 let page = ask!(urVirtualMemGranularityGetInfo(context, device, 1, page)).value();
                 new!(urPhysicalMemCreate(context, device, page, null()))

@@ -40,7 +40,11 @@ impl Entries {
         let (mut handle, mut count) = (ur_adapter_handle_t::default(), 0);
         // SAFETY: there is room for one handle.
         match unsafe {
-            self.call(call::urAdapterGet { NumEntries: 1, phAdapters: &mut handle, pNumAdapters: &mut count })
+            self.call(call::urAdapterGet {
+                NumEntries: 1,
+                phAdapters: &mut handle,
+                pNumAdapters: &mut count,
+            })
         } {
             Some(UR_RESULT_SUCCESS) if check::is_plausible(handle.0) => Ok(handle),
             Some(UR_RESULT_SUCCESS) => Err("it found no driver or device".into()),
@@ -67,7 +71,11 @@ impl Adapter {
     }
 
     /// One thread at a time calls this.
-    pub fn register(name: &str, entries: Entries, intel: Option<Release>) -> Result<&'static Self, String> {
+    pub fn register(
+        name: &str,
+        entries: Entries,
+        intel: Option<Release>,
+    ) -> Result<&'static Self, String> {
         let handle = entries.get_handle()?;
         // SAFETY: the handle points to an object, and the reference is ours to release.
         let word = unsafe {
@@ -85,7 +93,13 @@ impl Adapter {
             .iter()
             .find(|slot| slot.0.load(Relaxed) == 0)
             .ok_or(format!("{LIMIT} adapters are loaded already"))?;
-        let adapter = Box::leak(Box::new(Self { word, entries, handle, name: name.into(), intel }));
+        let adapter = Box::leak(Box::new(Self {
+            word,
+            entries,
+            handle,
+            name: name.into(),
+            intel,
+        }));
         free.1.store(adapter, Publish);
         free.0.store(word, Publish);
         Ok(adapter)

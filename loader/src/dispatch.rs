@@ -41,7 +41,11 @@ impl<C: Call> Handler<C> for Unusual {
         // SAFETY: the caller's promise.
         unsafe {
             check::clear_linked_program(&call);
-            if ur_trace::is_off() { serve(call) } else { ur_trace::observe::<Self, C>(call) }
+            if ur_trace::is_off() {
+                serve(call)
+            } else {
+                ur_trace::observe::<Self, C>(call)
+            }
         }
     }
 }
@@ -55,9 +59,11 @@ impl ur_trace::Untraced for Unusual {
                 return serve(call);
             }
             let given = call;
-            validation::around(reflect::Arguments::of(&raw mut call), &|| is_well_formed(&given), &|| {
-                serve(given)
-            })
+            validation::around(
+                reflect::Arguments::of(&raw mut call),
+                &|| is_well_formed(&given),
+                &|| serve(given),
+            )
         }
     }
 }
@@ -92,7 +98,9 @@ impl Owners for Anyone {
 #[inline(always)]
 fn own_function<C: Call>(call: &C) -> Option<unsafe fn(C) -> ur_result_t> {
     #[inline(always)]
-    fn cast<Own: Call, C: Call>(serve: unsafe fn(Own) -> ur_result_t) -> Option<unsafe fn(C) -> ur_result_t> {
+    fn cast<Own: Call, C: Call>(
+        serve: unsafe fn(Own) -> ur_result_t,
+    ) -> Option<unsafe fn(C) -> ur_result_t> {
         (&serve as &dyn Any).downcast_ref().copied()
     }
     macro_rules! own {
@@ -156,7 +164,9 @@ pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
         // SAFETY: these checks follow the same pointers as the first.
         return unsafe { first_error(call, violation) }.report();
     }
-    let Some(adapter) = route.0 else { return without_handles(C::FUNCTION) };
+    let Some(adapter) = route.0 else {
+        return without_handles(C::FUNCTION);
+    };
     // SAFETY: the arguments have passed the checks, and the handles are this adapter's.
     match unsafe { adapter.entries.call(call) } {
         Some(UR_RESULT_SUCCESS) => UR_RESULT_SUCCESS,
@@ -169,10 +179,17 @@ pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
 unsafe fn first_error<C: Call>(mut call: C, found: check::Violation) -> Error {
     // SAFETY: the caller vouches for the call's pointers, and `call` outlives the view of it.
     unsafe {
-        let first = call.verify_in_order(&mut Route::default()).err().unwrap_or(found);
+        let first = call
+            .verify_in_order(&mut Route::default())
+            .err()
+            .unwrap_or(found);
         let arguments = reflect::Arguments::of(&raw mut call);
-        let earlier = first.is_in_wait_list().then(|| validation::check_ahead_of_wait_lists(arguments));
-        earlier.and_then(Result::err).unwrap_or_else(|| first.into())
+        let earlier = first
+            .is_in_wait_list()
+            .then(|| validation::check_ahead_of_wait_lists(arguments));
+        earlier
+            .and_then(Result::err)
+            .unwrap_or_else(|| first.into())
     }
 }
 
@@ -184,13 +201,21 @@ fn without_handles(function: &call::Function) -> ur_result_t {
     } else {
         UR_RESULT_ERROR_INVALID_SIZE
     };
-    error!(code, "{} needs at least one handle in its list", function.name).report()
+    error!(
+        code,
+        "{} needs at least one handle in its list", function.name
+    )
+    .report()
 }
 
 /// Makes the adapter's sentence the loader's last error, so that one slot holds the latest of both.
 #[cold]
 #[inline(never)]
-fn explain(adapter: &Adapter, function: &call::Function, failure: Option<ur_result_t>) -> ur_result_t {
+fn explain(
+    adapter: &Adapter,
+    function: &call::Function,
+    failure: Option<ur_result_t>,
+) -> ur_result_t {
     let Some(code) = failure else {
         return error!(
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
@@ -198,7 +223,11 @@ fn explain(adapter: &Adapter, function: &call::Function, failure: Option<ur_resu
         )
         .report();
     };
-    error!(code, "the {} adapter gives no reason why {} fails", adapter.name, function.name).report();
+    error!(
+        code,
+        "the {} adapter gives no reason why {} fails", adapter.name, function.name
+    )
+    .report();
     // Intel's adapters set their sentence for one code only; after any other it is an old one.
     if adapter.intel.is_none() || code == UR_RESULT_ERROR_ADAPTER_SPECIFIC {
         let (mut message, mut driver_code) = (std::ptr::null(), 0);

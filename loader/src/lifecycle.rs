@@ -17,7 +17,11 @@ struct State {
     report: Option<CString>,
 }
 
-static STATE: Mutex<State> = Mutex::new(State { inits: 0, adapters: Vec::new(), report: None });
+static STATE: Mutex<State> = Mutex::new(State {
+    inits: 0,
+    adapters: Vec::new(),
+    report: None,
+});
 
 pub fn init(a: urLoaderInit) -> Result {
     ur_trace::log::install(|level, message| ur_trace::log::write(level, "loader", message));
@@ -27,7 +31,9 @@ pub fn init(a: urLoaderInit) -> Result {
     if state.inits == 0 {
         let (adapters, report) = discovery::discover();
         state.adapters = adapters;
-        state.report = serde_json::to_vec(&report).ok().and_then(|json| CString::new(json).ok());
+        state.report = serde_json::to_vec(&report)
+            .ok()
+            .and_then(|json| CString::new(json).ok());
     }
     state.inits += 1;
     Ok(())
@@ -52,21 +58,39 @@ pub fn report() -> *const c_char {
 }
 
 pub unsafe fn get_adapters(a: urAdapterGet) -> Result {
-    ensure!(STATE.lock().inits > 0, UR_RESULT_ERROR_UNINITIALIZED, "call urLoaderInit first");
+    ensure!(
+        STATE.lock().inits > 0,
+        UR_RESULT_ERROR_UNINITIALIZED,
+        "call urLoaderInit first"
+    );
     ensure!(
         a.NumEntries != 0 || a.phAdapters.is_null(),
         UR_RESULT_ERROR_INVALID_SIZE,
         "there is a list, but room for 0 entries"
     );
     let adapters = adapters();
-    let room = if a.phAdapters.is_null() { 0 } else { a.NumEntries as usize };
+    let room = if a.phAdapters.is_null() {
+        0
+    } else {
+        a.NumEntries as usize
+    };
     for (index, adapter) in adapters.iter().take(room).enumerate() {
-        let failed =
-            |reason| error!(UR_RESULT_ERROR_UNINITIALIZED, "the {} adapter fails: {reason}", adapter.name);
+        let failed = |reason| {
+            error!(
+                UR_RESULT_ERROR_UNINITIALIZED,
+                "the {} adapter fails: {reason}", adapter.name
+            )
+        };
         // SAFETY: the list has room for this entry.
-        unsafe { a.phAdapters.add(index).write(adapter.entries.get_handle().map_err(failed)?) };
+        unsafe {
+            a.phAdapters
+                .add(index)
+                .write(adapter.entries.get_handle().map_err(failed)?)
+        };
     }
     // SAFETY: the pointer is null or valid.
-    unsafe { a.pNumAdapters.as_mut() }.into_iter().for_each(|count| *count = adapters.len() as u32);
+    unsafe { a.pNumAdapters.as_mut() }
+        .into_iter()
+        .for_each(|count| *count = adapters.len() as u32);
     Ok(())
 }

@@ -30,12 +30,24 @@ impl Release {
 
     /// Takes a patch version too, such as `2026.1.2`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        setting::choose(&setting::clean(text).split('.').take(2).collect::<Vec<_>>().join("."), &Self::NAMES)
+        setting::choose(
+            &setting::clean(text)
+                .split('.')
+                .take(2)
+                .collect::<Vec<_>>()
+                .join("."),
+            &Self::NAMES,
+        )
     }
 
     /// One libsycl of each release that the folder holds, oldest first.
     pub fn in_folder(folder: &Path) -> Vec<(Self, PathBuf)> {
-        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let files = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
         let mut found: Vec<_> = files
             .filter(|path| release::is_libsycl(path) && path.extension() != Some("so".as_ref()))
             .filter_map(|path| Some((Self::of_libsycl(&path)?, path)))
@@ -57,26 +69,46 @@ impl Release {
             ("urMemoryExportAllocExportableMemoryExp", Self::V2025_3),
             ("urDeviceGet", Self::Unserved),
         ];
-        let marked =
-            markers.into_iter().find(|(function, _)| imports.contains(function)).map(|marker| marker.1);
+        let marked = markers
+            .into_iter()
+            .find(|(function, _)| imports.contains(function))
+            .map(|marker| marker.1);
         // Without any, the loader is linked in, or the library is from before the Unified Runtime.
         let is_recent = path.file_name()?.to_string_lossy().contains(".so.9");
-        Some(marked.unwrap_or(if is_recent { Self::V2026_2 } else { Self::Unserved }))
+        Some(marked.unwrap_or(if is_recent {
+            Self::V2026_2
+        } else {
+            Self::Unserved
+        }))
     }
 }
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(Self::NAMES.iter().find(|name| name.1 == *self).map_or("2025.2 or older", |name| name.0))
+        f.write_str(
+            Self::NAMES
+                .iter()
+                .find(|name| name.1 == *self)
+                .map_or("2025.2 or older", |name| name.0),
+        )
     }
 }
 
 /// Where pip and conda put libsycl for these programs, then where the environment points.
 pub fn library_folders(programs: &[PathBuf]) -> Vec<PathBuf> {
-    let own_prefixes = programs
-        .iter()
-        .filter_map(|program| Some(std::path::absolute(program).ok()?.parent()?.parent()?.to_owned()));
-    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let own_prefixes = programs.iter().filter_map(|program| {
+        Some(
+            std::path::absolute(program)
+                .ok()?
+                .parent()?
+                .parent()?
+                .to_owned(),
+        )
+    });
+    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"]
+        .into_iter()
+        .filter_map(env::var_os)
+        .map(PathBuf::from);
     let library_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let prefixes = own_prefixes.chain(active).map(|prefix| prefix.join("lib"));
     prefixes
@@ -95,13 +127,19 @@ pub(crate) static CLIENT: LazyLock<Option<(PathBuf, Release)>> = LazyLock::new(|
 pub(crate) static SERVES_2025_3: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn ensure_served() -> Result {
-    let Some((libsycl, release)) = &*CLIENT else { return Ok(()) };
+    let Some((libsycl, release)) = &*CLIENT else {
+        return Ok(());
+    };
     let advice = match (release, SERVES_2025_3.load(Relaxed)) {
         // 2026.2's libsycl has its own loader, so the caller is something else.
-        (Release::V2026_2, _) | (Release::V2025_3, true) | (Release::V2026_0 | Release::V2026_1, false) => {
+        (Release::V2026_2, _)
+        | (Release::V2025_3, true)
+        | (Release::V2026_0 | Release::V2026_1, false) => {
             return Ok(());
         }
-        (Release::Unserved, _) => "use the libur_loader.so.0 that came with it, or oneAPI 2025.3 or later",
+        (Release::Unserved, _) => {
+            "use the libur_loader.so.0 that came with it, or oneAPI 2025.3 or later"
+        }
         (Release::V2025_3, _) => {
             "use lib/oneapi-2025.3/libur_loader.so.0, or start the program with `urrun --`"
         }

@@ -35,7 +35,12 @@ pub struct Position {
     pub parts: Vec<u32>,
 }
 
-const EVERYTHING: Filter = Filter { discards: false, backend: None, root: None, parts: Vec::new() };
+const EVERYTHING: Filter = Filter {
+    discards: false,
+    backend: None,
+    root: None,
+    parts: Vec::new(),
+};
 
 impl Selector {
     /// `None` if the variable is unset or has no terms.
@@ -46,7 +51,8 @@ impl Selector {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut filters = Vec::new();
         for term in parts(text, &[';']) {
-            parse_term(term, &mut filters).map_err(|problem| format!("in the term {term:?}, {problem}"))?;
+            parse_term(term, &mut filters)
+                .map_err(|problem| format!("in the term {term:?}, {problem}"))?;
         }
         if !filters.is_empty() && filters.iter().all(|filter| filter.discards) {
             filters.push(EVERYTHING);
@@ -70,9 +76,13 @@ impl Selector {
     }
 
     pub fn may_select(&self, backend: ur_backend_t) -> bool {
-        let filters = || self.0.iter().filter(|filter| filter.backend.is_none_or(|named| named == backend));
-        let drops_roots =
-            filters().any(|filter| filter.discards && filter.root.is_none() && filter.parts.is_empty());
+        let filters = || {
+            self.0
+                .iter()
+                .filter(|filter| filter.backend.is_none_or(|named| named == backend))
+        };
+        let drops_roots = filters()
+            .any(|filter| filter.discards && filter.root.is_none() && filter.parts.is_empty());
         filters().any(|filter| !(filter.discards || drops_roots && filter.parts.is_empty()))
     }
 }
@@ -80,9 +90,9 @@ impl Selector {
 impl Filter {
     fn covers(&self, device: &Position) -> bool {
         self.backend.is_none_or(|backend| backend == device.backend)
-            && self
-                .root
-                .is_none_or(|root| root == Root::Index(device.index) || root == Root::Type(device.kind))
+            && self.root.is_none_or(|root| {
+                root == Root::Index(device.index) || root == Root::Type(device.kind)
+            })
             && self
                 .parts
                 .iter()
@@ -92,15 +102,26 @@ impl Filter {
 }
 
 fn parse_term(term: &str, filters: &mut Vec<Filter>) -> Result<(), String> {
-    let (discards, term) = term.strip_prefix('!').map_or((false, term), |rest| (true, rest));
-    let (backend, devices) =
-        term.split_once(':').ok_or("a colon is missing: write BACKEND:DEVICES, such as cuda:* or *:gpu")?;
+    let (discards, term) = term
+        .strip_prefix('!')
+        .map_or((false, term), |rest| (true, rest));
+    let (backend, devices) = term
+        .split_once(':')
+        .ok_or("a colon is missing: write BACKEND:DEVICES, such as cuda:* or *:gpu")?;
     if devices.contains(':') {
-        return Err("there is a second colon: put `;` between terms and `,` between devices".into());
+        return Err(
+            "there is a second colon: put `;` between terms and `,` between devices".into(),
+        );
     }
-    let labels: Vec<_> = ur_backend_t::KNOWN[1..].iter().map(|backend| (backend.label(), *backend)).collect();
-    let names: Vec<_> =
-        labels.iter().map(|(label, backend)| (label.as_str(), Some(*backend))).chain([("*", None)]).collect();
+    let labels: Vec<_> = ur_backend_t::KNOWN[1..]
+        .iter()
+        .map(|backend| (backend.label(), *backend))
+        .collect();
+    let names: Vec<_> = labels
+        .iter()
+        .map(|(label, backend)| (label.as_str(), Some(*backend)))
+        .chain([("*", None)])
+        .collect();
     let backend = choose(&backend.replace('-', "_"), &names)?;
     let before = filters.len();
     for device in parts(devices, &[',']) {
@@ -110,13 +131,26 @@ fn parse_term(term: &str, filters: &mut Vec<Filter>) -> Result<(), String> {
         if parts.len() > 2 {
             return Err(format!("{device:?} goes deeper than a sub-sub-device"));
         }
-        filters.push(Filter { discards, backend, root, parts });
+        filters.push(Filter {
+            discards,
+            backend,
+            root,
+            parts,
+        });
     }
-    if filters.len() == before { Err("no device follows the colon: write * for all".into()) } else { Ok(()) }
+    if filters.len() == before {
+        Err("no device follows the colon: write * for all".into())
+    } else {
+        Ok(())
+    }
 }
 
 fn parse_root(text: &str) -> Result<Option<Root>, String> {
-    let types = [("cpu", UR_DEVICE_TYPE_CPU), ("gpu", UR_DEVICE_TYPE_GPU), ("fpga", UR_DEVICE_TYPE_FPGA)];
+    let types = [
+        ("cpu", UR_DEVICE_TYPE_CPU),
+        ("gpu", UR_DEVICE_TYPE_GPU),
+        ("fpga", UR_DEVICE_TYPE_FPGA),
+    ];
     match parse_part(text) {
         Ok(index) => Ok(index.map(Root::Index)),
         Err(_) => choose(text, &types)
@@ -129,7 +163,9 @@ fn parse_part(text: &str) -> Result<Option<u32>, String> {
     if text == "*" {
         Ok(None)
     } else {
-        text.parse().map(Some).map_err(|_| format!("{text:?} is not * or an index"))
+        text.parse()
+            .map(Some)
+            .map_err(|_| format!("{text:?} is not * or an index"))
     }
 }
 
@@ -139,8 +175,12 @@ mod tests {
 
     /// Which of two OpenCL devices, a CUDA GPU and its two parts the selector picks.
     fn picks(text: &str) -> Vec<usize> {
-        let at =
-            |backend, kind, index, parts: &[u32]| Position { backend, kind, index, parts: parts.to_vec() };
+        let at = |backend, kind, index, parts: &[u32]| Position {
+            backend,
+            kind,
+            index,
+            parts: parts.to_vec(),
+        };
         let devices = [
             at(UR_BACKEND_OPENCL, UR_DEVICE_TYPE_CPU, 0, &[]),
             at(UR_BACKEND_OPENCL, UR_DEVICE_TYPE_GPU, 1, &[]),
@@ -149,7 +189,9 @@ mod tests {
             at(UR_BACKEND_CUDA, UR_DEVICE_TYPE_GPU, 0, &[1, 0]),
         ];
         let selector = Selector::parse(text).unwrap();
-        (0..devices.len()).filter(|&index| selector.selects(&devices[index])).collect()
+        (0..devices.len())
+            .filter(|&index| selector.selects(&devices[index]))
+            .collect()
     }
 
     #[test]
@@ -168,7 +210,10 @@ mod tests {
     #[test]
     fn back_ends_without_a_chance_are_known() {
         let may = |text| Selector::parse(text).unwrap().may_select(UR_BACKEND_CUDA);
-        assert_eq!(["cuda:0", "*:cpu", "!opencl:*", "cuda:*.*;!cuda:*"].map(may), [true; 4]);
+        assert_eq!(
+            ["cuda:0", "*:cpu", "!opencl:*", "cuda:*.*;!cuda:*"].map(may),
+            [true; 4]
+        );
         assert_eq!(["opencl:*", "!cuda:*", "*:*;!cuda:*"].map(may), [false; 3]);
     }
 
@@ -184,7 +229,10 @@ mod tests {
             ("cuda:-1", "cuda:-1", "index"),
         ] {
             let message = Selector::parse(text).unwrap_err();
-            assert!(message.contains(&format!("{term:?}")) && message.contains(hint), "{message}");
+            assert!(
+                message.contains(&format!("{term:?}")) && message.contains(hint),
+                "{message}"
+            );
         }
     }
 
@@ -213,8 +261,16 @@ mod tests {
         for _ in 0..500 {
             let mut typed = String::new();
             for token in tokens {
-                let repeats = if matches!(token, "," | ";") { random.usize(1..3) } else { 1 };
-                typed += &if random.bool() { token.to_uppercase() } else { token.repeat(repeats) };
+                let repeats = if matches!(token, "," | ";") {
+                    random.usize(1..3)
+                } else {
+                    1
+                };
+                typed += &if random.bool() {
+                    token.to_uppercase()
+                } else {
+                    token.repeat(repeats)
+                };
                 typed += &" ".repeat(random.usize(..3));
             }
             let quote = random.choice(["", "'", "\""]).unwrap();

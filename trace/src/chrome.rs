@@ -32,30 +32,47 @@ fn microseconds(nanoseconds: u64) -> String {
 
 impl Timeline {
     pub fn new(origin_ns: u64) -> Self {
-        Self { origin_ns, named: Default::default() }
+        Self {
+            origin_ns,
+            named: Default::default(),
+        }
     }
 
     pub fn events(&self, record: &Record) -> String {
         // Ranks on different machines may have the same process id.
-        let process = record.rank.map_or(record.process, |rank| label((rank, record.process)));
-        let track = record.queue.as_ref().map_or(record.thread, |queue| label((process, queue, record.lane)));
+        let process = record
+            .rank
+            .map_or(record.process, |rank| label((rank, record.process)));
+        let track = record
+            .queue
+            .as_ref()
+            .map_or(record.thread, |queue| label((process, queue, record.lane)));
         let start = microseconds(record.time_ns.saturating_sub(self.origin_ns));
         let place = format!(r#""pid":{process},"tid":{track},"ts":{start}"#);
-        let mut lines =
-            if record.kind == Kind::Unfinished { String::new() } else { self.names(record, process, track) };
+        let mut lines = if record.kind == Kind::Unfinished {
+            String::new()
+        } else {
+            self.names(record, process, track)
+        };
         let phase = match record.kind {
             Kind::Unfinished => r#""ph":"B""#.into(),
             _ => format!(r#""ph":"X","dur":{}"#, microseconds(record.duration_ns)),
         };
-        let (name, category) =
-            (json!(record.name.as_deref().unwrap_or(&record.function)), json!(record.kind));
+        let (name, category) = (
+            json!(record.name.as_deref().unwrap_or(&record.function)),
+            json!(record.kind),
+        );
         lines += &format!(
             ",{{{phase},\"name\":{name},\"cat\":{category},{place},\"args\":{}}}\n",
             record.to_json()
         );
         if let Some(flow) = record.flow {
             let (phase, id) = (
-                if record.kind.is_on_device() { r#""f","bp":"e""# } else { r#""s""# },
+                if record.kind.is_on_device() {
+                    r#""f","bp":"e""#
+                } else {
+                    r#""s""#
+                },
                 u64::from(process) << 32 ^ flow,
             );
             lines += &format!(
@@ -74,8 +91,11 @@ impl Timeline {
         if !named.insert((process, track)) {
             return String::new();
         }
-        let of_process =
-            record.rank.map_or(format!("process {}", record.process), |rank| format!("rank {rank}"));
+        let of_process = record
+            .rank
+            .map_or(format!("process {}", record.process), |rank| {
+                format!("rank {rank}")
+            });
         let of_track = match (&record.queue, record.lane) {
             (None, _) => format!("thread {}", record.thread),
             (Some(queue), Some(lane @ 1..)) => format!("{queue}, lane {}", u64::from(lane) + 1),
@@ -87,6 +107,8 @@ impl Timeline {
                 json!({"ph": "M", "name": what, "pid": process, "tid": track, "args": {"name": name}})
             )
         };
-        [("process_name", of_process), ("thread_name", of_track)].map(event).concat()
+        [("process_name", of_process), ("thread_name", of_track)]
+            .map(event)
+            .concat()
     }
 }

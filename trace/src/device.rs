@@ -92,7 +92,11 @@ pub struct Timer {
 
 impl Timer {
     pub fn new(calls: &'static Calls, emit: fn(&Record)) -> Self {
-        Self { calls, emit, state: Mutex::default() }
+        Self {
+            calls,
+            emit,
+            state: Mutex::default(),
+        }
     }
 
     /// Makes the call with `run`, which sets the link's span, after changing `call` as timing needs.
@@ -110,7 +114,13 @@ impl Timer {
         if id == urQueueCreate::ID {
             return self.create_queue(call, run);
         }
-        if [urQueueRelease::ID, urContextRelease::ID, urLoaderTearDown::ID].contains(&id) {
+        if [
+            urQueueRelease::ID,
+            urContextRelease::ID,
+            urLoaderTearDown::ID,
+        ]
+        .contains(&id)
+        {
             self.collect(None);
         }
         let queue = call.get::<ur_queue_handle_t>("hQueue").unwrap_or_default();
@@ -118,17 +128,31 @@ impl Timer {
             && self.state.lock().tracks.contains_key(&queue.0.addr())
             && value(query!(
                 self.calls,
-                urQueueGetInfo { hQueue: queue, propName: UR_QUEUE_INFO_REFERENCE_COUNT }
+                urQueueGetInfo {
+                    hQueue: queue,
+                    propName: UR_QUEUE_INFO_REFERENCE_COUNT
+                }
             )) == Ok(1u32);
         if is_last {
-            self.state.lock().tracks.entry(queue.0.addr()).and_modify(|track| track.is_released = true);
+            self.state
+                .lock()
+                .tracks
+                .entry(queue.0.addr())
+                .and_modify(|track| track.is_released = true);
         }
         let result = run();
         if result == UR_RESULT_SUCCESS
             && id == urQueueGetInfo::ID
             && call.get("propName") == Some(UR_QUEUE_INFO_FLAGS)
-            && self.state.lock().tracks.get(&queue.0.addr()).is_some_and(|track| track.hides_profiling)
-            && let Some(flags) = call.get::<*mut u32>("pPropValue").and_then(|flags| flags.as_mut())
+            && self
+                .state
+                .lock()
+                .tracks
+                .get(&queue.0.addr())
+                .is_some_and(|track| track.hides_profiling)
+            && let Some(flags) = call
+                .get::<*mut u32>("pPropValue")
+                .and_then(|flags| flags.as_mut())
         {
             *flags &= !UR_QUEUE_FLAG_PROFILING_ENABLE.0;
         }
@@ -136,9 +160,17 @@ impl Timer {
     }
 
     unsafe fn create_queue(&self, call: Arguments, run: &dyn Fn() -> ur_result_t) -> ur_result_t {
-        let given = call.get::<*const ur_queue_properties_t>("pProperties").unwrap_or_default();
-        let asked = given.as_ref().copied().unwrap_or(ur_queue_properties_t::empty());
-        let profiled = ur_queue_properties_t { flags: asked.flags | UR_QUEUE_FLAG_PROFILING_ENABLE, ..asked };
+        let given = call
+            .get::<*const ur_queue_properties_t>("pProperties")
+            .unwrap_or_default();
+        let asked = given
+            .as_ref()
+            .copied()
+            .unwrap_or(ur_queue_properties_t::empty());
+        let profiled = ur_queue_properties_t {
+            flags: asked.flags | UR_QUEUE_FLAG_PROFILING_ENABLE,
+            ..asked
+        };
         let changed = &raw const profiled;
         call.set("pProperties", changed);
         let mut result = run();
@@ -146,9 +178,13 @@ impl Timer {
         if result != UR_RESULT_SUCCESS {
             result = run();
         }
-        if let (UR_RESULT_SUCCESS, Some(queue)) = (result, call.get::<*const ur_queue_handle_t>("phQueue")) {
+        if let (UR_RESULT_SUCCESS, Some(queue)) =
+            (result, call.get::<*const ur_queue_handle_t>("phQueue"))
+        {
             let hides_profiling = asked.flags != profiled.flags;
-            self.with_track(*queue, true, |track| track.hides_profiling = hides_profiling);
+            self.with_track(*queue, true, |track| {
+                track.hides_profiling = hides_profiling
+            });
         }
         result
     }
@@ -162,11 +198,22 @@ impl Timer {
         let state = &mut *self.state.lock();
         let track = state.tracks.entry(hQueue.0.addr()).or_default();
         if is_new || track.name.is_empty() {
-            let hDevice =
-                value(query!(self.calls, urQueueGetInfo { hQueue, propName: UR_QUEUE_INFO_DEVICE }))
-                    .unwrap_or_default();
-            let device = text(query!(self.calls, urDeviceGetInfo { hDevice, propName: UR_DEVICE_INFO_NAME }))
-                .unwrap_or_default();
+            let hDevice = value(query!(
+                self.calls,
+                urQueueGetInfo {
+                    hQueue,
+                    propName: UR_QUEUE_INFO_DEVICE
+                }
+            ))
+            .unwrap_or_default();
+            let device = text(query!(
+                self.calls,
+                urDeviceGetInfo {
+                    hDevice,
+                    propName: UR_DEVICE_INFO_NAME
+                }
+            ))
+            .unwrap_or_default();
             state.queues_made += 1;
             *track = Track {
                 name: format!("queue {} on {}", state.queues_made, device.trim()),
@@ -180,28 +227,55 @@ impl Timer {
     /// What a call puts on the device, if it is worth timing.
     unsafe fn work(&self, call: Arguments, record: &Record) -> Option<Record> {
         let function = call.function.name.strip_prefix("urEnqueue")?;
-        let kinds = [("KernelLaunch", Kind::Kernel), ("CommandBuffer", Kind::Commands), ("Fill", Kind::Fill)];
+        let kinds = [
+            ("KernelLaunch", Kind::Kernel),
+            ("CommandBuffer", Kind::Commands),
+            ("Fill", Kind::Fill),
+        ];
         let copies = ["Memcpy", "Read", "Write", "Copy"].map(|part| (part, Kind::Copy));
-        let kind = kinds.into_iter().chain(copies).find(|(part, _)| function.contains(part))?.1;
+        let kind = kinds
+            .into_iter()
+            .chain(copies)
+            .find(|(part, _)| function.contains(part))?
+            .1;
         let number = |name| call.get::<u64>(name);
-        let region = call.get::<ur_rect_region_t>("region").filter(|_| !function.contains("Image"));
-        let bytes = number("size")
-            .or(number("count"))
-            .or(number("width").zip(number("height")).map(|(x, y)| x.saturating_mul(y)));
-        let bytes = bytes
-            .or(region.map(|region| region.width.saturating_mul(region.height).saturating_mul(region.depth)));
-        Some(Record { kind, bytes, ..record.clone() })
+        let region = call
+            .get::<ur_rect_region_t>("region")
+            .filter(|_| !function.contains("Image"));
+        let bytes = number("size").or(number("count")).or(number("width")
+            .zip(number("height"))
+            .map(|(x, y)| x.saturating_mul(y)));
+        let bytes = bytes.or(region.map(|region| {
+            region
+                .width
+                .saturating_mul(region.height)
+                .saturating_mul(region.depth)
+        }));
+        Some(Record {
+            kind,
+            bytes,
+            ..record.clone()
+        })
     }
 
     unsafe fn name(&self, call: Arguments, hQueue: ur_queue_handle_t, kind: Kind) -> String {
         let side = |pointer| {
-            let hContext =
-                value(query!(self.calls, urQueueGetInfo { hQueue, propName: UR_QUEUE_INFO_CONTEXT }))
-                    .unwrap_or_default();
+            let hContext = value(query!(
+                self.calls,
+                urQueueGetInfo {
+                    hQueue,
+                    propName: UR_QUEUE_INFO_CONTEXT
+                }
+            ))
+            .unwrap_or_default();
             let kind = call.get(pointer).map(|pMem| {
                 value(query!(
                     self.calls,
-                    urUSMGetMemAllocInfo { hContext, pMem, propName: UR_USM_ALLOC_INFO_TYPE }
+                    urUSMGetMemAllocInfo {
+                        hContext,
+                        pMem,
+                        propName: UR_USM_ALLOC_INFO_TYPE
+                    }
                 ))
             });
             match kind {
@@ -214,7 +288,10 @@ impl Timer {
             (_, Some(hKernel)) => {
                 let name = text(query!(
                     self.calls,
-                    urKernelGetInfo { hKernel, propName: UR_KERNEL_INFO_FUNCTION_NAME }
+                    urKernelGetInfo {
+                        hKernel,
+                        propName: UR_KERNEL_INFO_FUNCTION_NAME
+                    }
                 ))
                 .unwrap_or_default();
                 crate::demangle(&name).unwrap_or(name)
@@ -232,8 +309,11 @@ impl Timer {
         link: &Link,
         run: &dyn Fn() -> ur_result_t,
     ) -> ur_result_t {
-        let (given, mut own) =
-            (call.get::<*mut ur_event_handle_t>("phEvent").unwrap_or(null_mut()), Default::default());
+        let (given, mut own) = (
+            call.get::<*mut ur_event_handle_t>("phEvent")
+                .unwrap_or(null_mut()),
+            Default::default(),
+        );
         let place = if given.is_null() { &raw mut own } else { given };
         call.set("phEvent", place);
         let result = run();
@@ -257,7 +337,8 @@ impl Timer {
         let id = work.flow;
         if self
             .with_track(queue, false, |track| {
-                (track.waiting.len() < MOST_WAITING).then(|| track.waiting.push_back(Waiting { event, work }))
+                (track.waiting.len() < MOST_WAITING)
+                    .then(|| track.waiting.push_back(Waiting { event, work }))
             })
             .is_some()
         {
@@ -286,17 +367,24 @@ impl Timer {
     /// Emits the work that is complete, of one queue or of all.
     pub unsafe fn collect(&self, queue: Option<ur_queue_handle_t>) {
         let (mut done, mut state) = (Vec::new(), self.state.lock());
-        for (_, track) in
-            state.tracks.range_mut(queue.map_or(0..=usize::MAX, |queue| queue.0.addr()..=queue.0.addr()))
+        for (_, track) in state
+            .tracks
+            .range_mut(queue.map_or(0..=usize::MAX, |queue| queue.0.addr()..=queue.0.addr()))
         {
-            while let Some(Waiting { event, work }) =
-                track.waiting.pop_front_if(|first| self.is_over(first.event))
+            while let Some(Waiting { event, work }) = track
+                .waiting
+                .pop_front_if(|first| self.is_over(first.event))
             {
-                done.push((event, self.times(event).map(|times| track.place(work, times))));
+                done.push((
+                    event,
+                    self.times(event).map(|times| track.place(work, times)),
+                ));
             }
         }
         if queue.is_none() {
-            state.tracks.retain(|_, track| !track.is_released || !track.waiting.is_empty());
+            state
+                .tracks
+                .retain(|_, track| !track.is_released || !track.waiting.is_empty());
         }
         // The last release of an event may run the program's own deleters.
         drop(state);
@@ -309,9 +397,15 @@ impl Timer {
     unsafe fn is_over(&self, hEvent: ur_event_handle_t) -> bool {
         let status = value(query!(
             self.calls,
-            urEventGetInfo { hEvent, propName: UR_EVENT_INFO_COMMAND_EXECUTION_STATUS }
+            urEventGetInfo {
+                hEvent,
+                propName: UR_EVENT_INFO_COMMAND_EXECUTION_STATUS
+            }
         ));
-        matches!(status, Err(_) | Ok(UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR))
+        matches!(
+            status,
+            Err(_) | Ok(UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR)
+        )
     }
 
     /// When it was queued, started and ended.
@@ -321,8 +415,13 @@ impl Timer {
             UR_PROFILING_INFO_COMMAND_START,
             UR_PROFILING_INFO_COMMAND_END,
         ];
-        let [queued, start, end] = moments
-            .map(|propName| value(query!(self.calls, urEventGetProfilingInfo { hEvent, propName })).ok());
+        let [queued, start, end] = moments.map(|propName| {
+            value(query!(
+                self.calls,
+                urEventGetProfilingInfo { hEvent, propName }
+            ))
+            .ok()
+        });
         Some([queued?, start?, end?])
     }
 }
@@ -331,15 +430,29 @@ impl Track {
     fn place(&mut self, work: Record, [queued, start, end]: [u64; 3]) -> Record {
         let [earliest, latest] =
             [work.time_ns, work.end_ns()].map(|time| i128::from(time) - i128::from(queued));
-        self.offset = if self.lanes.is_empty() { earliest } else { self.offset.clamp(earliest, latest) };
+        self.offset = if self.lanes.is_empty() {
+            earliest
+        } else {
+            self.offset.clamp(earliest, latest)
+        };
         let mut time_ns = ((i128::from(start) + self.offset) as u64).max(work.time_ns);
-        let lane = self.lanes.iter().position(|&free| free <= time_ns + JITTER_NS).unwrap_or_else(|| {
-            self.lanes.push(0);
-            self.lanes.len() - 1
-        });
+        let lane = self
+            .lanes
+            .iter()
+            .position(|&free| free <= time_ns + JITTER_NS)
+            .unwrap_or_else(|| {
+                self.lanes.push(0);
+                self.lanes.len() - 1
+            });
         let duration_ns = end.saturating_sub(start);
         time_ns = time_ns.max(self.lanes[lane]);
         self.lanes[lane] = time_ns + duration_ns;
-        Record { time_ns, duration_ns, queue: Some(self.name.clone()), lane: Some(lane as u32), ..work }
+        Record {
+            time_ns,
+            duration_ns,
+            queue: Some(self.name.clone()),
+            lane: Some(lane as u32),
+            ..work
+        }
     }
 }

@@ -12,7 +12,10 @@ pub struct Filter {
 
 impl Default for Filter {
     fn default() -> Self {
-        Self { functions: [true; ID_LIMIT], failures_only: false }
+        Self {
+            functions: [true; ID_LIMIT],
+            failures_only: false,
+        }
     }
 }
 
@@ -21,13 +24,16 @@ impl Filter {
         let (mut filter, mut wanted, mut unwanted) = (Self::default(), Vec::new(), Vec::new());
         for term in parts(&text.replace("! ", "!"), &[',', ';', ' ']) {
             match term.strip_prefix(['!', '-']) {
-                _ if ["failures", "errors"].contains(&&*term.to_lowercase()) => filter.failures_only = true,
+                _ if ["failures", "errors"].contains(&&*term.to_lowercase()) => {
+                    filter.failures_only = true
+                }
                 Some(pattern) => unwanted.extend(matching(clean(pattern))?),
                 None => wanted.extend(matching(term)?),
             }
         }
-        filter.functions =
-            std::array::from_fn(|id| (wanted.is_empty() || wanted.contains(&id)) && !unwanted.contains(&id));
+        filter.functions = std::array::from_fn(|id| {
+            (wanted.is_empty() || wanted.contains(&id)) && !unwanted.contains(&id)
+        });
         Ok(filter)
     }
 
@@ -44,10 +50,18 @@ fn matching(pattern: &str) -> Result<Vec<usize>, String> {
     // No name repeats a letter at will, so a star means the same in a glob and in a regular expression.
     let expression = pattern.replace(".*", "*").replace('*', ".*");
     for expression in [format!("^(?:{expression})$"), expression] {
-        let regex = RegexBuilder::new(&expression).case_insensitive(true).build();
-        let regex = regex.map_err(|error| format!("{pattern:?} is no pattern ({error}); {ADVICE}"))?;
-        let found = FUNCTIONS.iter().filter(|function| regex.is_match(function.name));
-        if let ids @ [_, ..] = &found.map(|function| function.id.0 as usize).collect::<Vec<_>>()[..] {
+        let regex = RegexBuilder::new(&expression)
+            .case_insensitive(true)
+            .build();
+        let regex =
+            regex.map_err(|error| format!("{pattern:?} is no pattern ({error}); {ADVICE}"))?;
+        let found = FUNCTIONS
+            .iter()
+            .filter(|function| regex.is_match(function.name));
+        if let ids @ [_, ..] = &found
+            .map(|function| function.id.0 as usize)
+            .collect::<Vec<_>>()[..]
+        {
             return Ok(ids.into());
         }
     }
@@ -60,7 +74,11 @@ mod tests {
 
     fn names(text: &str) -> Vec<&'static str> {
         let filter = Filter::parse(text).unwrap();
-        FUNCTIONS.iter().filter(|function| filter.has(function)).map(|function| function.name).collect()
+        FUNCTIONS
+            .iter()
+            .filter(|function| filter.has(function))
+            .map(|function| function.name)
+            .collect()
     }
 
     #[test]
@@ -77,12 +95,22 @@ mod tests {
         }
         assert_eq!(names("urQueueF*, ! *Flush"), ["urQueueFinish"]);
         assert_eq!(names("!urQueueFlush").len(), FUNCTIONS.len() - 1);
-        assert_eq!(Filter::parse("Failures").unwrap(), Filter { failures_only: true, ..Filter::default() });
+        assert_eq!(
+            Filter::parse("Failures").unwrap(),
+            Filter {
+                failures_only: true,
+                ..Filter::default()
+            }
+        );
     }
 
     #[test]
     fn a_mistake_is_named() {
-        assert!(Filter::parse("urQueue*,urQeueu*").unwrap_err().contains("\"urQeueu*\" matches no function"));
+        assert!(
+            Filter::parse("urQueue*,urQeueu*")
+                .unwrap_err()
+                .contains("\"urQeueu*\" matches no function")
+        );
         assert!(Filter::parse("ur(").unwrap_err().contains("is no pattern"));
     }
 }

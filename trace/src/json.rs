@@ -19,13 +19,18 @@ impl Printer for Json {
             Value::Unsigned(number) => json!(number),
             Value::Signed(number) => json!(number),
             Value::Float(number) => json!(number),
-            Value::Enum(number, names) => (names.name)(number).map_or(json!(number), |name| json!(name)),
+            Value::Enum(number, names) => {
+                (names.name)(number).map_or(json!(number), |name| json!(name))
+            }
             Value::Flags(bits, names) => flag_names(bits, names)
                 .map(|flag| flag.map_or_else(|bits| json!(bits), |name| json!(name)))
                 .collect(),
             Value::String(bytes, cut) => json!(mark(String::from_utf8_lossy(bytes).into(), cut)),
             Value::Bytes(bytes, cut) => {
-                json!(mark(bytes.iter().map(|byte| format!("{byte:02x}")).collect(), cut))
+                json!(mark(
+                    bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+                    cut
+                ))
             }
         };
         let _ = write!(self.0, "{value}");
@@ -33,7 +38,9 @@ impl Printer for Json {
 
     fn open(&mut self, group: Group) {
         let _ = match group {
-            Group::Pointee { address, .. } => write!(self.0, r#"{{"address":"{address:#x}","value":"#),
+            Group::Pointee { address, .. } => {
+                write!(self.0, r#"{{"address":"{address:#x}","value":"#)
+            }
             Group::List(_) => self.0.write_char('['),
             _ => self.0.write_char('{'),
         };

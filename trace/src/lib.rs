@@ -25,7 +25,11 @@ pub use tracer::{Untraced, enable_layer, is_off, keep_watching, observe};
 
 /// A kernel's name as its author wrote it, if it is mangled.
 pub fn demangle(name: &str) -> Option<String> {
-    let plain = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"))?.demangle().ok()?;
+    let plain = cpp_demangle::Symbol::new(name)
+        .ok()
+        .filter(|_| name.starts_with("_Z"))?
+        .demangle()
+        .ok()?;
     // A SYCL kernel goes by the type information name of its class.
     Some(plain.trim_start_matches("typeinfo name for ").into())
 }

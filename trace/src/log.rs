@@ -32,7 +32,10 @@ const LEVELS: &[(&str, ur_logger_level_t)] = &[
 ];
 
 impl Log {
-    const UNSET: Self = Self { level: None, destination: Destination::Stderr };
+    const UNSET: Self = Self {
+        level: None,
+        destination: Destination::Stderr,
+    };
 
     pub fn of(component: &str) -> Self {
         read(&format!("UR_LOG_{}", component.to_uppercase()), Self::parse).unwrap_or(Self::UNSET)
@@ -46,7 +49,10 @@ impl Log {
         let mut log = Self::UNSET;
         for part in parts(text, &[';']) {
             let (key, value) = part.split_once([':', '=']).unwrap_or((part, ""));
-            match choose(key, &["level", "flush", "output", "fileline"].map(|key| (key, key)))? {
+            match choose(
+                key,
+                &["level", "flush", "output", "fileline"].map(|key| (key, key)),
+            )? {
                 "level" => log.level = Some(choose(value, LEVELS)?),
                 // Every line is written at once, so there is nothing left to flush.
                 "flush" => _ = choose(value, LEVELS)?,
@@ -62,7 +68,9 @@ impl Log {
         match choose(kind, &["stdout", "stderr", "file"].map(|kind| (kind, kind)))? {
             "stdout" => Ok(Destination::Stdout),
             "stderr" => Ok(Destination::Stderr),
-            _ if clean(path).is_empty() => Err("a file needs a path, as in `output:file,ur.log`".into()),
+            _ if clean(path).is_empty() => {
+                Err("a file needs a path, as in `output:file,ur.log`".into())
+            }
             _ => Ok(Destination::File(clean(path).into())),
         }
     }
@@ -90,12 +98,21 @@ pub fn write(level: ur_logger_level_t, component: &str, message: &str) {
         let output = Output::open(&log.destination);
         Arc::new((log, output))
     };
-    let opened = Arc::clone(COMPONENTS.lock().entry(component.clone()).or_insert_with_key(open));
+    let opened = Arc::clone(
+        COMPONENTS
+            .lock()
+            .entry(component.clone())
+            .or_insert_with_key(open),
+    );
     if level.0 >= opened.0.effective_level().0 {
         let label = ["DEBUG", "INFO", "WARNING", "ERROR"][level.0.min(3) as usize];
         let mut line = format!("<{component}>[{label}]: ");
         for c in message.chars() {
-            if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) }
+            if c.is_control() {
+                line.extend(c.escape_default())
+            } else {
+                line.push(c)
+            }
         }
         line.push('\n');
         // What `UR_TRACE` asked for goes where the trace goes. A warning must be seen.
@@ -162,19 +179,35 @@ mod tests {
         let clean = Log::parse("level:info;output:file,My Log.txt;flush:info").unwrap();
         assert_eq!(
             clean,
-            Log { level: Some(UR_LOGGER_LEVEL_INFO), destination: Destination::File("My Log.txt".into()) }
+            Log {
+                level: Some(UR_LOGGER_LEVEL_INFO),
+                destination: Destination::File("My Log.txt".into())
+            }
         );
-        for typed in
-            [" Level : INFO ;; Output: File, 'My Log.txt' ;", "output=file:My Log.txt;level=\"info\""]
-        {
+        for typed in [
+            " Level : INFO ;; Output: File, 'My Log.txt' ;",
+            "output=file:My Log.txt;level=\"info\"",
+        ] {
             assert_eq!(Log::parse(typed).unwrap(), clean, "{typed}");
         }
     }
 
     #[test]
     fn a_mistake_lists_what_is_valid() {
-        assert!(Log::parse("level:loud").unwrap_err().contains("debug, info, warning"));
-        assert!(Log::parse("info").unwrap_err().contains("level, flush, output"));
-        assert!(Log::parse("output:file").unwrap_err().contains("needs a path"));
+        assert!(
+            Log::parse("level:loud")
+                .unwrap_err()
+                .contains("debug, info, warning")
+        );
+        assert!(
+            Log::parse("info")
+                .unwrap_err()
+                .contains("level, flush, output")
+        );
+        assert!(
+            Log::parse("output:file")
+                .unwrap_err()
+                .contains("needs a path")
+        );
     }
 }

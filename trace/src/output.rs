@@ -46,27 +46,37 @@ impl Output {
     }
 
     pub fn new(file: File) -> Self {
-        let is_pipe =
-            file.metadata().is_ok_and(|about| about.file_type().is_fifo() || about.file_type().is_socket());
-        Self { file: ManuallyDrop::new(file), is_pipe, failed: AtomicBool::new(false) }
+        let is_pipe = file
+            .metadata()
+            .is_ok_and(|about| about.file_type().is_fifo() || about.file_type().is_socket());
+        Self {
+            file: ManuallyDrop::new(file),
+            is_pipe,
+            failed: AtomicBool::new(false),
+        }
     }
 
     /// After the first failure there is one warning, and later lines are dropped.
     pub fn write(&self, line: &[u8]) {
         if !self.failed.load(Relaxed) {
-            self.try_write(line).unwrap_or_else(|error| self.give_up(&error));
+            self.try_write(line)
+                .unwrap_or_else(|error| self.give_up(&error));
         }
     }
 
     pub fn give_up(&self, error: &io::Error) {
         if !self.failed.swap(true, Relaxed) {
-            warn(&format!("cannot write the trace or log: {error}; the program goes on without it"));
+            warn(&format!(
+                "cannot write the trace or log: {error}; the program goes on without it"
+            ));
         }
     }
 
     pub fn try_write(&self, line: &[u8]) -> io::Result<()> {
         // The wait is bounded because the holder may be a thread that a fork left behind.
-        let _turn = self.is_pipe.then(|| PIPE_TURN.try_lock_for(std::time::Duration::from_secs(1)));
+        let _turn = self
+            .is_pipe
+            .then(|| PIPE_TURN.try_lock_for(std::time::Duration::from_secs(1)));
         harmlessly(|| (&*self.file).write_all(line))
     }
 }
@@ -98,7 +108,9 @@ pub fn signals(numbers: &[i32]) -> libc::sigset_t {
     // SAFETY: all zeroes is the empty set.
     unsafe {
         let mut set = zeroed();
-        numbers.iter().for_each(|&number| _ = libc::sigaddset(&mut set, number));
+        numbers
+            .iter()
+            .for_each(|&number| _ = libc::sigaddset(&mut set, number));
         set
     }
 }
@@ -110,5 +122,6 @@ fn discard(signal: i32) {
 
 /// A message about tracing or logging itself, which therefore goes straight to stderr.
 pub fn warn(message: &str) {
-    let _ = Output::open(&Destination::Stderr).try_write(format!("<UR>[WARNING]: {message}\n").as_bytes());
+    let _ = Output::open(&Destination::Stderr)
+        .try_write(format!("<UR>[WARNING]: {message}\n").as_bytes());
 }

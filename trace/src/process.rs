@@ -70,13 +70,23 @@ pub fn thread() -> u32 {
 
 /// This process's rank under Open MPI, MPICH, Intel MPI, MVAPICH, PALS or Slurm.
 pub static RANK: LazyLock<Option<u32>> = LazyLock::new(|| {
-    ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID"]
-        .into_iter()
-        .find_map(|name| setting::get(name)?.parse().ok())
+    [
+        "OMPI_COMM_WORLD_RANK",
+        "PMIX_RANK",
+        "PMI_RANK",
+        "MV2_COMM_WORLD_RANK",
+        "PALS_RANKID",
+        "SLURM_PROCID",
+    ]
+    .into_iter()
+    .find_map(|name| setting::get(name)?.parse().ok())
 });
 
 fn clock(which: libc::clockid_t) -> u64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: the call only fills `now`.
     unsafe { libc::clock_gettime(which, &mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64

@@ -68,14 +68,21 @@ pub fn keep(call: Arguments) {
     let entry = ring.entry(number);
     entry.stamp.store(0, Relaxed);
     fence(Release);
-    entry.caller.store(u64::from(call.function.id.0) << 32 | u64::from(crate::process::thread()), Relaxed);
+    entry.caller.store(
+        u64::from(call.function.id.0) << 32 | u64::from(crate::process::thread()),
+        Relaxed,
+    );
     // SAFETY: a record is whole words, since it holds a pointer, and the call has written its output.
     unsafe {
         for (index, word) in entry.arguments[..record.size / 8].iter().enumerate() {
-            word.store(call.as_ptr().cast::<u64>().add(index).read_volatile(), Relaxed);
+            word.store(
+                call.as_ptr().cast::<u64>().add(index).read_volatile(),
+                Relaxed,
+            );
         }
         let output = record.fields.last().filter(|last| {
-            last.role.has(Role::OUT) && matches!(last.ty, Type::Pointer(Type::Handle(_) | Type::Pointer(_)))
+            last.role.has(Role::OUT)
+                && matches!(last.ty, Type::Pointer(Type::Handle(_) | Type::Pointer(_)))
         });
         entry.made.store(
             output
@@ -92,14 +99,22 @@ pub fn keep(call: Arguments) {
 pub fn take() -> Vec<u8> {
     let (ring, mut lines) = (&*RING, Vec::new());
     let end = ring.written.load(Relaxed);
-    for number in ring.printed.fetch_max(end, Relaxed).max(end.saturating_sub(SETTINGS.last as u64))..end {
+    for number in ring
+        .printed
+        .fetch_max(end, Relaxed)
+        .max(end.saturating_sub(SETTINGS.last as u64))..end
+    {
         let entry = ring.entry(number);
         let stamp = entry.stamp.load(Acquire);
         let (caller, made) = (entry.caller.load(Relaxed), entry.made.load(Relaxed));
         let arguments = entry.arguments.each_ref().map(|word| word.load(Relaxed));
         fence(Acquire);
-        let function = FUNCTIONS.iter().find(|function| u64::from(function.id.0) == caller >> 32);
-        if let Some(function) = function.filter(|_| [stamp, entry.stamp.load(Relaxed)] == [number + 1; 2]) {
+        let function = FUNCTIONS
+            .iter()
+            .find(|function| u64::from(function.id.0) == caller >> 32);
+        if let Some(function) =
+            function.filter(|_| [stamp, entry.stamp.load(Relaxed)] == [number + 1; 2])
+        {
             lines.extend(line(function, &arguments, made, caller as u32).line);
         }
     }
@@ -111,7 +126,8 @@ fn line(function: &Function, arguments: &[u64; WORDS], made: u64, thread: u32) -
     text.open_call("---> ", function.name, SETTINGS.colour);
     // SAFETY: the words are a copy of the function's record, and no pointer in it is followed.
     unsafe {
-        Walk::new(&mut text, Outputs::Unreachable).fields(function.arguments, arguments.as_ptr().cast())
+        Walk::new(&mut text, Outputs::Unreachable)
+            .fields(function.arguments, arguments.as_ptr().cast())
     };
     if made != 0 {
         text.push(" (");

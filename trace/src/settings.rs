@@ -14,7 +14,9 @@ const MOST_RECORDED: usize = 100_000;
 
 /// Reads a variable. A bad value gets a warning and counts as unset.
 pub(crate) fn read<T>(name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
-    setting::parse(name, parse).inspect_err(|problem| warn(problem)).ok()?
+    setting::parse(name, parse)
+        .inspect_err(|problem| warn(problem))
+        .ok()?
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -55,15 +57,22 @@ impl Options {
         let mut options = Self::default();
         for part in parts(text, &[',', ';']) {
             let (name, value) = part.split_once(['=', ':']).unwrap_or((part, ""));
-            let names = ["no-args", "print-begin", "profiling", "time-unit"].map(|name| (name, name));
-            let is_on = || if value.is_empty() { Ok(true) } else { setting::switch(value) };
+            let names =
+                ["no-args", "print-begin", "profiling", "time-unit"].map(|name| (name, name));
+            let is_on = || {
+                if value.is_empty() {
+                    Ok(true)
+                } else {
+                    setting::switch(value)
+                }
+            };
             match choose(&name.replace('_', "-"), &names)? {
                 "no-args" => options.no_args = is_on()?,
                 "print-begin" => options.print_begin = is_on()?,
                 "profiling" => options.profiling = is_on()?,
                 _ => {
-                    let [ns, us, ms, s] =
-                        [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)].map(|unit| (unit.0, Some(unit)));
+                    let [ns, us, ms, s] = [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)]
+                        .map(|unit| (unit.0, Some(unit)));
                     options.time_unit = choose(value, &[ns, us, ms, s, ("auto", None)])?;
                 }
             }
@@ -86,8 +95,10 @@ pub(crate) struct Settings {
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let (bits, format) =
-        (read("UR_TRACE", parse_bits), read("UR_TRACE_FORMAT", Format::parse).unwrap_or_default());
+    let (bits, format) = (
+        read("UR_TRACE", parse_bits),
+        read("UR_TRACE_FORMAT", Format::parse).unwrap_or_default(),
+    );
     let file = setting::get("UR_TRACE_FILE").filter(|file| file != "stderr");
     let file = file.map(|file| if file == "stdout" { "-".into() } else { file });
     let mut last = read("UR_TRACE_LAST", parse_last).unwrap_or(0);
@@ -98,7 +109,10 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         last = 0;
     }
     let is_set = |name| setting::get(&format!("UR_TRACE_{name}")).is_some();
-    let is_implied = last != 0 || ["FORMAT", "FILE", "FILTER", "OPTIONS"].into_iter().any(is_set);
+    let is_implied = last != 0
+        || ["FORMAT", "FILE", "FILTER", "OPTIONS"]
+            .into_iter()
+            .any(is_set);
     let is_terminal = match file.as_deref() {
         None => std::io::stderr().is_terminal(),
         Some(file) => file == "-" && std::io::stdout().is_terminal(),
@@ -120,8 +134,14 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
 });
 
 fn parse_bits(text: &str) -> Result<i32, String> {
-    let bits = text.replace(['−', '–'], "-").parse().ok().filter(|bits| (-1..=3).contains(bits));
-    bits.ok_or_else(|| format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)"))
+    let bits = text
+        .replace(['−', '–'], "-")
+        .parse()
+        .ok()
+        .filter(|bits| (-1..=3).contains(bits));
+    bits.ok_or_else(|| {
+        format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)")
+    })
 }
 
 pub fn parse_last(text: &str) -> Result<usize, String> {
@@ -135,7 +155,12 @@ pub fn check_filter(text: &str) -> Result<(), String> {
 
 /// Replaces `%p` with the process id, `%r` with the rank or 0, and `%%` with `%`.
 pub fn expand(pattern: &str) -> PathBuf {
-    let (process, rank) = (std::process::id().to_string(), RANK.unwrap_or(0).to_string());
-    let pieces = pattern.split("%%").map(|piece| piece.replace("%p", &process).replace("%r", &rank));
+    let (process, rank) = (
+        std::process::id().to_string(),
+        RANK.unwrap_or(0).to_string(),
+    );
+    let pieces = pattern
+        .split("%%")
+        .map(|piece| piece.replace("%p", &process).replace("%r", &rank));
     pieces.collect::<Vec<_>>().join("%").into()
 }

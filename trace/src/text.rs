@@ -21,7 +21,10 @@ const HEX: &[u8; 16] = b"0123456789abcdef";
 
 impl Text {
     pub fn new(quote: &'static str) -> Self {
-        Self { line: Vec::with_capacity(USUAL_BYTES), quote }
+        Self {
+            line: Vec::with_capacity(USUAL_BYTES),
+            quote,
+        }
     }
 
     #[inline(always)]
@@ -41,14 +44,18 @@ impl Text {
         let unused = (number | 1).leading_zeros() / 4;
         let first = number << (4 * unused);
         self.push("0x");
-        self.line.extend_from_slice([text((first >> 32) as u32), text(first as u32)].as_flattened());
+        self.line
+            .extend_from_slice([text((first >> 32) as u32), text(first as u32)].as_flattened());
         self.line.truncate(self.line.len() - unused as usize);
     }
 
     /// Escapes whatever could end the string, end the line or steer a terminal.
     fn string(&mut self, bytes: &[u8]) {
         self.push(self.quote);
-        if bytes.iter().all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(byte)) {
+        if bytes
+            .iter()
+            .all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(byte))
+        {
             self.line.extend_from_slice(bytes);
         } else {
             for chunk in bytes.utf8_chunks() {
@@ -74,8 +81,14 @@ impl Text {
             return self.push(") -> UR_RESULT_SUCCESS;");
         }
         self.push(") -> ");
-        let Type::Enum(names) = ur_result_t::TYPE else { return };
-        let colour = colour.then_some(if result == UR_RESULT_SUCCESS { GREEN } else { RED });
+        let Type::Enum(names) = ur_result_t::TYPE else {
+            return;
+        };
+        let colour = colour.then_some(if result == UR_RESULT_SUCCESS {
+            GREEN
+        } else {
+            RED
+        });
         self.coloured(colour, |text| text.value(Value::Enum(result.0, names)));
         self.push(";");
     }
@@ -135,8 +148,12 @@ impl Printer for Text {
             }
             Value::Bytes(bytes, cut) => {
                 self.push("bytes ");
-                self.line
-                    .extend(bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|n| HEX[n as usize]));
+                self.line.extend(
+                    bytes
+                        .iter()
+                        .flat_map(|byte| [byte >> 4, byte & 15])
+                        .map(|n| HEX[n as usize]),
+                );
                 self.mark(cut);
             }
         }
@@ -149,7 +166,9 @@ impl Printer for Text {
                 self.hex(address);
                 self.push(if is_list { " " } else { " (" });
             }
-            Group::Struct(name) => ["(struct ", name, "){"].into_iter().for_each(|part| self.push(part)),
+            Group::Struct(name) => ["(struct ", name, "){"]
+                .into_iter()
+                .for_each(|part| self.push(part)),
             Group::Union | Group::List(_) => self.push("{"),
         }
     }
@@ -204,6 +223,8 @@ pub fn describe(call: Arguments) -> String {
     let mut text = Text::new("\"");
     text.open_call("", call.function.name, false);
     // SAFETY: whoever made `call` vouches for it.
-    unsafe { Walk::new(&mut text, Outputs::Written(None)).fields(call.function.arguments, call.as_ptr()) };
+    unsafe {
+        Walk::new(&mut text, Outputs::Written(None)).fields(call.function.arguments, call.as_ptr())
+    };
     String::from_utf8_lossy(&text.line).into_owned() + ")"
 }

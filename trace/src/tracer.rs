@@ -44,7 +44,10 @@ pub fn keep_watching() {
 /// Turns on upstream's `UR_LAYER_TRACING`, which writes upstream's format where `UR_LOG_TRACING` says.
 pub fn enable_layer() {
     let log = Log::of("tracing");
-    if log.level.is_none_or(|level| level.0 <= UR_LOGGER_LEVEL_INFO.0) {
+    if log
+        .level
+        .is_none_or(|level| level.0 <= UR_LOGGER_LEVEL_INFO.0)
+    {
         LAYER.get_or_init(|| Output::open(&log.destination));
         keep_watching();
     }
@@ -78,11 +81,19 @@ pub unsafe fn observe<U: Untraced, C: Call>(mut call: C) -> ur_result_t {
             // The exception waits until the call has been written down.
             exception::catch(|| U::call(*changed)).unwrap_or_else(|exception| {
                 thrown.set(Some(exception));
-                error!(UR_RESULT_ERROR_UNKNOWN, "the callback threw an exception to the caller").report()
+                error!(
+                    UR_RESULT_ERROR_UNKNOWN,
+                    "the callback threw an exception to the caller"
+                )
+                .report()
             })
         };
-        let result = Watched { given: Arguments::of(&raw mut call), made: Arguments::of(changed), run }
-            .trace(const { &Calls::of::<U>() });
+        let result = Watched {
+            given: Arguments::of(&raw mut call),
+            made: Arguments::of(changed),
+            run,
+        }
+        .trace(const { &Calls::of::<U>() });
         if let Some(exception) = thrown.take() {
             exception.rethrow();
         }
@@ -118,7 +129,11 @@ impl Watched<'_> {
     /// For a call whose outputs only the tracing layer may want.
     #[inline]
     fn pass_on(&self) -> ur_result_t {
-        if LAYER.get().is_none() { (self.run)() } else { self.perform(self.run).0 }
+        if LAYER.get().is_none() {
+            (self.run)()
+        } else {
+            self.perform(self.run).0
+        }
     }
 
     /// Makes the call, and writes the tracing layer's lines.
@@ -131,7 +146,11 @@ impl Watched<'_> {
         let outputs = match (result, length) {
             // SAFETY: the call has written a number of this type there.
             (UR_RESULT_SUCCESS, Some((at, ty))) => Outputs::Written(Some(unsafe {
-                if ty.size() == 4 { *at.cast::<u32>() as usize } else { *at }
+                if ty.size() == 4 {
+                    *at.cast::<u32>() as usize
+                } else {
+                    *at
+                }
             })),
             (UR_RESULT_SUCCESS, None) => Outputs::Written(None),
             _ => Outputs::Unwritten,
@@ -151,8 +170,12 @@ impl Watched<'_> {
     /// null, so that entries that the call did not write are never printed, and returns it.
     #[inline]
     fn ask_for_length(&self, spare: *mut usize) -> Option<(*mut usize, &'static Type)> {
-        let [.., list, length] = self.given.function.arguments.fields else { return None };
-        let Type::Pointer(ty @ Type::Unsigned(_)) = length.ty else { return None };
+        let [.., list, length] = self.given.function.arguments.fields else {
+            return None;
+        };
+        let Type::Pointer(ty @ Type::Unsigned(_)) = length.ty else {
+            return None;
+        };
         if !list.role.has(Role::OUT) || (list.count.is_none() && list.bytes.is_none()) {
             return None;
         }
@@ -175,15 +198,21 @@ impl Watched<'_> {
     ) {
         // SAFETY: whoever made the call vouches for it.
         unsafe {
-            Walk::new(text, outputs)
-                .some_fields(&self.given.function.arguments.fields[which], self.given.as_ptr())
+            Walk::new(text, outputs).some_fields(
+                &self.given.function.arguments.fields[which],
+                self.given.as_ptr(),
+            )
         };
     }
 
     #[inline(never)]
     fn to_text(&self, settings: &Settings) -> ur_result_t {
         let (function, options) = (self.given.function, settings.options);
-        let count = if options.no_args { 0 } else { function.arguments.fields.len() };
+        let count = if options.no_args {
+            0
+        } else {
+            function.arguments.fields.len()
+        };
         // The note follows no pointer, so that it is there even if a bad one crashes the call.
         let plain = function.arguments.fields[..count]
             .iter()
@@ -194,7 +223,11 @@ impl Watched<'_> {
         self.write_arguments(&mut text, ..plain, Outputs::Unreachable);
         let shared = text.line.len();
         self.write_arguments(&mut text, plain..count, Outputs::Unreachable);
-        text.push(if options.print_begin { ") begins\n" } else { ") has not returned\n" });
+        text.push(if options.print_begin {
+            ") begins\n"
+        } else {
+            ") has not returned\n"
+        });
         let slot = if options.print_begin {
             sink::write(&text.line);
             Slot::NONE
@@ -237,22 +270,36 @@ impl Watched<'_> {
     }
 
     #[inline(never)]
-    fn to_records(&self, settings: &Settings, is_shown: bool, calls: &'static Calls) -> ur_result_t {
+    fn to_records(
+        &self,
+        settings: &Settings,
+        is_shown: bool,
+        calls: &'static Calls,
+    ) -> ur_result_t {
         let has_lines = is_shown && settings.format != Format::Summary;
         let arguments = |outputs| {
-            (has_lines && !settings.options.no_args).then(|| json::arguments(self.given, outputs)).flatten()
+            (has_lines && !settings.options.no_args)
+                .then(|| json::arguments(self.given, outputs))
+                .flatten()
         };
         let mut record = Record::starting(self.given.function.name);
-        let note = |arguments| lines(&Record { kind: Kind::Unfinished, arguments, ..record.clone() });
+        let note = |arguments| {
+            lines(&Record {
+                kind: Kind::Unfinished,
+                arguments,
+                ..record.clone()
+            })
+        };
         let note = has_lines.then(|| {
             Some(note(arguments(Outputs::Unreachable)))
                 .filter(|note| note.len() <= sink::NOTE_BYTES)
                 .unwrap_or_else(|| note(None))
         });
         let slot = note.map_or(Slot::NONE, |note| sink::begin(note.as_bytes()));
-        let is_timed =
-            (settings.format != Format::Json || settings.options.profiling) && !settings.filter.failures_only;
-        let timer = is_timed.then(|| TIMER.get_or_init(|| Timer::new(calls, |work| emit(Slot::NONE, work))));
+        let is_timed = (settings.format != Format::Json || settings.options.profiling)
+            && !settings.filter.failures_only;
+        let timer = is_timed
+            .then(|| TIMER.get_or_init(|| Timer::new(calls, |work| emit(Slot::NONE, work))));
         let link = Link::default();
         let run = &|| {
             let start = process::now();
@@ -268,7 +315,11 @@ impl Watched<'_> {
         let has_failed = result != UR_RESULT_SUCCESS;
         if is_shown && (has_failed || !settings.filter.failures_only) {
             (record.result, record.arguments) = (
-                Some(result.name().map_or_else(|| format!("{result:?}").into(), Into::into)),
+                Some(
+                    result
+                        .name()
+                        .map_or_else(|| format!("{result:?}").into(), Into::into),
+                ),
                 arguments(outputs),
             );
             if let Some((message, code)) = error::last_sentence().filter(|_| has_failed) {
@@ -291,7 +342,10 @@ impl Watched<'_> {
 fn finish(text: &mut Text, result: ur_result_t, elapsed: Option<u64>) {
     text.close_call(result, SETTINGS.colour);
     elapsed.inspect(|&elapsed| {
-        text.push(&format!(" ({})", summary::duration(elapsed, SETTINGS.options.time_unit)))
+        text.push(&format!(
+            " ({})",
+            summary::duration(elapsed, SETTINGS.options.time_unit)
+        ))
     });
     if result != UR_RESULT_SUCCESS {
         text.explain();
@@ -301,7 +355,9 @@ fn finish(text: &mut Text, result: ur_result_t, elapsed: Option<u64>) {
 
 fn lines(record: &Record) -> String {
     match SETTINGS.format {
-        Format::Chrome => TIMELINE.get_or_init(|| Timeline::new(*process::BOOT)).events(record),
+        Format::Chrome => TIMELINE
+            .get_or_init(|| Timeline::new(*process::BOOT))
+            .events(record),
         _ => record.to_json() + "\n",
     }
 }
@@ -331,7 +387,9 @@ fn collect_at_exit(call: Arguments) {
 #[unsafe(link_section = ".fini_array")]
 static AT_THE_VERY_END: extern "C" fn() = {
     extern "C" fn finish() {
-        SUMMARY.get().inspect(|summary| sink::write(format!("\n{}", summary.lock()).as_bytes()));
+        SUMMARY
+            .get()
+            .inspect(|summary| sink::write(format!("\n{}", summary.lock()).as_bytes()));
         sink::close();
     }
     finish

@@ -80,7 +80,11 @@ unsafe fn read<T>(at: *const u8) -> T {
 
 impl<'a, P: Printer> Walk<'a, P> {
     pub fn new(printer: &'a mut P, outputs: Outputs) -> Self {
-        Self { printer, outputs, depth: 0 }
+        Self {
+            printer,
+            outputs,
+            depth: 0,
+        }
     }
 
     /// # Safety
@@ -107,7 +111,14 @@ impl<'a, P: Printer> Walk<'a, P> {
         if bytes.len() >= ty.size() || matches!(ty, Type::Array(_, None)) {
             // SAFETY: the bytes hold a whole value.
             unsafe {
-                self.value(ty, bytes.as_ptr(), Extent { bytes: Some(bytes.len()), ..Extent::default() })
+                self.value(
+                    ty,
+                    bytes.as_ptr(),
+                    Extent {
+                        bytes: Some(bytes.len()),
+                        ..Extent::default()
+                    },
+                )
             };
         }
     }
@@ -142,7 +153,11 @@ impl<'a, P: Printer> Walk<'a, P> {
             };
             extent.count = extent.count.map(|count| count.min(limit));
             extent.bytes = extent.bytes.map(|bytes| bytes.min(limit));
-            if field.role.has(Role::CHAIN) { self.chain(read(at)) } else { self.value(field.ty, at, extent) }
+            if field.role.has(Role::CHAIN) {
+                self.chain(read(at))
+            } else {
+                self.value(field.ty, at, extent)
+            }
         }
     }
 
@@ -182,22 +197,42 @@ impl<'a, P: Printer> Walk<'a, P> {
         let pointee = extent.payload.unwrap_or(pointee);
         let is_raw = matches!(pointee, Type::Void | Type::Unsigned(1));
         let too_short = extent.bytes.is_some_and(|bytes| bytes < pointee.size());
-        if address < 0x10000 || self.depth >= DEPTH_LIMIT || too_short || (is_raw && extent.bytes.is_none()) {
+        if address < 0x10000
+            || self.depth >= DEPTH_LIMIT
+            || too_short
+            || (is_raw && extent.bytes.is_none())
+        {
             return self.printer.value(Value::Address(address));
         }
         // SAFETY: `to` points to as much as the table and `extent` say.
-        self.group(Group::Pointee { address, is_list: extent.count.is_some() }, |walk| unsafe {
-            match (pointee, extent.count, extent.bytes) {
-                (_, Some(count), _) => walk.list(pointee, to, count),
-                (Type::Char, _, bytes) => walk.printer.value(string(to, bytes.unwrap_or(usize::MAX))),
-                (_, _, Some(bytes)) if is_raw => {
-                    let shown = std::slice::from_raw_parts(to, bytes.min(BYTES_LIMIT));
-                    walk.printer.value(Value::Bytes(shown, Cut(bytes > BYTES_LIMIT)));
+        self.group(
+            Group::Pointee {
+                address,
+                is_list: extent.count.is_some(),
+            },
+            |walk| unsafe {
+                match (pointee, extent.count, extent.bytes) {
+                    (_, Some(count), _) => walk.list(pointee, to, count),
+                    (Type::Char, _, bytes) => {
+                        walk.printer.value(string(to, bytes.unwrap_or(usize::MAX)))
+                    }
+                    (_, _, Some(bytes)) if is_raw => {
+                        let shown = std::slice::from_raw_parts(to, bytes.min(BYTES_LIMIT));
+                        walk.printer
+                            .value(Value::Bytes(shown, Cut(bytes > BYTES_LIMIT)));
+                    }
+                    (Type::Array(..), _, bytes) => walk.value(
+                        pointee,
+                        to,
+                        Extent {
+                            bytes,
+                            ..Extent::default()
+                        },
+                    ),
+                    _ => walk.value(pointee, to, Extent::default()),
                 }
-                (Type::Array(..), _, bytes) => walk.value(pointee, to, Extent { bytes, ..Extent::default() }),
-                _ => walk.value(pointee, to, Extent::default()),
-            }
-        });
+            },
+        );
     }
 
     unsafe fn list(&mut self, element: &Type, first: *const u8, count: usize) {
@@ -205,7 +240,13 @@ impl<'a, P: Printer> Walk<'a, P> {
             for index in 0..count.min(LIST_LIMIT) {
                 walk.printer.member(None, index == 0);
                 // SAFETY: the list has `count` entries.
-                unsafe { walk.value(element, first.add(index * element.size()), Extent::default()) };
+                unsafe {
+                    walk.value(
+                        element,
+                        first.add(index * element.size()),
+                        Extent::default(),
+                    )
+                };
             }
         });
     }
@@ -219,10 +260,21 @@ impl<'a, P: Printer> Walk<'a, P> {
         self.group(Group::Union, |walk| {
             if let Some(&(_, name, ty)) = members.iter().find(|member| member.0 == extent.tag) {
                 // A kernel's pointer argument is a device address, which the host cannot follow.
-                let bytes = extent.bytes.filter(|_| !matches!(name, "pointer" | "pString"));
+                let bytes = extent
+                    .bytes
+                    .filter(|_| !matches!(name, "pointer" | "pString"));
                 walk.printer.member(Some(name), true);
                 // SAFETY: the tag selects this member.
-                unsafe { walk.value(ty, at, Extent { bytes, ..Extent::default() }) };
+                unsafe {
+                    walk.value(
+                        ty,
+                        at,
+                        Extent {
+                            bytes,
+                            ..Extent::default()
+                        },
+                    )
+                };
             }
         });
     }
@@ -230,8 +282,11 @@ impl<'a, P: Printer> Walk<'a, P> {
     unsafe fn chain(&mut self, next: *const c_void) {
         // SAFETY: a link of a chain starts with its structure type, which says what the rest is.
         unsafe {
-            let stype = ur_api::check::is_plausible(next).then(|| read::<ur_structure_type_t>(next.cast()));
-            let link = stype.map_or(&Type::Void, |stype| stype.payload().unwrap_or(&ur_base_desc_t::TYPE));
+            let stype =
+                ur_api::check::is_plausible(next).then(|| read::<ur_structure_type_t>(next.cast()));
+            let link = stype.map_or(&Type::Void, |stype| {
+                stype.payload().unwrap_or(&ur_base_desc_t::TYPE)
+            });
             self.pointer(link, next.cast(), Extent::default());
         }
     }
@@ -252,14 +307,24 @@ unsafe fn string<'a>(at: *const u8, room: usize) -> Value<'a> {
     // SAFETY: the caller's promise.
     unsafe {
         let length = libc::strnlen(at.cast::<c_char>(), room.min(STRING_LIMIT + 1));
-        Value::String(std::slice::from_raw_parts(at, length.min(STRING_LIMIT)), Cut(length > STRING_LIMIT))
+        Value::String(
+            std::slice::from_raw_parts(at, length.min(STRING_LIMIT)),
+            Cut(length > STRING_LIMIT),
+        )
     }
 }
 
 /// The names of the flags in `bits`, and last, if there are any, the bits that have none.
 pub fn flag_names(bits: u32, names: &Names) -> impl Iterator<Item = Result<&'static str, u32>> {
-    let set = move || (0..32).map(|bit| 1 << bit).filter(move |flag| bits & flag != 0);
+    let set = move || {
+        (0..32)
+            .map(|bit| 1 << bit)
+            .filter(move |flag| bits & flag != 0)
+    };
     let name = names.name;
     let unnamed: u32 = set().filter(|&flag| name(flag).is_none()).sum();
-    set().filter_map(name).map(Ok).chain((unnamed != 0).then_some(Err(unnamed)))
+    set()
+        .filter_map(name)
+        .map(Ok)
+        .chain((unnamed != 0).then_some(Err(unnamed)))
 }

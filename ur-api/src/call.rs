@@ -63,7 +63,10 @@ impl Function {
     /// Whether it calls the program back before it returns, so that an exception may pass through it.
     #[inline(always)]
     pub const fn may_throw(&self) -> bool {
-        matches!(self.id, urEnqueueNativeCommandExp::ID | urCommandBufferAppendNativeCommandExp::ID)
+        matches!(
+            self.id,
+            urEnqueueNativeCommandExp::ID | urCommandBufferAppendNativeCommandExp::ID
+        )
     }
 }
 

@@ -71,7 +71,14 @@ impl Stage {
             Some(Self::Enumerations) => [Self::Enumerations, Self::NullPointers],
             _ => [Self::NullPointers, Self::Enumerations],
         };
-        [Self::NullHandles, second, third, Self::Answers, Self::ForeignHandles, Self::WaitLists]
+        [
+            Self::NullHandles,
+            second,
+            third,
+            Self::Answers,
+            Self::ForeignHandles,
+            Self::WaitLists,
+        ]
     }
 }
 
@@ -105,13 +112,25 @@ impl Rule {
     /// The rule for a call's arguments as a whole.
     #[inline(always)]
     pub(crate) fn for_call(stage: Option<Stage>) -> Self {
-        Self { name: &"", role: Role(0), required: true, count: None, bytes: None, stage }
+        Self {
+            name: &"",
+            role: Role(0),
+            required: true,
+            count: None,
+            bytes: None,
+            stage,
+        }
     }
 
     /// The rule for one field of the record that this rule is for.
     #[inline(always)]
     pub(crate) fn for_field(self, name: &'static &'static str, role: Role) -> Self {
-        Self { name, role, required: !role.has(Role::OPTIONAL), ..Self::for_call(self.stage) }
+        Self {
+            name,
+            role,
+            required: !role.has(Role::OPTIONAL),
+            ..Self::for_call(self.stage)
+        }
     }
 
     #[inline(always)]
@@ -124,7 +143,11 @@ impl Rule {
         if self.stage.is_some_and(|wanted| wanted != stage) {
             return Ok(());
         }
-        Err(Violation { name: self.name, problem, stage })
+        Err(Violation {
+            name: self.name,
+            problem,
+            stage,
+        })
     }
 
     #[inline(always)]
@@ -188,8 +211,14 @@ impl<T: Check> Check for *const T {
     unsafe fn check(&self, rule: Rule, owners: &mut impl Owners) -> Verdict {
         let (out, dimensions) = (rule.role.has(Role::OUT), rule.role.has(Role::DIMENSIONS));
         if self.is_null() {
-            let length = if out { rule.bytes } else { rule.count.filter(|_| !dimensions) };
-            let code = rule.list_code().unwrap_or(UR_RESULT_ERROR_INVALID_NULL_POINTER);
+            let length = if out {
+                rule.bytes
+            } else {
+                rule.count.filter(|_| !dimensions)
+            };
+            let code = rule
+                .list_code()
+                .unwrap_or(UR_RESULT_ERROR_INVALID_NULL_POINTER);
             rule.require(false, Problem::NullPointer)?;
             return rule.expect(length.unwrap_or(0) == 0, Problem::LengthWithoutList(code));
         }
@@ -197,11 +226,22 @@ impl<T: Check> Check for *const T {
             rule.expect(rule.count != Some(0), Problem::ListWithoutLength(code))?;
         }
         if out {
-            return rule
-                .expect(rule.bytes != Some(0), Problem::ListWithoutLength(UR_RESULT_ERROR_INVALID_SIZE));
+            return rule.expect(
+                rule.bytes != Some(0),
+                Problem::ListWithoutLength(UR_RESULT_ERROR_INVALID_SIZE),
+            );
         }
-        let element = Rule { required: true, count: None, bytes: None, ..rule };
-        for index in 0..if dimensions { 0 } else { rule.count.unwrap_or(1) } {
+        let element = Rule {
+            required: true,
+            count: None,
+            bytes: None,
+            ..rule
+        };
+        for index in 0..if dimensions {
+            0
+        } else {
+            rule.count.unwrap_or(1)
+        } {
             // SAFETY: an input pointer that is not null points to `count` values.
             unsafe { (*self.add(index)).check(element, owners)? };
         }
@@ -223,21 +263,30 @@ impl From<Violation> for Error {
     #[cold]
     fn from(Violation { name, problem, .. }: Violation) -> Self {
         let (code, complaint) = match problem {
-            Problem::NullHandle => (UR_RESULT_ERROR_INVALID_NULL_HANDLE, "is null; pass a handle"),
-            Problem::NullPointer => (UR_RESULT_ERROR_INVALID_NULL_POINTER, "is null; this call needs it"),
-            Problem::ForeignHandle(code) => {
-                (code, "is not a live handle of the adapter that this call goes to; check where it came from")
-            }
+            Problem::NullHandle => (
+                UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+                "is null; pass a handle",
+            ),
+            Problem::NullPointer => (
+                UR_RESULT_ERROR_INVALID_NULL_POINTER,
+                "is null; this call needs it",
+            ),
+            Problem::ForeignHandle(code) => (
+                code,
+                "is not a live handle of the adapter that this call goes to; check where it came from",
+            ),
             Problem::UnknownValue => (
                 UR_RESULT_ERROR_INVALID_ENUMERATION,
                 "has a value that ur_api.h does not define for its type",
             ),
-            Problem::LengthWithoutList(code) => {
-                (code, "is null, but its length is not 0; pass both or neither")
-            }
-            Problem::ListWithoutLength(code) => {
-                (code, "is not null, but its length is 0; pass both or neither")
-            }
+            Problem::LengthWithoutList(code) => (
+                code,
+                "is null, but its length is not 0; pass both or neither",
+            ),
+            Problem::ListWithoutLength(code) => (
+                code,
+                "is not null, but its length is 0; pass both or neither",
+            ),
         };
         Error::new(code, format!("{name} {complaint}"))
     }
@@ -249,10 +298,17 @@ impl From<Violation> for Error {
 /// The call's output pointer is null or valid.
 pub unsafe fn clear_linked_program<C: call::Call>(call: &C) {
     let call = call as &dyn std::any::Any;
-    let plain = call.downcast_ref::<call::urProgramLink>().map(|link| link.phProgram);
-    let for_devices = call.downcast_ref::<call::urProgramLinkExp>().map(|link| link.phProgram);
+    let plain = call
+        .downcast_ref::<call::urProgramLink>()
+        .map(|link| link.phProgram);
+    let for_devices = call
+        .downcast_ref::<call::urProgramLinkExp>()
+        .map(|link| link.phProgram);
     // SAFETY: the caller vouches for the pointer.
-    if let Some(output) = plain.or(for_devices).and_then(|output| unsafe { output.as_mut() }) {
+    if let Some(output) = plain
+        .or(for_devices)
+        .and_then(|output| unsafe { output.as_mut() })
+    {
         *output = ur_program_handle_t::default();
     }
 }
@@ -261,12 +317,18 @@ pub unsafe fn clear_linked_program<C: call::Call>(call: &C) {
 pub fn image_extent(ask: impl Fn(ur_image_info_t) -> Option<usize>) -> Option<[usize; 3]> {
     // An image answers 0 for a dimension that it lacks. The layers of an array take the first such axis.
     let layers = ask(UR_IMAGE_INFO_ARRAY_SIZE).unwrap_or(0).max(1);
-    Some(match [ask(UR_IMAGE_INFO_WIDTH)?, ask(UR_IMAGE_INFO_HEIGHT)?, ask(UR_IMAGE_INFO_DEPTH)?] {
-        [width, 0, _] => [width, layers, 1],
-        // Some drivers answer 1 instead, which leaves open whether the layers are rows or planes.
-        [width, 1, 0 | 1] if layers > 1 => [width, layers, layers],
-        [width, height, depth] => [width, height, depth.max(layers)],
-    })
+    Some(
+        match [
+            ask(UR_IMAGE_INFO_WIDTH)?,
+            ask(UR_IMAGE_INFO_HEIGHT)?,
+            ask(UR_IMAGE_INFO_DEPTH)?,
+        ] {
+            [width, 0, _] => [width, layers, 1],
+            // Some drivers answer 1 instead, which leaves open whether the layers are rows or planes.
+            [width, 1, 0 | 1] if layers > 1 => [width, layers, layers],
+            [width, height, depth] => [width, height, depth.max(layers)],
+        },
+    )
 }
 
 /// Checks that a region lies inside an image of this extent.

@@ -22,7 +22,9 @@ impl Client {
         let mut entries = [None; ID_LIMIT];
         for function in FUNCTIONS {
             // SAFETY: an entry is only called with the signature that belongs to its name.
-            entries[function.id.0 as usize] = unsafe { library.get(function.name) }.ok().map(|entry| *entry);
+            entries[function.id.0 as usize] = unsafe { library.get(function.name) }
+                .ok()
+                .map(|entry| *entry);
         }
         Ok(Self { entries, library })
     }
@@ -38,7 +40,9 @@ impl Client {
     }
 
     pub fn has(&self, function: ur_function_t) -> bool {
-        self.entries.get(function.0 as usize).is_some_and(Option::is_some)
+        self.entries
+            .get(function.0 as usize)
+            .is_some_and(Option::is_some)
     }
 
     /// Makes a call. A function that the loader does not export is an unsupported feature.
@@ -74,7 +78,11 @@ for_each_function!(methods);
 
 impl ur_result_t {
     pub fn ok(self) -> Result<(), Self> {
-        if self == UR_RESULT_SUCCESS { Ok(()) } else { Err(self) }
+        if self == UR_RESULT_SUCCESS {
+            Ok(())
+        } else {
+            Err(self)
+        }
     }
 }
 
@@ -119,5 +127,7 @@ pub fn array<T: Default + Clone>(query: impl Query) -> Result<Vec<T>, ur_result_
 }
 
 pub fn text(query: impl Query) -> Result<String, ur_result_t> {
-    Ok(String::from_utf8_lossy(&array(query)?).trim_end_matches('\0').to_owned())
+    Ok(String::from_utf8_lossy(&array(query)?)
+        .trim_end_matches('\0')
+        .to_owned())
 }

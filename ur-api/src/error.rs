@@ -21,20 +21,32 @@ struct Details {
 impl Error {
     #[cold]
     pub fn new(code: ur_result_t, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { code, message: message.into(), driver_code: 0 }))
+        Self(Box::new(Details {
+            code,
+            message: message.into(),
+            driver_code: 0,
+        }))
     }
 
     #[cold]
     pub fn unsupported(what: &str) -> Self {
-        Self::new(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, format!("this adapter does not support {what}"))
+        Self::new(
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            format!("this adapter does not support {what}"),
+        )
     }
 
     /// For a caught panic.
     pub fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
-        let text =
-            payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let text = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         let text = text.unwrap_or("no message");
-        Self::new(UR_RESULT_ERROR_UNKNOWN, format!("internal error (a panic: {text}); please report it"))
+        Self::new(
+            UR_RESULT_ERROR_UNKNOWN,
+            format!("internal error (a panic: {text}); please report it"),
+        )
     }
 
     pub fn with_driver_code(mut self, code: i32) -> Self {
@@ -64,7 +76,11 @@ impl Error {
     /// Makes this the calling thread's last error in this library, and returns its code.
     #[cold]
     pub fn report(self) -> ur_result_t {
-        let Details { code, message, driver_code } = *self.0;
+        let Details {
+            code,
+            message,
+            driver_code,
+        } = *self.0;
         let message = CString::new(message.replace('\0', "\u{fffd}")).ok();
         // The slot is gone while the thread exits; the code still reaches the caller.
         let _ = LAST.try_with(|last| last.replace(message.map(|message| (message, driver_code))));
@@ -84,13 +100,20 @@ thread_local!(static LAST: RefCell<Option<(CString, i32)>> = const { RefCell::ne
 
 /// The sentence and driver code last reported on this thread, valid until the next one is.
 pub fn last() -> Option<(*const c_char, i32)> {
-    LAST.try_with(|last| last.borrow().as_ref().map(|(message, code)| (message.as_ptr(), *code))).ok()?
+    LAST.try_with(|last| {
+        last.borrow()
+            .as_ref()
+            .map(|(message, code)| (message.as_ptr(), *code))
+    })
+    .ok()?
 }
 
 /// A copy of what [`last`] points to.
 pub fn last_sentence() -> Option<(String, i32)> {
     LAST.try_with(|last| {
-        last.borrow().as_ref().map(|(message, code)| (message.to_string_lossy().into(), *code))
+        last.borrow()
+            .as_ref()
+            .map(|(message, code)| (message.to_string_lossy().into(), *code))
     })
     .ok()?
 }

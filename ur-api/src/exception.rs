@@ -50,7 +50,10 @@ pub fn catch<T, F: FnOnce() -> T>(callback: F) -> Result<T, Exception> {
         call.result = call.callback.take().map(|callback| callback());
         std::ptr::null_mut()
     }
-    let mut call = Call { callback: Some(callback), result: None };
+    let mut call = Call {
+        callback: Some(callback),
+        result: None,
+    };
     // SAFETY: `run` is instantiated for the type of `call`.
     let thrown = unsafe { handler_frame((&raw mut call).cast(), run::<T, F>) };
     call.result.ok_or_else(|| Exception(thrown))

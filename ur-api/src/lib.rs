@@ -83,6 +83,9 @@ pub unsafe fn find_extension<'a, T: Extension>(first: *const c_void) -> Option<&
 impl ur_backend_t {
     /// The name that `ONEAPI_DEVICE_SELECTOR` and `urinfo` use, such as `level_zero`.
     pub fn label(self) -> String {
-        self.name().unwrap_or("unknown").trim_start_matches("UR_BACKEND_").to_lowercase()
+        self.name()
+            .unwrap_or("unknown")
+            .trim_start_matches("UR_BACKEND_")
+            .to_lowercase()
     }
 }

@@ -29,7 +29,11 @@ macro_rules! handle {
 
         impl check::Check for $name {
             #[inline(always)]
-            unsafe fn check(&self, rule: check::Rule, owners: &mut impl check::Owners) -> check::Verdict {
+            unsafe fn check(
+                &self,
+                rule: check::Rule,
+                owners: &mut impl check::Owners,
+            ) -> check::Verdict {
                 // SAFETY: the caller's promise.
                 unsafe { check::handle(self.0, $invalid, rule, owners) }
             }
@@ -206,9 +210,10 @@ macro_rules! sibling {
         None
     };
     ($record:ident $field:ident) => {
-        Some($crate::reflect::Sibling::new(std::mem::offset_of!($record, $field), |all: &$record| {
-            &all.$field
-        }))
+        Some($crate::reflect::Sibling::new(
+            std::mem::offset_of!($record, $field),
+            |all: &$record| &all.$field,
+        ))
     };
 }
 

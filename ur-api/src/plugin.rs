@@ -51,7 +51,9 @@ pub struct Services {
 macro_rules! export_plugin {
     ($plugin:expr) => {
         const _: () = {
-            use $crate::plugin::abi_stable::library::{self, CheckTypeLayout, LibHeader, RootModuleResult};
+            use $crate::plugin::abi_stable::library::{
+                self, CheckTypeLayout, LibHeader, RootModuleResult,
+            };
 
             extern "C" fn construct() -> RootModuleResult {
                 library::__call_root_module_loader(|| -> $crate::plugin::PluginRef { $plugin })
@@ -61,7 +63,10 @@ macro_rules! export_plugin {
             static HEADER: LibHeader =
                 // SAFETY: `construct` returns the root module type that the header names.
                 unsafe {
-                    LibHeader::from_constructor::<$crate::plugin::PluginRef>(construct, CheckTypeLayout::Yes)
+                    LibHeader::from_constructor::<$crate::plugin::PluginRef>(
+                        construct,
+                        CheckTypeLayout::Yes,
+                    )
                 };
         };
     };

@@ -85,7 +85,10 @@ pub struct Sibling {
 
 impl Sibling {
     pub(crate) const fn new<R, F: Reflect>(offset: usize, _: fn(&R) -> &F) -> Self {
-        Self { offset, ty: const { &F::TYPE } }
+        Self {
+            offset,
+            ty: const { &F::TYPE },
+        }
     }
 
     /// # Safety
@@ -135,7 +138,10 @@ impl Arguments {
     /// `call` outlives the result and its copies, and its pointers are null or valid as the table describes them.
     #[inline(always)]
     pub unsafe fn of<C: Call>(call: *mut C) -> Self {
-        Self { function: C::FUNCTION, record: call.cast() }
+        Self {
+            function: C::FUNCTION,
+            record: call.cast(),
+        }
     }
 
     #[inline(always)]
@@ -144,21 +150,29 @@ impl Arguments {
     }
 
     fn place<T>(self, name: &str) -> Option<*mut T> {
-        let field = self.function.arguments.fields.iter().find(|field| field.name == name)?;
+        let field = self
+            .function
+            .arguments
+            .fields
+            .iter()
+            .find(|field| field.name == name)?;
         (field.ty.size() == size_of::<T>()).then(|| self.record.wrapping_add(field.offset).cast())
     }
 
     /// The argument of this name, if there is one and it has the size of a `T`.
     pub fn get<T: Reflect>(self, name: &str) -> Option<T> {
         // SAFETY: the place lies in the record, and any bytes are a value of any type of the API.
-        self.place(name).map(|place: *mut T| unsafe { place.read_unaligned() })
+        self.place(name)
+            .map(|place: *mut T| unsafe { place.read_unaligned() })
     }
 
     /// # Safety
     /// The value is valid for the argument of this name.
     pub unsafe fn set<T: Reflect + Copy>(self, name: &str, value: T) {
         // SAFETY: the place lies in the record.
-        self.place(name).into_iter().for_each(|place: *mut T| unsafe { place.write_unaligned(value) });
+        self.place(name)
+            .into_iter()
+            .for_each(|place: *mut T| unsafe { place.write_unaligned(value) });
     }
 }
 

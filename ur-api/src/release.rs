@@ -25,7 +25,11 @@ pub fn is_libsycl(path: &Path) -> bool {
 
 /// The files of the libraries that this process has loaded, in that order.
 pub fn loaded_files() -> Vec<PathBuf> {
-    unsafe extern "C" fn visit(library: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
+    unsafe extern "C" fn visit(
+        library: *mut libc::dl_phdr_info,
+        _: usize,
+        found: *mut c_void,
+    ) -> c_int {
         // SAFETY: every library has a name, and `found` is the variable below.
         unsafe {
             let path = OsStr::from_bytes(CStr::from_ptr((*library).dlpi_name).to_bytes());

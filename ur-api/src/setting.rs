@@ -13,21 +13,32 @@ pub fn get(name: &str) -> Option<String> {
 
 /// The cleaned parts of a list, without the empty ones.
 pub fn parts<'a>(text: &'a str, separators: &'a [char]) -> impl Iterator<Item = &'a str> {
-    text.split(separators).map(clean).filter(|part| !part.is_empty())
+    text.split(separators)
+        .map(clean)
+        .filter(|part| !part.is_empty())
 }
 
 /// Picks the choice that `text` names, in any letter case. The error lists the valid names.
 pub fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let text = clean(text);
-    choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|choice| choice.1).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-        format!("{text:?} is not one of {}", names.join(", "))
-    })
+    choices
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        .map(|choice| choice.1)
+        .ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+            format!("{text:?} is not one of {}", names.join(", "))
+        })
 }
 
 /// Reads a variable with `parse`. The error names the variable.
-pub fn parse<T>(name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<Option<T>, String> {
-    get(name).map(|text| parse(&text).map_err(|problem| format!("{name}: {problem}"))).transpose()
+pub fn parse<T>(
+    name: &str,
+    parse: impl FnOnce(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
+    get(name)
+        .map(|text| parse(&text).map_err(|problem| format!("{name}: {problem}")))
+        .transpose()
 }
 
 pub fn switch(text: &str) -> Result<bool, String> {

@@ -15,16 +15,30 @@ pub fn build(sh: &Shell) -> Result<()> {
     sycl::build(sh, Target::Spirv, "")?;
     sh.remove_path(PACK)?;
     sh.create_dir(format!("{PACK}/oneapi"))?;
-    cmd!(sh, "cp -a target/dist target/sycl/nvptx64 target/sycl/spir64 conformance/gpu-checks.sh {PACK}")
-        .run()?;
+    cmd!(
+        sh,
+        "cp -a target/dist target/sycl/nvptx64 target/sycl/spir64 conformance/gpu-checks.sh {PACK}"
+    )
+    .run()?;
     let intel_header = "-Itarget/tools/oneapi-2026.2/include/unified-runtime";
-    for (name, header) in [("vector_add", "-Itarget/dist/include"), ("vector_add_intel", intel_header)] {
-        cmd!(sh, "cc {header} examples/vector_add.c -o {PACK}/{name} -ldl").run()?;
+    for (name, header) in [
+        ("vector_add", "-Itarget/dist/include"),
+        ("vector_add_intel", intel_header),
+    ] {
+        cmd!(
+            sh,
+            "cc {header} examples/vector_add.c -o {PACK}/{name} -ldl"
+        )
+        .run()?;
     }
-    let is_needed =
-        |name: &str| name == "libsycl.so.8" || name.starts_with("libsycl-fallback") && name.ends_with(".spv");
+    let is_needed = |name: &str| {
+        name == "libsycl.so.8" || name.starts_with("libsycl-fallback") && name.ends_with(".spv")
+    };
     for file in sh.read_dir(format!("{COMPILER}/lib"))? {
-        if file.file_name().is_some_and(|name| is_needed(&name.to_string_lossy())) {
+        if file
+            .file_name()
+            .is_some_and(|name| is_needed(&name.to_string_lossy()))
+        {
             sh.copy_file(file, format!("{PACK}/oneapi"))?;
         }
     }

@@ -20,26 +20,57 @@ const MODULES: &[(&str, bool)] = &[
 pub fn compile(sh: &Shell, check: bool) -> Result<()> {
     install_sycl(sh)?;
     let folder = sh.create_temp_dir()?;
-    let (bitcode, spirv) = (folder.path().join("module.bc"), folder.path().join("module.spv"));
+    let (bitcode, spirv) = (
+        folder.path().join("module.bc"),
+        folder.path().join("module.spv"),
+    );
     for (module, has_ptx) in MODULES {
         let source = if *module == "builtins" {
             "conformance/kernels/builtins.cl"
         } else {
             "conformance/kernels/kernels.c"
         };
-        let clang = || cmd!(sh, "{COMPILER}/bin/compiler/clang -O1 -fno-ident -DMODULE_{module}").quiet();
-        let standard = if *module == "variable" { "-cl-std=CL2.0" } else { "-cl-std=CL1.2" };
+        let clang = || {
+            cmd!(
+                sh,
+                "{COMPILER}/bin/compiler/clang -O1 -fno-ident -DMODULE_{module}"
+            )
+            .quiet()
+        };
+        let standard = if *module == "variable" {
+            "-cl-std=CL2.0"
+        } else {
+            "-cl-std=CL1.2"
+        };
         clang()
-            .args(["--target=spir64", "-xcl", standard, "-c", "-emit-llvm", source, "-o"])
+            .args([
+                "--target=spir64",
+                "-xcl",
+                standard,
+                "-c",
+                "-emit-llvm",
+                source,
+                "-o",
+            ])
             .arg(&bitcode)
             .run()?;
-        cmd!(sh, "{COMPILER}/bin/compiler/llvm-spirv --spirv-max-version=1.1 {bitcode} -o {spirv}")
-            .quiet()
-            .run()?;
+        cmd!(
+            sh,
+            "{COMPILER}/bin/compiler/llvm-spirv --spirv-max-version=1.1 {bitcode} -o {spirv}"
+        )
+        .quiet()
+        .run()?;
         let mut images = vec![("spv", sh.read_binary_file(&spirv)?)];
         if *has_ptx {
-            let ptx =
-                clang().args(["--target=nvptx64-nvidia-cuda", "-march=sm_52", "-S", source, "-o-"]).read()?;
+            let ptx = clang()
+                .args([
+                    "--target=nvptx64-nvidia-cuda",
+                    "-march=sm_52",
+                    "-S",
+                    source,
+                    "-o-",
+                ])
+                .read()?;
             images.push(("ptx", format!("{MARK}{ptx}\n").into_bytes()));
         }
         for (extension, image) in images {

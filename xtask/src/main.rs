@@ -87,12 +87,13 @@ enum Task {
 }
 
 /// What a C host and an adapter are built from.
-const FROZEN: &str =
-    "Cargo.toml Cargo.lock docs/adapters.md examples ur-api trace adapters/sdk adapters/spirv adapters/host";
+const FROZEN: &str = "Cargo.toml Cargo.lock docs/adapters.md examples ur-api trace adapters/sdk adapters/spirv adapters/host";
 
 fn root() -> &'static Path {
     static XTASK: LazyLock<PathBuf> = LazyLock::new(|| {
-        std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into()
+        std::env::var_os("CARGO_MANIFEST_DIR")
+            .unwrap_or(env!("CARGO_MANIFEST_DIR").into())
+            .into()
     });
     XTASK.parent().expect("xtask lies in the workspace")
 }
@@ -105,8 +106,8 @@ fn main() -> Result<()> {
     sh.set_var("CARGO_TARGET_DIR", root().join("target"));
     // Cargo puts its build folders on this path, where the loader would find stray adapters.
     let library_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let outside =
-        std::env::split_paths(&library_path).filter(|folder| !folder.starts_with(root().join("target")));
+    let outside = std::env::split_paths(&library_path)
+        .filter(|folder| !folder.starts_with(root().join("target")));
     sh.set_var("LD_LIBRARY_PATH", std::env::join_paths(outside)?);
     match task {
         Task::Demo => demo::run(sh),
@@ -114,14 +115,21 @@ fn main() -> Result<()> {
         Task::Conformance { arguments } => {
             dist::build(sh)?;
             if sh.var_os("UR_ADAPTERS_SEARCH_PATH").is_none() {
-                sh.set_var("UR_ADAPTERS_SEARCH_PATH", root().join("target/dist/lib/optional"));
+                sh.set_var(
+                    "UR_ADAPTERS_SEARCH_PATH",
+                    root().join("target/dist/lib/optional"),
+                );
             }
             Ok(cmd!(sh, "target/dist/bin/ur-conformance {arguments...}").run()?)
         }
         Task::Bench { arguments } => {
             let intel = tools::use_cpu_driver(sh)?.join("libur_loader.so.0");
             dist::build(sh)?;
-            Ok(cmd!(sh, "target/dist/bin/ur-bench --intel {intel} {arguments...}").run()?)
+            Ok(cmd!(
+                sh,
+                "target/dist/bin/ur-bench --intel {intel} {arguments...}"
+            )
+            .run()?)
         }
         Task::Dist => dist::build(sh).and_then(|()| package::pack(sh)),
         Task::Install { prefix, no_build } => {
@@ -133,7 +141,10 @@ fn main() -> Result<()> {
         Task::Support { results } => support::write(&results),
         Task::Freeze { release } => {
             let file = format!("conformance/frozen/{release}.tar.gz");
-            anyhow::ensure!(!sh.path_exists(&file), "{file} exists, and never changes; name a new release");
+            anyhow::ensure!(
+                !sh.path_exists(&file),
+                "{file} exists, and never changes; name a new release"
+            );
             let paths = FROZEN.split_whitespace();
             Ok(cmd!(sh, "git archive --output {file} HEAD {paths...}").run()?)
         }

@@ -32,22 +32,40 @@ struct Case {
 
 pub fn write(files: &[PathBuf]) -> Result<()> {
     let read = |file| anyhow::Ok(serde_json::from_slice::<Report>(&std::fs::read(file)?)?.devices);
-    let reports = files.iter().map(|file| read(file).with_context(|| format!("cannot read {file:?}")));
-    let devices: Vec<_> = reports.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let mut page =
-        format!("{OPENING}\n| Column | Device | Passed | Failed | Skipped |\n|---|---|---|---|---|\n");
+    let reports = files
+        .iter()
+        .map(|file| read(file).with_context(|| format!("cannot read {file:?}")));
+    let devices: Vec<_> = reports
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect();
+    let mut page = format!(
+        "{OPENING}\n| Column | Device | Passed | Failed | Skipped |\n|---|---|---|---|---|\n"
+    );
     let mut rows = BTreeMap::new();
     for (column, Device { device, cases }) in devices.iter().enumerate() {
-        let counts = ["passed", "failed", "skipped"]
-            .map(|outcome| cases.iter().filter(|case| case.outcome == outcome).count().to_string());
-        page += &format!("| {} | {} | {} |\n", column + 1, device.replace('|', "/"), counts.join(" | "));
+        let counts = ["passed", "failed", "skipped"].map(|outcome| {
+            cases
+                .iter()
+                .filter(|case| case.outcome == outcome)
+                .count()
+                .to_string()
+        });
+        page += &format!(
+            "| {} | {} | {} |\n",
+            column + 1,
+            device.replace('|', "/"),
+            counts.join(" | ")
+        );
         for Case { name, outcome } in cases {
-            rows.entry(name).or_insert_with(|| vec!["not run"; devices.len()])[column] =
-                match outcome.as_str() {
-                    "passed" => "yes",
-                    "skipped" => "–",
-                    _ => "**fails**",
-                };
+            rows.entry(name)
+                .or_insert_with(|| vec!["not run"; devices.len()])[column] = match outcome.as_str()
+            {
+                "passed" => "yes",
+                "skipped" => "–",
+                _ => "**fails**",
+            };
         }
     }
     let columns = Vec::from_iter((1..=devices.len()).map(|column| column.to_string()));
@@ -56,8 +74,15 @@ pub fn write(files: &[PathBuf]) -> Result<()> {
         columns.join(" | "),
         "---|".repeat(devices.len())
     );
-    for (name, cells) in rows.into_iter().filter(|(_, cells)| cells.iter().any(|&cell| cell != "yes")) {
-        page += &format!("| {} | {} |\n", name.replace("::", ": ").replace('_', " "), cells.join(" | "));
+    for (name, cells) in rows
+        .into_iter()
+        .filter(|(_, cells)| cells.iter().any(|&cell| cell != "yes"))
+    {
+        page += &format!(
+            "| {} | {} |\n",
+            name.replace("::", ": ").replace('_', " "),
+            cells.join(" | ")
+        );
     }
     Ok(std::fs::write(crate::root().join("docs/support.md"), page)?)
 }

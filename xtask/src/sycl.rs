@@ -16,22 +16,54 @@ pub enum Target {
 
 /// Each output, its source, and its own flags.
 const PROGRAMS: &[(&str, &str, &[&str])] = &[
-    ("language", "conformance/sycl/language.cpp", &["-fsycl-device-code-split=per_kernel"]),
-    ("builtins", "conformance/sycl/builtins.cpp", &["-fsycl-device-code-split=per_kernel"]),
+    (
+        "language",
+        "conformance/sycl/language.cpp",
+        &["-fsycl-device-code-split=per_kernel"],
+    ),
+    (
+        "builtins",
+        "conformance/sycl/builtins.cpp",
+        &["-fsycl-device-code-split=per_kernel"],
+    ),
     ("assertion", "conformance/sycl/assertion.cpp", &[]),
-    ("speed", "conformance/sycl/speed.cpp", &["-ffp-contract=fast", "-Wno-overriding-option"]),
+    (
+        "speed",
+        "conformance/sycl/speed.cpp",
+        &["-ffp-contract=fast", "-Wno-overriding-option"],
+    ),
     ("globals", "conformance/sycl/globals.cpp", &[]),
     ("runtime", "conformance/sycl/runtime.cpp", &["-pthread"]),
     ("founding", "conformance/sycl/founding.cpp", &["-ldl"]),
-    ("plugin_1.so", "conformance/sycl/plugin.cpp", &["-shared", "-fPIC", "-DVALUE=1111"]),
-    ("plugin_2.so", "conformance/sycl/plugin.cpp", &["-shared", "-fPIC", "-DVALUE=2222"]),
+    (
+        "plugin_1.so",
+        "conformance/sycl/plugin.cpp",
+        &["-shared", "-fPIC", "-DVALUE=1111"],
+    ),
+    (
+        "plugin_2.so",
+        "conformance/sycl/plugin.cpp",
+        &["-shared", "-fPIC", "-DVALUE=2222"],
+    ),
     ("vector_add", "examples/vector_add.cpp", &[]),
-    ("unlinked.o", "examples/vector_add.cpp", &["-c", "-Wno-unused-command-line-argument"]),
+    (
+        "unlinked.o",
+        "examples/vector_add.cpp",
+        &["-c", "-Wno-unused-command-line-argument"],
+    ),
 ];
 
 fn is_current(output: &str, source: &str) -> bool {
-    let time = |file: &str| root().join(file).metadata().and_then(|about| about.modified()).ok();
-    [source, "conformance/sycl/checks.hpp", file!()].into_iter().all(|input| time(output) > time(input))
+    let time = |file: &str| {
+        root()
+            .join(file)
+            .metadata()
+            .and_then(|about| about.modified())
+            .ok()
+    };
+    [source, "conformance/sycl/checks.hpp", file!()]
+        .into_iter()
+        .all(|input| time(output) > time(input))
 }
 
 fn run_on_all_cores(commands: Vec<(String, Command)>) -> Result<()> {
@@ -44,16 +76,22 @@ fn run_on_all_cores(commands: Vec<(String, Command)>) -> Result<()> {
         })
     };
     std::thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..std::thread::available_parallelism()?.get()).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().expect("a worker only waits for commands"))
+        let workers: Vec<_> = (0..std::thread::available_parallelism()?.get())
+            .map(|_| scope.spawn(work))
+            .collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("a worker only waits for commands"))
     })
 }
 
 /// Builds the programs whose names start with `only`. The built-in functions for NVIDIA are the compiler's own.
 pub fn build(sh: &Shell, target: Target, only: &str) -> Result<()> {
     let prefix = root().join(COMPILER);
-    let (icpx, toolkit) = (prefix.join("bin/icpx"), format!("--cuda-path={}/cuda", prefix.display()));
+    let (icpx, toolkit) = (
+        prefix.join("bin/icpx"),
+        format!("--cuda-path={}/cuda", prefix.display()),
+    );
     let (folder, target_flags) = match target {
         Target::Spirv => ("target/sycl/spir64", vec![]),
         Target::Nvidia => (
@@ -68,10 +106,16 @@ pub fn build(sh: &Shell, target: Target, only: &str) -> Result<()> {
     };
     sh.create_dir(folder)?;
     // Intel's own maths libraries are linked in, so that a program needs only libsycl.
-    let common = ["-O2", "-fp-model=precise", "-static-intel", "-Wno-deprecated-declarations"];
+    let common = [
+        "-O2",
+        "-fp-model=precise",
+        "-static-intel",
+        "-Wno-deprecated-declarations",
+    ];
     let libraries = format!("-Wl,-rpath,{}", prefix.join("lib").display());
-    let is_wanted =
-        |name: &str| name.starts_with(only) && !matches!((target, name), (Target::Nvidia, "builtins"));
+    let is_wanted = |name: &str| {
+        name.starts_with(only) && !matches!((target, name), (Target::Nvidia, "builtins"))
+    };
     let mut compilations = Vec::new();
     for &(name, source, flags) in PROGRAMS.iter().filter(|program| is_wanted(program.0)) {
         let (output, target_flags) = (format!("{folder}/{name}"), &target_flags);
@@ -87,9 +131,12 @@ pub fn build(sh: &Shell, target: Target, only: &str) -> Result<()> {
     run_on_all_cores(compilations)?;
     if only.is_empty() {
         // The classic mistake: compiled with -fsycl, linked without.
-        cmd!(sh, "{icpx} -static-intel {folder}/unlinked.o -lsycl {libraries} -o {folder}/unlinked")
-            .quiet()
-            .run()?;
+        cmd!(
+            sh,
+            "{icpx} -static-intel {folder}/unlinked.o -lsycl {libraries} -o {folder}/unlinked"
+        )
+        .quiet()
+        .run()?;
     }
     Ok(())
 }

@@ -9,9 +9,16 @@ pub const COMPILER: &str = "target/tools/oneapi-2025.3";
 const ICD_LOADER: &str = "target/tools/icd-loader";
 
 /// Runs `install` unless `folder` already holds exactly these packages.
-fn once(sh: &Shell, folder: &str, packages: &[String], install: impl FnOnce() -> Result<()>) -> Result<()> {
-    let (stamp, wanted) =
-        (format!("{folder}/.installed"), format!("{}\n{}", root().display(), packages.join("\n")));
+fn once(
+    sh: &Shell,
+    folder: &str,
+    packages: &[String],
+    install: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let (stamp, wanted) = (
+        format!("{folder}/.installed"),
+        format!("{}\n{}", root().display(), packages.join("\n")),
+    );
     if sh.read_file(&stamp).ok().as_ref() != Some(&wanted) {
         eprintln!("installing {folder}");
         sh.remove_path(folder)?;
@@ -35,15 +42,22 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
         let folder = format!("target/tools/oneapi-{release}");
         let intel = ["sycl-rt", "opencl-rt", "cmplr-lib-ur", "cmplr-lib-rt"]
             .map(|part| format!("intel-{part}=={version}"));
-        let mut packages =
-            [&intel[..], &["dpctl==0.22.1", "pytest", "cython", "setuptools"].map(String::from)].concat();
+        let mut packages = [
+            &intel[..],
+            &["dpctl==0.22.1", "pytest", "cython", "setuptools"].map(String::from),
+        ]
+        .concat();
         packages.extend((release == "2026.1").then(|| "nvidia-cuda-nvrtc==13.0.88".into()));
         once(sh, &folder, &packages, || {
             let packages = &packages;
             cmd!(sh, "python3 -m venv {folder}")
                 .run()
                 .context("the tests need Python 3 with its venv module")?;
-            Ok(cmd!(sh, "{folder}/bin/python -m pip install --no-compile {packages...}").run()?)
+            Ok(cmd!(
+                sh,
+                "{folder}/bin/python -m pip install --no-compile {packages...}"
+            )
+            .run()?)
         })?;
     }
     // Only for the SPIR-V in its libraries.
@@ -53,7 +67,13 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
     })?;
     // An ICD loader for machines that have none, apart from Intel's adapters. It has no RPATH.
     sh.create_dir(ICD_LOADER)?;
-    for library in ["libOpenCL.so.1", "libsvml.so", "libimf.so", "libirng.so", "libintlc.so.5"] {
+    for library in [
+        "libOpenCL.so.1",
+        "libsvml.so",
+        "libimf.so",
+        "libirng.so",
+        "libintlc.so.5",
+    ] {
         let link = format!("{ICD_LOADER}/{library}");
         sh.remove_path(&link)?;
         sh.hard_link(format!("target/tools/oneapi-2026.1/lib/{library}"), link)?;
@@ -66,11 +86,25 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
 
 /// Intel's SYCL compiler with what it needs to target NVIDIA GPUs, and PoCL 7.1.
 pub fn install_sycl(sh: &Shell) -> Result<()> {
-    let cuda = ["nvcc-tools", "nvvm-impl", "nvvm-tools", "cudart-dev_linux-64"]
-        .map(|part| format!("cuda-{part}=12.9"));
-    let compiler = [&cuda[..], &["dpcpp_linux-64=2025.3".into(), "intel-opencl-rt=2025.3".into()]].concat();
-    for (folder, packages) in [(COMPILER, &compiler), ("target/tools/pocl-7.1", &vec!["pocl-cpu=7.1".into()])]
-    {
+    let cuda = [
+        "nvcc-tools",
+        "nvvm-impl",
+        "nvvm-tools",
+        "cudart-dev_linux-64",
+    ]
+    .map(|part| format!("cuda-{part}=12.9"));
+    let compiler = [
+        &cuda[..],
+        &[
+            "dpcpp_linux-64=2025.3".into(),
+            "intel-opencl-rt=2025.3".into(),
+        ],
+    ]
+    .concat();
+    for (folder, packages) in [
+        (COMPILER, &compiler),
+        ("target/tools/pocl-7.1", &vec!["pocl-cpu=7.1".into()]),
+    ] {
         let prefix = root().join(folder);
         once(sh, folder, packages, || {
             cmd!(sh, "micromamba create --yes --quiet --prefix {prefix} --channel conda-forge {packages...}")

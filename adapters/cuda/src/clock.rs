@@ -92,7 +92,9 @@ impl Clock {
             }
         }
         let times = state.resolve(wanted)?;
-        let is_stale = state.calibrated.is_none_or(|then| host_clock() - then > CALIBRATION_LIFETIME);
+        let is_stale = state
+            .calibrated
+            .is_none_or(|then| host_clock() - then > CALIBRATION_LIFETIME);
         if is_stale && state.unresolved.is_empty() && self.submitted.lock().is_empty() {
             state.calibrate(site)?;
         }
@@ -108,7 +110,11 @@ impl State {
         }
         let first = timing.start.as_ref().unwrap_or(&timing.end);
         let start = self.time_of(first, timing.submitted.max(timing.stream_end.load(Relaxed)))?;
-        let end = if timing.start.is_some() { self.time_of(&timing.end, start)? } else { start };
+        let end = if timing.start.is_some() {
+            self.time_of(&timing.end, start)?
+        } else {
+            start
+        };
         timing.stream_end.store(end, Relaxed);
         self.latest_end = self.latest_end.max(end);
         Ok(*timing.times.get_or_init(|| Times { start, end }))
@@ -117,16 +123,23 @@ impl State {
     /// A time before `earliest` shows that the reference is behind, and moves it forward.
     fn time_of(&mut self, mark: &Arc<Mark>, earliest: u64) -> Result<u64> {
         if let Some(reference) = &self.reference {
-            let interval = (f64::from(get!(cuEventElapsedTime(reference.mark.0, mark.0))?) * 1e6) as i64;
+            let interval =
+                (f64::from(get!(cuEventElapsedTime(reference.mark.0, mark.0))?) * 1e6) as i64;
             let time = reference.time.saturating_add_signed(interval);
             if time >= earliest {
                 if interval.unsigned_abs() > PRECISE_INTERVAL {
-                    self.reference = Some(Reference { mark: mark.clone(), time });
+                    self.reference = Some(Reference {
+                        mark: mark.clone(),
+                        time,
+                    });
                 }
                 return Ok(time);
             }
         }
-        self.reference = Some(Reference { mark: mark.clone(), time: earliest });
+        self.reference = Some(Reference {
+            mark: mark.clone(),
+            time: earliest,
+        });
         Ok(earliest)
     }
 
@@ -142,7 +155,10 @@ impl State {
             let after = host_clock();
             if after - before < shortest {
                 shortest = after - before;
-                self.reference = Some(Reference { mark: Arc::new(mark), time: after.max(self.latest_end) });
+                self.reference = Some(Reference {
+                    mark: Arc::new(mark),
+                    time: after.max(self.latest_end),
+                });
                 self.calibrated = Some(after);
             }
         }

@@ -14,7 +14,9 @@ pub struct Context {
 
 impl Context {
     pub fn new(sites: Vec<Arc<Site>>) -> Self {
-        Self { sites: Sites(sites.into()) }
+        Self {
+            sites: Sites(sites.into()),
+        }
     }
 
     /// For calls that need a current context, whichever it is.
@@ -34,11 +36,21 @@ impl backend::Context<Cuda> for Context {
         Queue::new(&self.sites, self.sites.of(Some(device))?, flags)
     }
 
-    fn create_buffer(&self, flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<Buffer> {
+    fn create_buffer(
+        &self,
+        flags: ur_mem_flags_t,
+        bytes: usize,
+        host: Option<Address>,
+    ) -> Result<Buffer> {
         Buffer::new(&self.sites, flags, bytes, host)
     }
 
-    fn create_program(&self, devices: &[&Device], image: Image, metadata: &Metadata) -> Result<Program> {
+    fn create_program(
+        &self,
+        devices: &[&Device],
+        image: Image,
+        metadata: &Metadata,
+    ) -> Result<Program> {
         let spirv = match image {
             Image::Binaries(binaries) => match Spirv::from_binary(binaries[0]) {
                 Some(spirv) => spirv?,
@@ -50,7 +62,12 @@ impl backend::Context<Cuda> for Context {
         Program::from_spirv(&self.sites, devices, spirv)
     }
 
-    fn link(&self, devices: &[&Device], programs: &[&Program], options: &CStr) -> Result<(Program, Result)> {
+    fn link(
+        &self,
+        devices: &[&Device],
+        programs: &[&Program],
+        options: &CStr,
+    ) -> Result<(Program, Result)> {
         Program::link(&self.sites, devices, programs, options)
     }
 
@@ -81,7 +98,10 @@ impl backend::Context<Cuda> for Context {
         device: &Device,
         nodes: &[Node<Cuda>],
     ) -> Result<Option<Box<dyn backend::Graph<Cuda>>>> {
-        Ok(Some(Box::new(Graph::build(self.sites.of(Some(device))?, nodes)?)))
+        Ok(Some(Box::new(Graph::build(
+            self.sites.of(Some(device))?,
+            nodes,
+        )?)))
     }
 
     fn create_native_graph(&self, device: &Device) -> Result<Box<dyn backend::Graph<Cuda>>> {
@@ -98,8 +118,14 @@ impl backend::Context<Cuda> for Context {
 
     fn register_host_memory(&self, address: Address, bytes: usize, read_only: bool) -> Result {
         let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
-        let flags = flags | if read_only { sys::CU_MEMHOSTREGISTER_READ_ONLY } else { 0 };
-        self.first().run(|| cu!(cuMemHostRegister_v2(address, bytes, flags)))
+        let flags = flags
+            | if read_only {
+                sys::CU_MEMHOSTREGISTER_READ_ONLY
+            } else {
+                0
+            };
+        self.first()
+            .run(|| cu!(cuMemHostRegister_v2(address, bytes, flags)))
     }
 
     fn unregister_host_memory(&self, address: Address) -> Result {
@@ -115,7 +141,9 @@ impl backend::Context<Cuda> for Context {
     ) -> Result<(Queue, usize, ur_queue_flags_t)> {
         // A default stream belongs to whichever context is current.
         let mut context = Id(0);
-        self.sites.of(device)?.run(|| cu!(cuStreamGetCtx(Id(import.native), &mut context)))?;
+        self.sites
+            .of(device)?
+            .run(|| cu!(cuStreamGetCtx(Id(import.native), &mut context)))?;
         let site = self.sites.0.iter().find(|site| site.context == context);
         let site = site.ok_or_else(|| {
             error!(
@@ -123,7 +151,11 @@ impl backend::Context<Cuda> for Context {
                 "the stream belongs to another CUDA context; import that first"
             )
         })?;
-        Ok((Queue::import(&self.sites, site, import), site.ordinal as usize, ur_queue_flags_t::NONE))
+        Ok((
+            Queue::import(&self.sites, site, import),
+            site.ordinal as usize,
+            ur_queue_flags_t::NONE,
+        ))
     }
 
     fn import_event(&self, import: Import) -> Result<Event> {
@@ -139,6 +171,9 @@ impl backend::Context<Cuda> for Context {
     }
 
     fn import_program(&self, import: Import) -> Result<(Program, Vec<usize>)> {
-        Ok((Program::import(self.first(), import), vec![self.first().ordinal as usize]))
+        Ok((
+            Program::import(self.first(), import),
+            vec![self.first().ordinal as usize],
+        ))
     }
 }

@@ -148,7 +148,10 @@ pub fn load() -> Result {
     // SAFETY: this is NVIDIA's driver, made to be loaded.
     let library = unsafe { libloading::Library::new("libcuda.so.1") }.map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
-        error!(UR_RESULT_ERROR_UNINITIALIZED, "no NVIDIA driver ({cause}); install it to use NVIDIA GPUs")
+        error!(
+            UR_RESULT_ERROR_UNINITIALIZED,
+            "no NVIDIA driver ({cause}); install it to use NVIDIA GPUs"
+        )
     })?;
     DRIVER.get_or_init(|| Driver::find(Box::leak(Box::new(library))));
     Ok(())
@@ -157,7 +160,9 @@ pub fn load() -> Result {
 /// Whether the driver has this function.
 macro_rules! has {
     ($name:ident) => {
-        $crate::driver::DRIVER.get().is_some_and(|driver| driver.$name.is_some())
+        $crate::driver::DRIVER
+            .get()
+            .is_some_and(|driver| driver.$name.is_some())
     };
 }
 
@@ -190,7 +195,10 @@ macro_rules! get {
 
 #[cold]
 pub fn missing(function: &str) -> Error {
-    error!(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "this NVIDIA driver has no {function}; a newer one does")
+    error!(
+        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        "this NVIDIA driver has no {function}; a newer one does"
+    )
 }
 
 /// After one of these, the context fails every call until the process ends.
@@ -208,16 +216,36 @@ const FAULTS: &[CUresult] = &[
 
 const CODES: &[(CUresult, ur_result_t, &str)] = &[
     (CUDA_ERROR_INVALID_VALUE, UR_RESULT_ERROR_INVALID_VALUE, ""),
-    (CUDA_ERROR_OUT_OF_MEMORY, UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, ""),
+    (
+        CUDA_ERROR_OUT_OF_MEMORY,
+        UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
+        "",
+    ),
     (
         CUDA_ERROR_NOT_INITIALIZED,
         UR_RESULT_ERROR_INVALID_OPERATION,
         "; CUDA does not survive a fork, so start the child with exec or spawn",
     ),
-    (CUDA_ERROR_DEINITIALIZED, UR_RESULT_ERROR_UNINITIALIZED, "; the process is exiting"),
-    (CUDA_ERROR_NO_DEVICE, UR_RESULT_ERROR_DEVICE_NOT_FOUND, "; check nvidia-smi and CUDA_VISIBLE_DEVICES"),
-    (CUDA_ERROR_INVALID_DEVICE, UR_RESULT_ERROR_INVALID_DEVICE, ""),
-    (CUDA_ERROR_INVALID_CONTEXT, UR_RESULT_ERROR_INVALID_CONTEXT, ""),
+    (
+        CUDA_ERROR_DEINITIALIZED,
+        UR_RESULT_ERROR_UNINITIALIZED,
+        "; the process is exiting",
+    ),
+    (
+        CUDA_ERROR_NO_DEVICE,
+        UR_RESULT_ERROR_DEVICE_NOT_FOUND,
+        "; check nvidia-smi and CUDA_VISIBLE_DEVICES",
+    ),
+    (
+        CUDA_ERROR_INVALID_DEVICE,
+        UR_RESULT_ERROR_INVALID_DEVICE,
+        "",
+    ),
+    (
+        CUDA_ERROR_INVALID_CONTEXT,
+        UR_RESULT_ERROR_INVALID_CONTEXT,
+        "",
+    ),
     (CUDA_ERROR_INVALID_IMAGE, UR_RESULT_ERROR_INVALID_BINARY, ""),
     (
         CUDA_ERROR_NO_BINARY_FOR_GPU,
@@ -229,7 +257,11 @@ const CODES: &[(CUresult, ur_result_t, &str)] = &[
         UR_RESULT_ERROR_INVALID_BINARY,
         "; update the driver, or use an older toolkit",
     ),
-    (CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, UR_RESULT_ERROR_OUT_OF_RESOURCES, "; use smaller work-groups"),
+    (
+        CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+        UR_RESULT_ERROR_OUT_OF_RESOURCES,
+        "; use smaller work-groups",
+    ),
     (
         CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
         UR_RESULT_ERROR_OUT_OF_RESOURCES,
@@ -240,7 +272,11 @@ const CODES: &[(CUresult, ur_result_t, &str)] = &[
         UR_RESULT_ERROR_INVALID_OPERATION,
         "; a CUDA stream's callback must not call the API",
     ),
-    (CUDA_ERROR_NOT_SUPPORTED, UR_RESULT_ERROR_UNSUPPORTED_FEATURE, ""),
+    (
+        CUDA_ERROR_NOT_SUPPORTED,
+        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        "",
+    ),
 ];
 
 #[cold]
@@ -254,8 +290,10 @@ pub fn failure(status: i32, function: &str) -> Error {
         .get()
         .and_then(|driver| describe(driver.cuGetErrorName))
         .unwrap_or(format!("error {status}").into());
-    let meaning =
-        DRIVER.get().and_then(|driver| describe(driver.cuGetErrorString)).unwrap_or("no description".into());
+    let meaning = DRIVER
+        .get()
+        .and_then(|driver| describe(driver.cuGetErrorString))
+        .unwrap_or("no description".into());
     let is_fault = FAULTS.iter().any(|&fault| fault as i32 == status);
     let (code, advice) = match CODES.iter().find(|row| row.0 as i32 == status) {
         _ if is_fault => (
@@ -265,7 +303,8 @@ pub fn failure(status: i32, function: &str) -> Error {
         Some(&(_, code, advice)) => (code, advice),
         None => (UR_RESULT_ERROR_ADAPTER_SPECIFIC, ""),
     };
-    let error = error!(code, "{function} fails with {name} ({meaning}){advice}").with_driver_code(status);
+    let error =
+        error!(code, "{function} fails with {name} ({meaning}){advice}").with_driver_code(status);
     if is_fault {
         // libsycl shows only the code.
         static TOLD: std::sync::Once = std::sync::Once::new();

@@ -9,8 +9,12 @@ pub struct Mark(pub Id);
 
 impl Mark {
     pub fn new(is_timed: bool) -> Result<Self> {
-        get!(cuEventCreate(if is_timed { 0 } else { sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32 }))
-            .map(Self)
+        get!(cuEventCreate(if is_timed {
+            0
+        } else {
+            sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
+        }))
+        .map(Self)
     }
 
     pub fn is_reached(&self) -> Result<bool> {
@@ -43,12 +47,18 @@ pub struct Start {
 
 impl Start {
     pub fn record(lane: &Lane) -> Result<Self> {
-        Ok(Self { submitted: host_clock(), mark: Some(lane.mark(true)?.into()) })
+        Ok(Self {
+            submitted: host_clock(),
+            mark: Some(lane.mark(true)?.into()),
+        })
     }
 
     /// For a timestamp, which starts where it ends.
     pub fn at_end() -> Self {
-        Self { submitted: host_clock(), mark: None }
+        Self {
+            submitted: host_clock(),
+            mark: None,
+        }
     }
 }
 
@@ -71,7 +81,11 @@ impl Event {
     #[inline(always)]
     pub fn record(lane: &Arc<Lane>) -> Result<Self> {
         let end = std::mem::ManuallyDrop::new(lane.mark(false)?).0;
-        Ok(Self { end, timing: None, source: Source::Lane(lane.clone()) })
+        Ok(Self {
+            end,
+            timing: None,
+            source: Source::Lane(lane.clone()),
+        })
     }
 
     pub fn record_timed(lane: &Arc<Lane>, start: Start) -> Result<Self> {
@@ -83,17 +97,31 @@ impl Event {
             times: OnceLock::new(),
         });
         lane.site.clock.add(&timing);
-        Ok(Self { end: timing.end.0, timing: Some(timing), source: Source::Lane(lane.clone()) })
+        Ok(Self {
+            end: timing.end.0,
+            timing: Some(timing),
+            source: Source::Lane(lane.clone()),
+        })
     }
 
     pub fn import(import: Import) -> Self {
-        Self { end: Id(import.native), timing: None, source: Source::Imported { owned: import.owned } }
+        Self {
+            end: Id(import.native),
+            timing: None,
+            source: Source::Imported {
+                owned: import.owned,
+            },
+        }
     }
 
     /// `None` for an imported event.
     #[inline]
     pub fn lane(&self) -> Option<&Arc<Lane>> {
-        if let Source::Lane(lane) = &self.source { Some(lane) } else { None }
+        if let Source::Lane(lane) = &self.source {
+            Some(lane)
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -121,7 +149,9 @@ impl Drop for Event {
 /// A mark that the clock uses as its reference stays with the clock.
 #[inline(never)]
 fn recycle_timed(lane: &Lane, timing: Arc<Timing>) {
-    let Some(Timing { start, end, .. }) = Arc::into_inner(timing) else { return };
+    let Some(Timing { start, end, .. }) = Arc::into_inner(timing) else {
+        return;
+    };
     for mark in start.into_iter().chain([end]).filter_map(Arc::into_inner) {
         lane.recycle(mark, true);
     }
@@ -153,7 +183,9 @@ impl backend::Event for Event {
         };
         let times = || lane.site.clock.times(&lane.site, timing);
         match moment {
-            UR_PROFILING_INFO_COMMAND_QUEUED | UR_PROFILING_INFO_COMMAND_SUBMIT => Ok(timing.submitted),
+            UR_PROFILING_INFO_COMMAND_QUEUED | UR_PROFILING_INFO_COMMAND_SUBMIT => {
+                Ok(timing.submitted)
+            }
             UR_PROFILING_INFO_COMMAND_START => Ok(times()?.start),
             _ => Ok(times()?.end),
         }
@@ -164,7 +196,9 @@ impl backend::Event for Event {
         // The SDK's `then` keeps this event, and so its marks, alive.
         match (status, self.start()) {
             (UR_EXECUTION_INFO_SUBMITTED, _) => then(),
-            (UR_EXECUTION_INFO_RUNNING, Some(&Mark(start))) => watcher::watch(move || is_over(start), then),
+            (UR_EXECUTION_INFO_RUNNING, Some(&Mark(start))) => {
+                watcher::watch(move || is_over(start), then)
+            }
             _ => {
                 let end = self.end;
                 watcher::watch(move || is_over(end), then);

@@ -27,32 +27,52 @@ struct Effects {
 
 impl Effects {
     fn of(site: &Site, command: Command<Cuda>) -> Self {
-        Self { buffers: uses_of(command), writes_ordinary_memory: writes_ordinary_memory(site, command) }
+        Self {
+            buffers: uses_of(command),
+            writes_ordinary_memory: writes_ordinary_memory(site, command),
+        }
     }
 }
 
 impl Graph {
     #[inline]
     pub fn of<'a>(command: Command<'a, Cuda>) -> Option<&'a Self> {
-        if let Command::Graph(graph) = command { (graph as &dyn Any).downcast_ref() } else { None }
+        if let Command::Graph(graph) = command {
+            (graph as &dyn Any).downcast_ref()
+        } else {
+            None
+        }
     }
 
     pub fn empty(site: &Arc<Site>) -> Result<Self> {
         let graph = site.run(|| get!(cuGraphCreate(0)))?;
-        Ok(Self { graph, executable: None, ends: Vec::new(), effects: Mutex::default(), site: site.clone() })
+        Ok(Self {
+            graph,
+            executable: None,
+            ends: Vec::new(),
+            effects: Mutex::default(),
+            site: site.clone(),
+        })
     }
 
     pub fn build(site: &Arc<Site>, nodes: &[Node<Cuda>]) -> Result<Self> {
         let _entered = site.enter()?;
         let mut graph = Self::empty(site)?;
         for node in nodes {
-            let mut after: Vec<_> =
-                node.after.iter().flat_map(|&earlier| &graph.ends[earlier]).copied().collect();
+            let mut after: Vec<_> = node
+                .after
+                .iter()
+                .flat_map(|&earlier| &graph.ends[earlier])
+                .copied()
+                .collect();
             after.sort_by_key(|node| node.0);
             after.dedup();
             let ends = graph.add(node.command, &after)?;
             graph.ends.push(ends);
-            graph.effects.get_mut().push(Effects::of(site, node.command));
+            graph
+                .effects
+                .get_mut()
+                .push(Effects::of(site, node.command));
         }
         graph.executable = Some(get!(cuGraphInstantiateWithFlags(graph.graph, 0))?);
         Ok(graph)
@@ -61,28 +81,67 @@ impl Graph {
     /// Adds the nodes of one command, and returns those that end it.
     fn add(&self, command: Command<Cuda>, after: &[Id]) -> Result<Vec<Id>> {
         let (graph, site) = (self.graph, &*self.site);
-        let (first, count) = (if after.is_empty() { null() } else { after.as_ptr() }, after.len());
-        let add_copy =
-            |rows| get!(cuGraphAddMemcpyNode(graph, first, count, &copy_parameters(rows), site.context));
+        let (first, count) = (
+            if after.is_empty() {
+                null()
+            } else {
+                after.as_ptr()
+            },
+            after.len(),
+        );
+        let add_copy = |rows| {
+            get!(cuGraphAddMemcpyNode(
+                graph,
+                first,
+                count,
+                &copy_parameters(rows),
+                site.context
+            ))
+        };
         match command {
             Command::Launch(launch) => {
                 let mut node = Id(0);
                 launch.kernel.prepare(site, launch, |ready| {
-                    cu!(cuGraphAddKernelNode_v2(&mut node, graph, first, count, &kernel_parameters(&ready)))
+                    cu!(cuGraphAddKernelNode_v2(
+                        &mut node,
+                        graph,
+                        first,
+                        count,
+                        &kernel_parameters(&ready)
+                    ))
                 })?;
                 Ok(vec![node])
             }
-            Command::Copy { to, from, bytes } => {
-                Ok(vec![add_copy(Rows::plain(address_of(to, site)?, address_of(from, site)?, bytes))?])
+            Command::Copy { to, from, bytes } => Ok(vec![add_copy(Rows::plain(
+                address_of(to, site)?,
+                address_of(from, site)?,
+                bytes,
+            ))?]),
+            Command::CopyRect { to, from, size } => {
+                rows_of(to, from, size, site)?.map(add_copy).collect()
             }
-            Command::CopyRect { to, from, size } => rows_of(to, from, size, site)?.map(add_copy).collect(),
-            Command::Fill { to, pattern, bytes } => fill_parameters(address_of(to, site)?, pattern, bytes)
-                .map(|fill| get!(cuGraphAddMemsetNode(graph, first, count, &fill, site.context)))
-                .collect(),
+            Command::Fill { to, pattern, bytes } => {
+                fill_parameters(address_of(to, site)?, pattern, bytes)
+                    .map(|fill| {
+                        get!(cuGraphAddMemsetNode(
+                            graph,
+                            first,
+                            count,
+                            &fill,
+                            site.context
+                        ))
+                    })
+                    .collect()
+            }
             Command::Marker | Command::Prefetch { .. } | Command::Advise { .. } => Ok(after.into()),
             _ => {
                 let child = Self::of(command).ok_or_else(|| command.unsupported())?;
-                Ok(vec![get!(cuGraphAddChildGraphNode(graph, first, count, child.graph))?])
+                Ok(vec![get!(cuGraphAddChildGraphNode(
+                    graph,
+                    first,
+                    count,
+                    child.graph
+                ))?])
             }
         }
     }
@@ -96,9 +155,20 @@ impl Graph {
     }
 
     pub fn launch(&self, lane: &Lane) -> Result {
-        cu!(cuGraphLaunch(self.executable.unwrap_or_default(), lane.stream))?;
-        let writes = self.effects.lock().iter().any(|effects| effects.writes_ordinary_memory);
-        if writes { lane.add_device_hazard() } else { Ok(()) }
+        cu!(cuGraphLaunch(
+            self.executable.unwrap_or_default(),
+            lane.stream
+        ))?;
+        let writes = self
+            .effects
+            .lock()
+            .iter()
+            .any(|effects| effects.writes_ordinary_memory);
+        if writes {
+            lane.add_device_hazard()
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -158,15 +228,25 @@ fn fill_parameters(
     bytes: usize,
 ) -> impl Iterator<Item = sys::CUDA_MEMSET_NODE_PARAMS> {
     let repeats = bytes / pattern.len();
-    let (width, height) = if pattern.len() <= 4 { (repeats, 1) } else { (1, repeats) };
-    pattern.chunks(4).enumerate().map(move |(column, element)| sys::CUDA_MEMSET_NODE_PARAMS {
-        dst: to.offset(4 * column).0 as u64,
-        pitch: if height == 1 { 0 } else { pattern.len() },
-        value: element.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)),
-        elementSize: element.len() as u32,
-        width,
-        height,
-    })
+    let (width, height) = if pattern.len() <= 4 {
+        (repeats, 1)
+    } else {
+        (1, repeats)
+    };
+    pattern
+        .chunks(4)
+        .enumerate()
+        .map(move |(column, element)| sys::CUDA_MEMSET_NODE_PARAMS {
+            dst: to.offset(4 * column).0 as u64,
+            pitch: if height == 1 { 0 } else { pattern.len() },
+            value: element
+                .iter()
+                .rev()
+                .fold(0, |value, &byte| value << 8 | u32::from(byte)),
+            elementSize: element.len() as u32,
+            width,
+            height,
+        })
 }
 
 impl backend::Native for Graph {
@@ -184,7 +264,11 @@ impl backend::Graph<Cuda> for Graph {
         let _entered = self.site.enter()?;
         let (executable, node) = (self.executable.unwrap_or_default(), self.ends[index][0]);
         launch.kernel.prepare(&self.site, launch, |ready| {
-            cu!(cuGraphExecKernelNodeSetParams_v2(executable, node, &kernel_parameters(&ready)))
+            cu!(cuGraphExecKernelNodeSetParams_v2(
+                executable,
+                node,
+                &kernel_parameters(&ready)
+            ))
         })?;
         // The old buffers are let go of outside the lock, since that may wait for the GPU.
         let effects = Effects::of(&self.site, Command::Launch(launch));
@@ -196,7 +280,9 @@ impl backend::Graph<Cuda> for Graph {
 impl Drop for Graph {
     /// The driver lets runs that are already queued finish.
     fn drop(&mut self) {
-        let _ = self.executable.map(|executable| cu!(cuGraphExecDestroy(executable)));
+        let _ = self
+            .executable
+            .map(|executable| cu!(cuGraphExecDestroy(executable)));
         let _ = cu!(cuGraphDestroy(self.graph));
     }
 }

@@ -23,9 +23,17 @@ pub fn all() -> Result<Vec<Platform>> {
     let is_wanted = setting::parse("UR_CUDA_SPIRV_PLATFORM", setting::switch)
         .inspect_err(|problem| tracing::warn!("{problem}"));
     let has_second = is_wanted != Ok(Some(false))
-        && crate::spirv::NVRTC.as_ref().inspect_err(|cause| tracing::info!("{cause}")).is_ok();
+        && crate::spirv::NVRTC
+            .as_ref()
+            .inspect_err(|cause| tracing::info!("{cause}"))
+            .is_ok();
     let kinds = [false].into_iter().chain(has_second.then_some(true));
-    Ok(kinds.map(|is_for_spirv| Platform { version: version.clone(), is_for_spirv }).collect())
+    Ok(kinds
+        .map(|is_for_spirv| Platform {
+            version: version.clone(),
+            is_for_spirv,
+        })
+        .collect())
 }
 
 impl backend::Native for Platform {}
@@ -34,7 +42,9 @@ impl backend::Platform<Cuda> for Platform {
     fn info(&self, query: ur_platform_info_t, reply: &mut Reply) -> Result {
         match query {
             // libsycl hides OpenCL platforms that have "NVIDIA CUDA" in their names.
-            UR_PLATFORM_INFO_NAME if self.is_for_spirv => reply.text("SPIR-V translated for NVIDIA GPUs"),
+            UR_PLATFORM_INFO_NAME if self.is_for_spirv => {
+                reply.text("SPIR-V translated for NVIDIA GPUs")
+            }
             UR_PLATFORM_INFO_BACKEND if self.is_for_spirv => reply.value(UR_BACKEND_OPENCL),
             UR_PLATFORM_INFO_VERSION if self.is_for_spirv => {
                 reply.text(format!("OpenCL 3.0 {}", self.version))
@@ -48,12 +58,23 @@ impl backend::Platform<Cuda> for Platform {
 
     fn devices(&self) -> Result<Vec<Device>> {
         (0..get!(cuDeviceGetCount())?)
-            .map(|index| Ok(Device::new(get!(cuDeviceGet(index))?, &self.version, self.is_for_spirv)))
+            .map(|index| {
+                Ok(Device::new(
+                    get!(cuDeviceGet(index))?,
+                    &self.version,
+                    self.is_for_spirv,
+                ))
+            })
             .collect()
     }
 
     fn create_context(&self, devices: &[&Device]) -> Result<Context> {
-        Ok(Context::new(devices.iter().map(|device| device.primary()).collect::<Result<_>>()?))
+        Ok(Context::new(
+            devices
+                .iter()
+                .map(|device| device.primary())
+                .collect::<Result<_>>()?,
+        ))
     }
 
     /// A caller would hand them to OpenCL.
@@ -79,6 +100,10 @@ impl backend::Platform<Cuda> for Platform {
             UR_RESULT_ERROR_INVALID_DEVICE,
             "a CUDA context has one device, and this one's is GPU {ordinal}"
         );
-        Ok(Context::new(vec![Site::new(Id(import.native), ordinal, import.owned)?]))
+        Ok(Context::new(vec![Site::new(
+            Id(import.native),
+            ordinal,
+            import.owned,
+        )?]))
     }
 }

@@ -37,7 +37,10 @@ impl Site {
             context,
             ordinal,
             limits: Limits::of(ordinal)?,
-            reaches_ordinary_memory: attribute(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)? != 0,
+            reaches_ordinary_memory: attribute(
+                ordinal,
+                CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS,
+            )? != 0,
             slots: Mutex::default(),
             gates: Mutex::default(),
             clock: Clock::default(),
@@ -109,7 +112,12 @@ impl Sites {
     #[inline]
     pub fn index_of(&self, ordinal: i32) -> Result<usize> {
         let index = self.0.iter().position(|site| site.ordinal == ordinal);
-        index.ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_DEVICE, "GPU {ordinal} is not in this context"))
+        index.ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_DEVICE,
+                "GPU {ordinal} is not in this context"
+            )
+        })
     }
 
     /// The site of a device, or for `None` the first.

@@ -21,13 +21,20 @@ struct Watcher {
     is_nudged: bool,
 }
 
-static WATCHER: Mutex<Watcher> = Mutex::new(Watcher { new: Vec::new(), is_running: false, is_nudged: false });
+static WATCHER: Mutex<Watcher> = Mutex::new(Watcher {
+    new: Vec::new(),
+    is_running: false,
+    is_nudged: false,
+});
 static NUDGED: Condvar = Condvar::new();
 
 /// Runs `then` once `is_due` holds. Neither may block, and so neither may own an object of the driver's.
 pub fn watch(is_due: impl Fn() -> bool + Send + 'static, then: Box<dyn FnOnce() + Send>) {
     let mut watcher = WATCHER.lock();
-    watcher.new.push(Watch { is_due: Box::new(is_due), then });
+    watcher.new.push(Watch {
+        is_due: Box::new(is_due),
+        then,
+    });
     if !std::mem::replace(&mut watcher.is_running, true) {
         ur_adapter_sdk::background::run(run);
     }
@@ -52,7 +59,11 @@ fn run() {
             return;
         }
         let was_nudged = std::mem::take(&mut watcher.is_nudged);
-        pause = if was_nudged { SHORTEST_PAUSE } else { LONGEST_PAUSE.min(2 * pause) };
+        pause = if was_nudged {
+            SHORTEST_PAUSE
+        } else {
+            LONGEST_PAUSE.min(2 * pause)
+        };
         MutexGuard::unlocked(&mut watcher, || {
             for due in watched.extract_if(.., |watch| (watch.is_due)()) {
                 (due.then)();

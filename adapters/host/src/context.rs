@@ -14,7 +14,12 @@ impl backend::Context<Host> for Context {
         Queue::start()
     }
 
-    fn create_buffer(&self, flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<Buffer> {
+    fn create_buffer(
+        &self,
+        flags: ur_mem_flags_t,
+        bytes: usize,
+        host: Option<Address>,
+    ) -> Result<Buffer> {
         Buffer::new(flags, bytes, host)
     }
 

@@ -53,7 +53,9 @@ impl backend::Device<Host> for Device {
             | UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => reply.text(VERSION),
             UR_DEVICE_INFO_VENDOR_ID => reply.number(0),
             UR_DEVICE_INFO_MAX_COMPUTE_UNITS => reply.number(*THREADS),
-            UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE | UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => reply.number(1),
+            UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE | UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => {
+                reply.number(1)
+            }
             UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => reply.list(&[1usize; 3]),
             UR_DEVICE_INFO_GLOBAL_MEM_SIZE | UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => {
                 memory_bytes().map_or(Ok(()), |bytes| reply.number(bytes))
@@ -61,9 +63,9 @@ impl backend::Device<Host> for Device {
             UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => reply.number(8),
             UR_DEVICE_INFO_LOCAL_MEM_TYPE => reply.value(UR_DEVICE_LOCAL_MEM_TYPE_GLOBAL),
             UR_DEVICE_INFO_LOCAL_MEM_SIZE => reply.number(LOCAL_BYTES),
-            UR_DEVICE_INFO_QUEUE_PROPERTIES => {
-                reply.value(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE)
-            }
+            UR_DEVICE_INFO_QUEUE_PROPERTIES => reply.value(
+                UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE,
+            ),
             UR_DEVICE_INFO_USM_HOST_SUPPORT
             | UR_DEVICE_INFO_USM_DEVICE_SUPPORT
             | UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT => {
@@ -88,5 +90,13 @@ impl backend::Device<Host> for Device {
 
 fn memory_bytes() -> Option<u64> {
     let about = std::fs::read_to_string("/proc/meminfo").ok()?;
-    Some(about.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+    Some(
+        about
+            .strip_prefix("MemTotal:")?
+            .split_whitespace()
+            .next()?
+            .parse::<u64>()
+            .ok()?
+            << 10,
+    )
 }

@@ -18,7 +18,12 @@ type Callback = Box<dyn FnOnce() + Send>;
 impl Event {
     pub fn new() -> Self {
         let (started, ended) = Default::default();
-        Self(Arc::new(Times { queued: host_clock(), started, ended, callbacks: Mutex::default() }))
+        Self(Arc::new(Times {
+            queued: host_clock(),
+            started,
+            ended,
+            callbacks: Mutex::default(),
+        }))
     }
 
     pub fn time(&self, work: impl FnOnce()) {
@@ -36,8 +41,13 @@ impl Event {
             UR_EXECUTION_INFO_RUNNING => self.0.started.get().is_some(),
             _ => true,
         };
-        let due: Vec<_> =
-            self.0.callbacks.lock().unwrap().extract_if(.., |each| is_reached(each.0)).collect();
+        let due: Vec<_> = self
+            .0
+            .callbacks
+            .lock()
+            .unwrap()
+            .extract_if(.., |each| is_reached(each.0))
+            .collect();
         due.into_iter().for_each(|(_, callback)| callback());
     }
 }

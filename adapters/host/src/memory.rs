@@ -9,14 +9,21 @@ pub fn allocate(bytes: usize) -> Result<Address> {
     let start = Layout::from_size_align(bytes, backend::USM_ALIGNMENT)
         .map(|layout| unsafe { std::alloc::alloc(layout) })
         .unwrap_or_default();
-    ensure!(!start.is_null(), UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, "the host has no {bytes} bytes to spare");
+    ensure!(
+        !start.is_null(),
+        UR_RESULT_ERROR_OUT_OF_HOST_MEMORY,
+        "the host has no {bytes} bytes to spare"
+    );
     Ok(Address::of(start))
 }
 
 pub fn free(start: Address, bytes: usize) {
     // SAFETY: `allocate` returned this address for this layout.
     unsafe {
-        std::alloc::dealloc(start.as_ptr(), Layout::from_size_align_unchecked(bytes, backend::USM_ALIGNMENT))
+        std::alloc::dealloc(
+            start.as_ptr(),
+            Layout::from_size_align_unchecked(bytes, backend::USM_ALIGNMENT),
+        )
     };
 }
 
@@ -49,11 +56,19 @@ impl Drop for Allocation {
 impl Buffer {
     pub fn new(flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<Self> {
         if let Some(start) = host.filter(|_| flags.contains(UR_MEM_FLAG_USE_HOST_POINTER)) {
-            return Ok(Self { start, bytes, _allocation: None });
+            return Ok(Self {
+                start,
+                bytes,
+                _allocation: None,
+            });
         }
         let start = allocate(bytes)?;
         host.inspect(|&host| copy(start, host, bytes));
-        Ok(Self { start, bytes, _allocation: Some(Arc::new(Allocation(start, bytes))) })
+        Ok(Self {
+            start,
+            bytes,
+            _allocation: Some(Arc::new(Allocation(start, bytes))),
+        })
     }
 }
 
@@ -65,6 +80,10 @@ impl backend::Memory for Buffer {
     }
 
     fn sub_buffer(&self, _: ur_mem_flags_t, offset: usize, bytes: usize) -> Result<Self> {
-        Ok(Self { start: self.start.offset(offset), bytes, ..self.clone() })
+        Ok(Self {
+            start: self.start.offset(offset),
+            bytes,
+            ..self.clone()
+        })
     }
 }

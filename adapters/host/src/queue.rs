@@ -19,7 +19,10 @@ impl Queue {
     /// The thread ends when the queue is gone and its commands have run.
     pub fn start() -> Result<Self> {
         let (jobs, received) = mpsc::channel();
-        let queue = Self { jobs, pending: Arc::default() };
+        let queue = Self {
+            jobs,
+            pending: Arc::default(),
+        };
         let pending = queue.pending.clone();
         let run = move || {
             for (after, work, done) in received {
@@ -30,10 +33,15 @@ impl Queue {
                 });
             }
         };
-        let thread = std::thread::Builder::new().name("ur-host-queue".into()).spawn(run);
-        thread
-            .map(|_| queue)
-            .map_err(|error| error!(UR_RESULT_ERROR_OUT_OF_RESOURCES, "cannot start a thread: {error}"))
+        let thread = std::thread::Builder::new()
+            .name("ur-host-queue".into())
+            .spawn(run);
+        thread.map(|_| queue).map_err(|error| {
+            error!(
+                UR_RESULT_ERROR_OUT_OF_RESOURCES,
+                "cannot start a thread: {error}"
+            )
+        })
     }
 }
 
@@ -50,16 +58,25 @@ fn prepare(command: Command<Host>) -> Result<Work> {
         let places = [locate(to), locate(from)];
         Box::new(move || {
             let [to, from] = &places;
-            offsets.iter().for_each(|row| memory::copy(to.0.offset(row.0), from.0.offset(row.1), bytes));
+            offsets
+                .iter()
+                .for_each(|row| memory::copy(to.0.offset(row.0), from.0.offset(row.1), bytes));
         })
     };
     Ok(match command {
         Command::Launch(launch) => launch.kernel.prepare(launch)?,
         Command::Copy { to, from, bytes } => copy(to, from, vec![(0, 0)], bytes),
-        Command::CopyRect { to, from, size } => {
-            copy(to.start, from.start, to.rows(size).zip(from.rows(size)).collect(), size[0])
-        }
-        Command::Fill { to, pattern: &[byte], bytes } => {
+        Command::CopyRect { to, from, size } => copy(
+            to.start,
+            from.start,
+            to.rows(size).zip(from.rows(size)).collect(),
+            size[0],
+        ),
+        Command::Fill {
+            to,
+            pattern: &[byte],
+            bytes,
+        } => {
             let to = locate(to);
             Box::new(move || {
                 let (start, _buffer) = &to;
@@ -75,7 +92,12 @@ fn prepare(command: Command<Host>) -> Result<Work> {
             });
             let _ = ended.recv();
         }),
-        Command::Map { buffer, offset, mapped, .. } => {
+        Command::Map {
+            buffer,
+            offset,
+            mapped,
+            ..
+        } => {
             mapped.set(buffer.start.offset(offset));
             Box::new(|| ())
         }
@@ -92,10 +114,18 @@ fn prepare(command: Command<Host>) -> Result<Work> {
 impl backend::Native for Queue {}
 
 impl backend::Queue<Host> for Queue {
-    fn submit(&self, command: Command<Host>, submission: Submission<Host>) -> Result<Option<Event>> {
+    fn submit(
+        &self,
+        command: Command<Host>,
+        submission: Submission<Host>,
+    ) -> Result<Option<Event>> {
         let (work, event) = (prepare(command)?, Event::new());
         self.pending.fetch_add(1, SeqCst);
-        let sent = self.jobs.send((submission.after.iter().copied().cloned().collect(), work, event.clone()));
+        let sent = self.jobs.send((
+            submission.after.iter().copied().cloned().collect(),
+            work,
+            event.clone(),
+        ));
         ensure!(
             sent.is_ok(),
             UR_RESULT_ERROR_DEVICE_LOST,
@@ -108,10 +138,15 @@ impl backend::Queue<Host> for Queue {
     }
 
     fn finish(&self) -> Result {
-        self.submit(Command::Marker, Submission::new(&[], false, true)).map(drop)
+        self.submit(Command::Marker, Submission::new(&[], false, true))
+            .map(drop)
     }
 
     fn info(&self, query: ur_queue_info_t, reply: &mut Reply) -> Result {
-        if query == UR_QUEUE_INFO_EMPTY { reply.number(self.pending.load(SeqCst) == 0) } else { Ok(()) }
+        if query == UR_QUEUE_INFO_EMPTY {
+            reply.number(self.pending.load(SeqCst) == 0)
+        } else {
+            Ok(())
+        }
     }
 }

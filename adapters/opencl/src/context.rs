@@ -34,7 +34,11 @@ counted!(Shared.handle, clRetainContext, clReleaseContext);
 
 impl Context {
     pub fn new(handle: Owned<Shared>, devices: &[&Device]) -> Self {
-        let usm = devices.iter().map(|device| device.usm_model()).reduce(Model::and).unwrap_or(Model::Absent);
+        let usm = devices
+            .iter()
+            .map(|device| device.usm_model())
+            .reduce(Model::and)
+            .unwrap_or(Model::Absent);
         let free_waits = match usm {
             Model::Intel if devices[0].is_intel_s() => FreeWaits::ForUsers,
             // PoCL's blocking free waits for every queue of the context.
@@ -56,7 +60,9 @@ impl Context {
             downloads: devices[0].driver_is_from("NVIDIA").then(Downloads::default),
             is_faster_with_events: devices[0].is_faster_with_events(),
             has_several_devices: devices.len() > 1,
-            has_images: devices.iter().any(|device| device.number(CL_DEVICE_IMAGE_SUPPORT) != 0),
+            has_images: devices
+                .iter()
+                .any(|device| device.number(CL_DEVICE_IMAGE_SUPPORT) != 0),
         }))
     }
 
@@ -81,7 +87,12 @@ impl backend::Context<OpenCl> for Context {
         Queue::new(&self.0, device, flags)
     }
 
-    fn create_buffer(&self, flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<Memory> {
+    fn create_buffer(
+        &self,
+        flags: ur_mem_flags_t,
+        bytes: usize,
+        host: Option<Address>,
+    ) -> Result<Memory> {
         Memory::buffer(self.0.raw(), flags, bytes, host)
     }
 
@@ -107,7 +118,12 @@ impl backend::Context<OpenCl> for Context {
         }
     }
 
-    fn link(&self, devices: &[&Device], programs: &[&Program], options: &CStr) -> Result<(Program, Result)> {
+    fn link(
+        &self,
+        devices: &[&Device],
+        programs: &[&Program],
+        options: &CStr,
+    ) -> Result<(Program, Result)> {
         Program::link(&self.0, devices, programs, options)
     }
 
@@ -120,7 +136,10 @@ impl backend::Context<OpenCl> for Context {
     }
 
     fn free(&self, address: Address, _: &UsmRequest<OpenCl>) {
-        let _ = self.0.free(address).inspect_err(|error| tracing::debug!("{error}"));
+        let _ = self
+            .0
+            .free(address)
+            .inspect_err(|error| tracing::debug!("{error}"));
     }
 
     fn free_waits(&self) -> FreeWaits {
@@ -143,7 +162,11 @@ impl backend::Context<OpenCl> for Context {
         Ok(Box::new(Graph::new(&self.0, device)?))
     }
 
-    fn import_queue(&self, import: Import, _: Option<&Device>) -> Result<(Queue, usize, ur_queue_flags_t)> {
+    fn import_queue(
+        &self,
+        import: Import,
+        _: Option<&Device>,
+    ) -> Result<(Queue, usize, ur_queue_flags_t)> {
         Queue::import(&self.0, import)
     }
 

@@ -18,14 +18,23 @@ pub struct Downloads(Mutex<VecDeque<Event>>);
 impl Downloads {
     fn pending(&self) -> MutexGuard<'_, VecDeque<Event>> {
         let mut pending = self.0.lock();
-        while pending.pop_front_if(|download| download.is_over()).is_some() {}
+        while pending
+            .pop_front_if(|download| download.is_over())
+            .is_some()
+        {}
         pending
     }
 }
 
 /// The pointers that a command reads and writes.
 fn pointers(command: Command<OpenCl>) -> [Option<Address>; 2] {
-    let pointer = |place| if let Place::<OpenCl>::Pointer(address) = place { Some(address) } else { None };
+    let pointer = |place| {
+        if let Place::<OpenCl>::Pointer(address) = place {
+            Some(address)
+        } else {
+            None
+        }
+    };
     match command {
         Command::Copy { to, from, .. } => [pointer(from), pointer(to)],
         Command::CopyRect { to, from, .. } => [pointer(from.start), pointer(to.start)],
@@ -44,14 +53,15 @@ impl Queue {
         command: Command<OpenCl>,
         order: Order,
     ) -> Result<Option<Event>> {
-        let [is_upload, is_download] =
-            pointers(command).map(|pointer| pointer.is_some_and(|address| !self.context.is_svm(address)));
+        let [is_upload, is_download] = pointers(command)
+            .map(|pointer| pointer.is_some_and(|address| !self.context.is_svm(address)));
         let transfer = |order: Order| {
             if !is_download {
                 return self.transfer(command, order);
             }
             let mut first = None;
-            let event = order.step(|order| self.transfer(command, order).map(|made| first = made))?;
+            let event =
+                order.step(|order| self.transfer(command, order).map(|made| first = made))?;
             order.report(&event)?;
             downloads.pending().push_back(event);
             Ok(first)
@@ -69,7 +79,10 @@ impl Queue {
         let signal = turn.share()?;
         let set = move || drop(cl!(clSetUserEventStatus(signal.raw(), CL_COMPLETE)));
         let ready = order.step(Order::marker)?;
-        ready.notify(UR_EXECUTION_INFO_COMPLETE, Box::new(|| ur_adapter_sdk::background::run(set)))?;
+        ready.notify(
+            UR_EXECUTION_INFO_COMPLETE,
+            Box::new(|| ur_adapter_sdk::background::run(set)),
+        )?;
         Ok(turn)
     }
 }

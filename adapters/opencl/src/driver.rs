@@ -55,12 +55,19 @@ macro_rules! info {
 
 #[cold]
 pub fn missing(function: &str) -> Error {
-    error!(UR_RESULT_ERROR_UNSUPPORTED_FEATURE, "this OpenCL driver has no {function}")
+    error!(
+        UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+        "this OpenCL driver has no {function}"
+    )
 }
 
 #[inline]
 pub fn check(status: cl_int, call: &str) -> Result {
-    if status == CL_SUCCESS { Ok(()) } else { Err(failure(status, call)) }
+    if status == CL_SUCCESS {
+        Ok(())
+    } else {
+        Err(failure(status, call))
+    }
 }
 
 #[cold]
@@ -68,23 +75,30 @@ fn failure(status: cl_int, call: &str) -> Error {
     let code = match status {
         CL_DEVICE_NOT_FOUND => UR_RESULT_ERROR_DEVICE_NOT_FOUND,
         CL_DEVICE_NOT_AVAILABLE => UR_RESULT_ERROR_DEVICE_NOT_AVAILABLE,
-        CL_COMPILER_NOT_AVAILABLE | CL_LINKER_NOT_AVAILABLE => UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE,
+        CL_COMPILER_NOT_AVAILABLE | CL_LINKER_NOT_AVAILABLE => {
+            UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE
+        }
         CL_MEM_OBJECT_ALLOCATION_FAILURE => UR_RESULT_ERROR_MEM_OBJECT_ALLOCATION_FAILURE,
         CL_OUT_OF_RESOURCES => UR_RESULT_ERROR_OUT_OF_RESOURCES,
         CL_OUT_OF_HOST_MEMORY => UR_RESULT_ERROR_OUT_OF_HOST_MEMORY,
         CL_PROFILING_INFO_NOT_AVAILABLE => UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
         CL_MEM_COPY_OVERLAP => UR_RESULT_ERROR_OVERLAPPING_REGIONS,
         CL_IMAGE_FORMAT_NOT_SUPPORTED => UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
-        CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE => UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE,
-        CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS => UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE,
+        CL_BUILD_PROGRAM_FAILURE | CL_COMPILE_PROGRAM_FAILURE => {
+            UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE
+        }
+        CL_INVALID_BUILD_OPTIONS | CL_INVALID_COMPILER_OPTIONS => {
+            UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE
+        }
         CL_LINK_PROGRAM_FAILURE | CL_INVALID_LINKER_OPTIONS => UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
         CL_MISALIGNED_SUB_BUFFER_OFFSET => UR_RESULT_ERROR_MISALIGNED_SUB_BUFFER_OFFSET,
         CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS,
         CL_DEVICE_PARTITION_FAILED => UR_RESULT_ERROR_DEVICE_PARTITION_FAILED,
         CL_INVALID_DEVICE_PARTITION_COUNT => UR_RESULT_ERROR_INVALID_DEVICE_PARTITION_COUNT,
-        CL_INVALID_VALUE | CL_INVALID_GLOBAL_OFFSET | CL_INVALID_PROPERTY | CL_INVALID_ARG_VALUE => {
-            UR_RESULT_ERROR_INVALID_VALUE
-        }
+        CL_INVALID_VALUE
+        | CL_INVALID_GLOBAL_OFFSET
+        | CL_INVALID_PROPERTY
+        | CL_INVALID_ARG_VALUE => UR_RESULT_ERROR_INVALID_VALUE,
         CL_INVALID_PLATFORM => UR_RESULT_ERROR_INVALID_PLATFORM,
         CL_INVALID_DEVICE => UR_RESULT_ERROR_INVALID_DEVICE,
         CL_INVALID_CONTEXT => UR_RESULT_ERROR_INVALID_CONTEXT,
@@ -105,7 +119,9 @@ fn failure(status: cl_int, call: &str) -> Error {
         CL_INVALID_ARG_INDEX => UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
         CL_INVALID_ARG_SIZE => UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
         CL_INVALID_KERNEL_ARGS => UR_RESULT_ERROR_INVALID_KERNEL_ARGS,
-        CL_INVALID_WORK_DIMENSION | CL_INVALID_GLOBAL_WORK_SIZE => UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
+        CL_INVALID_WORK_DIMENSION | CL_INVALID_GLOBAL_WORK_SIZE => {
+            UR_RESULT_ERROR_INVALID_WORK_DIMENSION
+        }
         CL_INVALID_WORK_GROUP_SIZE => UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
         CL_INVALID_WORK_ITEM_SIZE => UR_RESULT_ERROR_INVALID_WORK_ITEM_SIZE,
         CL_INVALID_EVENT_WAIT_LIST => UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST,
@@ -116,7 +132,12 @@ fn failure(status: cl_int, call: &str) -> Error {
         _ => UR_RESULT_ERROR_ADAPTER_SPECIFIC,
     };
     let function = call.rsplit('.').next().unwrap_or(call).trim();
-    error!(code, "{function} fails with {}", cl3::error_codes::error_text(status)).with_driver_code(status)
+    error!(
+        code,
+        "{function} fails with {}",
+        cl3::error_codes::error_text(status)
+    )
+    .with_driver_code(status)
 }
 
 /// A query to the driver, ready to be asked.
@@ -145,14 +166,18 @@ impl<F: Fn(usize, *mut c_void, *mut usize) -> Result> Info<F> {
     }
 
     pub fn text(&self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.list()?).trim_end_matches('\0').to_owned())
+        Ok(String::from_utf8_lossy(&self.list()?)
+            .trim_end_matches('\0')
+            .to_owned())
     }
 
     /// Passes on an answer that means the same in both APIs. A query that the driver rejects has none.
     pub fn forward(&self, reply: &mut Reply) -> Result {
         use reflect::Type;
         match reply.expected() {
-            Type::Array(Type::Char, _) => known(self.text())?.map_or(Ok(()), |text| reply.text(text)),
+            Type::Array(Type::Char, _) => {
+                known(self.text())?.map_or(Ok(()), |text| reply.text(text))
+            }
             Type::Array(..) => known(self.list::<u8>())?.map_or(Ok(()), |bytes| reply.list(&bytes)),
             _ => known(self.number())?.map_or(Ok(()), |number| reply.number(number)),
         }
@@ -160,9 +185,13 @@ impl<F: Fn(usize, *mut c_void, *mut usize) -> Result> Info<F> {
 }
 
 fn known<T>(answer: Result<T>) -> Result<Option<T>> {
-    answer
-        .map(Some)
-        .or_else(|error| if error.driver_code() == CL_INVALID_VALUE { Ok(None) } else { Err(error) })
+    answer.map(Some).or_else(|error| {
+        if error.driver_code() == CL_INVALID_VALUE {
+            Ok(None)
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// A driver's handle, which any thread may use.
@@ -247,9 +276,15 @@ impl<K: Counted> Drop for Owned<K> {
 
 /// Translates a bit field by a table of (OpenCL's bit, ours).
 pub fn from_bits(bits: u64, table: &[(u64, u32)]) -> u32 {
-    table.iter().filter(|pair| bits & pair.0 != 0).fold(0, |all, pair| all | pair.1)
+    table
+        .iter()
+        .filter(|pair| bits & pair.0 != 0)
+        .fold(0, |all, pair| all | pair.1)
 }
 
 pub fn to_bits(flags: u32, table: &[(u64, u32)]) -> u64 {
-    table.iter().filter(|pair| flags & pair.1 != 0).fold(0, |all, pair| all | pair.0)
+    table
+        .iter()
+        .filter(|pair| flags & pair.1 != 0)
+        .fold(0, |all, pair| all | pair.0)
 }

@@ -16,7 +16,10 @@ const COMMANDS: &[(cl_command_type, ur_command_t)] = &[
     (CL_COMMAND_WRITE_BUFFER, UR_COMMAND_MEM_BUFFER_WRITE),
     (CL_COMMAND_COPY_BUFFER, UR_COMMAND_MEM_BUFFER_COPY),
     (CL_COMMAND_READ_BUFFER_RECT, UR_COMMAND_MEM_BUFFER_READ_RECT),
-    (CL_COMMAND_WRITE_BUFFER_RECT, UR_COMMAND_MEM_BUFFER_WRITE_RECT),
+    (
+        CL_COMMAND_WRITE_BUFFER_RECT,
+        UR_COMMAND_MEM_BUFFER_WRITE_RECT,
+    ),
     (CL_COMMAND_COPY_BUFFER_RECT, UR_COMMAND_MEM_BUFFER_COPY_RECT),
     (CL_COMMAND_FILL_BUFFER, UR_COMMAND_MEM_BUFFER_FILL),
     (CL_COMMAND_READ_IMAGE, UR_COMMAND_MEM_IMAGE_READ),
@@ -36,17 +39,26 @@ type Callback = Box<dyn FnOnce() + Send>;
 
 impl Event {
     pub fn new(handle: Owned<Self>) -> Self {
-        Self { handle, first: None }
+        Self {
+            handle,
+            first: None,
+        }
     }
 
     /// Makes the event's times start with those of an earlier part of the same command.
     pub fn starting_with(self, first: Option<Self>) -> Self {
-        Self { first: first.map(|first| first.handle), ..self }
+        Self {
+            first: first.map(|first| first.handle),
+            ..self
+        }
     }
 
     /// Whether the command has completed or failed.
     pub fn is_over(&self) -> bool {
-        matches!(backend::Event::status(self), Ok(UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR) | Err(_))
+        matches!(
+            backend::Event::status(self),
+            Ok(UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR) | Err(_)
+        )
     }
 
     fn queue(&self) -> Result<Id> {
@@ -56,23 +68,34 @@ impl Event {
     /// A driver may hold a command back until its queue is flushed.
     fn flush(&self) -> Result {
         let queue = self.queue()?;
-        if queue.0 == 0 { Ok(()) } else { cl!(clFlush(queue.raw())) }
+        if queue.0 == 0 {
+            Ok(())
+        } else {
+            cl!(clFlush(queue.raw()))
+        }
     }
 }
 
 impl backend::Event for Event {
     fn status(&self) -> Result<ur_event_status_t> {
-        Ok(match info!(clGetEventInfo(self.raw(), CL_EVENT_COMMAND_EXECUTION_STATUS)).value()? {
-            CL_COMPLETE => UR_EVENT_STATUS_COMPLETE,
-            CL_RUNNING => UR_EVENT_STATUS_RUNNING,
-            CL_SUBMITTED => UR_EVENT_STATUS_SUBMITTED,
-            CL_QUEUED => {
-                // If this fails the queue was released, which flushed it.
-                let _ = self.flush();
-                UR_EVENT_STATUS_SUBMITTED
-            }
-            _ => UR_EVENT_STATUS_ERROR,
-        })
+        Ok(
+            match info!(clGetEventInfo(
+                self.raw(),
+                CL_EVENT_COMMAND_EXECUTION_STATUS
+            ))
+            .value()?
+            {
+                CL_COMPLETE => UR_EVENT_STATUS_COMPLETE,
+                CL_RUNNING => UR_EVENT_STATUS_RUNNING,
+                CL_SUBMITTED => UR_EVENT_STATUS_SUBMITTED,
+                CL_QUEUED => {
+                    // If this fails the queue was released, which flushed it.
+                    let _ = self.flush();
+                    UR_EVENT_STATUS_SUBMITTED
+                }
+                _ => UR_EVENT_STATUS_ERROR,
+            },
+        )
     }
 
     fn wait(&self) -> Result {
@@ -85,7 +108,10 @@ impl backend::Event for Event {
         let ask_first = |name| info!(clGetEventProfilingInfo(first, name)).value();
         // NVIDIA's driver gives the time 0 to a marker, which may end a command that we split.
         let end = || -> Result<u64> {
-            Ok(u64::max(ask(CL_PROFILING_COMMAND_END)?, ask_first(CL_PROFILING_COMMAND_END)?))
+            Ok(u64::max(
+                ask(CL_PROFILING_COMMAND_END)?,
+                ask_first(CL_PROFILING_COMMAND_END)?,
+            ))
         };
         match moment {
             UR_PROFILING_INFO_COMMAND_QUEUED => ask_first(CL_PROFILING_COMMAND_QUEUED),
@@ -108,9 +134,14 @@ impl backend::Event for Event {
             _ => CL_SUBMITTED,
         };
         let callback = Box::into_raw(Box::new(then));
-        cl!(clSetEventCallback(self.raw(), status, Some(reached), callback.cast()))
-            // SAFETY: the driver has not taken the box.
-            .inspect_err(|_| drop(unsafe { Box::from_raw(callback) }))?;
+        cl!(clSetEventCallback(
+            self.raw(),
+            status,
+            Some(reached),
+            callback.cast()
+        ))
+        // SAFETY: the driver has not taken the box.
+        .inspect_err(|_| drop(unsafe { Box::from_raw(callback) }))?;
         // The callback is set, so the call has succeeded whatever this says.
         let _ = self.status();
         Ok(())
@@ -121,16 +152,26 @@ impl backend::Event for Event {
     }
 
     fn share(&self) -> Result<Self> {
-        Ok(Self { handle: self.handle.share()?, first: self.first.as_ref().map(Owned::share).transpose()? })
+        Ok(Self {
+            handle: self.handle.share()?,
+            first: self.first.as_ref().map(Owned::share).transpose()?,
+        })
     }
 
     fn native_queue(&self) -> Option<usize> {
-        self.queue().ok().map(|queue| queue.0).filter(|&queue| queue != 0)
+        self.queue()
+            .ok()
+            .map(|queue| queue.0)
+            .filter(|&queue| queue != 0)
     }
 
     fn command(&self) -> Option<ur_command_t> {
-        let kind =
-            info!(clGetEventInfo(self.raw(), CL_EVENT_COMMAND_TYPE)).value::<cl_command_type>().ok()?;
-        COMMANDS.iter().find(|pair| pair.0 == kind).map(|pair| pair.1)
+        let kind = info!(clGetEventInfo(self.raw(), CL_EVENT_COMMAND_TYPE))
+            .value::<cl_command_type>()
+            .ok()?;
+        COMMANDS
+            .iter()
+            .find(|pair| pair.0 == kind)
+            .map(|pair| pair.1)
     }
 }

@@ -23,9 +23,20 @@ impl Graph {
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "this OpenCL driver lacks cl_khr_command_buffer"
         );
-        let (table, queue) = (&context.extensions, Queue::new(context, device, ur_queue_flags_t::NONE)?);
-        let handle = Id::of(create!(table.clCreateCommandBufferKHR(1, &queue.raw(), null()))?);
-        Ok(Self { handle, queue, last_run: Mutex::default() })
+        let (table, queue) = (
+            &context.extensions,
+            Queue::new(context, device, ur_queue_flags_t::NONE)?,
+        );
+        let handle = Id::of(create!(table.clCreateCommandBufferKHR(
+            1,
+            &queue.raw(),
+            null()
+        ))?);
+        Ok(Self {
+            handle,
+            queue,
+            last_run: Mutex::default(),
+        })
     }
 
     /// Returns the event at which the run can start.

@@ -72,7 +72,12 @@ impl Kernel {
     /// Makes a kernel of a translation look like the one in the SPIR-V.
     pub fn translated(self, name: &CStr, source: Source) -> Self {
         let argument_count = self.argument_count - usize::from(source.variables.is_some());
-        Self { name: name.into(), argument_count, source: Some(source), ..self }
+        Self {
+            name: name.into(),
+            argument_count,
+            source: Some(source),
+            ..self
+        }
     }
 
     #[inline]
@@ -89,9 +94,14 @@ impl Kernel {
     #[cold]
     fn afresh(&self, is_indirect: bool) -> Result<Self> {
         let ask = |name| info!(clGetKernelInfo(self.raw(), name));
-        let (program, symbol) = (ask(CL_KERNEL_PROGRAM).value::<Id>()?, ask(CL_KERNEL_FUNCTION_NAME).list()?);
-        let kernel =
-            Self::new(&self.context, Owned::new(create!(clCreateKernel(program.raw(), symbol.as_ptr()))?))?;
+        let (program, symbol) = (
+            ask(CL_KERNEL_PROGRAM).value::<Id>()?,
+            ask(CL_KERNEL_FUNCTION_NAME).list()?,
+        );
+        let kernel = Self::new(
+            &self.context,
+            Owned::new(create!(clCreateKernel(program.raw(), symbol.as_ptr()))?),
+        )?;
         kernel.turn.lock().is_indirect = is_indirect;
         Ok(match self.source.clone() {
             Some(source) => kernel.translated(&self.name, source),
@@ -102,26 +112,45 @@ impl Kernel {
     #[inline]
     fn attempt(&self, access: &mut SvmAccess, launch: &Launch<OpenCl>, order: Order) -> Result {
         for &(index, argument) in launch.arguments {
-            self.set(index, argument)
-                .map_err(|error| error.and(format_args!("see argument {index} of {:?}", self.name)))?;
+            self.set(index, argument).map_err(|error| {
+                error.and(format_args!("see argument {index} of {:?}", self.name))
+            })?;
         }
-        let variables = match self.source.as_ref().and_then(|source| source.variables.as_ref()) {
-            Some(all) => {
-                Some(all.variables_on(info!(clGetCommandQueueInfo(order.queue, CL_QUEUE_DEVICE)).value()?)?)
-            }
+        let variables = match self
+            .source
+            .as_ref()
+            .and_then(|source| source.variables.as_ref())
+        {
+            Some(all) => Some(all.variables_on(
+                info!(clGetCommandQueueInfo(order.queue, CL_QUEUE_DEVICE)).value()?,
+            )?),
             None => None,
         };
-        let _declared = access.is_indirect.then(|| self.declare_svm(access)).transpose()?;
-        let Some(variables) = variables else { return self.enqueue(launch, order) };
+        let _declared = access
+            .is_indirect
+            .then(|| self.declare_svm(access))
+            .transpose()?;
+        let Some(variables) = variables else {
+            return self.enqueue(launch, order);
+        };
         variables.set_as_argument(self.raw(), self.argument_count as u32)?;
         variables.lend(order, |order| self.enqueue(launch, order))
     }
 
     #[inline]
     fn enqueue(&self, launch: &Launch<OpenCl>, order: Order) -> Result {
-        let Range { dimensions, offset, global, local } = &launch.range;
+        let Range {
+            dimensions,
+            offset,
+            global,
+            local,
+        } = &launch.range;
         let (offset, local) = (
-            if *offset == [0; 3] { null() } else { offset.as_ptr() },
+            if *offset == [0; 3] {
+                null()
+            } else {
+                offset.as_ptr()
+            },
             local.as_ref().map_or(null(), |local| local.as_ptr()),
         );
         cl!(clEnqueueNDRangeKernel(
@@ -140,9 +169,13 @@ impl Kernel {
 
     #[cold]
     fn explain(&self, error: Error, range: &Range, order: Order) -> Error {
-        let device =
-            info!(clGetCommandQueueInfo(order.queue, CL_QUEUE_DEVICE)).value::<Id>().unwrap_or_default();
-        let most = self.ask_group(device.raw(), CL_KERNEL_WORK_GROUP_SIZE).number().unwrap_or(0);
+        let device = info!(clGetCommandQueueInfo(order.queue, CL_QUEUE_DEVICE))
+            .value::<Id>()
+            .unwrap_or_default();
+        let most = self
+            .ask_group(device.raw(), CL_KERNEL_WORK_GROUP_SIZE)
+            .number()
+            .unwrap_or(0);
         match error.driver_code() {
             CL_INVALID_KERNEL_ARGS => {
                 error.and(format_args!("set all {} arguments of {:?}", self.argument_count, self.name))
@@ -157,7 +190,8 @@ impl Kernel {
 
     #[inline]
     fn set(&self, index: u32, argument: Argument<OpenCl>) -> Result {
-        let set = |bytes, value: *const c_void| cl!(clSetKernelArg(self.raw(), index, bytes, value));
+        let set =
+            |bytes, value: *const c_void| cl!(clSetKernelArg(self.raw(), index, bytes, value));
         let set_handle = |handle: usize| set(size_of::<usize>(), (&raw const handle).cast());
         match argument {
             Argument::Value(bytes) => set(bytes.len(), bytes.as_ptr().cast()),
@@ -172,7 +206,12 @@ impl Kernel {
     }
 
     fn set_exec_info<T>(&self, name: cl_kernel_exec_info, values: &[T]) -> Result {
-        cl!(clSetKernelExecInfo(self.raw(), name, size_of_val(values), values.as_ptr().cast()))
+        cl!(clSetKernelExecInfo(
+            self.raw(),
+            name,
+            size_of_val(values),
+            values.as_ptr().cast()
+        ))
     }
 
     /// Tells the driver of all SVM allocations. None of them is freed while the result lives.
@@ -219,14 +258,23 @@ impl backend::Kernel<OpenCl> for Kernel {
         }
     }
 
-    fn group_info(&self, device: &Device, query: ur_kernel_group_info_t, reply: &mut Reply) -> Result {
+    fn group_info(
+        &self,
+        device: &Device,
+        query: ur_kernel_group_info_t,
+        reply: &mut Reply,
+    ) -> Result {
         let facts = self.source.as_ref().map(|source| &source.facts);
         let name = match query {
             UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE => {
-                return facts.map_or(Ok(()), |facts| reply.list(&facts.most_size.unwrap_or_default()));
+                return facts.map_or(Ok(()), |facts| {
+                    reply.list(&facts.most_size.unwrap_or_default())
+                });
             }
             UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE => {
-                return facts.map_or(Ok(()), |facts| reply.number(facts.most_items().unwrap_or(0)));
+                return facts.map_or(Ok(()), |facts| {
+                    reply.number(facts.most_items().unwrap_or(0))
+                });
             }
             UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => CL_KERNEL_GLOBAL_WORK_SIZE,
             UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => CL_KERNEL_WORK_GROUP_SIZE,
@@ -247,21 +295,43 @@ impl backend::Kernel<OpenCl> for Kernel {
         query: ur_kernel_sub_group_info_t,
         reply: &mut Reply,
     ) -> Result {
-        let most = self.ask_group(device.raw(), CL_KERNEL_WORK_GROUP_SIZE).value::<usize>()?;
+        let most = self
+            .ask_group(device.raw(), CL_KERNEL_WORK_GROUP_SIZE)
+            .value::<usize>()?;
 
         // The query, its input, and the answer for a device whose work-items each stand alone.
         let (name, input, alone) = match query {
-            UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => {
-                (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, &[most, 1, 1][..], 1)
+            UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => (
+                CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+                &[most, 1, 1][..],
+                1,
+            ),
+            UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => {
+                (CL_KERNEL_MAX_NUM_SUB_GROUPS, &[][..], most)
             }
-            UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => (CL_KERNEL_MAX_NUM_SUB_GROUPS, &[][..], most),
-            UR_KERNEL_SUB_GROUP_INFO_COMPILE_NUM_SUB_GROUPS => (CL_KERNEL_COMPILE_NUM_SUB_GROUPS, &[][..], 0),
+            UR_KERNEL_SUB_GROUP_INFO_COMPILE_NUM_SUB_GROUPS => {
+                (CL_KERNEL_COMPILE_NUM_SUB_GROUPS, &[][..], 0)
+            }
             _ if !device.has("cl_intel_required_subgroup_size") => return reply.number(0),
             _ => (CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, &[][..], 0),
         };
-        let start = if input.is_empty() { null() } else { input.as_ptr().cast() };
-        let ask = info!(clGetKernelSubGroupInfo(self.raw(), device.raw(), name, size_of_val(input), start));
-        match if device.has_sub_groups() { ask.value() } else { Ok(alone) } {
+        let start = if input.is_empty() {
+            null()
+        } else {
+            input.as_ptr().cast()
+        };
+        let ask = info!(clGetKernelSubGroupInfo(
+            self.raw(),
+            device.raw(),
+            name,
+            size_of_val(input),
+            start
+        ));
+        match if device.has_sub_groups() {
+            ask.value()
+        } else {
+            Ok(alone)
+        } {
             // PoCL claims Intel's extension, and does not know its query.
             Err(error) if error.driver_code() == CL_INVALID_VALUE => Ok(()),
             answer => reply.number(answer?),
@@ -284,12 +354,17 @@ impl backend::Kernel<OpenCl> for Kernel {
             return Ok(local);
         }
         let device = queue.ask(CL_QUEUE_DEVICE).value::<Id>()?.raw();
-        let required = self.ask_group(device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE).value::<[usize; 3]>()?;
+        let required = self
+            .ask_group(device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+            .value::<[usize; 3]>()?;
         let limits = info!(clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)).value()?;
         Ok(if required[0] != 0 {
             required
         } else {
-            range.divide(self.ask_group(device, CL_KERNEL_WORK_GROUP_SIZE).value()?, limits)
+            range.divide(
+                self.ask_group(device, CL_KERNEL_WORK_GROUP_SIZE).value()?,
+                limits,
+            )
         })
     }
 

@@ -64,9 +64,15 @@ const ADDRESSING: &[u32] = &[
 const FILTERS: &[u32] = &[CL_FILTER_NEAREST, CL_FILTER_LINEAR];
 
 fn ours(table: &[u32], theirs: u32) -> Result<u32> {
-    let found = table.iter().position(|&value| value == theirs).map(|index| index as u32);
+    let found = table
+        .iter()
+        .position(|&value| value == theirs)
+        .map(|index| index as u32);
     found.ok_or_else(|| {
-        error!(UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, "OpenCL's value {theirs:#x} has no counterpart")
+        error!(
+            UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
+            "OpenCL's value {theirs:#x} has no counterpart"
+        )
     })
 }
 
@@ -80,7 +86,10 @@ counted!(Memory.handle, clRetainMemObject, clReleaseMemObject);
 impl Memory {
     pub fn new(handle: Owned<Self>) -> Result<Self> {
         let id = handle.raw();
-        Ok(Self { bytes: info!(clGetMemObjectInfo(id, CL_MEM_SIZE)).value()?, handle })
+        Ok(Self {
+            bytes: info!(clGetMemObjectInfo(id, CL_MEM_SIZE)).value()?,
+            handle,
+        })
     }
 
     pub fn buffer(
@@ -95,7 +104,10 @@ impl Memory {
             bytes,
             host.unwrap_or_default().as_ptr()
         ))?;
-        Ok(Self { handle: Owned::new(buffer), bytes })
+        Ok(Self {
+            handle: Owned::new(buffer),
+            bytes,
+        })
     }
 
     pub fn image(
@@ -121,8 +133,13 @@ impl Memory {
             num_samples: 0,
             buffer: null_mut(),
         };
-        let (flags, host) = (to_bits(flags.0, MEMORY_BITS), host.unwrap_or_default().as_ptr());
-        Self::new(Owned::new(create!(clCreateImage(context, flags, &format, &shape, host))?))
+        let (flags, host) = (
+            to_bits(flags.0, MEMORY_BITS),
+            host.unwrap_or_default().as_ptr(),
+        );
+        Self::new(Owned::new(create!(clCreateImage(
+            context, flags, &format, &shape, host
+        ))?))
     }
 }
 
@@ -132,14 +149,20 @@ impl backend::Memory for Memory {
     }
 
     fn sub_buffer(&self, flags: ur_mem_flags_t, origin: usize, size: usize) -> Result<Self> {
-        let (flags, region) = (to_bits(flags.0, &MEMORY_BITS[..3]), cl_buffer_region { origin, size });
+        let (flags, region) = (
+            to_bits(flags.0, &MEMORY_BITS[..3]),
+            cl_buffer_region { origin, size },
+        );
         let part = create!(clCreateSubBuffer(
             self.raw(),
             flags,
             CL_BUFFER_CREATE_TYPE_REGION,
             (&raw const region).cast()
         ))?;
-        Ok(Self { handle: Owned::new(part), bytes: size })
+        Ok(Self {
+            handle: Owned::new(part),
+            bytes: size,
+        })
     }
 
     fn image_info(&self, query: ur_image_info_t, reply: &mut Reply) -> Result {
@@ -170,8 +193,10 @@ counted!(Sampler.0, clRetainSampler, clReleaseSampler);
 
 impl Sampler {
     pub fn new(context: cl_context, how: &ur_sampler_desc_t) -> Result<Self> {
-        let (addressing, filter) =
-            (ADDRESSING[how.addressingMode.0 as usize], FILTERS[how.filterMode.0 as usize]);
+        let (addressing, filter) = (
+            ADDRESSING[how.addressingMode.0 as usize],
+            FILTERS[how.filterMode.0 as usize],
+        );
         Ok(Self(Owned::new(create!(clCreateSampler(
             context,
             bool::from(how.normalizedCoords).into(),
@@ -189,7 +214,9 @@ impl backend::Sampler for Sampler {
             UR_SAMPLER_INFO_ADDRESSING_MODE => {
                 reply.number(ours(ADDRESSING, ask(CL_SAMPLER_ADDRESSING_MODE)?)?)
             }
-            UR_SAMPLER_INFO_FILTER_MODE => reply.number(ours(FILTERS, ask(CL_SAMPLER_FILTER_MODE)?)?),
+            UR_SAMPLER_INFO_FILTER_MODE => {
+                reply.number(ours(FILTERS, ask(CL_SAMPLER_FILTER_MODE)?)?)
+            }
             _ => Ok(()),
         }
     }

@@ -11,22 +11,40 @@ pub fn all() -> Result<Vec<Platform>> {
     // A oneAPI installation has its ICD loader beside libsycl. Once loaded, it answers to its name.
     if let Some(libsycl) = release::loaded_libsycl() {
         // pip's copy needs the others, and has no RPATH to find them.
-        for name in ["libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so", "libOpenCL.so.1"] {
+        for name in [
+            "libintlc.so.5",
+            "libimf.so",
+            "libsvml.so",
+            "libirng.so",
+            "libOpenCL.so.1",
+        ] {
             // SAFETY: these are the libraries that libsycl's own adapter would load.
             std::mem::forget(unsafe { libloading::Library::new(libsycl.with_file_name(name)) });
         }
     }
-    let ids = listed(|room, to, count| cl!(clGetPlatformIDs(room, to, count)), CL_PLATFORM_NOT_FOUND_KHR)?;
+    let ids = listed(
+        |room, to, count| cl!(clGetPlatformIDs(room, to, count)),
+        CL_PLATFORM_NOT_FOUND_KHR,
+    )?;
     ensure!(
         !ids.is_empty(),
         UR_RESULT_ERROR_UNINITIALIZED,
         "the OpenCL ICD loader finds no driver; install one, or name its .icd file's folder in OCL_ICD_VENDORS"
     );
-    Ok(ids.into_iter().map(|id| Platform { id, extensions: Extensions::of(id).into() }).collect())
+    Ok(ids
+        .into_iter()
+        .map(|id| Platform {
+            id,
+            extensions: Extensions::of(id).into(),
+        })
+        .collect())
 }
 
 /// Runs a function that lists handles. The status `none` means that there are none.
-pub fn listed(list: impl Fn(u32, *mut *mut c_void, *mut u32) -> Result, none: cl_int) -> Result<Vec<Id>> {
+pub fn listed(
+    list: impl Fn(u32, *mut *mut c_void, *mut u32) -> Result,
+    none: cl_int,
+) -> Result<Vec<Id>> {
     let mut count = 0;
     match list(0, null_mut(), &mut count) {
         Err(error) if error.driver_code() != none => return Err(error),
@@ -59,16 +77,34 @@ impl backend::Platform<OpenCl> for Platform {
 
     fn devices(&self) -> Result<Vec<Device>> {
         let ids = listed(
-            |room, to, count| cl!(clGetDeviceIDs(self.id.raw(), CL_DEVICE_TYPE_ALL, room, to, count)),
+            |room, to, count| {
+                cl!(clGetDeviceIDs(
+                    self.id.raw(),
+                    CL_DEVICE_TYPE_ALL,
+                    room,
+                    to,
+                    count
+                ))
+            },
             CL_DEVICE_NOT_FOUND,
         )?;
-        ids.into_iter().map(|id| Device::new(Owned::new(id.raw()), &self.extensions)).collect()
+        ids.into_iter()
+            .map(|id| Device::new(Owned::new(id.raw()), &self.extensions))
+            .collect()
     }
 
     fn create_context(&self, devices: &[&Device]) -> Result<Context> {
-        let (ids, properties) = (Device::raws(devices), [CL_CONTEXT_PLATFORM, self.id.0 as isize, 0]);
-        let context =
-            create!(clCreateContext(properties.as_ptr(), ids.len() as u32, ids.as_ptr(), None, null_mut()))?;
+        let (ids, properties) = (
+            Device::raws(devices),
+            [CL_CONTEXT_PLATFORM, self.id.0 as isize, 0],
+        );
+        let context = create!(clCreateContext(
+            properties.as_ptr(),
+            ids.len() as u32,
+            ids.as_ptr(),
+            None,
+            null_mut()
+        ))?;
         Ok(Context::new(Owned::new(context), devices))
     }
 
@@ -92,7 +128,10 @@ impl backend::Platform<OpenCl> for Platform {
         if !check::is_plausible(Id(import.native).raw()) || ask(CL_DEVICE_PLATFORM)? != self.id {
             return Ok(None);
         }
-        Ok(Some((Device::new(Owned::import(import)?, &self.extensions)?, ask(CL_DEVICE_PARENT_DEVICE)?.0)))
+        Ok(Some((
+            Device::new(Owned::import(import)?, &self.extensions)?,
+            ask(CL_DEVICE_PARENT_DEVICE)?.0,
+        )))
     }
 
     fn optimization_option(&self, level: u8) -> &'static CStr {

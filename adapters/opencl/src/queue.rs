@@ -10,10 +10,16 @@ use std::any::Any;
 use std::time::{Duration, Instant};
 
 pub const QUEUE_BITS: &[(u64, u32)] = &[
-    (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE.0),
+    (
+        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE.0,
+    ),
     (CL_QUEUE_PROFILING_ENABLE, UR_QUEUE_FLAG_PROFILING_ENABLE.0),
     (CL_QUEUE_ON_DEVICE, UR_QUEUE_FLAG_ON_DEVICE.0),
-    (CL_QUEUE_ON_DEVICE_DEFAULT, UR_QUEUE_FLAG_ON_DEVICE_DEFAULT.0),
+    (
+        CL_QUEUE_ON_DEVICE_DEFAULT,
+        UR_QUEUE_FLAG_ON_DEVICE_DEFAULT.0,
+    ),
 ];
 
 /// How long an idle driver may take to complete a marker.
@@ -55,7 +61,12 @@ pub struct Order {
 impl Order {
     /// No wait list and no event.
     pub fn on(queue: cl_command_queue) -> Self {
-        Self { queue, count: 0, after: null(), event: null_mut() }
+        Self {
+            queue,
+            count: 0,
+            after: null(),
+            event: null_mut(),
+        }
     }
 
     /// Gives the caller this event as the command's, if it has asked for one.
@@ -69,17 +80,24 @@ impl Order {
     }
 
     pub fn marker(self) -> Result {
-        cl!(clEnqueueMarkerWithWaitList(self.queue, self.count, self.after, self.event))
+        cl!(clEnqueueMarkerWithWaitList(
+            self.queue, self.count, self.after, self.event
+        ))
     }
 
     fn barrier(self) -> Result {
-        cl!(clEnqueueBarrierWithWaitList(self.queue, self.count, self.after, self.event))
+        cl!(clEnqueueBarrierWithWaitList(
+            self.queue, self.count, self.after, self.event
+        ))
     }
 
     /// Runs `enqueue` in this place, but for an event of its own.
     pub fn step(self, enqueue: impl FnOnce(Self) -> Result) -> Result<Event> {
         let mut event = null_mut();
-        enqueue(Self { event: &mut event, ..self })?;
+        enqueue(Self {
+            event: &mut event,
+            ..self
+        })?;
         Ok(Event::new(Owned::new(event)))
     }
 
@@ -92,7 +110,11 @@ impl Order {
         let list: SmallVec<[_; 16]> = events.into_iter().map(Event::raw).collect();
         enqueue(Self {
             count: list.len() as u32,
-            after: if list.is_empty() { null() } else { list.as_ptr() },
+            after: if list.is_empty() {
+                null()
+            } else {
+                list.as_ptr()
+            },
             ..self
         })
     }
@@ -103,8 +125,8 @@ impl Queue {
         let mut bits = to_bits(flags.0, QUEUE_BITS);
         if bits & CL_QUEUE_ON_DEVICE == 0 {
             // A queue that runs in order also satisfies a program that allows any order.
-            bits &=
-                device.number(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES) | !CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+            bits &= device.number(CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+                | !CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         }
         if device.version < (2, 0) {
             let handle = create!(clCreateCommandQueue(context.raw(), device.raw(), bits))?;
@@ -120,8 +142,11 @@ impl Queue {
             }
         }
         properties.push(0);
-        let handle =
-            create!(clCreateCommandQueueWithProperties(context.raw(), device.raw(), properties.as_ptr()))?;
+        let handle = create!(clCreateCommandQueueWithProperties(
+            context.raw(),
+            device.raw(),
+            properties.as_ptr()
+        ))?;
         Ok(Self::wrap(context, Owned::new(handle), bits))
     }
 
@@ -136,11 +161,17 @@ impl Queue {
         }
     }
 
-    pub fn import(context: &Arc<Shared>, import: Import) -> Result<(Self, usize, ur_queue_flags_t)> {
+    pub fn import(
+        context: &Arc<Shared>,
+        import: Import,
+    ) -> Result<(Self, usize, ur_queue_flags_t)> {
         let handle = Owned::<Self>::import(import)?;
         let id = handle.raw();
         let ask = |name| info!(clGetCommandQueueInfo(id, name));
-        let (device, bits) = (ask(CL_QUEUE_DEVICE).value()?, ask(CL_QUEUE_PROPERTIES).value()?);
+        let (device, bits) = (
+            ask(CL_QUEUE_DEVICE).value()?,
+            ask(CL_QUEUE_PROPERTIES).value()?,
+        );
         let mut queue = Self::wrap(context, handle, bits);
         queue.is_imported = true;
         Ok((queue, device, ur_queue_flags_t(from_bits(bits, QUEUE_BITS))))
@@ -167,15 +198,19 @@ impl Queue {
             Command::Native { enqueue, .. } => {
                 // Without events a barrier would wait for all earlier work, which nobody has asked for.
                 let first = match order.count {
-                    0 => self.is_timed.then(|| order.step(Order::marker)).transpose()?,
+                    0 => self
+                        .is_timed
+                        .then(|| order.step(Order::marker))
+                        .transpose()?,
                     _ => Some(order.step(Order::barrier)?),
                 };
                 enqueue();
                 order.behind([], Order::marker).map(|()| first)
             }
             Command::Graph(graph) => {
-                let graph =
-                    (graph as &dyn Any).downcast_ref::<Graph>().ok_or_else(|| command.unsupported())?;
+                let graph = (graph as &dyn Any)
+                    .downcast_ref::<Graph>()
+                    .ok_or_else(|| command.unsupported())?;
                 graph.run(order).map(Some)
             }
             transfer => match &self.context.downloads {
@@ -196,7 +231,10 @@ impl Queue {
         order.behind([&done], Order::marker)?;
         // Nothing can fail once the task may start. If this does, the queue must not wait for the task.
         ready
-            .notify(UR_EXECUTION_INFO_COMPLETE, Box::new(|| ur_adapter_sdk::background::run(run)))
+            .notify(
+                UR_EXECUTION_INFO_COMPLETE,
+                Box::new(|| ur_adapter_sdk::background::run(run)),
+            )
             .inspect_err(|_| drop(cl!(clSetUserEventStatus(done.raw(), CL_COMPLETE))))?;
         Ok(ready)
     }
@@ -209,11 +247,15 @@ impl Queue {
         submission: Submission<OpenCl>,
     ) -> Result<Option<Event>> {
         Order::on(self.raw()).behind(submission.after.iter().copied(), |order| {
-            if !submission.wants_event && !submission.blocking && !self.context.is_faster_with_events {
+            if !submission.wants_event
+                && !submission.blocking
+                && !self.context.is_faster_with_events
+            {
                 return self.enqueue(command, order).map(|_| None);
             }
             let mut first = None;
-            let event = order.step(|order| self.enqueue(command, order).map(|made| first = made))?;
+            let event =
+                order.step(|order| self.enqueue(command, order).map(|made| first = made))?;
             Ok(Some(event.starting_with(first.filter(|_| self.is_timed))))
         })
     }
@@ -228,9 +270,14 @@ impl Queue {
             tail.has_more = false;
             deadline += MARKER_LATENCY;
         }
-        let Some(last) = tail.event.as_ref().map(Event::share).transpose()? else { return Ok(true) };
+        let Some(last) = tail.event.as_ref().map(Event::share).transpose()? else {
+            return Ok(true);
+        };
         drop(tail);
-        while !matches!(last.status()?, UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR) {
+        while !matches!(
+            last.status()?,
+            UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR
+        ) {
             if Instant::now() >= deadline {
                 return Ok(false);
             }
@@ -267,7 +314,11 @@ impl Drop for Queue {
 
 impl backend::Queue<OpenCl> for Queue {
     #[inline]
-    fn submit(&self, command: Command<OpenCl>, submission: Submission<OpenCl>) -> Result<Option<Event>> {
+    fn submit(
+        &self,
+        command: Command<OpenCl>,
+        submission: Submission<OpenCl>,
+    ) -> Result<Option<Event>> {
         // A native command runs the program's code, which may use this queue itself.
         let tail = (!matches!(command, Command::Native { .. })).then(|| self.tail.lock());
         let outcome = self.enqueue_behind(command, submission);
@@ -275,7 +326,9 @@ impl backend::Queue<OpenCl> for Queue {
         tail.commands += 1;
         tail.has_more = true;
         let (kept, returned) = match outcome? {
-            Some(event) if submission.wants_event || submission.blocking => (event.share().ok(), Some(event)),
+            Some(event) if submission.wants_event || submission.blocking => {
+                (event.share().ok(), Some(event))
+            }
             event => (event, None),
         };
         tail.has_more = !self.is_in_order || kept.is_none();
@@ -292,7 +345,11 @@ impl backend::Queue<OpenCl> for Queue {
         cl!(clFinish(self.raw()))?;
         let mut tail = self.tail.lock();
         if tail.commands == commands {
-            *tail = Tail { commands, event: None, has_more: false };
+            *tail = Tail {
+                commands,
+                event: None,
+                has_more: false,
+            };
         }
         Ok(())
     }

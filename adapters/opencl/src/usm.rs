@@ -26,21 +26,32 @@ impl Model {
     }
 
     /// Coarse SVM is device memory. The host can only touch fine-grained SVM without mapping it.
-    pub fn access(self, device: &Device, query: ur_device_info_t) -> ur_device_usm_access_capability_flags_t {
+    pub fn access(
+        self,
+        device: &Device,
+        query: ur_device_info_t,
+    ) -> ur_device_usm_access_capability_flags_t {
         let (name, needed) = match query {
-            UR_DEVICE_INFO_USM_DEVICE_SUPPORT => {
-                (CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
-            }
-            UR_DEVICE_INFO_USM_HOST_SUPPORT => {
-                (CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
-            }
-            UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT => {
-                (CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
-            }
-            UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT => {
-                (CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
-            }
-            _ => (CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM),
+            UR_DEVICE_INFO_USM_DEVICE_SUPPORT => (
+                CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL,
+                CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
+            ),
+            UR_DEVICE_INFO_USM_HOST_SUPPORT => (
+                CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL,
+                CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+            ),
+            UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT => (
+                CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+                CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+            ),
+            UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT => (
+                CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+                CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+            ),
+            _ => (
+                CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL,
+                CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
+            ),
         };
         let is_fine = needed != CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
         match self {
@@ -113,7 +124,11 @@ impl Shared {
                     UR_RESULT_ERROR_INVALID_OPERATION,
                     "{cause}"
                 );
-                let atomics = if has & CL_DEVICE_SVM_ATOMICS != 0 { CL_MEM_SVM_ATOMICS } else { 0 };
+                let atomics = if has & CL_DEVICE_SVM_ATOMICS != 0 {
+                    CL_MEM_SVM_ATOMICS
+                } else {
+                    0
+                };
                 raw!(clSVMAlloc(
                     context,
                     CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER | atomics,
@@ -172,16 +187,23 @@ impl Shared {
 
     pub fn describe(&self, address: Address) -> Option<ForeignUsm> {
         let table = Some(&self.extensions).filter(|_| self.usm == Model::Intel)?;
-        let ask =
-            |name| info!(table.clGetMemAllocInfoINTEL(self.raw(), address.as_ptr(), name)).number().ok();
+        let ask = |name| {
+            info!(table.clGetMemAllocInfoINTEL(self.raw(), address.as_ptr(), name))
+                .number()
+                .ok()
+        };
         let kind = match ask(CL_MEM_ALLOC_TYPE_INTEL)? as u32 {
             CL_MEM_TYPE_HOST_INTEL => UR_USM_TYPE_HOST,
             CL_MEM_TYPE_DEVICE_INTEL => UR_USM_TYPE_DEVICE,
             CL_MEM_TYPE_SHARED_INTEL => UR_USM_TYPE_SHARED,
             _ => return None,
         };
-        let [base, bytes, device] =
-            [CL_MEM_ALLOC_BASE_PTR_INTEL, CL_MEM_ALLOC_SIZE_INTEL, CL_MEM_ALLOC_DEVICE_INTEL].map(ask);
+        let [base, bytes, device] = [
+            CL_MEM_ALLOC_BASE_PTR_INTEL,
+            CL_MEM_ALLOC_SIZE_INTEL,
+            CL_MEM_ALLOC_DEVICE_INTEL,
+        ]
+        .map(ask);
         Some(ForeignUsm {
             kind,
             base: Address(base? as usize),
@@ -191,7 +213,15 @@ impl Shared {
     }
 
     pub fn copy(&self, to: Address, from: Address, bytes: usize, order: Order) -> Result {
-        let (table, Order { queue, count, after, event }) = (&self.extensions, order);
+        let (
+            table,
+            Order {
+                queue,
+                count,
+                after,
+                event,
+            },
+        ) = (&self.extensions, order);
         match self.usm {
             Model::Intel => cl!(table.clEnqueueMemcpyINTEL(
                 queue,
@@ -218,7 +248,15 @@ impl Shared {
     }
 
     pub fn fill(&self, to: Address, pattern: &[u8], bytes: usize, order: Order) -> Result {
-        let (table, Order { queue, count, after, event }) = (&self.extensions, order);
+        let (
+            table,
+            Order {
+                queue,
+                count,
+                after,
+                event,
+            },
+        ) = (&self.extensions, order);
         let (start, length) = (pattern.as_ptr(), pattern.len());
         match self.usm {
             Model::Intel => cl!(table.clEnqueueMemFillINTEL(
@@ -232,7 +270,16 @@ impl Shared {
                 event
             )),
             Model::Svm(_) => {
-                cl!(clEnqueueSVMMemFill(queue, to.as_ptr(), start.cast(), length, bytes, count, after, event))
+                cl!(clEnqueueSVMMemFill(
+                    queue,
+                    to.as_ptr(),
+                    start.cast(),
+                    length,
+                    bytes,
+                    count,
+                    after,
+                    event
+                ))
             }
             Model::Absent => Err(absent()),
         }
@@ -241,7 +288,9 @@ impl Shared {
     pub fn set_pointer(&self, kernel: cl_kernel, index: u32, address: Address) -> Result {
         let table = &self.extensions;
         match self.usm {
-            Model::Intel => cl!(table.clSetKernelArgMemPointerINTEL(kernel, index, address.as_ptr())),
+            Model::Intel => {
+                cl!(table.clSetKernelArgMemPointerINTEL(kernel, index, address.as_ptr()))
+            }
             Model::Svm(_) => cl!(clSetKernelArgSVMPointer(kernel, index, address.as_ptr())),
             Model::Absent if address.0 == 0 => {
                 cl!(clSetKernelArg(kernel, index, size_of::<cl_mem>(), null()))

@@ -53,7 +53,10 @@ pub struct Stored<B: Backend> {
 
 impl<B: Backend> Stored<B> {
     pub fn new() -> Self {
-        Self { arguments: Vec::new(), declared: Vec::new() }
+        Self {
+            arguments: Vec::new(),
+            declared: Vec::new(),
+        }
     }
 
     pub fn set(&mut self, index: u32, argument: Owned<B>) {
@@ -70,7 +73,10 @@ impl<B: Backend> Stored<B> {
             let argument = match kept {
                 Kept::Buffer(memory, flags) => {
                     let released = || {
-                        error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "argument {index} is a released buffer")
+                        error!(
+                            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+                            "argument {index} is a released buffer"
+                        )
                     };
                     Owned::Buffer(Some(memory.upgrade().ok_or_else(released)?), *flags)
                 }
@@ -78,7 +84,11 @@ impl<B: Backend> Stored<B> {
             };
             Ok((*index, argument))
         };
-        self.arguments.iter().filter(|(index, _)| !is_replaced(*index)).map(copy).collect()
+        self.arguments
+            .iter()
+            .filter(|(index, _)| !is_replaced(*index))
+            .map(copy)
+            .collect()
     }
 }
 

@@ -68,7 +68,9 @@ pub trait Platform<B: Backend>: Native {
     }
     /// The native handles of the devices in a native context.
     fn context_devices(&self, _native: usize) -> Result<Vec<usize>> {
-        Err(Error::unsupported("importing a context without its devices"))
+        Err(Error::unsupported(
+            "importing a context without its devices",
+        ))
     }
     fn import_context(&self, _import: Import, _devices: &[&B::Device]) -> Result<B::Context> {
         Err(Error::unsupported("importing a context"))
@@ -102,7 +104,12 @@ pub trait Device<B: Backend>: Native {
     fn set_peer_access(&self, _peer: &B::Device, _enabled: bool) -> Result {
         Err(Error::unsupported("peer access"))
     }
-    fn peer_info(&self, _peer: &B::Device, _query: ur_exp_peer_info_t, reply: &mut Reply) -> Result {
+    fn peer_info(
+        &self,
+        _peer: &B::Device,
+        _query: ur_exp_peer_info_t,
+        reply: &mut Reply,
+    ) -> Result {
         reply.number(0u32)
     }
 }
@@ -156,9 +163,18 @@ pub type Metadata<'a> = [(&'a CStr, &'a [u8])];
 pub trait Context<B: Backend>: Native {
     fn create_queue(&self, device: &B::Device, flags: ur_queue_flags_t) -> Result<B::Queue>;
     /// `host` is there if and only if `flags` ask to use or copy it.
-    fn create_buffer(&self, flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<B::Memory>;
-    fn create_program(&self, devices: &[&B::Device], image: Image, metadata: &Metadata)
-    -> Result<B::Program>;
+    fn create_buffer(
+        &self,
+        flags: ur_mem_flags_t,
+        bytes: usize,
+        host: Option<Address>,
+    ) -> Result<B::Memory>;
+    fn create_program(
+        &self,
+        devices: &[&B::Device],
+        image: Image,
+        metadata: &Metadata,
+    ) -> Result<B::Program>;
     fn allocate(&self, request: &UsmRequest<B>) -> Result<Address>;
     /// No queued work uses the allocation any more, but for what [`Self::free_waits`] says that this waits for.
     fn free(&self, address: Address, request: &UsmRequest<B>);
@@ -199,7 +215,11 @@ pub trait Context<B: Backend>: Native {
         Err(Error::unsupported("samplers"))
     }
     /// Turns a command buffer into something that the driver replays. With `None` the SDK replays it.
-    fn compile_graph(&self, _device: &B::Device, _nodes: &[Node<B>]) -> Result<Option<Box<dyn Graph<B>>>> {
+    fn compile_graph(
+        &self,
+        _device: &B::Device,
+        _nodes: &[Node<B>],
+    ) -> Result<Option<Box<dyn Graph<B>>>> {
         Ok(None)
     }
     /// An empty graph that the program fills through its native handle.
@@ -267,7 +287,10 @@ pub trait Event: Native {
 
     /// In nanoseconds on the device's clock.
     fn timestamp(&self, _moment: ur_profiling_info_t) -> Result<u64> {
-        Err(Error::new(UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE, "this adapter does not time commands"))
+        Err(Error::new(
+            UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
+            "this adapter does not time commands",
+        ))
     }
     /// Runs `then`, which does not block, on any thread once the command is at or past `status`.
     fn notify(&self, _status: ur_execution_info_t, _then: Box<dyn FnOnce() + Send>) -> Result {
@@ -317,7 +340,12 @@ pub trait Sampler: Native {
 
 pub trait Program<B: Backend>: Native {
     fn build(&self, devices: &[&B::Device], options: &CStr) -> Result;
-    fn build_info(&self, device: &B::Device, query: ur_program_build_info_t, reply: &mut Reply) -> Result;
+    fn build_info(
+        &self,
+        device: &B::Device,
+        query: ur_program_build_info_t,
+        reply: &mut Reply,
+    ) -> Result;
     fn kernel_names(&self) -> Result<Vec<String>>;
     /// `None` if the program has no such kernel.
     fn create_kernel(&self, name: &CStr) -> Result<Option<B::Kernel>>;
@@ -349,7 +377,12 @@ pub trait Kernel<B: Backend>: Native {
     fn name(&self) -> &CStr;
     /// `None` if the driver does not say.
     fn argument_count(&self) -> Option<usize>;
-    fn group_info(&self, device: &B::Device, query: ur_kernel_group_info_t, reply: &mut Reply) -> Result;
+    fn group_info(
+        &self,
+        device: &B::Device,
+        query: ur_kernel_group_info_t,
+        reply: &mut Reply,
+    ) -> Result;
     fn suggest_local_size(&self, queue: &B::Queue, range: &Range) -> Result<[usize; 3]>;
 
     fn info(&self, _query: ur_kernel_info_t, _reply: &mut Reply) -> Result {
@@ -400,13 +433,22 @@ pub trait Graph<B: Backend>: Native + Any {
 }
 
 pub trait VirtualMemory<B: Backend> {
-    fn granularity(&self, device: &B::Device, query: ur_virtual_mem_granularity_info_t) -> Result<usize>;
+    fn granularity(
+        &self,
+        device: &B::Device,
+        query: ur_virtual_mem_granularity_info_t,
+    ) -> Result<usize>;
     fn reserve(&self, near: Address, bytes: usize) -> Result<Address>;
     fn free(&self, start: Address, bytes: usize) -> Result;
     fn create_physical(&self, device: &B::Device, bytes: usize) -> Result<Box<dyn Native>>;
     fn map(&self, start: Address, bytes: usize, physical: &dyn Native, offset: usize) -> Result;
     fn unmap(&self, start: Address, bytes: usize) -> Result;
-    fn set_access(&self, start: Address, bytes: usize, access: ur_virtual_mem_access_flags_t) -> Result;
+    fn set_access(
+        &self,
+        start: Address,
+        bytes: usize,
+        access: ur_virtual_mem_access_flags_t,
+    ) -> Result;
     fn access(&self, start: Address) -> Result<ur_virtual_mem_access_flags_t>;
 }
 

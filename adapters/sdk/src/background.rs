@@ -14,7 +14,8 @@ const USUAL_STACK_BYTES: usize = 8 << 20;
 /// Runs `job` soon. No job waits for another: a thread starts whenever none is idle.
 pub fn run(job: impl FnOnce() + Send + 'static) {
     static POOL: PerProcess<Pool> = PerProcess::new();
-    POOL.get_or_init(|| Pool::new("ur-background", usize::MAX)).run(Box::new(job));
+    POOL.get_or_init(|| Pool::new("ur-background", usize::MAX))
+        .run(Box::new(job));
 }
 
 /// Threads that start when they are needed, and end when they have been idle for a while.
@@ -34,7 +35,12 @@ struct State {
 
 impl Pool {
     pub fn new(name: &'static str, most_threads: usize) -> Self {
-        Self { name, most_threads, state: Mutex::default(), arrived: Condvar::new() }
+        Self {
+            name,
+            most_threads,
+            state: Mutex::default(),
+            arrived: Condvar::new(),
+        }
     }
 
     pub fn run(&'static self, job: Box<dyn FnOnce() + Send>) {
@@ -43,11 +49,15 @@ impl Pool {
         if state.jobs.len() <= state.idle {
             self.arrived.notify_one();
         } else if state.threads < self.most_threads {
-            let thread = std::thread::Builder::new().name(self.name.into()).stack_size(stack_bytes());
+            let thread = std::thread::Builder::new()
+                .name(self.name.into())
+                .stack_size(stack_bytes());
             match thread.spawn(|| self.work()) {
                 Ok(_) => state.threads += 1,
                 Err(error) => {
-                    tracing::warn!("cannot start a thread ({error}); a callback waits for one to become free")
+                    tracing::warn!(
+                        "cannot start a thread ({error}); a callback waits for one to become free"
+                    )
                 }
             }
         }
@@ -72,7 +82,10 @@ impl Pool {
 
 /// The program's code expects the stack that its own threads get, which is more than Rust's 2 MiB.
 fn stack_bytes() -> usize {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: the call only fills `limit`.
     unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
     match limit.rlim_cur {

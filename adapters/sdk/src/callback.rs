@@ -32,12 +32,13 @@ thread_local! {
 pub fn deliver(callback: impl FnOnce() + Send + 'static, holds_caller: bool) {
     static POOL: PerProcess<Pool> = PerProcess::new();
     let (hold, released) = mpsc::channel();
-    POOL.get_or_init(|| Pool::new("ur-callback", MOST_THREADS)).run(Box::new(move || {
-        IS_CALLBACK_THREAD.set(true);
-        HOLD.set(Some(hold));
-        callback();
-        HOLD.take();
-    }));
+    POOL.get_or_init(|| Pool::new("ur-callback", MOST_THREADS))
+        .run(Box::new(move || {
+            IS_CALLBACK_THREAD.set(true);
+            HOLD.set(Some(hold));
+            callback();
+            HOLD.take();
+        }));
     // A callback that sets the next one must not wait for it, or a chain of them would use up the threads.
     if holds_caller
         && !IS_CALLBACK_THREAD.get()
@@ -59,7 +60,9 @@ pub fn before_waiting() {
 /// Runs a callback whose exception has no caller to go to.
 pub fn without_exceptions(what: &str, callback: impl FnOnce()) {
     if exception::catch(callback).is_err() {
-        tracing::error!("{what} threw an exception, which is dropped; catch it inside the function");
+        tracing::error!(
+            "{what} threw an exception, which is dropped; catch it inside the function"
+        );
     }
 }
 
@@ -69,7 +72,10 @@ thread_local!(static THROWN: Cell<Option<Exception>> = const { Cell::new(None) }
 pub fn keeping_exceptions(callback: impl FnOnce()) -> Result {
     exception::catch(callback).map_err(|exception| {
         THROWN.set(Some(exception));
-        Error::new(UR_RESULT_ERROR_UNKNOWN, "the callback threw an exception to the caller")
+        Error::new(
+            UR_RESULT_ERROR_UNKNOWN,
+            "the callback threw an exception to the caller",
+        )
     })
 }
 

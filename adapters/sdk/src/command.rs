@@ -36,7 +36,11 @@ pub struct Submission<'a, B: Backend> {
 
 impl<'a, B: Backend> Submission<'a, B> {
     pub fn new(after: &'a [&'a B::Event], wants_event: bool, blocking: bool) -> Self {
-        Self { after, wants_event, blocking }
+        Self {
+            after,
+            wants_event,
+            blocking,
+        }
     }
 }
 
@@ -158,7 +162,8 @@ impl<B: Backend> Rect<'_, B> {
     /// The offset from `start` of each row of a rectangle.
     pub fn rows(&self, [_, rows, slices]: [usize; 3]) -> impl Iterator<Item = usize> + use<B> {
         let (row_pitch, slice_pitch) = (self.row_pitch, self.slice_pitch);
-        (0..slices).flat_map(move |slice| (0..rows).map(move |row| slice * slice_pitch + row * row_pitch))
+        (0..slices)
+            .flat_map(move |slice| (0..rows).map(move |row| slice * slice_pitch + row * row_pitch))
     }
 }
 
@@ -201,12 +206,18 @@ impl<B: Backend> Launch<'_, B> {
     /// Checks that the arguments are exactly those of a kernel that has `count`.
     #[inline(always)]
     pub fn ensure_arguments(&self, count: usize) -> Result {
-        self.arguments.last().map_or(Ok(()), |last| ensure_argument_exists(last.0, count))?;
+        self.arguments
+            .last()
+            .map_or(Ok(()), |last| ensure_argument_exists(last.0, count))?;
         ensure!(
             self.arguments.len() == count,
             UR_RESULT_ERROR_INVALID_KERNEL_ARGS,
             "argument {} of the kernel's {count} has not been set",
-            self.arguments.iter().zip(0..).take_while(|(argument, index)| argument.0 == *index).count()
+            self.arguments
+                .iter()
+                .zip(0..)
+                .take_while(|(argument, index)| argument.0 == *index)
+                .count()
         );
         Ok(())
     }
@@ -215,7 +226,11 @@ impl<B: Backend> Launch<'_, B> {
 #[inline]
 pub(crate) fn ensure_argument_exists(index: u32, count: usize) -> Result {
     let code = UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
-    ensure!((index as usize) < count, code, "there is no argument {index}: the kernel has {count}");
+    ensure!(
+        (index as usize) < count,
+        code,
+        "there is no argument {index}: the kernel has {count}"
+    );
     Ok(())
 }
 
@@ -252,8 +267,14 @@ impl Range {
     /// A local size that divides the range, with at most `items` work-items and `limits` in each dimension.
     pub fn divide(&self, mut items: usize, limits: [usize; 3]) -> [usize; 3] {
         std::array::from_fn(|axis| {
-            let (global, most) = (self.global[axis], items.min(limits[axis]).min(self.global[axis]));
-            let size = (2..=most).rev().find(|size| global.is_multiple_of(*size)).unwrap_or(1);
+            let (global, most) = (
+                self.global[axis],
+                items.min(limits[axis]).min(self.global[axis]),
+            );
+            let size = (2..=most)
+                .rev()
+                .find(|size| global.is_multiple_of(*size))
+                .unwrap_or(1);
             items /= size;
             size
         })

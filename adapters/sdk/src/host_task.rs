@@ -28,7 +28,9 @@ fn tasks() -> &'static Tasks {
 /// Whether any of this adapter's queues has a host task that has not ended.
 #[inline]
 pub fn host_tasks_are_pending() -> bool {
-    TASKS.get().is_some_and(|tasks| tasks.pending.load(SeqCst) != 0)
+    TASKS
+        .get()
+        .is_some_and(|tasks| tasks.pending.load(SeqCst) != 0)
 }
 
 /// Counts a task that is about to be queued.
@@ -39,7 +41,9 @@ pub fn add() {
 
 /// Forgets a task that has ended, or that could not be queued.
 pub fn remove() {
-    let _ = tasks().pending.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
+    let _ = tasks()
+        .pending
+        .fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1));
     let _waiting = tasks().waiting.lock();
     tasks().ended.notify_all();
 }

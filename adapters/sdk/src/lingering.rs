@@ -35,7 +35,10 @@ pub fn linger(is_over: impl Fn() -> bool + Send + 'static) {
     while lingering.objects.len() >= MOST_KEPT && (lingering.objects[0].is_over)() {
         leaving.extend(lingering.objects.pop_front());
     }
-    lingering.objects.push_back(Kept { is_over: Box::new(is_over), was_over: false });
+    lingering.objects.push_back(Kept {
+        is_over: Box::new(is_over),
+        was_over: false,
+    });
     if !std::mem::replace(&mut lingering.has_sweeper, true) {
         background::run(|| sweep_until_empty(shared));
     }

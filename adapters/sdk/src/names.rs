@@ -16,7 +16,11 @@ pub fn no_such_kernel(wanted: &str, listed: Option<Vec<String>>) -> Error {
     let (is_listed, mut present) = (listed.is_some(), listed.unwrap_or_default());
     let head = |name: &str| name.chars().take(COMPARED).collect::<String>();
     present.sort_by_cached_key(|name| strsim::levenshtein(&head(wanted), &head(name)));
-    let nearest: Vec<_> = present.iter().take(SHOWN).map(|name| readable(name)).collect();
+    let nearest: Vec<_> = present
+        .iter()
+        .take(SHOWN)
+        .map(|name| readable(name))
+        .collect();
     let has = match present.len() {
         _ if !is_listed => "the driver cannot list those that it has".to_owned(),
         0 => "it has no kernels at all".to_owned(),

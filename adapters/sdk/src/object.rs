@@ -31,7 +31,13 @@ impl<T: 'static> Object<T> {
     #[inline]
     pub fn of_generation(generation: Generation, value: T) -> Ref<T> {
         let table = export::table_address().into();
-        Arc::new(Self { table, kind: TypeId::of::<T>(), references: 0.into(), generation, value })
+        Arc::new(Self {
+            table,
+            kind: TypeId::of::<T>(),
+            references: 0.into(),
+            generation,
+            value,
+        })
     }
 
     /// Makes an object, and a handle that holds the program's one reference to it.
@@ -53,7 +59,11 @@ impl<T: 'static> Object<T> {
     /// Refuses an object that did not survive a fork.
     #[inline(always)]
     pub fn usable(&self) -> Result<&Self> {
-        if self.generation.is_usable() { Ok(self) } else { Err(process::forked()) }
+        if self.generation.is_usable() {
+            Ok(self)
+        } else {
+            Err(process::forked())
+        }
     }
 
     /// For a call that only lets go of something. `None` means that it must not reach the driver, because the
@@ -87,14 +97,20 @@ impl<T: 'static> Object<T> {
                 return Ok(&*header.cast());
             }
         }
-        Err(wrong_handle(header.addr(), std::any::type_name::<H>(), H::INVALID))
+        Err(wrong_handle(
+            header.addr(),
+            std::any::type_name::<H>(),
+            H::INVALID,
+        ))
     }
 
     /// # Safety
     /// As for [`Self::get`].
     pub unsafe fn optional<'a, H: Handle>(handle: H) -> Result<Option<&'a Self>> {
         // SAFETY: the caller's promise.
-        (!handle.as_ptr().is_null()).then(|| unsafe { Self::get(handle) }).transpose()
+        (!handle.as_ptr().is_null())
+            .then(|| unsafe { Self::get(handle) })
+            .transpose()
     }
 
     pub fn handle<H: Handle>(&self) -> H {
@@ -130,8 +146,13 @@ impl<T: 'static> Object<T> {
     #[inline]
     pub unsafe fn release<H: Handle>(handle: H) -> Result {
         // SAFETY: the caller's promise.
-        let Some(object) = (unsafe { Self::get_for_release(handle)? }) else { return Ok(()) };
-        match object.references.fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1)) {
+        let Some(object) = (unsafe { Self::get_for_release(handle)? }) else {
+            return Ok(());
+        };
+        match object
+            .references
+            .fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1))
+        {
             // SAFETY: this is the count that `publish` or `retain` left behind.
             Ok(1) => unsafe { Arc::decrement_strong_count(handle.as_ptr().cast::<Self>()) },
             Ok(_) => {}
@@ -150,8 +171,14 @@ impl<T: 'static> Object<T> {
 fn wrong_handle(address: usize, expected: &str, code: ur_result_t) -> Error {
     let expected = expected.trim_start_matches("ur_api::");
     match address {
-        0 => error!(UR_RESULT_ERROR_INVALID_NULL_HANDLE, "a {expected} is null; pass a handle"),
-        _ => error!(code, "{address:#x} is not a live {expected} of this adapter; check where it came from"),
+        0 => error!(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            "a {expected} is null; pass a handle"
+        ),
+        _ => error!(
+            code,
+            "{address:#x} is not a live {expected} of this adapter; check where it came from"
+        ),
     }
 }
 

@@ -43,7 +43,11 @@ pub fn watch() {
     }
     extern "C" fn exiting() {
         EXITING.store(true, Relaxed);
-        drop(IN_DRIVER.get_or_init(Mutex::default).try_lock_for(LONGEST_EXIT_DELAY));
+        drop(
+            IN_DRIVER
+                .get_or_init(Mutex::default)
+                .try_lock_for(LONGEST_EXIT_DELAY),
+        );
     }
     // SAFETY: neither handler unwinds, the fork's only changes a number, and `stay_mapped` keeps their code there.
     unsafe {
@@ -58,7 +62,10 @@ pub fn stay_mapped() {
     unsafe {
         let mut about = std::mem::zeroed();
         if libc::dladdr(stay_mapped as *const _, &mut about) != 0 {
-            libc::dlopen(about.dli_fname, libc::RTLD_NOW | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+            libc::dlopen(
+                about.dli_fname,
+                libc::RTLD_NOW | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            );
         }
     }
 }

@@ -40,7 +40,10 @@ pub struct Recording<B: Backend> {
 
 impl<B: Backend> RecordedLaunch<B> {
     fn borrow_arguments(&self) -> Arguments<'_, B> {
-        self.arguments.iter().map(|(index, argument)| (*index, argument.borrow())).collect()
+        self.arguments
+            .iter()
+            .map(|(index, argument)| (*index, argument.borrow()))
+            .collect()
     }
 
     fn launch<'a>(&'a self, arguments: &'a Arguments<B>) -> Launch<'a, B> {
@@ -55,14 +58,30 @@ impl<B: Backend> RecordedLaunch<B> {
 
 impl<B: Backend> Clone for RecordedLaunch<B> {
     fn clone(&self) -> Self {
-        let Self { kernel, choices, range, arguments } = self;
-        Self { kernel: kernel.clone(), choices: choices.clone(), range: *range, arguments: arguments.clone() }
+        let Self {
+            kernel,
+            choices,
+            range,
+            arguments,
+        } = self;
+        Self {
+            kernel: kernel.clone(),
+            choices: choices.clone(),
+            range: *range,
+            arguments: arguments.clone(),
+        }
     }
 }
 
 impl<B: Backend> Recording<B> {
     pub fn new(in_order: bool) -> Self {
-        Self { graph: None, last_run: None, steps: Vec::new(), hidden_addresses: None, in_order }
+        Self {
+            graph: None,
+            last_run: None,
+            steps: Vec::new(),
+            hidden_addresses: None,
+            in_order,
+        }
     }
 
     pub fn graph(&self) -> Option<&dyn Graph<B>> {
@@ -70,14 +89,21 @@ impl<B: Backend> Recording<B> {
     }
 
     /// Adds steps that run one after another, and returns the sync point of the last.
-    pub fn append(&mut self, steps: impl IntoIterator<Item = Step<B>>, sync_points: &[u32]) -> Result<u32> {
+    pub fn append(
+        &mut self,
+        steps: impl IntoIterator<Item = Step<B>>,
+        sync_points: &[u32],
+    ) -> Result<u32> {
         let mut after: Vec<_> = sync_points.iter().map(|&point| point as usize).collect();
         if self.in_order {
             after = self.steps.len().checked_sub(1).into_iter().collect();
         }
         if let Some(unknown) = after.iter().find(|&&point| point >= self.steps.len()) {
             let code = UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_EXP;
-            return Err(error!(code, "no command of this command buffer has the sync point {unknown}"));
+            return Err(error!(
+                code,
+                "no command of this command buffer has the sync point {unknown}"
+            ));
         }
         after.sort_unstable();
         after.dedup();
@@ -90,11 +116,19 @@ impl<B: Backend> Recording<B> {
 
     fn with_nodes<T>(&self, act: impl FnOnce(&[Node<B>]) -> T) -> T {
         let recorded = || {
-            self.steps.iter().filter_map(|(step, _)| if let Step::Launch(l) = step { Some(l) } else { None })
+            self.steps.iter().filter_map(|(step, _)| {
+                if let Step::Launch(l) = step {
+                    Some(l)
+                } else {
+                    None
+                }
+            })
         };
         let arguments: Vec<_> = recorded().map(RecordedLaunch::borrow_arguments).collect();
-        let launches: Vec<_> =
-            recorded().zip(&arguments).map(|(launch, arguments)| launch.launch(arguments)).collect();
+        let launches: Vec<_> = recorded()
+            .zip(&arguments)
+            .map(|(launch, arguments)| launch.launch(arguments))
+            .collect();
         let mut launches = launches.iter();
         let nodes = self.steps.iter().map(|(step, after)| {
             let command = match step {
@@ -114,7 +148,11 @@ impl<B: Backend> Recording<B> {
     }
 
     pub fn launch_at(&self, index: usize) -> Option<&RecordedLaunch<B>> {
-        if let (Step::Launch(launch), _) = self.steps.get(index)? { Some(launch) } else { None }
+        if let (Step::Launch(launch), _) = self.steps.get(index)? {
+            Some(launch)
+        } else {
+            None
+        }
     }
 
     pub fn replace_launch(&mut self, index: usize, launch: RecordedLaunch<B>) -> Result {
@@ -128,27 +166,39 @@ impl<B: Backend> Recording<B> {
 
     pub fn run(&mut self, queue: &Queue<B>, submission: Submission<B>) -> Result<Option<Span<B>>> {
         let span = match &self.graph {
-            Some(graph) => {
-                queue.submit(Command::Graph(&**graph), submission).map(|event| event.map(Span::of))
-            }
+            Some(graph) => queue
+                .submit(Command::Graph(&**graph), submission)
+                .map(|event| event.map(Span::of)),
             None => self.replay(queue, submission),
         };
-        let addresses = self.hidden_addresses.take().unwrap_or_else(|| self.find_hidden_addresses());
-        addresses.iter().for_each(|&address| queue.stream.ledger.note(address));
+        let addresses = self
+            .hidden_addresses
+            .take()
+            .unwrap_or_else(|| self.find_hidden_addresses());
+        addresses
+            .iter()
+            .for_each(|&address| queue.stream.ledger.note(address));
         self.hidden_addresses = Some(addresses);
         span
     }
 
     /// The order of recording satisfies every dependency, so the steps run as one chain.
     fn replay(&mut self, queue: &Queue<B>, submission: Submission<B>) -> Result<Option<Span<B>>> {
-        let after: Vec<_> = submission.after.iter().copied().chain(&self.last_run).collect();
+        let after: Vec<_> = submission
+            .after
+            .iter()
+            .copied()
+            .chain(&self.last_run)
+            .collect();
         // The last event stays here, so a timed chain needs a second command for its start to have one too.
         let padding = (queue.is_timed() && self.steps.len() == 1).then_some(Command::Marker);
         let chain = self.with_nodes(|nodes| {
             let commands = nodes.iter().map(|node| node.command).chain(padding);
             queue.submit_chain(commands, Submission::new(&after, true, false))
         })?;
-        let Some(Span { first, last }) = chain else { return Ok(None) };
+        let Some(Span { first, last }) = chain else {
+            return Ok(None);
+        };
         let last = &*self.last_run.insert(last);
         // The next run may be on another queue, and would wait for ever for work that this one holds back.
         queue.backend().flush()?;
@@ -163,10 +213,15 @@ impl<B: Backend> Recording<B> {
         let mut addresses = BTreeSet::new();
         let mut add = |address| _ = addresses.insert(address);
         if self.graph.is_some() {
-            self.with_nodes(|nodes| nodes.iter().for_each(|node| for_each_address(node.command, &mut add)));
+            self.with_nodes(|nodes| {
+                nodes
+                    .iter()
+                    .for_each(|node| for_each_address(node.command, &mut add))
+            });
         }
         for index in 0..self.steps.len() {
-            self.launch_at(index).inspect(|launch| launch.kernel.for_each_declared(&mut add));
+            self.launch_at(index)
+                .inspect(|launch| launch.kernel.for_each_declared(&mut add));
         }
         addresses.into_iter().collect()
     }

@@ -21,7 +21,11 @@ impl<'a> Reply<'a> {
         sink: &'a mut dyn FnMut(&[u8]) -> Result,
         ask: impl FnOnce(&mut Self) -> Result,
     ) -> Result {
-        let mut reply = Self { ty: ty.unwrap_or(&Type::Void), sink, answered: false };
+        let mut reply = Self {
+            ty: ty.unwrap_or(&Type::Void),
+            sink,
+            answered: false,
+        };
         ask(&mut reply)?;
         ensure!(
             reply.answered,
@@ -71,7 +75,9 @@ impl<'a> Reply<'a> {
     pub fn list<T: Reflect + Copy>(&mut self, values: &[T]) -> Result {
         self.answered = true;
         // SAFETY: these are C types, and the sinks only copy their bytes.
-        (self.sink)(unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) })
+        (self.sink)(unsafe {
+            std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values))
+        })
     }
 
     pub fn text(&mut self, text: impl AsRef<[u8]>) -> Result {

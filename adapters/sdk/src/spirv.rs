@@ -27,7 +27,10 @@ fn as_error(code: ur_result_t) -> impl Fn(ur_spirv::Error) -> Error {
 impl Spirv {
     fn of(modules: ur_spirv::Result<Vec<Module>>) -> Result<Self> {
         let modules = modules.map_err(as_error(UR_RESULT_ERROR_INVALID_BINARY))?;
-        Ok(Self { modules: modules.into(), translation: OnceLock::new() })
+        Ok(Self {
+            modules: modules.into(),
+            translation: OnceLock::new(),
+        })
     }
 
     pub fn new(il: &[u8]) -> Result<Self> {
@@ -41,7 +44,10 @@ impl Spirv {
 
     pub fn link(parts: &[&Self]) -> Self {
         let modules = parts.iter().flat_map(|part| part.modules.lock().clone());
-        Self { modules: Vec::from_iter(modules).into(), translation: OnceLock::new() }
+        Self {
+            modules: Vec::from_iter(modules).into(),
+            translation: OnceLock::new(),
+        }
     }
 
     pub fn binary(&self) -> Vec<u8> {
@@ -49,7 +55,11 @@ impl Spirv {
     }
 
     pub fn il(&self) -> Vec<u8> {
-        if let [module] = &self.modules.lock()[..] { module.bytes() } else { Vec::new() }
+        if let [module] = &self.modules.lock()[..] {
+            module.bytes()
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn specialize(&self, id: u32, value: &[u8]) -> Result {
@@ -62,11 +72,19 @@ impl Spirv {
         if let Some(bytes) = modules.iter().find_map(|module| module.constant_bytes(id)) {
             let given = value.len();
             let code = UR_RESULT_ERROR_INVALID_VALUE;
-            ensure!(given == bytes, code, "specialization constant {id} has {bytes} bytes, not {given}");
+            ensure!(
+                given == bytes,
+                code,
+                "specialization constant {id} has {bytes} bytes, not {given}"
+            );
         }
-        let outcome =
-            modules.iter_mut().map(|module| module.specialize(id, value)).reduce(|one, other| one.or(other));
-        outcome.unwrap_or(Ok(())).map_err(as_error(UR_RESULT_ERROR_INVALID_SPEC_ID))
+        let outcome = modules
+            .iter_mut()
+            .map(|module| module.specialize(id, value))
+            .reduce(|one, other| one.or(other));
+        outcome
+            .unwrap_or(Ok(()))
+            .map_err(as_error(UR_RESULT_ERROR_INVALID_SPEC_ID))
     }
 
     /// The first translation that succeeds is the program's for good.
@@ -83,24 +101,42 @@ impl Spirv {
     }
 
     fn translation(&self) -> Result<&Translation> {
-        self.translation
-            .get()
-            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "build the program first"))
+        self.translation.get().ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
+                "build the program first"
+            )
+        })
     }
 
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        Ok(self.translation()?.kernels.iter().map(|kernel| kernel.name.clone()).collect())
+        Ok(self
+            .translation()?
+            .kernels
+            .iter()
+            .map(|kernel| kernel.name.clone())
+            .collect())
     }
 
     pub fn kernel(&self, name: &CStr) -> Result<Option<&Kernel>> {
-        Ok(self.translation()?.kernels.iter().find(|kernel| kernel.name.as_bytes() == name.to_bytes()))
+        Ok(self
+            .translation()?
+            .kernels
+            .iter()
+            .find(|kernel| kernel.name.as_bytes() == name.to_bytes()))
     }
 
     pub fn variable(&self, name: &CStr) -> Result<&Variable> {
-        let found =
-            self.translation()?.variables.iter().find(|variable| variable.name.as_bytes() == name.to_bytes());
+        let found = self
+            .translation()?
+            .variables
+            .iter()
+            .find(|variable| variable.name.as_bytes() == name.to_bytes());
         found.ok_or_else(|| {
-            error!(UR_RESULT_ERROR_INVALID_VALUE, "the program has no global variable {name:?}")
+            error!(
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "the program has no global variable {name:?}"
+            )
         })
     }
 }

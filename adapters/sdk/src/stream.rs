@@ -22,8 +22,12 @@ struct Marked<B: Backend>(B::Queue);
 
 impl<B: Backend> Marker for Marked<B> {
     fn mark(&self) -> Result<Arc<dyn Fence>> {
-        let event = self.0.submit(Command::Marker, Submission::new(&[], true, false))?;
-        event.map(EventFence::of).ok_or_else(|| crate::Error::unsupported("events"))
+        let event = self
+            .0
+            .submit(Command::Marker, Submission::new(&[], true, false))?;
+        event
+            .map(EventFence::of)
+            .ok_or_else(|| crate::Error::unsupported("events"))
     }
 }
 
@@ -32,7 +36,11 @@ impl<B: Backend> Stream<B> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let queue = Arc::new(Marked(queue));
         let ledger = Heap::get().new_ledger(Arc::downgrade(&queue) as _);
-        Self { queue, ledger, id: is_in_order.then(|| QueueId(MADE.fetch_add(1, Relaxed))) }
+        Self {
+            queue,
+            ledger,
+            id: is_in_order.then(|| QueueId(MADE.fetch_add(1, Relaxed))),
+        }
     }
 
     #[inline(always)]
@@ -41,11 +49,16 @@ impl<B: Backend> Stream<B> {
     }
 
     #[inline(always)]
-    pub fn submit(&self, command: Command<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
+    pub fn submit(
+        &self,
+        command: Command<B>,
+        submission: Submission<B>,
+    ) -> Result<Option<B::Event>> {
         if submission.blocking {
             return self.submit_and_wait(command, submission);
         }
-        let may_wait_for_host = !submission.after.is_empty() || matches!(command, Command::HostTask(_));
+        let may_wait_for_host =
+            !submission.after.is_empty() || matches!(command, Command::HostTask(_));
         if may_wait_for_host && host_task::host_tasks_are_pending() {
             self.ledger.close_named();
         }
@@ -64,17 +77,32 @@ impl<B: Backend> Stream<B> {
 
     /// The command's own event tells when it is done with its memory, so a free waits for nothing else.
     #[inline(always)]
-    fn submit_with_fence(&self, command: Command<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
+    fn submit_with_fence(
+        &self,
+        command: Command<B>,
+        submission: Submission<B>,
+    ) -> Result<Option<B::Event>> {
         let mut addresses = SmallVec::<[Address; 8]>::new();
         for_each_address(command, |address| addresses.push(address));
         let wants_event = submission.wants_event || !addresses.is_empty();
-        let follows = if self.id.is_some() && !addresses.is_empty() { self.ledger.position() } else { 0 };
-        let outcome = self.backend().submit(command, Submission { wants_event, ..submission });
+        let follows = if self.id.is_some() && !addresses.is_empty() {
+            self.ledger.position()
+        } else {
+            0
+        };
+        let outcome = self.backend().submit(
+            command,
+            Submission {
+                wants_event,
+                ..submission
+            },
+        );
         self.ledger.note(ANY_WORK);
         match outcome? {
             Some(event) if !addresses.is_empty() => {
                 let shared = submission.wants_event.then(|| event.share()).transpose();
-                self.ledger.note_fenced(&addresses, EventFence::of(event), follows);
+                self.ledger
+                    .note_fenced(&addresses, EventFence::of(event), follows);
                 shared
             }
             event => Ok(event),
@@ -83,13 +111,21 @@ impl<B: Backend> Stream<B> {
 
     /// A command that has completed needs no note, and in an in-order queue neither do those before it.
     #[inline(never)]
-    fn submit_and_wait(&self, command: Command<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
+    fn submit_and_wait(
+        &self,
+        command: Command<B>,
+        submission: Submission<B>,
+    ) -> Result<Option<B::Event>> {
         callback::before_waiting();
         if host_task::host_tasks_are_pending() {
             self.ledger.close_named();
         }
         let submit = || self.backend().submit(command, submission);
-        let event = if self.id.is_some() { self.ledger.finish(submit) } else { submit() };
+        let event = if self.id.is_some() {
+            self.ledger.finish(submit)
+        } else {
+            submit()
+        };
         if event.is_err() {
             self.ledger.note(ANY_WORK);
         }
@@ -140,12 +176,14 @@ pub fn for_each_address<B: Backend>(command: Command<B>, mut visit: impl FnMut(A
             }
         }
         Command::Copy { to, from, .. } => [to, from].into_iter().for_each(visit_place),
-        Command::CopyRect { to, from, .. } => [to.start, from.start].into_iter().for_each(visit_place),
+        Command::CopyRect { to, from, .. } => {
+            [to.start, from.start].into_iter().for_each(visit_place)
+        }
         Command::Fill { to, .. } => visit_place(to),
         Command::Prefetch { start, .. } | Command::Advise { start, .. } => visit(start),
-        Command::ImageTransfer { host, .. } | Command::Variable { host, .. } | Command::Pipe { host, .. } => {
-            visit(host)
-        }
+        Command::ImageTransfer { host, .. }
+        | Command::Variable { host, .. }
+        | Command::Pipe { host, .. } => visit(host),
         _ => {}
     }
 }

@@ -43,10 +43,7 @@ pub enum Transfer<B: Backend> {
         bytes: usize,
     },
     /// A copy from bytes that must be kept until it has run.
-    Seed {
-        to: Location<B>,
-        bytes: Arc<[u8]>,
-    },
+    Seed { to: Location<B>, bytes: Arc<[u8]> },
     Prefetch {
         start: Address,
         bytes: usize,
@@ -76,7 +73,9 @@ impl<B: Backend> Location<B> {
     fn plus(&self, bytes: usize) -> Self {
         match self {
             Self::Pointer(address) => Self::Pointer(address.offset(bytes)),
-            Self::Buffer(memory, offset) => Self::Buffer(memory.clone(), offset.saturating_add(bytes)),
+            Self::Buffer(memory, offset) => {
+                Self::Buffer(memory.clone(), offset.saturating_add(bytes))
+            }
         }
     }
 
@@ -88,7 +87,11 @@ impl<B: Backend> Location<B> {
     /// Checks that `bytes` from here exist, as far as that can be known.
     #[inline(always)]
     pub fn check(&self, bytes: usize) -> Result {
-        ensure!(bytes != 0, UR_RESULT_ERROR_INVALID_SIZE, "the size is 0; skip the call instead");
+        ensure!(
+            bytes != 0,
+            UR_RESULT_ERROR_INVALID_SIZE,
+            "the size is 0; skip the call instead"
+        );
         let (start, size) = match self {
             Self::Pointer(address) => (address.0, isize::MAX as usize),
             Self::Buffer(memory, offset) => (*offset, memory.backend.size()),
@@ -130,43 +133,91 @@ impl<B: Backend> Location<B> {
              a row must hold its width, and a slice whole rows for its height"
         );
         let offset = |[x, y, z]: [usize; 3]| {
-            x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice))
+            x.saturating_add(y.saturating_mul(row))
+                .saturating_add(z.saturating_mul(slice))
         };
         let start = self.plus(offset([origin.x, origin.y, origin.z].map(|n| n as usize)));
         start.check(offset([size[0], size[1] - 1, size[2] - 1]))?;
-        Ok(Pitched { start, pitches: [row, slice] })
+        Ok(Pitched {
+            start,
+            pitches: [row, slice],
+        })
     }
 }
 
 impl<B: Backend> Pitched<B> {
     fn rect(&self) -> Rect<'_, B> {
-        Rect { start: self.start.place(), row_pitch: self.pitches[0], slice_pitch: self.pitches[1] }
+        Rect {
+            start: self.start.place(),
+            row_pitch: self.pitches[0],
+            slice_pitch: self.pitches[1],
+        }
     }
 }
 
 impl<B: Backend> Transfer<B> {
     pub fn command(&self) -> Command<'_, B> {
         match *self {
-            Self::Copy { ref to, ref from, bytes } => {
-                Command::Copy { to: to.place(), from: from.place(), bytes }
-            }
-            Self::Rect { ref to, ref from, size } => {
-                Command::CopyRect { to: to.rect(), from: from.rect(), size }
-            }
-            Self::Fill { ref to, ref pattern, bytes } => Command::Fill { to: to.place(), pattern, bytes },
+            Self::Copy {
+                ref to,
+                ref from,
+                bytes,
+            } => Command::Copy {
+                to: to.place(),
+                from: from.place(),
+                bytes,
+            },
+            Self::Rect {
+                ref to,
+                ref from,
+                size,
+            } => Command::CopyRect {
+                to: to.rect(),
+                from: from.rect(),
+                size,
+            },
+            Self::Fill {
+                ref to,
+                ref pattern,
+                bytes,
+            } => Command::Fill {
+                to: to.place(),
+                pattern,
+                bytes,
+            },
             Self::Seed { ref to, ref bytes } => Command::Copy {
                 to: to.place(),
                 from: Place::Pointer(Address::of(bytes.as_ptr())),
                 bytes: bytes.len(),
             },
-            Self::Prefetch { start, bytes, to_host } => Command::Prefetch { start, bytes, to_host },
-            Self::Advise { start, bytes, advice } => Command::Advise { start, bytes, advice },
+            Self::Prefetch {
+                start,
+                bytes,
+                to_host,
+            } => Command::Prefetch {
+                start,
+                bytes,
+                to_host,
+            },
+            Self::Advise {
+                start,
+                bytes,
+                advice,
+            } => Command::Advise {
+                start,
+                bytes,
+                advice,
+            },
         }
     }
 
     /// The bytes that the command reads, if they are ours to keep until it has run.
     pub fn source(&self) -> Option<Arc<[u8]>> {
-        if let Self::Seed { bytes, .. } = self { Some(bytes.clone()) } else { None }
+        if let Self::Seed { bytes, .. } = self {
+            Some(bytes.clone())
+        } else {
+            None
+        }
     }
 
     #[inline]
@@ -178,20 +229,35 @@ impl<B: Backend> Transfer<B> {
 
     /// A copy to or from a buffer, which unlike one of USM may be empty.
     pub fn buffer_copy(to: Location<B>, from: Location<B>, bytes: usize) -> Result<Option<Self>> {
-        (bytes != 0).then(|| Self::copy(to, from, bytes)).transpose()
+        (bytes != 0)
+            .then(|| Self::copy(to, from, bytes))
+            .transpose()
     }
 
     pub fn prefetch(start: Address, bytes: usize, flags: ur_usm_migration_flags_t) -> Result<Self> {
         Location::<B>::Pointer(start).check(bytes)?;
-        Ok(Self::Prefetch { start, bytes, to_host: flags.contains(UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST) })
+        Ok(Self::Prefetch {
+            start,
+            bytes,
+            to_host: flags.contains(UR_USM_MIGRATION_FLAG_DEVICE_TO_HOST),
+        })
     }
 
     pub fn advise(start: Address, bytes: usize, advice: ur_usm_advice_flags_t) -> Result<Self> {
         Location::<B>::Pointer(start).check(bytes)?;
-        Ok(Self::Advise { start, bytes, advice })
+        Ok(Self::Advise {
+            start,
+            bytes,
+            advice,
+        })
     }
 
-    pub fn fill(context: &Context<B>, to: Location<B>, pattern: &[u8], bytes: usize) -> Result<Transfers<B>> {
+    pub fn fill(
+        context: &Context<B>,
+        to: Location<B>,
+        pattern: &[u8],
+        bytes: usize,
+    ) -> Result<Transfers<B>> {
         check_pattern(pattern, bytes)?;
         to.check(bytes)?;
         Ok(Self::lower_fill(context, to, pattern, bytes))
@@ -213,31 +279,58 @@ impl<B: Backend> Transfer<B> {
         );
         Location::<B>::Pointer(to).check(pitch.saturating_mul(height))?;
         let row = |index: usize| Location::Pointer(to.offset(index * pitch));
-        let period = (1..height).find(|rows| (rows * width).is_multiple_of(pattern.len())).unwrap_or(height);
+        let period = (1..height)
+            .find(|rows| (rows * width).is_multiple_of(pattern.len()))
+            .unwrap_or(height);
         let mut steps = Transfers::new();
         for index in 0..period {
             let (tail, head) = pattern.split_at(index * width % pattern.len());
-            steps.extend(Self::lower_fill(context, row(index), &[head, tail].concat(), width));
+            steps.extend(Self::lower_fill(
+                context,
+                row(index),
+                &[head, tail].concat(),
+                width,
+            ));
         }
         for (done, more) in doublings(period, height) {
-            let side = |start| Pitched { start, pitches: [pitch, pitch * more] };
-            steps.push(Self::Rect { to: side(row(done)), from: side(row(0)), size: [width, more, 1] });
+            let side = |start| Pitched {
+                start,
+                pitches: [pitch, pitch * more],
+            };
+            steps.push(Self::Rect {
+                to: side(row(done)),
+                from: side(row(0)),
+                size: [width, more, 1],
+            });
         }
         Ok(steps)
     }
 
-    fn lower_fill(context: &Context<B>, to: Location<B>, pattern: &[u8], bytes: usize) -> Transfers<B> {
+    fn lower_fill(
+        context: &Context<B>,
+        to: Location<B>,
+        pattern: &[u8],
+        bytes: usize,
+    ) -> Transfers<B> {
         let fits = |&unit: &usize| {
-            [pattern.len(), bytes, to.position()].iter().all(|n| n.is_multiple_of(unit))
+            [pattern.len(), bytes, to.position()]
+                .iter()
+                .all(|n| n.is_multiple_of(unit))
                 && context.backend().fills_with(unit)
                 && pattern.chunks(unit).all(|chunk| chunk == &pattern[..unit])
         };
         if let Some(unit) = (0..8).map(|power| 1 << power).find(fits) {
-            return smallvec![Self::Fill { to, pattern: pattern[..unit].into(), bytes }];
+            return smallvec![Self::Fill {
+                to,
+                pattern: pattern[..unit].into(),
+                bytes
+            }];
         }
         let seeded = SEED_BYTES.next_multiple_of(pattern.len()).min(bytes);
-        let seed =
-            Self::Seed { to: to.plus(0), bytes: pattern.iter().copied().cycle().take(seeded).collect() };
+        let seed = Self::Seed {
+            to: to.plus(0),
+            bytes: pattern.iter().copied().cycle().take(seeded).collect(),
+        };
         let copies = doublings(seeded, bytes).map(|(done, bytes)| Self::Copy {
             to: to.plus(done),
             from: to.plus(0),

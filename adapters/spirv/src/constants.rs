@@ -23,7 +23,10 @@ impl Contents {
 }
 
 pub fn is_access_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+    matches!(
+        op,
+        Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain
+    )
 }
 
 /// An access chain adds a number of bytes, and each of some values times its stride.
@@ -44,17 +47,30 @@ impl Linked<'_> {
             Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull | Op::Undef => 0,
             _ => return None,
         };
-        let bits = self.specialized.get(&id).copied().unwrap_or(bits) & u64::MAX >> (64 - scalar.bits());
-        Some((scalar, if scalar == Scalar::Bool { bits.min(1) } else { bits }))
+        let bits =
+            self.specialized.get(&id).copied().unwrap_or(bits) & u64::MAX >> (64 - scalar.bits());
+        Some((
+            scalar,
+            if scalar == Scalar::Bool {
+                bits.min(1)
+            } else {
+                bits
+            },
+        ))
     }
 
     pub fn integer(&self, id: Id) -> Result<u64> {
-        let Some((_, bits)) = self.literal(id) else { bail!("an operand must be a constant") };
+        let Some((_, bits)) = self.literal(id) else {
+            bail!("an operand must be a constant")
+        };
         Ok(bits)
     }
 
     pub fn steps(&self, chain: Instruction) -> Result<Steps> {
-        let (mut steps, mut ty) = (Steps(0, Vec::new()), self.pointee(self.value(chain.id(0)?)?.ty)?);
+        let (mut steps, mut ty) = (
+            Steps(0, Vec::new()),
+            self.pointee(self.value(chain.id(0)?)?.ty)?,
+        );
         let mut is_element = matches!(chain.op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
         for index in chain.skip(1).ids()? {
             if !std::mem::take(&mut is_element) {
@@ -68,8 +84,9 @@ impl Linked<'_> {
             match (self.literal(index), self.ty(ty)?.bytes) {
                 (Some((scalar, bits)), stride) => {
                     let unused = 64 - scalar.bits();
-                    steps.0 =
-                        steps.0.wrapping_add(stride.wrapping_mul(((bits << unused) as i64 >> unused) as u64));
+                    steps.0 = steps.0.wrapping_add(
+                        stride.wrapping_mul(((bits << unused) as i64 >> unused) as u64),
+                    );
                 }
                 (None, stride) => steps.1.push((index, stride)),
             }
@@ -83,14 +100,17 @@ impl Linked<'_> {
         for _ in 0..NESTING {
             let value = self.value(id).ok()?;
             match value.op {
-                Op::Variable if self.globals.contains(&id) => return Some((self.resolve(id), offset)),
+                Op::Variable if self.globals.contains(&id) => {
+                    return Some((self.resolve(id), offset));
+                }
                 Op::Bitcast
                 | Op::CopyObject
                 | Op::PtrCastToGeneric
                 | Op::GenericCastToPtr
                 | Op::ConvertPtrToU => {}
                 op if is_access_chain(op) => {
-                    offset = offset.wrapping_add(self.steps(value).ok().filter(|steps| steps.1.is_empty())?.0)
+                    offset = offset
+                        .wrapping_add(self.steps(value).ok().filter(|steps| steps.1.is_empty())?.0)
                 }
                 _ => return None,
             }
@@ -102,7 +122,12 @@ impl Linked<'_> {
     pub fn contents(&self, variable: Instruction) -> Result<Contents> {
         let mut contents = Contents::default();
         if variable.operands.len() > 1 {
-            self.write(variable.id(1)?, self.pointee(variable.ty)?, 0, &mut contents)?;
+            self.write(
+                variable.id(1)?,
+                self.pointee(variable.ty)?,
+                0,
+                &mut contents,
+            )?;
         }
         Ok(contents)
     }
@@ -112,19 +137,31 @@ impl Linked<'_> {
         if ty_bytes == 0 || matches!(constant.op, Op::ConstantNull | Op::Undef) {
             return Ok(());
         }
-        ensure!(at + ty_bytes <= INITIALIZER_BYTES, "an initializer exceeds the limit of 16 MiB");
-        ensure!(self.ty(constant.ty)?.bytes == ty_bytes, "an initializer has the wrong type");
+        ensure!(
+            at + ty_bytes <= INITIALIZER_BYTES,
+            "an initializer exceeds the limit of 16 MiB"
+        );
+        ensure!(
+            self.ty(constant.ty)?.bytes == ty_bytes,
+            "an initializer has the wrong type"
+        );
         if let Op::ConstantComposite | Op::SpecConstantComposite = constant.op {
             for (member, index) in constant.ids()?.into_iter().zip(0..) {
                 let (member_ty, offset) = self.member(ty, index)?;
-                ensure!(offset + self.ty(member_ty)?.bytes <= ty_bytes, "an initializer is too long");
+                ensure!(
+                    offset + self.ty(member_ty)?.bytes <= ty_bytes,
+                    "an initializer is too long"
+                );
                 self.write(member, member_ty, at + offset, contents)?;
             }
         } else if let Some((_, bits)) = self.literal(id) {
             contents.bytes.resize(at as usize, 0);
-            contents.bytes.extend(&bits.to_le_bytes()[..ty_bytes as usize]);
-        } else if let Some((variable, offset)) =
-            self.address(id).filter(|_| ty_bytes == 8 && at.is_multiple_of(8))
+            contents
+                .bytes
+                .extend(&bits.to_le_bytes()[..ty_bytes as usize]);
+        } else if let Some((variable, offset)) = self
+            .address(id)
+            .filter(|_| ty_bytes == 8 && at.is_multiple_of(8))
         {
             contents.addresses.push((at, variable, offset));
         } else {
@@ -135,8 +172,14 @@ impl Linked<'_> {
 
     /// The constant C string that a pointer leads to.
     pub fn string(&self, pointer: Id) -> Result<Vec<u8>> {
-        let Some((variable, offset)) = self.address(pointer) else { bail!("a string must be a literal") };
-        let bytes = self.contents(self.value(variable)?)?.bytes.into_iter().skip(offset as usize);
+        let Some((variable, offset)) = self.address(pointer) else {
+            bail!("a string must be a literal")
+        };
+        let bytes = self
+            .contents(self.value(variable)?)?
+            .bytes
+            .into_iter()
+            .skip(offset as usize);
         Ok(bytes.take_while(|&byte| byte != 0).collect())
     }
 }

@@ -61,8 +61,11 @@ pub enum Dialect {
 }
 
 /// At its default level of 5, ptxas saves a few registers by running a loop's unrolled rounds one after another.
-pub const NVRTC_OPTIONS: &[&str] =
-    &["--device-as-default-execution-space", "--ptxas-options=--register-usage-level=7", "-w"];
+pub const NVRTC_OPTIONS: &[&str] = &[
+    "--device-as-default-execution-space",
+    "--ptxas-options=--register-usage-level=7",
+    "-w",
+];
 
 #[derive(Debug, Default)]
 #[non_exhaustive]
@@ -92,7 +95,8 @@ pub struct Kernel {
 impl Kernel {
     /// The most work-items in a work-group that the source allows.
     pub fn most_items(&self) -> Option<usize> {
-        self.most_size.map(|size| size.into_iter().fold(1, usize::saturating_mul))
+        self.most_size
+            .map(|size| size.into_iter().fold(1, usize::saturating_mul))
     }
 }
 

@@ -46,24 +46,39 @@ pub struct Linked<'a> {
 
 impl<'a> Linked<'a> {
     pub fn new(modules: &'a [Module]) -> Result<Self> {
-        ensure!(modules.len() <= MODULES, "a program has more than {MODULES} modules");
+        ensure!(
+            modules.len() <= MODULES,
+            "a program has more than {MODULES} modules"
+        );
         let (mut linked, mut base) = (Self::default(), 0);
         for module in modules {
             let mut instructions = module.instructions(base);
             while let Some(instruction) = instructions.next() {
                 match instruction.op {
-                    Op::Function => linked.read_function(instruction.with_result()?, &mut instructions)?,
+                    Op::Function => {
+                        linked.read_function(instruction.with_result()?, &mut instructions)?
+                    }
                     _ => linked.read_global(instruction, module)?,
                 }
             }
             base += module.bound();
         }
         // Of several definitions, such as those of an inline function, the first counts.
-        for (&id, name) in linked.notes.iter().filter_map(|(id, notes)| Some((id, notes.export.as_ref()?))) {
-            linked.exports.entry(name.clone()).and_modify(|first| *first = id.min(*first)).or_insert(id);
+        for (&id, name) in linked
+            .notes
+            .iter()
+            .filter_map(|(id, notes)| Some((id, notes.export.as_ref()?)))
+        {
+            linked
+                .exports
+                .entry(name.clone())
+                .and_modify(|first| *first = id.min(*first))
+                .or_insert(id);
         }
         let mut names = HashSet::new();
-        linked.kernels.retain(|kernel| names.insert(kernel.0.clone()));
+        linked
+            .kernels
+            .retain(|kernel| names.insert(kernel.0.clone()));
         Ok(linked)
     }
 
@@ -73,7 +88,11 @@ impl<'a> Linked<'a> {
                 instruction.word(0)? == AddressingModel::Physical64 as u32,
                 "the module is not OpenCL SPIR-V with 64-bit addresses"
             ),
-            Op::ExtInstImport => _ = self.instruction_sets.insert(instruction.id(0)?, instruction.text(1)),
+            Op::ExtInstImport => {
+                _ = self
+                    .instruction_sets
+                    .insert(instruction.id(0)?, instruction.text(1))
+            }
             Op::EntryPoint => {
                 ensure!(
                     instruction.word(0)? == ExecutionModel::Kernel as u32,
@@ -83,7 +102,10 @@ impl<'a> Linked<'a> {
             }
             Op::ExecutionMode => {
                 let modes = self.modes.entry(instruction.id(0)?).or_default();
-                match (ExecutionMode::from_u32(instruction.word(1)?), instruction.skip(2).operands) {
+                match (
+                    ExecutionMode::from_u32(instruction.word(1)?),
+                    instruction.skip(2).operands,
+                ) {
                     (Some(ExecutionMode::LocalSize), &[x, y, z]) => {
                         modes.required_size = Some([x, y, z].map(|size| size.max(1) as usize))
                     }
@@ -97,9 +119,16 @@ impl<'a> Linked<'a> {
                     _ => {}
                 }
             }
-            Op::Decorate => self.notes.entry(instruction.id(0)?).or_default().add(instruction.skip(1))?,
+            Op::Decorate => self
+                .notes
+                .entry(instruction.id(0)?)
+                .or_default()
+                .add(instruction.skip(1))?,
             Op::Name if instruction.text(1) == ASSERT_HANDLER => {
-                self.notes.entry(instruction.id(0)?).or_default().is_assert_handler = true
+                self.notes
+                    .entry(instruction.id(0)?)
+                    .or_default()
+                    .is_assert_handler = true
             }
             Op::GroupDecorate => {
                 let mut group = Notes::default();
@@ -128,9 +157,12 @@ impl<'a> Linked<'a> {
                 let value = self.read_value(instruction)?;
                 if value.result != 0 {
                     self.globals.insert(value.result);
-                    let given =
-                        self.notes(value.result).specialization.and_then(|id| module.constants.get(&id));
-                    self.specialized.extend(given.map(|&given| (value.result, given)));
+                    let given = self
+                        .notes(value.result)
+                        .specialization
+                        .and_then(|id| module.constants.get(&id));
+                    self.specialized
+                        .extend(given.map(|&given| (value.result, given)));
                 }
             }
         }
@@ -138,7 +170,9 @@ impl<'a> Linked<'a> {
     }
 
     fn define_type(&mut self, id: Id, ty: Result<Type>) -> Result {
-        let Entry::Vacant(place) = self.types.entry(id) else { bail!("a type is declared twice") };
+        let Entry::Vacant(place) = self.types.entry(id) else {
+            bail!("a type is declared twice")
+        };
         place.insert(ty);
         Ok(())
     }
@@ -161,19 +195,34 @@ impl<'a> Linked<'a> {
                 | Op::DecorateString
                 | Op::LoopControlINTEL
         );
-        if starts_with_no_type || !instruction.id(0).is_ok_and(|id| self.types.contains_key(&id)) {
+        if starts_with_no_type
+            || !instruction
+                .id(0)
+                .is_ok_and(|id| self.types.contains_key(&id))
+        {
             return Ok(instruction);
         }
         let mut value = instruction.with_result()?;
         if value.op == Op::SpecConstantOp {
             value = value.unwrapped()?;
         }
-        ensure!(self.values.insert(value.result, value).is_none(), "an id is defined twice");
+        ensure!(
+            self.values.insert(value.result, value).is_none(),
+            "an id is defined twice"
+        );
         Ok(value)
     }
 
-    fn read_function(&mut self, head: Instruction, rest: impl Iterator<Item = Instruction<'a>>) -> Result {
-        let mut function = Function { returns: head.ty, parameters: Vec::new(), body: Vec::new() };
+    fn read_function(
+        &mut self,
+        head: Instruction,
+        rest: impl Iterator<Item = Instruction<'a>>,
+    ) -> Result {
+        let mut function = Function {
+            returns: head.ty,
+            parameters: Vec::new(),
+            body: Vec::new(),
+        };
         for instruction in rest {
             match instruction.op {
                 Op::FunctionEnd => {
@@ -200,16 +249,27 @@ impl<'a> Linked<'a> {
     }
 
     pub fn value(&self, id: Id) -> Result<Instruction<'a>> {
-        self.values.get(&id).copied().ok_or_else(|| Error(format!("%{id} is not a value")))
+        self.values
+            .get(&id)
+            .copied()
+            .ok_or_else(|| Error(format!("%{id} is not a value")))
     }
 
     pub fn function(&self, id: Id) -> Result<&Function<'a>> {
-        self.functions.get(&id).filter(|function| !function.body.is_empty()).ok_or_else(|| self.undefined(id))
+        self.functions
+            .get(&id)
+            .filter(|function| !function.body.is_empty())
+            .ok_or_else(|| self.undefined(id))
     }
 
     /// The definition that a function's or variable's id stands for.
     pub fn resolve(&self, id: Id) -> Id {
-        self.notes(id).import.as_ref().and_then(|name| self.exports.get(name)).copied().unwrap_or(id)
+        self.notes(id)
+            .import
+            .as_ref()
+            .and_then(|name| self.exports.get(name))
+            .copied()
+            .unwrap_or(id)
     }
 
     pub fn undefined(&self, id: Id) -> Error {

@@ -54,8 +54,13 @@ impl Notes {
                 }
             }
             Some(Decoration::LinkageAttributes) => {
-                let is_import = decoration.operands.last() == Some(&(spirv::LinkageType::Import as u32));
-                *if is_import { &mut self.import } else { &mut self.export } = Some(decoration.text(1));
+                let is_import =
+                    decoration.operands.last() == Some(&(spirv::LinkageType::Import as u32));
+                *if is_import {
+                    &mut self.import
+                } else {
+                    &mut self.export
+                } = Some(decoration.text(1));
             }
             _ => {}
         }

@@ -25,7 +25,9 @@ impl Space {
             Some(StorageClass::Function | StorageClass::Input) => Self::Private,
             Some(StorageClass::Workgroup) => Self::Local,
             Some(
-                StorageClass::CrossWorkgroup | StorageClass::DeviceOnlyALTERA | StorageClass::HostOnlyALTERA,
+                StorageClass::CrossWorkgroup
+                | StorageClass::DeviceOnlyALTERA
+                | StorageClass::HostOnlyALTERA,
             ) => Self::Global,
             Some(StorageClass::UniformConstant) => Self::Constant,
             Some(StorageClass::Generic) => Self::Generic,
@@ -78,11 +80,20 @@ pub struct Type {
 
 impl Type {
     fn single(shape: Shape, bytes: u64) -> Self {
-        Self { shape, bytes, alignment: bytes, scalars: 1, depth: 0 }
+        Self {
+            shape,
+            bytes,
+            alignment: bytes,
+            scalars: 1,
+            depth: 0,
+        }
     }
 
     pub fn pointer(storage_class: u32, pointee: Id) -> Result<Self> {
-        Ok(Self::single(Shape::Pointer(Space::of(storage_class)?, pointee), 8))
+        Ok(Self::single(
+            Shape::Pointer(Space::of(storage_class)?, pointee),
+            8,
+        ))
     }
 }
 
@@ -99,14 +110,23 @@ impl Linked<'_> {
             (Op::TypeVector, &[_, count @ (2 | 3 | 4 | 8 | 16)]) => {
                 let row = self.row(declaration.id(0)?, count.into())?;
                 let bytes = row.bytes.next_power_of_two();
-                Type { bytes, alignment: bytes, ..row }
+                Type {
+                    bytes,
+                    alignment: bytes,
+                    ..row
+                }
             }
-            (Op::TypeArray, _) => self.row(declaration.id(0)?, self.integer(declaration.id(1)?)?)?,
+            (Op::TypeArray, _) => {
+                self.row(declaration.id(0)?, self.integer(declaration.id(1)?)?)?
+            }
             (Op::TypeVoid | Op::TypeStruct, _) => {
                 self.structure(&declaration.ids()?, self.notes(id).is_packed)?
             }
             (Op::TypeInt | Op::TypeFloat, [bits, ..]) => {
-                bail!("this {} of {bits} bits is not supported", declaration.name())
+                bail!(
+                    "this {} of {bits} bits is not supported",
+                    declaration.name()
+                )
             }
             _ => bail!("{} is not supported", declaration.name()),
         };
@@ -127,14 +147,18 @@ impl Linked<'_> {
     }
 
     fn structure(&self, ids: &[Id], is_packed: bool) -> Result<Type> {
-        let (mut members, mut end, mut largest, mut scalars, mut depth) = (Vec::new(), 0u64, 1, 0u64, 0);
+        let (mut members, mut end, mut largest, mut scalars, mut depth) =
+            (Vec::new(), 0u64, 1, 0u64, 0);
         for &id in ids {
             let member = self.ty(id)?;
             let alignment = if is_packed { 1 } else { member.alignment };
             members.push((id, end.next_multiple_of(alignment)));
             end = end.next_multiple_of(alignment) + member.bytes;
-            (largest, scalars, depth) =
-                (largest.max(alignment), scalars.saturating_add(member.scalars), depth.max(member.depth));
+            (largest, scalars, depth) = (
+                largest.max(alignment),
+                scalars.saturating_add(member.scalars),
+                depth.max(member.depth),
+            );
         }
         Ok(Type {
             shape: Shape::Struct(members),
@@ -154,7 +178,11 @@ impl Linked<'_> {
 
     /// The space that a pointer type names.
     pub fn space(&self, ty: Id) -> Option<Space> {
-        if let Shape::Pointer(space, _) = self.ty(ty).ok()?.shape { Some(space) } else { None }
+        if let Shape::Pointer(space, _) = self.ty(ty).ok()?.shape {
+            Some(space)
+        } else {
+            None
+        }
     }
 
     /// A member's type, and its offset in bytes.
@@ -185,7 +213,10 @@ impl Linked<'_> {
 
     /// The scalars of a value, each with its offset in memory.
     pub fn scalars(&self, ty: Id) -> Result<Vec<(Scalar, u64)>> {
-        ensure!(self.ty(ty)?.scalars <= SCALARS, "a value has more than {SCALARS} components");
+        ensure!(
+            self.ty(ty)?.scalars <= SCALARS,
+            "a value has more than {SCALARS} components"
+        );
         let mut found = Vec::new();
         self.collect_scalars(ty, 0, &mut found).map(|()| found)
     }

@@ -4,12 +4,17 @@ use spirv::Op;
 use ur_spirv::{Dialect, MODULE_BYTES, Module, translate};
 
 const BUILTINS: &[u8] = include_bytes!("../../../conformance/kernels/generated/builtins.spv");
-const WITHOUT_GENERIC: Dialect =
-    Dialect::OpenCl { has_generic_space: false, has_sub_groups: false, most_sub_groups: 64 };
+const WITHOUT_GENERIC: Dialect = Dialect::OpenCl {
+    has_generic_space: false,
+    has_sub_groups: false,
+    most_sub_groups: 64,
+};
 
 fn source(bytes: &[u8], dialect: Dialect) -> Result<String, String> {
     let translation = Module::new(bytes).and_then(|module| translate(&[module], dialect));
-    translation.map(|translation| translation.source).map_err(|error| error.to_string())
+    translation
+        .map(|translation| translation.source)
+        .map_err(|error| error.to_string())
 }
 
 type Line = (Op, Vec<u32>);
@@ -31,7 +36,9 @@ fn module(name: &[u8; 4], globals: Vec<Line>, body: Vec<Line>) -> Vec<u8> {
         .chain(body)
         .chain([(Op::Return, vec![]), (Op::FunctionEnd, vec![])]);
     let words = lines.flat_map(|(op, operands)| {
-        [op as u32 | (operands.len() as u32 + 1) << 16].into_iter().chain(operands)
+        [op as u32 | (operands.len() as u32 + 1) << 16]
+            .into_iter()
+            .chain(operands)
     });
     [spirv::MAGIC_NUMBER, 0x10000, 0, 100_000, 0]
         .into_iter()
@@ -43,14 +50,29 @@ fn module(name: &[u8; 4], globals: Vec<Line>, body: Vec<Line>) -> Vec<u8> {
 #[track_caller]
 fn refuses(globals: Vec<Line>, body: Vec<Line>, cause: &str) {
     let error = source(&module(b"work", globals, body), WITHOUT_GENERIC).unwrap_err();
-    assert!(error.starts_with("cannot translate the kernel \"work\": ") && error.contains(cause), "{error}");
+    assert!(
+        error.starts_with("cannot translate the kernel \"work\": ") && error.contains(cause),
+        "{error}"
+    );
 }
 
 #[test]
 fn an_error_names_the_instruction_and_the_kernel() {
-    refuses(vec![], vec![(Op::ReadClockKHR, vec![3, 10, 4])], "OpReadClockKHR is not supported");
-    refuses(vec![], vec![(Op::IAdd, vec![3, 10, 4])], "the operands of OpIAdd do not fit");
-    refuses(vec![], vec![(Op::FunctionCall, vec![1, 10, 5])], "a function calls itself");
+    refuses(
+        vec![],
+        vec![(Op::ReadClockKHR, vec![3, 10, 4])],
+        "OpReadClockKHR is not supported",
+    );
+    refuses(
+        vec![],
+        vec![(Op::IAdd, vec![3, 10, 4])],
+        "the operands of OpIAdd do not fit",
+    );
+    refuses(
+        vec![],
+        vec![(Op::FunctionCall, vec![1, 10, 5])],
+        "a function calls itself",
+    );
 }
 
 #[test]
@@ -69,45 +91,89 @@ fn a_pointer_whose_space_is_lost_is_refused_only_where_it_matters() {
         (Op::Load, vec![11, 23, 21]),
         (Op::Store, vec![23, 4]),
     ];
-    source(&module(b"work", pointers.clone(), body[..6].into()), WITHOUT_GENERIC).unwrap();
-    source(&module(b"work", pointers.clone(), body.clone()), Dialect::Cuda).unwrap();
-    refuses(pointers, body, "no generic address space, and OpStore uses a pointer");
+    source(
+        &module(b"work", pointers.clone(), body[..6].into()),
+        WITHOUT_GENERIC,
+    )
+    .unwrap();
+    source(
+        &module(b"work", pointers.clone(), body.clone()),
+        Dialect::Cuda,
+    )
+    .unwrap();
+    refuses(
+        pointers,
+        body,
+        "no generic address space, and OpStore uses a pointer",
+    );
 }
 
 #[test]
 fn each_limit_is_named() {
     let nested = |count: u32, members| {
         Vec::from_iter((0..count).map(|at| {
-            (Op::TypeStruct, [vec![10 + at], vec![if at == 0 { 3 } else { 9 + at }; members]].concat())
+            (
+                Op::TypeStruct,
+                [
+                    vec![10 + at],
+                    vec![if at == 0 { 3 } else { 9 + at }; members],
+                ]
+                .concat(),
+            )
         }))
     };
-    refuses(nested(100, 1), vec![(Op::Undef, vec![109, 200])], "nest more than 64 deep");
-    refuses(nested(30, 2), vec![(Op::Undef, vec![39, 200])], "more than 4096 components");
+    refuses(
+        nested(100, 1),
+        vec![(Op::Undef, vec![109, 200])],
+        "nest more than 64 deep",
+    );
+    refuses(
+        nested(30, 2),
+        vec![(Op::Undef, vec![39, 200])],
+        "more than 4096 components",
+    );
     refuses(nested(50, 2), vec![(Op::Undef, vec![59, 200])], "1 TiB");
     let copies = (0..10_000).map(|at| (Op::CopyObject, vec![21, 201 + at, 200]));
     refuses(
         nested(12, 2),
-        [(Op::Undef, vec![21, 200])].into_iter().chain(copies).collect(),
+        [(Op::Undef, vec![21, 200])]
+            .into_iter()
+            .chain(copies)
+            .collect(),
         "limit of 64 MiB",
     );
-    assert!(source(&vec![0; MODULE_BYTES + 4], Dialect::Cuda).unwrap_err().contains("limit of 64 MiB"));
+    assert!(
+        source(&vec![0; MODULE_BYTES + 4], Dialect::Cuda)
+            .unwrap_err()
+            .contains("limit of 64 MiB")
+    );
 }
 
 #[test]
 fn a_kernel_s_name_never_reaches_the_source() {
-    assert!(!source(&module(b"_Z;@", vec![], vec![]), Dialect::Cuda).unwrap().contains("_Z;"));
+    assert!(
+        !source(&module(b"_Z;@", vec![], vec![]), Dialect::Cuda)
+            .unwrap()
+            .contains("_Z;")
+    );
 }
 
 #[test]
 fn a_packed_program_keeps_its_constants() {
-    let mut module =
-        Module::new(include_bytes!("../../../conformance/kernels/generated/constant.spv")).unwrap();
+    let mut module = Module::new(include_bytes!(
+        "../../../conformance/kernels/generated/constant.spv"
+    ))
+    .unwrap();
     assert!(module.specialize(22, &[1]).is_err());
     module.specialize(21, &123_456u32.to_le_bytes()).unwrap();
     let packed = Module::pack(&[module, Module::new(BUILTINS).unwrap()]);
     let translation = translate(&Module::unpack(&packed).unwrap().unwrap(), Dialect::Cuda).unwrap();
     assert!(translation.source.contains("123456u") && translation.kernels.len() == 5);
-    assert!(Module::unpack(&packed[..packed.len() - 1]).unwrap().is_err());
+    assert!(
+        Module::unpack(&packed[..packed.len() - 1])
+            .unwrap()
+            .is_err()
+    );
 }
 
 #[test]
@@ -116,12 +182,25 @@ fn damage_never_panics() {
     for round in 0..2000 {
         let mut bytes = BUILTINS.to_vec();
         for _ in 0..random.usize(1..4) {
-            let word = [random.u32(..8), random.u32(..600), random.u32(..), u32::MAX][random.usize(..4)];
+            let word =
+                [random.u32(..8), random.u32(..600), random.u32(..), u32::MAX][random.usize(..4)];
             bytes.as_chunks_mut().0[random.usize(5..BUILTINS.len() / 4)] = word.to_le_bytes();
         }
-        bytes.truncate(if round % 10 == 0 { random.usize(..bytes.len()) } else { bytes.len() });
+        bytes.truncate(if round % 10 == 0 {
+            random.usize(..bytes.len())
+        } else {
+            bytes.len()
+        });
         refused += usize::from(
-            source(&bytes, if round % 2 == 0 { Dialect::Cuda } else { WITHOUT_GENERIC }).is_err(),
+            source(
+                &bytes,
+                if round % 2 == 0 {
+                    Dialect::Cuda
+                } else {
+                    WITHOUT_GENERIC
+                },
+            )
+            .is_err(),
         );
     }
     assert!((500..2000).contains(&refused), "{refused}");

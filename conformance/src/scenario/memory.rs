@@ -42,7 +42,11 @@ pub struct View {
 
 impl View {
     pub fn overlaps(self, other: Self) -> bool {
-        self.memory == other.memory && self.part.halves().any(|half| other.part.halves().contains(&half))
+        self.memory == other.memory
+            && self
+                .part
+                .halves()
+                .any(|half| other.part.halves().contains(&half))
     }
 }
 
@@ -101,17 +105,32 @@ impl Memory {
             }
             Kind::Buffer => {
                 let whole = rig.buffer(&expected);
-                buffers.extend([0, bytes / 2].map(|origin| rig.sub_buffer(whole, origin, bytes / 2)));
+                buffers
+                    .extend([0, bytes / 2].map(|origin| rig.sub_buffer(whole, origin, bytes / 2)));
                 buffers.push(whole);
             }
         }
-        Self { kind, start, buffers, expected, users: Default::default(), _ordinary: ordinary }
+        Self {
+            kind,
+            start,
+            buffers,
+            expected,
+            users: Default::default(),
+            _ordinary: ordinary,
+        }
     }
 
     /// For device memory whose contents a command is about to set.
     pub fn allocated(device: usize, start: Pointer, count: usize) -> Self {
         let (kind, expected) = (Kind::Device(device), vec![0; count]);
-        Self { kind, start, buffers: Vec::new(), expected, users: Default::default(), _ordinary: Vec::new() }
+        Self {
+            kind,
+            start,
+            buffers: Vec::new(),
+            expected,
+            users: Default::default(),
+            _ordinary: Vec::new(),
+        }
     }
 
     pub fn is_on_host(&self) -> bool {
@@ -124,7 +143,8 @@ impl Memory {
     }
 
     pub fn pointer(&self, part: Part) -> Pointer {
-        self.start.plus(size_of::<i32>() * self.elements(part).start)
+        self.start
+            .plus(size_of::<i32>() * self.elements(part).start)
     }
 
     /// The commands that must end before this part is read, or written.
@@ -142,7 +162,10 @@ impl Memory {
     pub fn add_user(&mut self, part: Part, writes: bool, command: &Rc<Queued>) {
         for users in &mut self.users[part.halves()] {
             if writes {
-                *users = Users { writer: Some(command.clone()), readers: Vec::new() };
+                *users = Users {
+                    writer: Some(command.clone()),
+                    readers: Vec::new(),
+                };
             } else {
                 users.readers.push(command.clone());
             }
@@ -158,11 +181,16 @@ impl Memory {
             .for_each(|user| user.wait());
         match self.kind {
             Kind::Ordinary => {}
-            Kind::Buffer => self.buffers.iter().for_each(|&buffer| ok!(urMemRelease(buffer))),
+            Kind::Buffer => self
+                .buffers
+                .iter()
+                .for_each(|&buffer| ok!(urMemRelease(buffer))),
             Kind::Device(_) | Kind::Pinned => {
                 rig.free(self.start);
                 // Of a command buffer, only the commands that name the block are sure to have ended.
-                let ended = users.iter().filter(|user| user.kind != UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP);
+                let ended = users
+                    .iter()
+                    .filter(|user| user.kind != UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP);
                 ended.for_each(|user| user.is_over.set(true));
             }
         }

@@ -27,12 +27,22 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn small(seed: u64) -> Self {
-        Self { seed, steps: 400, bytes: 8 << 10, is_extended: true }
+        Self {
+            seed,
+            steps: 400,
+            bytes: 8 << 10,
+            is_extended: true,
+        }
     }
 
     /// Large enough for the CUDA adapter to stage its copies.
     pub fn large(seed: u64) -> Self {
-        Self { seed, steps: 60, bytes: 9 << 20, is_extended: true }
+        Self {
+            seed,
+            steps: 60,
+            bytes: 9 << 20,
+            is_extended: true,
+        }
     }
 
     /// Runs the program in one context of these devices, and returns what it observes.
@@ -80,18 +90,32 @@ impl Program {
             observed: Vec::new(),
         };
         // A build may wait for the whole device, which would hide faults of order.
-        program.rigs.iter().for_each(|rig| _ = rig.affine(Pointer(0), 1, 0, 0));
+        program
+            .rigs
+            .iter()
+            .for_each(|rig| _ = rig.affine(Pointer(0), 1, 0, 0));
         (0..2 + targets.len()).for_each(|_| program.add_queue());
         (0..MEMORIES).for_each(|_| program.add_memory());
         program
     }
 
     fn add_queue(&mut self) {
-        let (device, is_in_order) = (self.random.usize(..self.rigs.len()), self.random.u8(..3) != 0);
-        let flags =
-            if is_in_order { Default::default() } else { UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE };
+        let (device, is_in_order) = (
+            self.random.usize(..self.rigs.len()),
+            self.random.u8(..3) != 0,
+        );
+        let flags = if is_in_order {
+            Default::default()
+        } else {
+            UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        };
         let handle = self.rigs[device].new_queue(flags);
-        self.queues.push(Queue { handle, number: self.queues_made, device, is_in_order });
+        self.queues.push(Queue {
+            handle,
+            number: self.queues_made,
+            device,
+            is_in_order,
+        });
         self.queues_made += 1;
     }
 
@@ -103,13 +127,21 @@ impl Program {
             _ => Kind::Device(self.random.usize(..self.rigs.len())),
         };
         let first = self.random.i32(..1 << 20);
-        let values = (first..).take(self.scenario.bytes / size_of::<i32>()).collect();
+        let values = (first..)
+            .take(self.scenario.bytes / size_of::<i32>())
+            .collect();
         self.memories.push(Memory::new(&self.rigs, kind, values));
     }
 
     fn any_view(&mut self) -> View {
-        let part = self.random.choice([Part::FirstHalf, Part::SecondHalf, Part::Whole, Part::Whole]).unwrap();
-        View { memory: self.random.usize(..self.memories.len()), part }
+        let part = self
+            .random
+            .choice([Part::FirstHalf, Part::SecondHalf, Part::Whole, Part::Whole])
+            .unwrap();
+        View {
+            memory: self.random.usize(..self.memories.len()),
+            part,
+        }
     }
 
     /// The events that a command with these uses must wait for, beyond the order of its queue.
@@ -128,12 +160,23 @@ impl Program {
     }
 
     /// Takes over the event of a command that has just been queued.
-    fn add_command(&mut self, queue: Queue, event: ur_event_handle_t, uses: &[(View, bool)]) -> Rc<Queued> {
+    fn add_command(
+        &mut self,
+        queue: Queue,
+        event: ur_event_handle_t,
+        uses: &[(View, bool)],
+    ) -> Rc<Queued> {
         ok!(urQueueFlush(queue.handle));
         let kind: ur_command_t = ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_TYPE)).value();
         ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_QUEUE)).is(queue.handle);
-        self.observed.push(format!("queue {} gets {kind:?}", queue.number));
-        let command = Rc::new(Queued { event, queue: queue.number, kind, is_over: false.into() });
+        self.observed
+            .push(format!("queue {} gets {kind:?}", queue.number));
+        let command = Rc::new(Queued {
+            event,
+            queue: queue.number,
+            kind,
+            is_over: false.into(),
+        });
         for &(view, writes) in uses {
             self.memories[view.memory].add_user(view.part, writes, &command);
         }
@@ -145,7 +188,11 @@ impl Program {
     fn compare(&mut self, view: View, found: &[i32]) {
         let memory = &self.memories[view.memory];
         let expected = &memory.expected[memory.elements(view.part)];
-        if let Some(at) = found.iter().zip(expected).position(|(found, expected)| found != expected) {
+        if let Some(at) = found
+            .iter()
+            .zip(expected)
+            .position(|(found, expected)| found != expected)
+        {
             let history = self.observed[self.observed.len().saturating_sub(20)..].join("\n");
             let (seed, kind) = (self.scenario.seed, memory.kind);
             panic!(
@@ -153,21 +200,42 @@ impl Program {
                 found[at], expected[at]
             );
         }
-        self.observed.push(format!("{view:?} ends in {}", found[found.len() - 1]));
+        self.observed
+            .push(format!("{view:?} ends in {}", found[found.len() - 1]));
     }
 
     fn end(mut self) -> Vec<String> {
         for memory in 0..self.memories.len() {
-            self.check(self.queues[0], View { memory, part: Part::Whole });
+            self.check(
+                self.queues[0],
+                View {
+                    memory,
+                    part: Part::Whole,
+                },
+            );
         }
-        self.queues.clone().into_iter().for_each(|queue| self.finish(queue));
+        self.queues
+            .clone()
+            .into_iter()
+            .for_each(|queue| self.finish(queue));
         eventually(|| self.callbacks_run.load(SeqCst) >= self.callbacks_set);
-        self.memories.drain(..).for_each(|memory| memory.free(&self.rigs[0]));
-        for queue in self.queues.iter().filter(|queue| self.scenario.is_extended || queue.is_in_order) {
+        self.memories
+            .drain(..)
+            .for_each(|memory| memory.free(&self.rigs[0]));
+        for queue in self
+            .queues
+            .iter()
+            .filter(|queue| self.scenario.is_extended || queue.is_in_order)
+        {
             ok!(urQueueRelease(queue.handle));
         }
-        assert_eq!(self.callbacks_run.load(SeqCst), self.callbacks_set, "each callback runs once");
-        self.observed.push(format!("{} callbacks have run", self.callbacks_set));
+        assert_eq!(
+            self.callbacks_run.load(SeqCst),
+            self.callbacks_set,
+            "each callback runs once"
+        );
+        self.observed
+            .push(format!("{} callbacks have run", self.callbacks_set));
         self.observed
     }
 }

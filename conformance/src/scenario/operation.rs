@@ -46,15 +46,19 @@ impl Operation {
     }
 
     pub fn conflicts_with(self, other: Self) -> bool {
-        let touches = |operation: Self, view: View| operation.uses().iter().any(|used| used.0.overlaps(view));
+        let touches =
+            |operation: Self, view: View| operation.uses().iter().any(|used| used.0.overlaps(view));
         touches(self, other.target()) || touches(other, self.target())
     }
 
     /// Whether the API has this command for a queue of this device, or for a command buffer.
     pub fn is_possible(self, memories: &[Memory], device: usize, is_recorded: bool) -> bool {
         let kind = |view: View| memories[view.memory].kind;
-        let is_local = |view| [Kind::Device(device), Kind::Pinned, Kind::Buffer].contains(&kind(view));
-        let Self::Copy { to, from } = self else { return is_local(self.target()) };
+        let is_local =
+            |view| [Kind::Device(device), Kind::Pinned, Kind::Buffer].contains(&kind(view));
+        let Self::Copy { to, from } = self else {
+            return is_local(self.target());
+        };
         let has_command = match (kind(to), kind(from)) {
             (Kind::Buffer, Kind::Buffer) => true,
             (Kind::Buffer, other) | (other, Kind::Buffer) => {
@@ -62,7 +66,9 @@ impl Operation {
             }
             _ => !is_recorded || (is_local(to) && is_local(from)),
         };
-        has_command && to.memory != from.memory && to.part.halves().len() == from.part.halves().len()
+        has_command
+            && to.memory != from.memory
+            && to.part.halves().len() == from.part.halves().len()
     }
 
     pub fn apply(self, memories: &mut [Memory]) {
@@ -77,13 +83,16 @@ impl Operation {
             Self::Fill(_, value) => memories[to.memory].expected[elements].fill(value),
             Self::Copy { from, .. } => {
                 let [target, source] = memories.get_disjoint_mut([to.memory, from.memory]).unwrap();
-                target.expected[elements].copy_from_slice(&source.expected[source.elements(from.part)]);
+                target.expected[elements]
+                    .copy_from_slice(&source.expected[source.elements(from.part)]);
             }
         }
     }
 
     fn count(self, memories: &[Memory]) -> usize {
-        memories[self.target().memory].elements(self.target().part).len()
+        memories[self.target().memory]
+            .elements(self.target().part)
+            .len()
     }
 
     fn launch(self, rig: &Rig, memories: &[Memory], term: i32) -> Launch {
@@ -105,27 +114,53 @@ impl Operation {
         let bytes = size_of::<i32>() * self.count(memories);
         let (count, list, no) = (after.len() as u32, first(after), ur_bool_t(0));
         match (self, place(memories, self.target())) {
-            (Self::Launch(_, term), _) => {
-                Launch { queue, after: after.into(), ..self.launch(rig, memories, term) }.event()
+            (Self::Launch(_, term), _) => Launch {
+                queue,
+                after: after.into(),
+                ..self.launch(rig, memories, term)
             }
+            .event(),
             (Self::Fill(_, value), Place::Pointer(to)) => {
-                make!(urEnqueueUSMFill(queue, to, 4, Pointer::of(&value).raw(), bytes, count, list))
+                make!(urEnqueueUSMFill(
+                    queue,
+                    to,
+                    4,
+                    Pointer::of(&value).raw(),
+                    bytes,
+                    count,
+                    list
+                ))
             }
             (Self::Fill(_, value), Place::Buffer(to)) => {
-                make!(urEnqueueMemBufferFill(queue, to, Pointer::of(&value).raw(), 4, 0, bytes, count, list))
+                make!(urEnqueueMemBufferFill(
+                    queue,
+                    to,
+                    Pointer::of(&value).raw(),
+                    4,
+                    0,
+                    bytes,
+                    count,
+                    list
+                ))
             }
             (Self::Copy { from, .. }, to) => match (to, place(memories, from)) {
                 (Place::Pointer(to), Place::Pointer(from)) => {
                     make!(urEnqueueUSMMemcpy(queue, no, to, from, bytes, count, list))
                 }
                 (Place::Pointer(to), Place::Buffer(from)) => {
-                    make!(urEnqueueMemBufferRead(queue, from, no, 0, bytes, to, count, list))
+                    make!(urEnqueueMemBufferRead(
+                        queue, from, no, 0, bytes, to, count, list
+                    ))
                 }
                 (Place::Buffer(to), Place::Pointer(from)) => {
-                    make!(urEnqueueMemBufferWrite(queue, to, no, 0, bytes, from, count, list))
+                    make!(urEnqueueMemBufferWrite(
+                        queue, to, no, 0, bytes, from, count, list
+                    ))
                 }
                 (Place::Buffer(to), Place::Buffer(from)) => {
-                    make!(urEnqueueMemBufferCopy(queue, from, to, 0, 0, bytes, count, list))
+                    make!(urEnqueueMemBufferCopy(
+                        queue, from, to, 0, 0, bytes, count, list
+                    ))
                 }
             },
         }
@@ -141,7 +176,10 @@ impl Operation {
     ) -> u32 {
         let bytes = size_of::<i32>() * self.count(memories);
         match (self, place(memories, self.target())) {
-            (Self::Launch(_, term), _) => self.launch(rig, memories, term).append(commands, after, &[], None),
+            (Self::Launch(_, term), _) => {
+                self.launch(rig, memories, term)
+                    .append(commands, after, &[], None)
+            }
             (Self::Fill(_, value), Place::Pointer(to)) => {
                 append!(urCommandBufferAppendUSMFillExp(commands, to, Pointer::of(&value).raw(), 4, bytes); after)
             }

@@ -4,7 +4,10 @@ use crate::support::*;
 use regex::Regex;
 use std::collections::BTreeSet;
 
-tests!(every_entry_point_that_is_implemented_has_a_case, every_condition_in_the_header_is_met_by_a_case);
+tests!(
+    every_entry_point_that_is_implemented_has_a_case,
+    every_condition_in_the_header_is_met_by_a_case
+);
 
 /// The functions and codes that a CPU driver with no layer cannot show, as parts of "function code".
 const ELSEWHERE: &[&str] = &[
@@ -30,11 +33,19 @@ const ELSEWHERE: &[&str] = &[
 ];
 
 fn matches(pattern: &str, paths: &[PathBuf]) -> String {
-    run("grep").args("--recursive --no-filename --only-matching").arg(pattern).args_of(paths).succeeds().out
+    run("grep")
+        .args("--recursive --no-filename --only-matching")
+        .arg(pattern)
+        .args_of(paths)
+        .succeeds()
+        .out
 }
 
 fn functions_in(path: &str) -> BTreeSet<String> {
-    matches(r"\bur[A-Z]\w*", &[repository(path)]).lines().map(String::from).collect()
+    matches(r"\bur[A-Z]\w*", &[repository(path)])
+        .lines()
+        .map(String::from)
+        .collect()
 }
 
 fn implemented() -> BTreeSet<String> {
@@ -44,11 +55,17 @@ fn implemented() -> BTreeSet<String> {
 /// A case of its own, that is: the cases that try every function name none.
 fn every_entry_point_that_is_implemented_has_a_case() {
     assert!(implemented().len() > 150);
-    assert_eq!(Vec::from_iter(implemented().difference(&functions_in("conformance/src"))), [""; 0]);
+    assert_eq!(
+        Vec::from_iter(implemented().difference(&functions_in("conformance/src"))),
+        [""; 0]
+    );
 }
 
 fn every_condition_in_the_header_is_met_by_a_case() {
-    let (header, folder) = (oneapi("2026.2", "include/unified-runtime/ur_api.h"), scratch());
+    let (header, folder) = (
+        oneapi("2026.2", "include/unified-runtime/ur_api.h"),
+        scratch(),
+    );
     tool("ur-conformance")
         .args("--skip footprint:: --skip scale:: --skip threads:: --skip random:: --skip spirv::")
         .on(Driver::Intel)
@@ -63,15 +80,26 @@ fn every_condition_in_the_header_is_met_by_a_case() {
     .map(|pattern| Regex::new(pattern).unwrap());
     let trace = matches("^---> .*", &[folder.path().into()]);
     let seen = BTreeSet::from_iter(
-        failure.captures_iter(&trace).map(|found| format!("{} {}", &found[1], &found[2])),
+        failure
+            .captures_iter(&trace)
+            .map(|found| format!("{} {}", &found[1], &found[2])),
     );
     let (mut listed, implemented) = (BTreeSet::new(), implemented());
     for section in fs::read_to_string(header).unwrap().split("/// @brief") {
-        if let Some(name) = function.captures(section).filter(|name| implemented.contains(&name[1])) {
-            listed.extend(condition.captures_iter(section).map(|code| format!("{} {}", &name[1], &code[1])));
+        if let Some(name) = function
+            .captures(section)
+            .filter(|name| implemented.contains(&name[1]))
+        {
+            listed.extend(
+                condition
+                    .captures_iter(section)
+                    .map(|code| format!("{} {}", &name[1], &code[1])),
+            );
         }
     }
     assert!(listed.len() > 500, "{}", listed.len());
-    let unmet = listed.difference(&seen).filter(|pair| !ELSEWHERE.iter().any(|part| pair.contains(part)));
+    let unmet = listed
+        .difference(&seen)
+        .filter(|pair| !ELSEWHERE.iter().any(|part| pair.contains(part)));
     assert_eq!(Vec::from_iter(unmet), [""; 0]);
 }

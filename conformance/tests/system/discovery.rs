@@ -24,42 +24,76 @@ fn host_adapter() -> PathBuf {
 /// A fixture that cargo builds as an example.
 fn fixture(name: &str) -> PathBuf {
     need(
-        std::env::current_exe().unwrap().with_file_name(format!("../examples/lib{name}.so")),
+        std::env::current_exe()
+            .unwrap()
+            .with_file_name(format!("../examples/lib{name}.so")),
         "run `cargo xtask test`",
     )
 }
 
 /// The file of each candidate, and why it was skipped.
 fn candidates(urinfo: Run) -> Vec<(PathBuf, Option<String>)> {
-    let survey: serde_json::Value = serde_json::from_str(&urinfo.arg("--json").succeeds().out).unwrap();
+    let survey: serde_json::Value =
+        serde_json::from_str(&urinfo.arg("--json").succeeds().out).unwrap();
     let candidates = survey["discovery"]["candidates"].as_array().unwrap().iter();
     candidates
-        .map(|found| (found["path"].as_str().unwrap().into(), found["skipped"].as_str().map(Into::into)))
+        .map(|found| {
+            (
+                found["path"].as_str().unwrap().into(),
+                found["skipped"].as_str().map(Into::into),
+            )
+        })
         .collect()
 }
 
 fn loaded(urinfo: Run) -> Vec<PathBuf> {
-    candidates(urinfo).into_iter().filter(|found| found.1.is_none()).map(|found| found.0).collect()
+    candidates(urinfo)
+        .into_iter()
+        .filter(|found| found.1.is_none())
+        .map(|found| found.0)
+        .collect()
 }
 
 fn any_name_is_found_and_several_adapters_serve_at_once() {
     let folder = scratch();
-    fs::copy(host_adapter(), folder.path().join("libur_adapter_unheard_of.so.3.1")).unwrap();
+    fs::copy(
+        host_adapter(),
+        folder.path().join("libur_adapter_unheard_of.so.3.1"),
+    )
+    .unwrap();
     let add = vector_add(folder.path(), &dist("include"), &loader()).on(Driver::Intel);
     assert_eq!(
-        add.env("UR_ADAPTERS_SEARCH_PATH", folder.path()).succeeds().out.matches(SUMS_ARE_RIGHT).count(),
+        add.env("UR_ADAPTERS_SEARCH_PATH", folder.path())
+            .succeeds()
+            .out
+            .matches(SUMS_ARE_RIGHT)
+            .count(),
         2
     );
-    let suite = tool("ur-conformance").arg("handles_of_another_context").on(Driver::Intel);
-    contains(&suite.env("UR_ADAPTERS_SEARCH_PATH", folder.path()).succeeds().out, "2 passed, 0 failed");
+    let suite = tool("ur-conformance")
+        .arg("handles_of_another_context")
+        .on(Driver::Intel);
+    contains(
+        &suite
+            .env("UR_ADAPTERS_SEARCH_PATH", folder.path())
+            .succeeds()
+            .out,
+        "2 passed, 0 failed",
+    );
 }
 
 fn the_search_path_comes_first_and_forcing_overrides_all() {
     let folders = [scratch(), scratch()];
-    let [first, second] = folders
-        .each_ref()
-        .map(|folder| folder.path().canonicalize().unwrap().join("libur_adapter_host.so.0"));
-    [&first, &second].into_iter().for_each(|copy| _ = fs::copy(host_adapter(), copy).unwrap());
+    let [first, second] = folders.each_ref().map(|folder| {
+        folder
+            .path()
+            .canonicalize()
+            .unwrap()
+            .join("libur_adapter_host.so.0")
+    });
+    [&first, &second]
+        .into_iter()
+        .for_each(|copy| _ = fs::copy(host_adapter(), copy).unwrap());
     let urinfo = || {
         tool("urinfo")
             .env("UR_ADAPTERS_SEARCH_PATH", folders[0].path())
@@ -68,16 +102,28 @@ fn the_search_path_comes_first_and_forcing_overrides_all() {
     assert_eq!(loaded(urinfo()), std::slice::from_ref(&first));
     contains(
         &urinfo().succeeds().err,
-        &format!("skipped {}: {} was found first", second.display(), first.display()),
+        &format!(
+            "skipped {}: {} was found first",
+            second.display(),
+            first.display()
+        ),
     );
     assert_eq!(
         loaded(
-            urinfo().env("UR_ADAPTERS_FORCE_LOAD", format!("{0},{0}", second.display())).on(Driver::Intel)
+            urinfo()
+                .env(
+                    "UR_ADAPTERS_FORCE_LOAD",
+                    format!("{0},{0}", second.display())
+                )
+                .on(Driver::Intel)
         ),
         [second]
     );
     contains(
-        &urinfo().env("UR_ADAPTERS_FORCE_LOAD", "/nowhere/libur_adapter_x.so").succeeds().err,
+        &urinfo()
+            .env("UR_ADAPTERS_FORCE_LOAD", "/nowhere/libur_adapter_x.so")
+            .succeeds()
+            .err,
         "UR_ADAPTERS_FORCE_LOAD names /nowhere",
     );
 }
@@ -86,12 +132,23 @@ fn a_list_of_folders_reads_the_same_however_it_is_typed() {
     let root = scratch();
     let [one, other] =
         ["one, with a comma", "other"].map(|name| root.path().canonicalize().unwrap().join(name));
-    [&one, &other].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+    [&one, &other]
+        .into_iter()
+        .for_each(|folder| fs::create_dir(folder).unwrap());
     fs::copy(host_adapter(), other.join("libur_adapter_host.so")).unwrap();
     fs::copy(host_adapter(), one.join("libur_adapter_host.so")).unwrap();
     let found = |list: String| loaded(tool("urinfo").env("UR_ADAPTERS_SEARCH_PATH", list));
-    assert_eq!(found(one.display().to_string()), [one.join("libur_adapter_host.so")]);
-    for typed in ["/nowhere,@", " /nowhere , @/ ,,", "\"/nowhere\",'@'", "/nowhere:@", "/nowhere;@;"] {
+    assert_eq!(
+        found(one.display().to_string()),
+        [one.join("libur_adapter_host.so")]
+    );
+    for typed in [
+        "/nowhere,@",
+        " /nowhere , @/ ,,",
+        "\"/nowhere\",'@'",
+        "/nowhere:@",
+        "/nowhere;@;",
+    ] {
         assert_eq!(
             found(typed.replace('@', other.to_str().unwrap())),
             [other.join("libur_adapter_host.so")],
@@ -108,13 +165,19 @@ fn all_are_skipped(urinfo: impl Fn() -> Run, folder: &Path, reasons: &[(&str, &s
             format!("{},{}", folder.display(), dist("lib/optional").display()),
         )
     };
-    let (plain, traced) = (urinfo().succeeds(), urinfo().env("UR_TRACE", "1").succeeds());
+    let (plain, traced) = (
+        urinfo().succeeds(),
+        urinfo().env("UR_TRACE", "1").succeeds(),
+    );
     contains(&plain.out, "[native_cpu:0]");
     for (name, reason) in reasons {
-        for (text, start) in [(&plain.err, "skipped "), (&traced.err, "<LOADER>[INFO]: skipped ")] {
-            let line = text
-                .lines()
-                .find(|line| line.starts_with(start) && line.contains(&format!("libur_adapter_{name}.so")));
+        for (text, start) in [
+            (&plain.err, "skipped "),
+            (&traced.err, "<LOADER>[INFO]: skipped "),
+        ] {
+            let line = text.lines().find(|line| {
+                line.starts_with(start) && line.contains(&format!("libur_adapter_{name}.so"))
+            });
             contains(line.unwrap_or(text), reason);
         }
     }
@@ -130,9 +193,16 @@ fn broken_files_are_skipped_with_their_reasons() {
     fs::create_dir(file("folder")).unwrap();
     compile(file("other"), "-shared -fPIC", "int answer;");
     compile(file("undefined"), "-shared -fPIC", CALLS_OUT);
-    let gone =
-        compile(folder.path().join("libgone.so"), "-shared -fPIC", "int elsewhere(void) { return 0; }");
-    compile(file("dependent"), &format!("-shared -fPIC {}", gone.display()), CALLS_OUT);
+    let gone = compile(
+        folder.path().join("libgone.so"),
+        "-shared -fPIC",
+        "int elsewhere(void) { return 0; }",
+    );
+    compile(
+        file("dependent"),
+        &format!("-shared -fPIC {}", gone.display()),
+        CALLS_OUT,
+    );
     fs::remove_file(gone).unwrap();
     let reasons = [
         ("truncated", "install it again"),
@@ -148,10 +218,16 @@ fn broken_files_are_skipped_with_their_reasons() {
 fn faulty_plugins_are_skipped_with_their_reasons() {
     let folder = scratch();
     for name in ["faulty", "future"] {
-        fs::copy(fixture(&format!("{name}_adapter")), folder.path().join(format!("libur_adapter_{name}.so")))
-            .unwrap();
+        fs::copy(
+            fixture(&format!("{name}_adapter")),
+            folder.path().join(format!("libur_adapter_{name}.so")),
+        )
+        .unwrap();
     }
-    for (fault, reason) in [("fail", "the device is unplugged"), ("panic", "a panic: at the start")] {
+    for (fault, reason) in [
+        ("fail", "the device is unplugged"),
+        ("panic", "a panic: at the start"),
+    ] {
         all_are_skipped(
             || tool("urinfo").env("FAULT", fault),
             folder.path(),
@@ -173,7 +249,9 @@ fn a_panic_in_a_call_is_an_error() {
         contains(&sentence, "a panic: in a call");
         ask!(urPlatformGetInfo(platform, UR_PLATFORM_INFO_ADAPTER)).is(adapter);
     };
-    child(body).env("UR_ADAPTERS_FORCE_LOAD", fixture("faulty_adapter")).succeeds();
+    child(body)
+        .env("UR_ADAPTERS_FORCE_LOAD", fixture("faulty_adapter"))
+        .succeeds();
 }
 
 fn a_missing_driver_leaves_the_other_adapters_alone() {
@@ -181,7 +259,11 @@ fn a_missing_driver_leaves_the_other_adapters_alone() {
     all_are_skipped(|| tool("urinfo"), scratch().path(), &reasons);
     let folder = scratch();
     fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
-    all_are_skipped(|| tool("urinfo").env("LD_LIBRARY_PATH", folder.path()), folder.path(), &reasons);
+    all_are_skipped(
+        || tool("urinfo").env("LD_LIBRARY_PATH", folder.path()),
+        folder.path(),
+        &reasons,
+    );
 }
 
 fn a_moved_tree_works() {
@@ -192,17 +274,31 @@ fn a_moved_tree_works() {
         loaded(run(moved.join("bin/urinfo")).on(Driver::Intel)),
         [moved.join("lib/libur_adapter_opencl.so.0")]
     );
-    let add = vector_add(folder.path(), &moved.join("include"), &moved.join("lib/libur_loader.so.0"));
+    let add = vector_add(
+        folder.path(),
+        &moved.join("include"),
+        &moved.join("lib/libur_loader.so.0"),
+    );
     contains(&add.on(Driver::Host).succeeds().out, SUMS_ARE_RIGHT);
     contains(
-        &run(moved.join("bin/urrun")).args("-- cat /proc/self/maps").succeeds().out,
+        &run(moved.join("bin/urrun"))
+            .args("-- cat /proc/self/maps")
+            .succeeds()
+            .out,
         "moved tree/lib/libur_loader.so.0",
     );
 }
 
 fn the_selector_keeps_unwanted_adapters_from_starting() {
-    let urinfo = || tool("urinfo").on(Driver::Intel).env("ONEAPI_DEVICE_SELECTOR", "cuda:*");
-    contains(&urinfo().succeeds().err, "ONEAPI_DEVICE_SELECTOR selects no opencl device");
+    let urinfo = || {
+        tool("urinfo")
+            .on(Driver::Intel)
+            .env("ONEAPI_DEVICE_SELECTOR", "cuda:*")
+    };
+    contains(
+        &urinfo().succeeds().err,
+        "ONEAPI_DEVICE_SELECTOR selects no opencl device",
+    );
     assert_eq!(
         loaded(urinfo().env("UR_LOADER_PRELOAD_FILTER", "0")),
         [dist("lib/libur_adapter_opencl.so.0")]
@@ -215,7 +311,10 @@ fn intel_s_adapter_runs_and_is_traced() {
         let data = rig.upload(&[20; 8]);
         rig.affine(data, 8, 2, 2).run();
         rig.holds(data, &[42; 8]);
-        fails!(UR_RESULT_ERROR_INVALID_NULL_HANDLE, urQueueFinish(Default::default()));
+        fails!(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            urQueueFinish(Default::default())
+        );
         contains(
             &fails!(
                 UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
@@ -223,7 +322,10 @@ fn intel_s_adapter_runs_and_is_traced() {
             ),
             "urQueueGetGraphExp",
         );
-        lacks(&fs::read_to_string("/proc/self/maps").unwrap(), "dist/lib/libur_adapter");
+        lacks(
+            &fs::read_to_string("/proc/self/maps").unwrap(),
+            "dist/lib/libur_adapter",
+        );
     };
     let theirs = oneapi("2026.1", "lib/libur_adapter_opencl.so.0");
     let trace = child(body)
@@ -236,17 +338,27 @@ fn intel_s_adapter_runs_and_is_traced() {
 }
 
 fn intel_s_older_adapter_is_refused() {
-    let urinfo = tool("urinfo")
-        .on(Driver::Intel)
-        .env("UR_ADAPTERS_FORCE_LOAD", oneapi("2025.3", "lib/libur_adapter_opencl.so.0"));
-    contains(&urinfo.succeeds().err, "2025.3 or older, whose calls differ");
+    let urinfo = tool("urinfo").on(Driver::Intel).env(
+        "UR_ADAPTERS_FORCE_LOAD",
+        oneapi("2025.3", "lib/libur_adapter_opencl.so.0"),
+    );
+    contains(
+        &urinfo.succeeds().err,
+        "2025.3 or older, whose calls differ",
+    );
 }
 
 fn our_adapter_refuses_intel_s_older_loader() {
     let folder = scratch();
-    let add = vector_add(folder.path(), &dist("include"), &oneapi("2026.1", "lib/libur_loader.so.0"));
+    let add = vector_add(
+        folder.path(),
+        &dist("include"),
+        &oneapi("2026.1", "lib/libur_loader.so.0"),
+    );
     contains(
-        &add.env("UR_ADAPTERS_FORCE_LOAD", host_adapter()).fails().err,
+        &add.env("UR_ADAPTERS_FORCE_LOAD", host_adapter())
+            .fails()
+            .err,
         "start the program with `urrun --`",
     );
 }

@@ -19,12 +19,22 @@ pub struct Fake(TempDir);
 impl Fake {
     pub fn compile(flags: &str) -> Self {
         let folder = scratch();
-        let files = repository("conformance/tests/fixtures/fake_cuda").read_dir().unwrap();
-        let sources =
-            files.map(|file| file.unwrap().path()).filter(|file| file.extension() == Some("c".as_ref()));
-        let compiler =
-            run("cc").args("-O1 -shared -fPIC -pthread").args(flags).arg("-I").arg(dist("include"));
-        compiler.args_of(sources).arg("-o").arg(folder.path().join("libcuda.so.1")).succeeds();
+        let files = repository("conformance/tests/fixtures/fake_cuda")
+            .read_dir()
+            .unwrap();
+        let sources = files
+            .map(|file| file.unwrap().path())
+            .filter(|file| file.extension() == Some("c".as_ref()));
+        let compiler = run("cc")
+            .args("-O1 -shared -fPIC -pthread")
+            .args(flags)
+            .arg("-I")
+            .arg(dist("include"));
+        compiler
+            .args_of(sources)
+            .arg("-o")
+            .arg(folder.path().join("libcuda.so.1"))
+            .succeeds();
         Self(folder)
     }
 
@@ -53,7 +63,10 @@ fn a_driver_that_cannot_start_is_named() {
         &faked("-DINIT=100", tool("urinfo")).err,
         "CUDA_ERROR_NO_DEVICE (fake); check nvidia-smi and CUDA_VISIBLE_DEVICES",
     );
-    contains(&faked("-DVERSION=11080", tool("urinfo")).err, "has CUDA 11.8; update it to CUDA 12 or later");
+    contains(
+        &faked("-DVERSION=11080", tool("urinfo")).err,
+        "has CUDA 11.8; update it to CUDA 12 or later",
+    );
 }
 
 /// The fake has only what CUDA 12.0 has, and not all of that.
@@ -64,9 +77,18 @@ fn a_missing_function_turns_its_feature_off() {
             .is(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY);
         let sentence = fails!(
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            urProgramGetInfo(rig.program(), UR_PROGRAM_INFO_KERNEL_NAMES, 0, null_mut(), &mut 0)
+            urProgramGetInfo(
+                rig.program(),
+                UR_PROGRAM_INFO_KERNEL_NAMES,
+                0,
+                null_mut(),
+                &mut 0
+            )
         );
-        contains(&sentence, "has no cuModuleGetFunctionCount; a newer one does");
+        contains(
+            &sentence,
+            "has no cuModuleGetFunctionCount; a newer one does",
+        );
         let data = rig.upload(&[20]);
         rig.affine(data, 1, 2, 2).run();
         rig.holds(data, &[42]);
@@ -78,7 +100,10 @@ fn an_unheard_of_error_keeps_its_number() {
     let body = || {
         let rig = Rig::new(open()[0]);
         fail_after(0, 12345);
-        contains(&fails!(UR_RESULT_ERROR_ADAPTER_SPECIFIC, urQueueFinish(rig.queue)), "error 12345");
+        contains(
+            &fails!(UR_RESULT_ERROR_ADAPTER_SPECIFIC, urQueueFinish(rig.queue)),
+            "error 12345",
+        );
         assert_eq!(ur_conformance::calls::last_error().1, 12345);
         rig.finish();
     };
@@ -106,12 +131,21 @@ fn after_a_fault_calls_say_so() {
         let data = rig.allocate(4);
         rig.slow(Pointer(16), 1).run();
         (0..2).for_each(|_| {
-            contains(&fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)), "a kernel has faulted")
+            contains(
+                &fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)),
+                "a kernel has faulted",
+            )
         });
         rig.free(data);
         ok!(urQueueRelease(rig.queue));
     };
-    assert_eq!(faked("", child(body)).err.matches("<CUDA>[ERROR]: ").count(), 1);
+    assert_eq!(
+        faked("", child(body))
+            .err
+            .matches("<CUDA>[ERROR]: ")
+            .count(),
+        1
+    );
 }
 
 fn listing_devices_creates_no_context() {

@@ -22,17 +22,33 @@ tests!(
 fn work() {
     let rig = Rig::new(open()[0]);
     let data = rig.upload(&[1; 1 << 16]);
-    enqueue!(urEnqueueUSMFill(rig.queue, data.raw(), 1, [0u8].as_ptr().cast(), 4096));
+    enqueue!(urEnqueueUSMFill(
+        rig.queue,
+        data.raw(),
+        1,
+        [0u8].as_ptr().cast(),
+        4096
+    ));
     (0..2).for_each(|_| rig.affine(data, 1 << 16, 1, 1).run());
     ok!(urEventRelease(rig.affine(data, 1 << 16, 1, 1).event()));
     rig.holds(data, &[3; 1024]);
-    call!(urKernelCreate(rig.program(), c"a\"b".as_ptr(), &mut Default::default()));
+    call!(urKernelCreate(
+        rig.program(),
+        c"a\"b".as_ptr(),
+        &mut Default::default()
+    ));
 }
 
 fn traced(format: &str, run: Run) -> String {
     let folder = scratch();
     let file = folder.path().join("trace");
-    assert_eq!(run.env("UR_TRACE_FORMAT", format).env("UR_TRACE_FILE", &file).succeeds().err, "");
+    assert_eq!(
+        run.env("UR_TRACE_FORMAT", format)
+            .env("UR_TRACE_FILE", &file)
+            .succeeds()
+            .err,
+        ""
+    );
     fs::read_to_string(file).unwrap()
 }
 
@@ -45,7 +61,10 @@ pub fn objects(lines: &str) -> Vec<Value> {
 }
 
 fn with<'a>(objects: &'a [Value], key: &str, value: &str) -> Vec<&'a Value> {
-    objects.iter().filter(|object| object[key] == value).collect()
+    objects
+        .iter()
+        .filter(|object| object[key] == value)
+        .collect()
 }
 
 fn json_has_typed_arguments_threads_and_times() {
@@ -62,13 +81,23 @@ fn json_has_typed_arguments_threads_and_times() {
     assert!(calls.is_sorted_by_key(|call| call["time_ns"].as_u64().unwrap()));
     let launch = &with(&calls, "function", "urEnqueueKernelLaunchWithArgsExp")[0]["arguments"];
     assert_eq!(
-        [&launch["workDim"], &launch["pGlobalWorkSize"]["value"], &launch["phEvent"]],
+        [
+            &launch["workDim"],
+            &launch["pGlobalWorkSize"]["value"],
+            &launch["phEvent"]
+        ],
         [&json!(1), &json!([65536]), &json!(null)]
     );
-    assert_eq!(launch["pArgs"]["value"][1]["type"], "UR_EXP_KERNEL_ARG_TYPE_VALUE");
+    assert_eq!(
+        launch["pArgs"]["value"][1]["type"],
+        "UR_EXP_KERNEL_ARG_TYPE_VALUE"
+    );
     let failure = calls.last().unwrap();
     assert_eq!(
-        [&failure["result"], &failure["arguments"]["pKernelName"]["value"]],
+        [
+            &failure["result"],
+            &failure["arguments"]["pKernelName"]["value"]
+        ],
         ["UR_RESULT_ERROR_INVALID_KERNEL_NAME", "a\"b"]
     );
     contains(failure["message"].as_str().unwrap(), "no kernel `a\"b`");
@@ -76,16 +105,42 @@ fn json_has_typed_arguments_threads_and_times() {
 
 fn a_timeline_joins_each_enqueue_to_its_work() {
     for driver in [Driver::Intel, Driver::Host] {
-        let events: Vec<Value> = serde_json::from_str(&traced("chrome", child(work).on(driver))).unwrap();
+        let events: Vec<Value> =
+            serde_json::from_str(&traced("chrome", child(work).on(driver))).unwrap();
         let time = |event: &Value, key| event[key].as_f64().unwrap();
-        let on_device: Vec<_> = events.iter().filter(|event| event["args"]["queue"].is_string()).collect();
-        let names: Vec<_> = on_device.iter().map(|event| event["name"].as_str().unwrap()).collect();
-        assert_eq!(names, ["host to device", "fill", "affine", "affine", "affine", "device to host"]);
+        let on_device: Vec<_> = events
+            .iter()
+            .filter(|event| event["args"]["queue"].is_string())
+            .collect();
+        let names: Vec<_> = on_device
+            .iter()
+            .map(|event| event["name"].as_str().unwrap())
+            .collect();
+        assert_eq!(
+            names,
+            [
+                "host to device",
+                "fill",
+                "affine",
+                "affine",
+                "affine",
+                "device to host"
+            ]
+        );
         assert!(on_device.is_sorted_by(|one, next| one["tid"] == next["tid"]
             && time(one, "ts") + time(one, "dur") <= time(next, "ts") + 0.01));
-        assert_eq!([with(&events, "ph", "s").len(), with(&events, "ph", "f").len()], [6, 6]);
+        assert_eq!(
+            [
+                with(&events, "ph", "s").len(),
+                with(&events, "ph", "f").len()
+            ],
+            [6, 6]
+        );
         for (start, work) in with(&events, "ph", "s").into_iter().zip(&on_device) {
-            let end = with(&events, "ph", "f").into_iter().find(|end| end["id"] == start["id"]).unwrap();
+            let end = with(&events, "ph", "f")
+                .into_iter()
+                .find(|end| end["id"] == start["id"])
+                .unwrap();
             assert!(
                 end["ts"] == work["ts"]
                     && end["tid"] == work["tid"]
@@ -94,7 +149,10 @@ fn a_timeline_joins_each_enqueue_to_its_work() {
             );
         }
         // The last copy is blocking, so it lies inside its call.
-        let (call, copy) = (*with(&events, "name", "urEnqueueUSMMemcpy").last().unwrap(), on_device[5]);
+        let (call, copy) = (
+            *with(&events, "name", "urEnqueueUSMMemcpy").last().unwrap(),
+            on_device[5],
+        );
         assert!(
             time(copy, "ts") + time(copy, "dur") <= time(call, "ts") + time(call, "dur") + 50.0,
             "{call} {copy}"
@@ -122,7 +180,14 @@ fn is_summary_of_work(summary: &str, runs: usize) {
 }
 
 fn the_summary_adds_up_calls_kernels_and_copies() {
-    is_summary_of_work(&child(work).on(Driver::Intel).env("UR_TRACE_FORMAT", "summary").succeeds().err, 1);
+    is_summary_of_work(
+        &child(work)
+            .on(Driver::Intel)
+            .env("UR_TRACE_FORMAT", "summary")
+            .succeeds()
+            .err,
+        1,
+    );
     let folder = scratch();
     for format in ["json", "chrome", "text"] {
         let file = folder.path().join(format);
@@ -135,7 +200,10 @@ fn the_summary_adds_up_calls_kernels_and_copies() {
                 .succeeds();
         }
         let output = tool("urtrace").arg("summary").arg(&file).succeeds();
-        assert_eq!((row(&output.out, "urKernelCreate"), output.err.as_str()), (vec!["4", "2"], ""));
+        assert_eq!(
+            (row(&output.out, "urKernelCreate"), output.err.as_str()),
+            (vec!["4", "2"], "")
+        );
         if format != "text" {
             is_summary_of_work(&output.out, 2);
         }
@@ -151,11 +219,25 @@ fn timing_is_hidden_from_the_program() {
 }
 
 fn filters_choose_functions_or_failures() {
-    let lines = |filter| traced("text", child(work).on(Driver::Host).env("UR_TRACE_FILTER", filter));
+    let lines = |filter| {
+        traced(
+            "text",
+            child(work).on(Driver::Host).env("UR_TRACE_FILTER", filter),
+        )
+    };
     let copies = lines("urEnqueueUSM*, !*Fill");
-    assert_eq!([copies.lines().count(), copies.matches("---> urEnqueueUSMMemcpy(").count()], [2, 2]);
+    assert_eq!(
+        [
+            copies.lines().count(),
+            copies.matches("---> urEnqueueUSMMemcpy(").count()
+        ],
+        [2, 2]
+    );
     let failures = lines("Failures");
-    assert!(failures.lines().count() == 1 && failures.starts_with("---> urKernelCreate("), "{failures}");
+    assert!(
+        failures.lines().count() == 1 && failures.starts_with("---> urKernelCreate("),
+        "{failures}"
+    );
 }
 
 fn the_flight_recorder_prints_what_led_to_a_failure() {
@@ -166,21 +248,44 @@ fn the_flight_recorder_prints_what_led_to_a_failure() {
         (0..2).for_each(|_| _ = call!(urQueueFlush(Default::default())));
         rig.finish();
     };
-    let output = child(body).on(Driver::Host).env("UR_TRACE_LAST", "3").succeeds();
-    let functions: Vec<_> = output.err.lines().map(|line| &line[5..line.find('(').unwrap()]).collect();
+    let output = child(body)
+        .on(Driver::Host)
+        .env("UR_TRACE_LAST", "3")
+        .succeeds();
+    let functions: Vec<_> = output
+        .err
+        .lines()
+        .map(|line| &line[5..line.find('(').unwrap()])
+        .collect();
     assert_eq!(
         functions,
-        ["urQueueFinish", "urQueueFinish", "urQueueCreate", "urQueueFlush", "urQueueFlush"]
+        [
+            "urQueueFinish",
+            "urQueueFinish",
+            "urQueueCreate",
+            "urQueueFlush",
+            "urQueueFlush"
+        ]
     );
-    contains(&output.err, &format!(" ({})) -> UR_RESULT_SUCCESS;", output.out.trim()));
+    contains(
+        &output.err,
+        &format!(" ({})) -> UR_RESULT_SUCCESS;", output.out.trim()),
+    );
     contains(&output.err, "hQueue is null");
 }
 
 fn a_terminal_gets_colour_unless_refused() {
     let on_terminal = |no_color| {
-        let python =
-            run("python3").arg("-c").arg("import pty, sys; pty.spawn(sys.argv[1:])").arg(dist("bin/urinfo"));
-        python.on(Driver::Host).env("UR_TRACE", "2").env("NO_COLOR", no_color).succeeds().out
+        let python = run("python3")
+            .arg("-c")
+            .arg("import pty, sys; pty.spawn(sys.argv[1:])")
+            .arg(dist("bin/urinfo"));
+        python
+            .on(Driver::Host)
+            .env("UR_TRACE", "2")
+            .env("NO_COLOR", no_color)
+            .succeeds()
+            .out
     };
     contains(&on_terminal(""), "---> \x1b[1murLoaderInit\x1b[0m(");
     assert!(on_terminal("1").contains("---> urLoaderInit(") && !on_terminal("1").contains('\x1b'));
@@ -197,8 +302,9 @@ fn upstream_s_flags_work() {
     };
     let out = urtrace("--filter urLoaderInit --no-args --print-begin --profiling --time-unit s");
     assert!(
-        out.starts_with("...> urLoaderInit() begins\n---> urLoaderInit() -> UR_RESULT_SUCCESS; (0.")
-            && out.contains(" s)\n[native_cpu"),
+        out.starts_with(
+            "...> urLoaderInit() begins\n---> urLoaderInit() -> UR_RESULT_SUCCESS; (0."
+        ) && out.contains(" s)\n[native_cpu"),
         "{out}"
     );
     contains(&urtrace("--json"), "\"ph\":\"X\"");
@@ -212,55 +318,96 @@ fn upstream_s_flags_work() {
         contains(&urtrace.succeeds().out, "Host threads");
     }
     assert_eq!(
-        fs::read_to_string(folder.path().join("100%.txt")).unwrap().matches("urLoaderInit").count(),
+        fs::read_to_string(folder.path().join("100%.txt"))
+            .unwrap()
+            .matches("urLoaderInit")
+            .count(),
         1
     );
 }
 
 fn ranks_get_their_own_files_and_merge() {
-    let (folder, mpirun) = (scratch(), need("/usr/bin/mpirun".into(), "install openmpi-bin"));
+    let (folder, mpirun) = (
+        scratch(),
+        need("/usr/bin/mpirun".into(), "install openmpi-bin"),
+    );
     let pattern = folder.path().join("rank%r.json");
-    let urtrace =
-        [dist("bin/urtrace"), "--format=json".into(), "--profiling".into(), "--file".into(), pattern];
-    let under_mpi = child(work)
-        .under(run(mpirun).args("--allow-run-as-root --oversubscribe -n 3").args_of(urtrace).arg("--"));
+    let urtrace = [
+        dist("bin/urtrace"),
+        "--format=json".into(),
+        "--profiling".into(),
+        "--file".into(),
+        pattern,
+    ];
+    let under_mpi = child(work).under(
+        run(mpirun)
+            .args("--allow-run-as-root --oversubscribe -n 3")
+            .args_of(urtrace)
+            .arg("--"),
+    );
     under_mpi.on(Driver::Host).succeeds();
     let files = [0, 1, 2].map(|rank| folder.path().join(format!("rank{rank}.json")));
-    let merged = objects(&tool("urtrace").args("merge --format json").args_of(&files).succeeds().out);
-    let calls = with(&merged, "kind", "call");
-    assert!(
-        calls.is_sorted_by_key(
-            |call| call["time_ns"].as_u64().unwrap() + call["duration_ns"].as_u64().unwrap()
-        )
+    let merged = objects(
+        &tool("urtrace")
+            .args("merge --format json")
+            .args_of(&files)
+            .succeeds()
+            .out,
     );
+    let calls = with(&merged, "kind", "call");
+    assert!(calls.is_sorted_by_key(
+        |call| call["time_ns"].as_u64().unwrap() + call["duration_ns"].as_u64().unwrap()
+    ));
     assert_eq!(
         merged.len(),
-        files.iter().map(|file| fs::read_to_string(file).unwrap().lines().count()).sum::<usize>()
+        files
+            .iter()
+            .map(|file| fs::read_to_string(file).unwrap().lines().count())
+            .sum::<usize>()
     );
     let timeline = folder.path().join("all.json");
-    tool("urtrace").arg("merge").args_of(&files).arg("-o").arg(&timeline).succeeds();
+    tool("urtrace")
+        .arg("merge")
+        .args_of(&files)
+        .arg("-o")
+        .arg(&timeline)
+        .succeeds();
     let events: Vec<Value> = serde_json::from_slice(&fs::read(&timeline).unwrap()).unwrap();
     let processes: std::collections::BTreeSet<_> = with(&events, "name", "process_name")
         .iter()
         .map(|event| event["args"]["name"].as_str().unwrap())
         .collect();
     assert_eq!(Vec::from_iter(processes), ["rank 0", "rank 1", "rank 2"]);
-    is_summary_of_work(&tool("urtrace").arg("summary").arg(timeline).succeeds().out, 3);
+    is_summary_of_work(
+        &tool("urtrace").arg("summary").arg(timeline).succeeds().out,
+        3,
+    );
 }
 
 fn two_adapters_under_intel_s_loader_share_a_file() {
     let folder = scratch();
-    let adapters = ["lib/optional/libur_adapter_host.so.0", "lib/libur_adapter_opencl.so.0"]
-        .map(|file| dist(file).display().to_string());
+    let adapters = [
+        "lib/optional/libur_adapter_host.so.0",
+        "lib/libur_adapter_opencl.so.0",
+    ]
+    .map(|file| dist(file).display().to_string());
     // Intel's urDeviceGetSelected fails on a device that has no affinity domains, with its own adapter too.
-    let header =
-        format!("#include {:?}\n#define urDeviceGetSelected urDeviceGet\n", dist("include/ur_api.h"));
+    let header = format!(
+        "#include {:?}\n#define urDeviceGetSelected urDeviceGet\n",
+        dist("include/ur_api.h")
+    );
     fs::write(folder.path().join("ur_api.h"), header).unwrap();
-    let add = vector_add(folder.path(), folder.path(), &oneapi("2026.2", "lib/libur_loader.so.0"))
-        .on(Driver::Intel);
-    let events: Vec<Value> =
-        serde_json::from_str(&traced("chrome", add.env("UR_ADAPTERS_FORCE_LOAD", adapters.join(","))))
-            .unwrap();
+    let add = vector_add(
+        folder.path(),
+        folder.path(),
+        &oneapi("2026.2", "lib/libur_loader.so.0"),
+    )
+    .on(Driver::Intel);
+    let events: Vec<Value> = serde_json::from_str(&traced(
+        "chrome",
+        add.env("UR_ADAPTERS_FORCE_LOAD", adapters.join(",")),
+    ))
+    .unwrap();
     assert_eq!(with(&events, "cat", "kernel").len(), 2);
 }
 
@@ -281,29 +428,59 @@ fn stored_traces_of_version_1_open() {
 }
 
 fn bad_traces_and_flags_are_named() {
-    let (folder, stored) =
-        (scratch(), fs::read_to_string(repository("conformance/tests/fixtures/traces/v1.jsonl")).unwrap());
+    let (folder, stored) = (
+        scratch(),
+        fs::read_to_string(repository("conformance/tests/fixtures/traces/v1.jsonl")).unwrap(),
+    );
     let file = folder.path().join("trace");
     let summary = |text: &str| {
         fs::write(&file, text).unwrap();
         tool("urtrace").arg("summary").arg(&file)
     };
-    contains(&summary("a shopping list\n").fails().err, "it holds no calls");
-    contains(&summary(&stored.replace("\"version\":1", "\"version\":2")).fails().err, "format version 2");
-    contains(&summary(&"x".repeat(17 << 20)).fails().err, "longer than 16 MiB");
+    contains(
+        &summary("a shopping list\n").fails().err,
+        "it holds no calls",
+    );
+    contains(
+        &summary(&stored.replace("\"version\":1", "\"version\":2"))
+            .fails()
+            .err,
+        "format version 2",
+    );
+    contains(
+        &summary(&"x".repeat(17 << 20)).fails().err,
+        "longer than 16 MiB",
+    );
     assert_eq!(
-        summary(&format!("\u{feff}{}", stored.replace('\n', "\r\n"))).succeeds().out,
+        summary(&format!("\u{feff}{}", stored.replace('\n', "\r\n")))
+            .succeeds()
+            .out,
         summary(&stored).succeeds().out
     );
-    contains(&summary(&stored[..stored.len() - 9]).succeeds().err, "skipped 1 lines");
     contains(
-        &tool("urtrace").arg("merge").arg(&file).arg("-o").arg(&file).fails().err,
+        &summary(&stored[..stored.len() - 9]).succeeds().err,
+        "skipped 1 lines",
+    );
+    contains(
+        &tool("urtrace")
+            .arg("merge")
+            .arg(&file)
+            .arg("-o")
+            .arg(&file)
+            .fails()
+            .err,
         "one of the traces to merge",
     );
     assert_eq!(fs::read_to_string(&file).unwrap().len(), stored.len() - 9);
-    contains(&tool("urtrace").args("--format xml -- true").fails().err, "text, json, chrome, summary");
     contains(
-        &tool("urtrace").args("--file /nowhere/trace -- true").fails().err,
+        &tool("urtrace").args("--format xml -- true").fails().err,
+        "text, json, chrome, summary",
+    );
+    contains(
+        &tool("urtrace")
+            .args("--file /nowhere/trace -- true")
+            .fails()
+            .err,
         "cannot write to /nowhere/trace",
     );
 }

@@ -26,16 +26,44 @@ fn work(target: Target, image: &[u8], disarm: impl Fn()) -> Result<i32, ur_resul
         );
         call!(urProgramBuild(context, program, null())).ok()?;
         let kernel = hold!(urKernelRelease, urKernelCreate(program, c"affine".as_ptr()));
-        let buffer = hold!(urMemRelease, urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, 4, null()));
-        call!(urUSMDeviceAlloc(context, device, null(), Default::default(), 4, &mut null_mut())).ok()?;
+        let buffer = hold!(
+            urMemRelease,
+            urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, 4, null())
+        );
+        call!(urUSMDeviceAlloc(
+            context,
+            device,
+            null(),
+            Default::default(),
+            4,
+            &mut null_mut()
+        ))
+        .ok()?;
         hold!(
             urEventRelease,
-            urEnqueueMemBufferWrite(queue, buffer, true.into(), 0, 4, [20].as_ptr().cast(), 0, null())
+            urEnqueueMemBufferWrite(
+                queue,
+                buffer,
+                true.into(),
+                0,
+                4,
+                [20].as_ptr().cast(),
+                0,
+                null()
+            )
         );
         let arguments = vec![Arg::Buffer(buffer), 2.into(), 2.into()];
-        Launch { queue, kernel, arguments, offset: vec![], global: vec![1], local: vec![], after: vec![] }
-            .attempt(None, None)
-            .ok()?;
+        Launch {
+            queue,
+            kernel,
+            arguments,
+            offset: vec![],
+            global: vec![1],
+            local: vec![],
+            after: vec![],
+        }
+        .attempt(None, None)
+        .ok()?;
         call!(urEnqueueMemBufferRead(
             queue,
             buffer,
@@ -68,17 +96,30 @@ fn survives_each(
     let fails_at = |call| {
         fail_after(call, status);
         let outcome = attempt();
-        assert_eq!((attempt(), live()), (Ok(42), before), "after a failure at call {call}");
+        assert_eq!(
+            (attempt(), live()),
+            (Ok(42), before),
+            "after a failure at call {call}"
+        );
         outcome.is_err()
     };
     let failures = Vec::from_iter((0..60).filter(|&call| fails_at(call)));
-    assert!(failures.len() > 12 && failures.last() < Some(&55), "{failures:?}");
+    assert!(
+        failures.len() > 12 && failures.last() < Some(&55),
+        "{failures:?}"
+    );
 }
 
 fn on_a_fake_cuda_driver() {
     let body = || {
         let target = open()[0];
-        survives_each(target, &Rig::new(target).image(Module::Basic), 999, fail_after, live);
+        survives_each(
+            target,
+            &Rig::new(target).image(Module::Basic),
+            999,
+            fail_after,
+            live,
+        );
     };
     faked("", child(body));
 }
@@ -86,12 +127,16 @@ fn on_a_fake_cuda_driver() {
 fn on_a_real_opencl_driver() {
     const OUT_OF_RESOURCES: i32 = -5;
     let body = || {
-        let (target, shim) =
-            (open()[0], release::loaded_library(std::env::var("OPENCL_DYLIB_PATH").unwrap()).unwrap());
+        let (target, shim) = (
+            open()[0],
+            release::loaded_library(std::env::var("OPENCL_DYLIB_PATH").unwrap()).unwrap(),
+        );
         // SAFETY: these are the signatures in the fixture.
         let (arm, live) = unsafe {
             (
-                *shim.get::<extern "C" fn(i32, i32)>("clFakeFailAfter").unwrap(),
+                *shim
+                    .get::<extern "C" fn(i32, i32)>("clFakeFailAfter")
+                    .unwrap(),
                 *shim.get::<extern "C" fn() -> i64>("clFakeLive").unwrap(),
             )
         };
@@ -110,7 +155,11 @@ fn on_a_real_opencl_driver() {
     );
     run.env(
         "OPENCL_DYLIB_PATH",
-        compile(folder.path().join("shim.so"), &flags, include_str!("../fixtures/failing_opencl.c")),
+        compile(
+            folder.path().join("shim.so"),
+            &flags,
+            include_str!("../fixtures/failing_opencl.c"),
+        ),
     )
     .succeeds();
 }

@@ -21,22 +21,40 @@ fn the_c_host_works_with_either_header() {
         oneapi("2026.1", "include/unified-runtime"),
     ] {
         contains(
-            &vector_add(scratch().path(), &headers, &loader()).on(Driver::Intel).succeeds().out,
+            &vector_add(scratch().path(), &headers, &loader())
+                .on(Driver::Intel)
+                .succeeds()
+                .out,
             SUMS_ARE_RIGHT,
         );
     }
 }
 
 fn valgrind_finds_no_fault_in_the_c_hosts() {
-    let (folder, valgrind) = (scratch(), need("/usr/bin/valgrind".into(), "install valgrind"));
-    let reload = compile(folder.path().join("reload"), "-ldl", include_str!("../fixtures/reload.c"));
+    let (folder, valgrind) = (
+        scratch(),
+        need("/usr/bin/valgrind".into(), "install valgrind"),
+    );
+    let reload = compile(
+        folder.path().join("reload"),
+        "-ldl",
+        include_str!("../fixtures/reload.c"),
+    );
     for trace in ["0", "-1"] {
         let checked = |host: Run| {
-            let valgrind = run(&valgrind)
-                .args("--quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite");
-            host.under(valgrind).on(Driver::Host).env("UR_TRACE", trace).succeeds().out
+            let valgrind = run(&valgrind).args(
+                "--quiet --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite",
+            );
+            host.under(valgrind)
+                .on(Driver::Host)
+                .env("UR_TRACE", trace)
+                .succeeds()
+                .out
         };
-        contains(&checked(vector_add(folder.path(), &dist("include"), &loader())), SUMS_ARE_RIGHT);
+        contains(
+            &checked(vector_add(folder.path(), &dist("include"), &loader())),
+            SUMS_ARE_RIGHT,
+        );
         contains(&checked(run(&reload).arg(loader())), "released at exit");
     }
 }
@@ -46,9 +64,17 @@ fn configurations_count_references_and_enable_layers() {
         open();
         let config = make!(urLoaderConfigCreate());
         ok!(urLoaderConfigRetain(config));
-        ask!(urLoaderConfigGetInfo(config, UR_LOADER_CONFIG_INFO_REFERENCE_COUNT)).is(2u32);
+        ask!(urLoaderConfigGetInfo(
+            config,
+            UR_LOADER_CONFIG_INFO_REFERENCE_COUNT
+        ))
+        .is(2u32);
         contains(
-            &ask!(urLoaderConfigGetInfo(config, UR_LOADER_CONFIG_INFO_AVAILABLE_LAYERS)).text(),
+            &ask!(urLoaderConfigGetInfo(
+                config,
+                UR_LOADER_CONFIG_INFO_AVAILABLE_LAYERS
+            ))
+            .text(),
             "UR_LAYER_TRACING",
         );
         contains(
@@ -58,12 +84,21 @@ fn configurations_count_references_and_enable_layers() {
             ),
             "UR_LAYER_TRACING",
         );
-        ok!(urLoaderConfigEnableLayer(config, c"UR_LAYER_TRACING".as_ptr()));
+        ok!(urLoaderConfigEnableLayer(
+            config,
+            c"UR_LAYER_TRACING".as_ptr()
+        ));
         ok!(urLoaderInit(Default::default(), config));
         (0..2).for_each(|_| ok!(urLoaderConfigRelease(config)));
-        fails!(UR_RESULT_ERROR_INVALID_NULL_HANDLE, urLoaderConfigRetain(Default::default()));
+        fails!(
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            urLoaderConfigRetain(Default::default())
+        );
     };
-    contains(&child(body).on(Driver::Host).succeeds().err, "   <--- urLoaderConfigRelease(");
+    contains(
+        &child(body).on(Driver::Host).succeeds().err,
+        "   <--- urLoaderConfigRelease(",
+    );
 }
 
 fn init_and_teardown_nest_and_repeat() {
@@ -74,7 +109,10 @@ fn init_and_teardown_nest_and_repeat() {
             ok!(urLoaderTearDown());
             assert_eq!(Target::all()[0].device, device);
             ok!(urLoaderTearDown());
-            fails!(UR_RESULT_ERROR_UNINITIALIZED, urAdapterGet(0, null_mut(), &mut 0));
+            fails!(
+                UR_RESULT_ERROR_UNINITIALIZED,
+                urAdapterGet(0, null_mut(), &mut 0)
+            );
             ok!(urLoaderInit(Default::default(), Default::default()));
         }
     };
@@ -83,9 +121,17 @@ fn init_and_teardown_nest_and_repeat() {
 
 fn handles_survive_dlclose_and_reload() {
     let folder = scratch();
-    let program = compile(folder.path().join("reload"), "-ldl", include_str!("../fixtures/reload.c"));
+    let program = compile(
+        folder.path().join("reload"),
+        "-ldl",
+        include_str!("../fixtures/reload.c"),
+    );
     for trace in ["0", "-1"] {
-        let output = run(&program).arg(loader()).on(Driver::Intel).env("UR_TRACE", trace).succeeds();
+        let output = run(&program)
+            .arg(loader())
+            .on(Driver::Intel)
+            .env("UR_TRACE", trace)
+            .succeeds();
         assert_eq!(output.out, "released at exit\n");
         assert_eq!(
             output
@@ -100,9 +146,19 @@ fn handles_survive_dlclose_and_reload() {
 }
 
 fn the_selector_counts_devices_over_platforms() {
-    let (folder, pocl) = (scratch(), need("/etc/OpenCL/vendors/pocl.icd".into(), "install pocl-opencl-icd"));
+    let (folder, pocl) = (
+        scratch(),
+        need(
+            "/etc/OpenCL/vendors/pocl.icd".into(),
+            "install pocl-opencl-icd",
+        ),
+    );
     fs::copy(pocl, folder.path().join("pocl.icd")).unwrap();
-    fs::copy(repository("target/tools/icd/intel/intel.icd"), folder.path().join("intel.icd")).unwrap();
+    fs::copy(
+        repository("target/tools/icd/intel/intel.icd"),
+        folder.path().join("intel.icd"),
+    )
+    .unwrap();
     let names = |selector: &str| -> Vec<String> {
         let urinfo = tool("urinfo")
             .on(Driver::Intel)
@@ -131,13 +187,17 @@ fn the_selector_reaches_sub_devices() {
             assert!(
                 selected
                     .iter()
-                    .all(|part| part.has(UR_DEVICE_INFO_PARENT_DEVICE) || part.device == selected[0].device)
+                    .all(|part| part.has(UR_DEVICE_INFO_PARENT_DEVICE)
+                        || part.device == selected[0].device)
             );
             selected[0]
         };
         assert!(!root.has(UR_DEVICE_INFO_PARENT_DEVICE));
     };
-    child(body).on(Driver::Intel).env("ONEAPI_DEVICE_SELECTOR", "opencl:0,0.*").succeeds();
+    child(body)
+        .on(Driver::Intel)
+        .env("ONEAPI_DEVICE_SELECTOR", "opencl:0,0.*")
+        .succeeds();
 }
 
 fn a_malformed_selector_points_at_its_term() {
@@ -159,15 +219,29 @@ fn a_malformed_selector_points_at_its_term() {
             .env("UR_TRACE", trace)
             .succeeds();
     }
-    contains(&tool("urinfo").env("ONEAPI_DEVICE_SELECTOR", "cuda").fails().err, "a colon is missing");
+    contains(
+        &tool("urinfo")
+            .env("ONEAPI_DEVICE_SELECTOR", "cuda")
+            .fails()
+            .err,
+        "a colon is missing",
+    );
 }
 
 fn urinfo_has_upstream_s_flags() {
     let urinfo = |flags| {
-        tool("urinfo").args(flags).on(Driver::Host).env("ONEAPI_DEVICE_SELECTOR", "*:gpu").succeeds().out
+        tool("urinfo")
+            .args(flags)
+            .on(Driver::Host)
+            .env("ONEAPI_DEVICE_SELECTOR", "*:gpu")
+            .succeeds()
+            .out
     };
     assert_eq!(urinfo(""), "");
-    contains(&urinfo("--ignore-device-selector"), "[native_cpu:cpu][native_cpu:0] Host, Host threads");
+    contains(
+        &urinfo("--ignore-device-selector"),
+        "[native_cpu:cpu][native_cpu:0] Host, Host threads",
+    );
     contains(
         &urinfo("--ignore-device-selector --no-linear-ids"),
         "[adapter(0,native_cpu):platform(0):device(0,cpu)]",

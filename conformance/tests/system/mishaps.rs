@@ -18,7 +18,11 @@ fn inside_a_call(fault: extern "C" fn(*mut c_void)) {
     let device = open()[0].device;
     let context = make!(urContextCreate(1, &device, null()));
     (0..5000).for_each(|_| ok!(urDeviceRetain(device)));
-    ok!(urContextSetExtendedDeleter(context, ur_context_extended_deleter_t(Some(fault)), null_mut()));
+    ok!(urContextSetExtendedDeleter(
+        context,
+        ur_context_extended_deleter_t(Some(fault)),
+        null_mut()
+    ));
     ok!(urContextRelease(context));
 }
 
@@ -37,14 +41,21 @@ fn ends_inside_the_call(trace: &str) {
     assert_eq!(trace.matches("---> urDeviceRetain(").count(), 5000);
     let last = trace.lines().last().unwrap().trim();
     assert!(
-        last.starts_with("...> urContextRelease(.hContext = 0x") && last.ends_with(") has not returned"),
+        last.starts_with("...> urContextRelease(.hContext = 0x")
+            && last.ends_with(") has not returned"),
         "{last}"
     );
 }
 
 fn a_crash_leaves_its_call_and_those_before() {
-    for body in [raise::<{ libc::SIGSEGV }>, raise::<{ libc::SIGABRT }>, raise::<{ libc::SIGKILL }>] {
-        let (folder, crash) = (scratch(), || child(body).on(Driver::Host).env("UR_TRACE", "2"));
+    for body in [
+        raise::<{ libc::SIGSEGV }>,
+        raise::<{ libc::SIGABRT }>,
+        raise::<{ libc::SIGKILL }>,
+    ] {
+        let (folder, crash) = (scratch(), || {
+            child(body).on(Driver::Host).env("UR_TRACE", "2")
+        });
         let stored = |format: &str| {
             let file = folder.path().join(format);
             assert!(
@@ -62,7 +73,10 @@ fn a_crash_leaves_its_call_and_those_before() {
         ends_inside_the_call(&stored("text"));
         ends_inside_the_call(&String::from_utf8(crash().0.output().unwrap().stderr).unwrap());
         let last = objects(&stored("json")).pop().unwrap();
-        assert_eq!([&last["kind"], &last["function"]], ["unfinished", "urContextRelease"]);
+        assert_eq!(
+            [&last["kind"], &last["function"]],
+            ["unfinished", "urContextRelease"]
+        );
         serde_json::from_str::<serde_json::Value>(&(stored("chrome") + "]")).unwrap();
     }
 }
@@ -73,11 +87,18 @@ fn a_hang_shows_its_call_while_it_lasts() {
     }
     let folder = scratch();
     for name in ["file", "stderr"] {
-        let (file, hanging) =
-            (folder.path().join(name), child(|| inside_a_call(hang)).on(Driver::Host).env("UR_TRACE", "2"));
+        let (file, hanging) = (
+            folder.path().join(name),
+            child(|| inside_a_call(hang))
+                .on(Driver::Host)
+                .env("UR_TRACE", "2"),
+        );
         let mut process = match name {
             "file" => hanging.env("UR_TRACE_FILE", &file).0.spawn(),
-            _ => { hanging }.0.stderr(fs::File::create(&file).unwrap()).spawn(),
+            _ => { hanging }
+                .0
+                .stderr(fs::File::create(&file).unwrap())
+                .spawn(),
         }
         .unwrap();
         let read = || fs::read_to_string(&file).unwrap_or_default();
@@ -137,7 +158,11 @@ fn a_full_disk_or_a_closed_pipe_gives_one_warning() {
             "{script}: {err}"
         );
     }
-    assert!(fs::read_to_string(limited).unwrap().ends_with("UR_RESULT_SUCCESS;\n"));
+    assert!(
+        fs::read_to_string(limited)
+            .unwrap()
+            .ends_with("UR_RESULT_SUCCESS;\n")
+    );
 }
 
 fn threads_lose_no_line_and_memory_stays_level() {
@@ -146,12 +171,22 @@ fn threads_lose_no_line_and_memory_stays_level() {
         let (data, before) = (rig.upload(&[0]), resident_bytes());
         let work = || {
             for round in 0..20_000 {
-                enqueue!(urEnqueueUSMFill(rig.queue, data.raw(), 1, [0u8].as_ptr().cast(), 4));
+                enqueue!(urEnqueueUSMFill(
+                    rig.queue,
+                    data.raw(),
+                    1,
+                    [0u8].as_ptr().cast(),
+                    4
+                ));
                 (round % 100 == 0).then(|| rig.finish());
             }
         };
         std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
-        assert!(resident_bytes() < before + (12 << 20), "{before} {}", resident_bytes());
+        assert!(
+            resident_bytes() < before + (12 << 20),
+            "{before} {}",
+            resident_bytes()
+        );
     };
     let folder = scratch();
     for (format, each, count) in [
@@ -160,11 +195,18 @@ fn threads_lose_no_line_and_memory_stays_level() {
         ("summary", "160000 ", 1),
     ] {
         let file = folder.path().join(format);
-        child(body).on(Driver::Host).env("UR_TRACE_FORMAT", format).env("UR_TRACE_FILE", &file).succeeds();
+        child(body)
+            .on(Driver::Host)
+            .env("UR_TRACE_FORMAT", format)
+            .env("UR_TRACE_FILE", &file)
+            .succeeds();
         let trace = fs::read_to_string(file).unwrap();
         assert!(trace.matches(each).count() >= count, "{format}");
         assert!(
-            format != "text" || trace.lines().all(|line| line.starts_with("---> ur") && line.ends_with(';'))
+            format != "text"
+                || trace
+                    .lines()
+                    .all(|line| line.starts_with("---> ur") && line.ends_with(';'))
         );
     }
 }
@@ -183,7 +225,10 @@ fn a_forked_child_writes_its_own_file() {
     };
     for pattern in ["trace.%p", "trace"] {
         let folder = scratch();
-        child(body).on(Driver::Host).env("UR_TRACE_FILE", folder.path().join(pattern)).succeeds();
+        child(body)
+            .on(Driver::Host)
+            .env("UR_TRACE_FILE", folder.path().join(pattern))
+            .succeeds();
         let mut traces: Vec<_> = folder
             .path()
             .read_dir()
@@ -197,6 +242,12 @@ fn a_forked_child_writes_its_own_file() {
                 && traces[0].starts_with("---> urDeviceRelease("),
             "{traces:?}"
         );
-        assert!(traces[1].lines().last().unwrap().starts_with("---> urDeviceRetain("));
+        assert!(
+            traces[1]
+                .lines()
+                .last()
+                .unwrap()
+                .starts_with("---> urDeviceRetain(")
+        );
     }
 }

@@ -18,9 +18,13 @@ const CASES: &str = "free:: copy:: pool:: queue:: buffer:: command_buffer:: call
 
 /// `SCHEDULES` multiplies the number of seeds.
 fn on_seeds(usual: usize, run: impl Fn() -> Run) -> String {
-    let (fake, factor) =
-        (Fake::compile(""), std::env::var("SCHEDULES").map_or(1, |factor| factor.parse().unwrap()));
-    (0..usual * factor).map(|seed| fake.runs(run().env("FAKE_CUDA_SEED", seed.to_string())).out).collect()
+    let (fake, factor) = (
+        Fake::compile(""),
+        std::env::var("SCHEDULES").map_or(1, |factor| factor.parse().unwrap()),
+    );
+    (0..usual * factor)
+        .map(|seed| fake.runs(run().env("FAKE_CUDA_SEED", seed.to_string())).out)
+        .collect()
 }
 
 fn seed() -> u64 {
@@ -38,7 +42,12 @@ fn large() {
 }
 
 fn the_cases_about_order_pass() {
-    let out = on_seeds(4, || tool("ur-conformance").args(CASES).args("--timeout 60 --device").arg("GPU 0"));
+    let out = on_seeds(4, || {
+        tool("ur-conformance")
+            .args(CASES)
+            .args("--timeout 60 --device")
+            .arg("GPU 0")
+    });
     assert!(out.matches("  ok ").count() >= 4 * 70, "{out}");
 }
 
@@ -57,5 +66,7 @@ fn random_programs_bear_any_bound_on_the_cache() {
 
 /// Host tasks then go through the driver's callbacks, in which it refuses every call.
 fn random_programs_bear_a_driver_without_memory_operations() {
-    on_seeds(40, || child(small).env("FAKE_CUDA_NO_MEMORY_OPERATIONS", "1"));
+    on_seeds(40, || {
+        child(small).env("FAKE_CUDA_NO_MEMORY_OPERATIONS", "1")
+    });
 }

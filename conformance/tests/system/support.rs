@@ -19,7 +19,10 @@ const CHILD: &str = "SYSTEM_TEST_CHILD";
 pub struct Missing(pub String);
 
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .unwrap()
+        .join(path)
 }
 
 /// Skips the test if the file is not there.
@@ -45,8 +48,16 @@ pub fn loader() -> PathBuf {
 
 /// A file of a oneAPI release that `cargo xtask test` installs.
 pub fn oneapi(release: &str, path: &str) -> PathBuf {
-    let remedy = if release == "2025.3" { "run `cargo xtask test --sycl`" } else { "run `cargo xtask test`" };
-    need(repository(&format!("target/tools/oneapi-{release}")), remedy).join(path)
+    let remedy = if release == "2025.3" {
+        "run `cargo xtask test --sycl`"
+    } else {
+        "run `cargo xtask test`"
+    };
+    need(
+        repository(&format!("target/tools/oneapi-{release}")),
+        remedy,
+    )
+    .join(path)
 }
 
 pub fn scratch() -> TempDir {
@@ -75,9 +86,22 @@ pub struct Output {
 /// Starts with none of the runtime's settings, and with no driver in sight.
 pub fn run(program: impl AsRef<OsStr>) -> Run {
     let mut command = Command::new(program);
-    let prefixes = ["UR_", "ONEAPI_", "OCL_", "OPENCL_", "SYCL_", "LD_", "CONDA_", "VIRTUAL_ENV", "NO_COLOR"];
+    let prefixes = [
+        "UR_",
+        "ONEAPI_",
+        "OCL_",
+        "OPENCL_",
+        "SYCL_",
+        "LD_",
+        "CONDA_",
+        "VIRTUAL_ENV",
+        "NO_COLOR",
+    ];
     for (name, _) in std::env::vars_os() {
-        if prefixes.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if prefixes
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             command.env_remove(name);
         }
     }
@@ -92,7 +116,9 @@ pub fn tool(name: &str) -> Run {
 
 /// Runs `body` in a new process, which finds it by its distance from this function.
 pub fn child(body: fn()) -> Run {
-    let distance = (body as *const ()).addr().wrapping_sub((child as *const ()).addr());
+    let distance = (body as *const ())
+        .addr()
+        .wrapping_sub((child as *const ()).addr());
     dist("");
     run(std::env::current_exe().unwrap()).env(CHILD, distance.to_string())
 }
@@ -128,7 +154,11 @@ impl Run {
 
     /// The same program and settings, as the last arguments of `outer`.
     pub fn under(self, mut outer: Self) -> Self {
-        outer.0.envs(self.0.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        outer.0.envs(
+            self.0
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         outer.arg(self.0.get_program()).args_of(self.0.get_args())
     }
 
@@ -140,13 +170,18 @@ impl Run {
     pub fn on(self, driver: Driver) -> Self {
         let (name, remedy) = match driver {
             Driver::Host => return self.env("UR_ADAPTERS_FORCE_LOAD", "host"),
-            Driver::Translated => return self.on(Driver::Intel).env("UR_OPENCL_SPIRV", "translate"),
+            Driver::Translated => {
+                return self.on(Driver::Intel).env("UR_OPENCL_SPIRV", "translate");
+            }
             Driver::Intel => ("intel", "run `cargo xtask test`"),
             Driver::Pocl3 => ("pocl", "install pocl-opencl-icd"),
             Driver::Pocl7 => ("pocl-7.1", "run `cargo xtask test --sycl`"),
         };
-        self.env("OCL_ICD_VENDORS", need(repository("target/tools/icd").join(name), remedy))
-            .env("LD_LIBRARY_PATH", repository("target/tools/icd-loader"))
+        self.env(
+            "OCL_ICD_VENDORS",
+            need(repository("target/tools/icd").join(name), remedy),
+        )
+        .env("LD_LIBRARY_PATH", repository("target/tools/icd-loader"))
     }
 
     pub fn output(mut self) -> Output {
@@ -155,14 +190,27 @@ impl Run {
             .stdin(Stdio::null())
             .stdout(files[0].try_clone().unwrap())
             .stderr(files[1].try_clone().unwrap());
-        let mut process = self.0.spawn().unwrap_or_else(|error| panic!("{:?}: {error}", self.0));
+        let mut process = self
+            .0
+            .spawn()
+            .unwrap_or_else(|error| panic!("{:?}: {error}", self.0));
         if process.wait_timeout(TIME_LIMIT).unwrap().is_none() {
-            eprintln!("killing a program that has not ended after {TIME_LIMIT:?}: {:?}", self.0);
+            eprintln!(
+                "killing a program that has not ended after {TIME_LIMIT:?}: {:?}",
+                self.0
+            );
             process.kill().unwrap();
         }
-        let [out, err] =
-            files.map(|mut file| file.rewind().and_then(|()| std::io::read_to_string(file)).unwrap());
-        Output { status: process.wait().unwrap(), out, err }
+        let [out, err] = files.map(|mut file| {
+            file.rewind()
+                .and_then(|()| std::io::read_to_string(file))
+                .unwrap()
+        });
+        Output {
+            status: process.wait().unwrap(),
+            out,
+            err,
+        }
     }
 
     #[track_caller]
@@ -210,7 +258,14 @@ pub fn lacks(text: &str, part: &str) {
 pub fn compile(output: PathBuf, flags: &str, source: &str) -> PathBuf {
     let file = output.with_extension("c");
     fs::write(&file, source).unwrap();
-    run("cc").arg("-I").arg(dist("include")).arg(file).args(flags).arg("-o").arg(&output).succeeds();
+    run("cc")
+        .arg("-I")
+        .arg(dist("include"))
+        .arg(file)
+        .args(flags)
+        .arg("-o")
+        .arg(&output)
+        .succeeds();
     output
 }
 
@@ -224,7 +279,11 @@ pub fn vector_add(folder: &Path, headers: &Path, loader: &Path) -> Run {
         .args("-ldl -o")
         .arg(&program)
         .succeeds();
-    compile(kernels.clone(), "-shared -fPIC", include_str!("../../../examples/add_on_host.c"));
+    compile(
+        kernels.clone(),
+        "-shared -fPIC",
+        include_str!("../../../examples/add_on_host.c"),
+    );
     run(program).arg(loader).arg(kernels)
 }
 

@@ -16,16 +16,30 @@ tests!(
 
 /// With every address as `@`.
 fn calls(run: Run) -> String {
-    Regex::new("0x[0-9a-f]{6,}").unwrap().replace_all(&run.env("UR_TRACE", "2").succeeds().err, "@").into()
+    Regex::new("0x[0-9a-f]{6,}")
+        .unwrap()
+        .replace_all(&run.env("UR_TRACE", "2").succeeds().err, "@")
+        .into()
 }
 
 fn each_level_shows_its_part() {
-    for (level, discovery, calls) in
-        [("0", false, false), ("1", true, false), (" '2' ", false, true), ("-1", true, true)]
-    {
-        let output = child(|| drop(open())).on(Driver::Host).env("UR_TRACE", level).succeeds();
-        let shown = ["<LOADER>[INFO]: loaded ", "---> urLoaderInit("].map(|part| output.err.contains(part));
-        assert_eq!((shown, output.out.as_str()), ([discovery, calls], ""), "{level}");
+    for (level, discovery, calls) in [
+        ("0", false, false),
+        ("1", true, false),
+        (" '2' ", false, true),
+        ("-1", true, true),
+    ] {
+        let output = child(|| drop(open()))
+            .on(Driver::Host)
+            .env("UR_TRACE", level)
+            .succeeds();
+        let shown =
+            ["<LOADER>[INFO]: loaded ", "---> urLoaderInit("].map(|part| output.err.contains(part));
+        assert_eq!(
+            (shown, output.out.as_str()),
+            ([discovery, calls], ""),
+            "{level}"
+        );
     }
 }
 
@@ -47,12 +61,22 @@ fn arguments_are_decoded() {
             [Default::default(); 3].as_mut_ptr(),
             null_mut()
         ));
-        let mut index =
-            ur_queue_index_properties_t { computeIndex: 5, ..ur_queue_index_properties_t::empty() };
+        let mut index = ur_queue_index_properties_t {
+            computeIndex: 5,
+            ..ur_queue_index_properties_t::empty()
+        };
         let flags = UR_QUEUE_FLAG_PROFILING_ENABLE | UR_QUEUE_FLAG_PRIORITY_LOW;
-        let properties =
-            ur_queue_properties_t { flags, pNext: (&raw mut index).cast(), ..ur_queue_properties_t::empty() };
-        ok!(urQueueCreate(rig.context, rig.device, &properties, &mut Default::default()));
+        let properties = ur_queue_properties_t {
+            flags,
+            pNext: (&raw mut index).cast(),
+            ..ur_queue_properties_t::empty()
+        };
+        ok!(urQueueCreate(
+            rig.context,
+            rig.device,
+            &properties,
+            &mut Default::default()
+        ));
         rig.affine(rig.allocate(24), 6, 258, 1).run();
     };
     let trace = calls(child(body).on(Driver::Host));
@@ -73,8 +97,18 @@ fn arguments_are_decoded() {
 fn a_failure_shows_its_cause_and_no_unwritten_output() {
     let body = || {
         let rig = Rig::new(open()[0]);
-        call!(urDeviceGetInfo(rig.device, UR_DEVICE_INFO_IP_VERSION, 4, [7u32].as_mut_ptr().cast(), &mut 7));
-        call!(urProgramBuild(rig.context, rig.program_from(b"nonsense"), null()));
+        call!(urDeviceGetInfo(
+            rig.device,
+            UR_DEVICE_INFO_IP_VERSION,
+            4,
+            [7u32].as_mut_ptr().cast(),
+            &mut 7
+        ));
+        call!(urProgramBuild(
+            rig.context,
+            rig.program_from(b"nonsense"),
+            null()
+        ));
     };
     let trace = calls(child(body).on(Driver::Pocl3));
     contains(
@@ -100,7 +134,9 @@ fn every_function_is_traced() {
         ur_api::for_each_function!(call_all);
     };
     let trace = calls(child(body).on(Driver::Host));
-    ur_api::call::FUNCTIONS.iter().for_each(|function| contains(&trace, &format!("---> {}(", function.name)));
+    ur_api::call::FUNCTIONS
+        .iter()
+        .for_each(|function| contains(&trace, &format!("---> {}(", function.name)));
 }
 
 fn threads_write_whole_lines() {
@@ -123,7 +159,11 @@ fn hostile_strings_stay_inside_their_quotes() {
     let body = || {
         let name = c"a\") -> UR_RESULT_SUCCESS;\n---> \x1b[2J\\\xff";
         let program = Rig::new(open()[0]).program();
-        call!(urKernelCreate(program, name.as_ptr(), &mut Default::default()));
+        call!(urKernelCreate(
+            program,
+            name.as_ptr(),
+            &mut Default::default()
+        ));
     };
     let trace = calls(child(body).on(Driver::Host));
     contains(
@@ -136,12 +176,22 @@ fn hostile_strings_stay_inside_their_quotes() {
 fn the_layer_writes_upstream_s_format_where_the_log_setting_says() {
     let folder = scratch();
     let (calls, log) = (folder.path().join("calls"), folder.path().join("log"));
-    let urinfo = tool("urinfo")
-        .on(Driver::Host)
-        .env("UR_ENABLE_LAYERS", "ur_layer_tracing, UR_LAYER_PARAMETER_VALIDATION");
-    let urinfo = urinfo.env("UR_LOG_TRACING", format!("level:info;output:file,{}", calls.display()));
+    let urinfo = tool("urinfo").on(Driver::Host).env(
+        "UR_ENABLE_LAYERS",
+        "ur_layer_tracing, UR_LAYER_PARAMETER_VALIDATION",
+    );
+    let urinfo = urinfo.env(
+        "UR_LOG_TRACING",
+        format!("level:info;output:file,{}", calls.display()),
+    );
     assert_eq!(
-        urinfo.env("UR_LOG_LOADER", format!("Level: INFO; output:file,{};", log.display())).succeeds().err,
+        urinfo
+            .env(
+                "UR_LOG_LOADER",
+                format!("Level: INFO; output:file,{};", log.display())
+            )
+            .succeeds()
+            .err,
         ""
     );
     contains(
@@ -157,8 +207,13 @@ fn a_mistyped_setting_lists_the_valid_values() {
         ("UR_LOG_LOADER", "level, flush"),
         ("UR_ENABLE_LAYERS", "UR_LAYER_TRACING"),
     ] {
-        let output = tool("urinfo").on(Driver::Host).env(name, "verbose").succeeds();
-        [name, valid].iter().for_each(|part| contains(&output.err, part));
+        let output = tool("urinfo")
+            .on(Driver::Host)
+            .env(name, "verbose")
+            .succeeds();
+        [name, valid]
+            .iter()
+            .for_each(|part| contains(&output.err, part));
         contains(&output.out, "Host threads");
     }
 }

@@ -29,26 +29,42 @@ pub fn too_old(release: &str) -> String {
 pub fn start(library: &Library, release: Release) -> Result<Entries, String> {
     type Getter = unsafe extern "C" fn(ur_api_version_t, *mut Option<Entry>) -> ur_result_t;
     let mut entries = Entries([None; ID_LIMIT]);
-    for &(name, functions) in if release == Release::V2026_1 { LAYOUT_2026_1 } else { LAYOUT_2026_2 } {
+    for &(name, functions) in if release == Release::V2026_1 {
+        LAYOUT_2026_1
+    } else {
+        LAYOUT_2026_2
+    } {
         let mut slots = [None; ROOM];
         // SAFETY: a function of this name has this signature, and fills no more than `ROOM` slots.
         let outcome = unsafe {
-            library.get::<Getter>(name).map_err(|_| format!("it lacks {name}"))?(
-                UR_API_VERSION_0_12,
-                slots.as_mut_ptr(),
+            library
+                .get::<Getter>(name)
+                .map_err(|_| format!("it lacks {name}"))?(
+                UR_API_VERSION_0_12, slots.as_mut_ptr()
             )
         };
-        outcome.ok().map_err(|code| format!("its {name} returns {code:?} for version 0.12"))?;
-        let filled = slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        outcome
+            .ok()
+            .map_err(|code| format!("its {name} returns {code:?} for version 0.12"))?;
+        let filled = slots
+            .iter()
+            .rposition(Option::is_some)
+            .map_or(0, |last| last + 1);
         if filled > functions.len() {
             return Err(format!(
                 "its {name} fills {filled} slots, so it is from a release that this loader does not know"
             ));
         }
-        if release == Release::V2026_1 && name == "urGetGraphExpProcAddrTable" && filled < functions.len() {
+        if release == Release::V2026_1
+            && name == "urGetGraphExpProcAddrTable"
+            && filled < functions.len()
+        {
             return Err(too_old("2026.0"));
         }
-        functions.iter().zip(slots).for_each(|(function, slot)| entries.0[function.0 as usize] = slot);
+        functions
+            .iter()
+            .zip(slots)
+            .for_each(|(function, slot)| entries.0[function.0 as usize] = slot);
     }
     Ok(entries)
 }

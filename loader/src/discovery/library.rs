@@ -22,8 +22,9 @@ pub fn examine(path: &Path) -> Result<Kind, String> {
     }
     let file = ReadCache::new(File::open(path).map_err(unreadable)?);
     let elf = ElfFile64::<Endianness, _>::parse(&file);
-    let elf =
-        elf.map_err(|error| format!("it is not a whole 64-bit shared library ({error}); install it again"))?;
+    let elf = elf.map_err(|error| {
+        format!("it is not a whole 64-bit shared library ({error}); install it again")
+    })?;
     // The dynamic linker would map what is missing, and the first access would kill the process.
     if elf
         .segments()
@@ -32,8 +33,10 @@ pub fn examine(path: &Path) -> Result<Kind, String> {
     {
         return Err("it is truncated; install it again".into());
     }
-    let exports =
-        |name| elf.dynamic_symbols().any(|symbol| symbol.is_definition() && symbol.name() == Ok(name));
+    let exports = |name| {
+        elf.dynamic_symbols()
+            .any(|symbol| symbol.is_definition() && symbol.name() == Ok(name))
+    };
     if exports(ROOT_MODULE_LOADER_NAME) {
         Ok(Kind::Plugin)
     } else if exports("urGetEventExpProcAddrTable") {

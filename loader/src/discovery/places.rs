@@ -29,16 +29,23 @@ fn own_folder() -> Option<PathBuf> {
     // SAFETY: `dladdr` fills `about` with the name of the library that holds this function.
     let own = unsafe {
         let mut about = std::mem::zeroed();
-        (libc::dladdr(own_folder as *const _, &mut about) != 0).then(|| CStr::from_ptr(about.dli_fname))?
+        (libc::dladdr(own_folder as *const _, &mut about) != 0)
+            .then(|| CStr::from_ptr(about.dli_fname))?
     };
-    let own = Path::new(OsStr::from_bytes(own.to_bytes())).canonicalize().ok()?;
-    own.ancestors().nth(if SERVES_2025_3.load(Relaxed) { 2 } else { 1 }).map(Into::into)
+    let own = Path::new(OsStr::from_bytes(own.to_bytes()))
+        .canonicalize()
+        .ok()?;
+    own.ancestors()
+        .nth(if SERVES_2025_3.load(Relaxed) { 2 } else { 1 })
+        .map(Into::into)
 }
 
 /// The folders in which the dynamic linker's cache knows an adapter.
 fn cached_folders() -> Vec<PathBuf> {
     let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-    let paths = cache.split(|&byte| byte == 0).map(|text| Path::new(OsStr::from_bytes(text)));
+    let paths = cache
+        .split(|&byte| byte == 0)
+        .map(|text| Path::new(OsStr::from_bytes(text)));
     paths
         .filter(|path| path.is_absolute() && is_adapter(path))
         .filter_map(|path| path.parent().map(Into::into))
@@ -51,14 +58,29 @@ pub fn folders() -> Vec<(PathBuf, &'static str)> {
     let sources = [
         (list("UR_ADAPTERS_SEARCH_PATH"), "UR_ADAPTERS_SEARCH_PATH"),
         (own_folder().into_iter().collect(), "the loader's folder"),
-        (std::env::split_paths(&library_path).collect(), "LD_LIBRARY_PATH"),
-        (CLIENT.iter().filter_map(|client| client.0.parent().map(Into::into)).collect(), "libsycl's folder"),
+        (
+            std::env::split_paths(&library_path).collect(),
+            "LD_LIBRARY_PATH",
+        ),
+        (
+            CLIENT
+                .iter()
+                .filter_map(|client| client.0.parent().map(Into::into))
+                .collect(),
+            "libsycl's folder",
+        ),
         (cached_folders(), "the system's library cache"),
-        (vec!["/usr/lib64".into(), "/usr/lib".into()], "the system's libraries"),
+        (
+            vec!["/usr/lib64".into(), "/usr/lib".into()],
+            "the system's libraries",
+        ),
     ];
     let mut folders = Vec::<(PathBuf, _)>::new();
     for (paths, source) in sources {
-        for path in paths.into_iter().filter(|path| !path.as_os_str().is_empty()) {
+        for path in paths
+            .into_iter()
+            .filter(|path| !path.as_os_str().is_empty())
+        {
             let path = path.canonicalize().unwrap_or(path);
             if folders.iter().all(|known| known.0 != path) {
                 folders.push((path, source));
@@ -70,29 +92,49 @@ pub fn folders() -> Vec<(PathBuf, &'static str)> {
 
 /// Whether the name is `libur_adapter_NAME.so` with nothing but a version after it.
 fn is_adapter(path: &Path) -> bool {
-    let name = path.file_name().and_then(OsStr::to_str).and_then(|name| name.strip_prefix(PREFIX));
-    let version = name.and_then(|name| name.split_once(".so")).map(|parts| parts.1);
+    let name = path
+        .file_name()
+        .and_then(OsStr::to_str)
+        .and_then(|name| name.strip_prefix(PREFIX));
+    let version = name
+        .and_then(|name| name.split_once(".so"))
+        .map(|parts| parts.1);
     version.is_some_and(|version| version.chars().all(|c| c == '.' || c.is_ascii_digit()))
 }
 
 /// Sorted by name; of one adapter's files, `.so.0` comes first.
 pub fn adapters_in(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_adapter(path)).collect();
+    let mut paths: Vec<_> = entries
+        .map(|entry| entry.path())
+        .filter(|path| is_adapter(path))
+        .collect();
     paths.sort_by_cached_key(|path| {
-        (adapter_name(path), path.extension() != Some("0".as_ref()), path.clone())
+        (
+            adapter_name(path),
+            path.extension() != Some("0".as_ref()),
+            path.clone(),
+        )
     });
     paths
 }
 
 pub fn adapter_name(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
-    file.trim_start_matches(PREFIX).split(".so").next().unwrap_or_default().to_lowercase()
+    file.trim_start_matches(PREFIX)
+        .split(".so")
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
 }
 
 /// A forced adapter may also be one of the optional ones.
 pub(crate) fn folders_for_names() -> Vec<PathBuf> {
-    folders().into_iter().map(|folder| folder.0).chain(own_folder().map(|own| own.join("optional"))).collect()
+    folders()
+        .into_iter()
+        .map(|folder| folder.0)
+        .chain(own_folder().map(|own| own.join("optional")))
+        .collect()
 }
 
 /// The file for a forced adapter. A bare name is searched for in `folders`.
@@ -101,5 +143,7 @@ pub fn resolve(given: &Path, folders: &[PathBuf]) -> PathBuf {
         return given.into();
     }
     let mut files = folders.iter().flat_map(|folder| adapters_in(folder));
-    files.find(|file| adapter_name(file) == adapter_name(given)).unwrap_or(given.into())
+    files
+        .find(|file| adapter_name(file) == adapter_name(given))
+        .unwrap_or(given.into())
 }

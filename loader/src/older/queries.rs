@@ -22,8 +22,15 @@ pub unsafe fn ask(mut call: urDeviceGetInfo) -> ur_result_t {
     let mut route = Route::default();
     // SAFETY: the caller's promise. A violation is reported by `forward` below.
     let _ = unsafe { call.verify(&mut route) };
-    let caller_is_older = CLIENT.as_ref().is_some_and(|client| client.1 == Release::V2026_1);
-    match (caller_is_older, route.0.is_some_and(|adapter| adapter.intel == Some(Release::V2026_1))) {
+    let caller_is_older = CLIENT
+        .as_ref()
+        .is_some_and(|client| client.1 == Release::V2026_1);
+    match (
+        caller_is_older,
+        route
+            .0
+            .is_some_and(|adapter| adapter.intel == Some(Release::V2026_1)),
+    ) {
         (true, false) => call.propName.0 += 1,
         (false, true) if call.propName.0 == FIRST => {
             return error!(

@@ -16,7 +16,10 @@ unsafe extern "C" fn ur_2025_3_urLoaderInit(
     hLoaderConfig: ur_loader_config_handle_t,
 ) -> ur_result_t {
     crate::release::SERVES_2025_3.store(true, Relaxed);
-    enter(call::urLoaderInit { device_flags, hLoaderConfig })
+    enter(call::urLoaderInit {
+        device_flags,
+        hLoaderConfig,
+    })
 }
 
 /// Defines a function that passes its arguments on, with values for those that were added.
@@ -120,22 +123,29 @@ unsafe extern "C" fn ur_2025_3_urEnqueueKernelLaunch(
         match *id {
             LaunchProperty::IGNORE => {}
             LaunchProperty::COOPERATIVE => {
-                first.flags = first.flags | UR_KERNEL_LAUNCH_FLAG_COOPERATIVE.when(value.switch != 0)
+                first.flags =
+                    first.flags | UR_KERNEL_LAUNCH_FLAG_COOPERATIVE.when(value.switch != 0)
             }
             LaunchProperty::OPPORTUNISTIC_QUEUE_SERIALIZE => {
-                first.flags =
-                    first.flags | UR_KERNEL_LAUNCH_FLAG_OPPORTUNISTIC_QUEUE_SERIALIZE.when(value.switch != 0);
+                first.flags = first.flags
+                    | UR_KERNEL_LAUNCH_FLAG_OPPORTUNISTIC_QUEUE_SERIALIZE.when(value.switch != 0);
             }
             LaunchProperty::CLUSTER_DIMENSION => {
-                cluster.insert(ur_kernel_launch_cluster_property_t::empty()).clusterDim = value.cluster;
+                cluster
+                    .insert(ur_kernel_launch_cluster_property_t::empty())
+                    .clusterDim = value.cluster;
             }
             LaunchProperty::WORK_GROUP_MEMORY => {
-                scratch.insert(ur_kernel_launch_workgroup_property_t::empty()).workgroup_mem_size =
-                    value.bytes;
+                scratch
+                    .insert(ur_kernel_launch_workgroup_property_t::empty())
+                    .workgroup_mem_size = value.bytes;
             }
             unknown => {
-                return error!(UR_RESULT_ERROR_INVALID_ENUMERATION, "there is no launch property {unknown}")
-                    .report();
+                return error!(
+                    UR_RESULT_ERROR_INVALID_ENUMERATION,
+                    "there is no launch property {unknown}"
+                )
+                .report();
             }
         }
     }

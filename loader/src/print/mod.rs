@@ -18,9 +18,21 @@ unsafe fn deliver(
     // SAFETY: the caller's promise.
     error::boundary(|| unsafe {
         let text = text()? + "\0";
-        needed.as_mut().into_iter().for_each(|needed| *needed = text.len());
-        ensure!(room >= text.len(), UR_RESULT_ERROR_INVALID_SIZE, "the text needs {} bytes", text.len());
-        ensure!(!buffer.is_null(), UR_RESULT_ERROR_INVALID_NULL_POINTER, "buffer is null");
+        needed
+            .as_mut()
+            .into_iter()
+            .for_each(|needed| *needed = text.len());
+        ensure!(
+            room >= text.len(),
+            UR_RESULT_ERROR_INVALID_SIZE,
+            "the text needs {} bytes",
+            text.len()
+        );
+        ensure!(
+            !buffer.is_null(),
+            UR_RESULT_ERROR_INVALID_NULL_POINTER,
+            "buffer is null"
+        );
         buffer.copy_from_nonoverlapping(text.as_ptr().cast(), text.len());
         Ok(())
     })
@@ -45,7 +57,10 @@ unsafe extern "C" fn any_function(
             // SAFETY: the caller vouches for what is not null.
             let argument = unsafe { params.as_ref().and_then(|_| (*params.add(index)).as_ref()) };
             let argument = argument.ok_or_else(|| {
-                error!(UR_RESULT_ERROR_INVALID_NULL_POINTER, "the address of {} is null", field.name)
+                error!(
+                    UR_RESULT_ERROR_INVALID_NULL_POINTER,
+                    "the address of {} is null", field.name
+                )
             })?;
             // SAFETY: as above.
             gathered[field.offset..][..field.ty.size()]
@@ -70,7 +85,12 @@ macro_rules! value {
             // SAFETY: whoever calls a function of the API vouches for its arguments.
             unsafe {
                 let bytes = std::slice::from_raw_parts((&raw const value).cast(), size_of::<$ty>());
-                deliver(&|| Ok(ur_trace::answer(&<$ty>::TYPE, bytes)), buffer, room, needed)
+                deliver(
+                    &|| Ok(ur_trace::answer(&<$ty>::TYPE, bytes)),
+                    buffer,
+                    room,
+                    needed,
+                )
             }
         }
     };

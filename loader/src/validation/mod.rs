@@ -84,7 +84,10 @@ pub fn around(
         Ok(false) => run(),
         Err(error) => {
             // libsycl shows only the code.
-            log(UR_LOGGER_LEVEL_ERROR, &format!("{}: {error}", call.function.name));
+            log(
+                UR_LOGGER_LEVEL_ERROR,
+                &format!("{}: {error}", call.function.name),
+            );
             error.report()
         }
     }
@@ -93,6 +96,8 @@ pub fn around(
 /// For the last `urLoaderTearDown`.
 pub fn report_leaks() {
     if is_enabled(LEAKS) {
-        objects::take_leaks().iter().for_each(|leak| log(UR_LOGGER_LEVEL_ERROR, leak));
+        objects::take_leaks()
+            .iter()
+            .for_each(|leak| log(UR_LOGGER_LEVEL_ERROR, leak));
     }
 }

@@ -23,16 +23,25 @@ pub fn claim(path: &Path) -> io::Result<(Output, bool)> {
     {
         return Ok((Output::new(File::options().append(true).open(path)?), false));
     }
-    let file = File::options().read(true).append(true).create(true).open(path)?;
+    let file = File::options()
+        .read(true)
+        .append(true)
+        .create(true)
+        .open(path)?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => claim(&path.with_added_extension(std::process::id().to_string())),
+        Err(TryLockError::WouldBlock) => {
+            claim(&path.with_added_extension(std::process::id().to_string()))
+        }
         locked => Ok((Output::new(file), locked.is_ok())),
     }
 }
 
 /// Takes the end off a timeline that an earlier process left. Returns false if the file is empty.
 pub fn reopen_timeline(file: &File) -> bool {
-    let (length, mut end) = (file.metadata().map_or(0, |about| about.len()), [0; crate::chrome::END.len()]);
+    let (length, mut end) = (
+        file.metadata().map_or(0, |about| about.len()),
+        [0; crate::chrome::END.len()],
+    );
     let at = length.saturating_sub(end.len() as u64);
     if file.read_exact_at(&mut end, at).is_ok() && end == *crate::chrome::END.as_bytes() {
         let _ = file.set_len(at);
@@ -54,7 +63,13 @@ pub struct Mapped {
 
 /// Appends at least `bytes` of filler to the file's `length`, and maps it from `start`.
 /// Space that has been written cannot run out later.
-fn extend(output: &Output, start: u64, length: u64, filler: &[u8], bytes: usize) -> io::Result<MmapMut> {
+fn extend(
+    output: &Output,
+    start: u64,
+    length: u64,
+    filler: &[u8],
+    bytes: usize,
+) -> io::Result<MmapMut> {
     let mut length = length as usize;
     let wanted = length + bytes;
     while length < wanted {
@@ -72,13 +87,24 @@ impl Mapped {
     /// `None` if the file cannot grow or be mapped.
     pub fn start(output: &'static Output) -> Option<Self> {
         // A terminal shows nothing for the one, and a JSON reader skips the other.
-        let filler = if SETTINGS.format == Format::Text { b'\r' } else { b' ' };
+        let filler = if SETTINGS.format == Format::Text {
+            b'\r'
+        } else {
+            b' '
+        };
         let (slots, filler) = (Slots::new(filler), vec![filler; GROWTH]);
         let start = output.file.metadata().ok()?.len();
         let window = extend(output, start, start, &filler, 2 * AREA_BYTES)
             .inspect_err(|_| _ = output.file.set_len(start))
             .ok()?;
-        Some(Self { output, window, start, used: 0, slots, filler })
+        Some(Self {
+            output,
+            window,
+            start,
+            used: 0,
+            slots,
+            filler,
+        })
     }
 
     #[inline]

@@ -35,24 +35,40 @@ impl Sink {
             None => standard(Destination::Stderr),
             Some("-") => standard(Destination::Stdout),
             Some(pattern) => mapped::claim(&expand(pattern)).unwrap_or_else(|error| {
-                warn(&format!("UR_TRACE_FILE: cannot write to {pattern:?}: {error}; using stderr"));
+                warn(&format!(
+                    "UR_TRACE_FILE: cannot write to {pattern:?}: {error}; using stderr"
+                ));
                 standard(Destination::Stderr)
             }),
         };
         let output = &*Box::leak(Box::new(output));
-        if SETTINGS.format == Format::Chrome && !(is_file && mapped::reopen_timeline(&output.file)) {
+        if SETTINGS.format == Format::Chrome && !(is_file && mapped::reopen_timeline(&output.file))
+        {
             output.write(crate::chrome::START.as_bytes());
         }
         let has_notes = SETTINGS.format != Format::Summary && SETTINGS.last == 0;
-        let mapped = (is_file && has_notes).then(|| Mapped::start(output)).flatten();
-        let witness = (mapped.is_none() && has_notes).then(|| Witness::start(output)).flatten();
-        Self { output, mapped: mapped.into(), witness, is_closed: false.into() }
+        let mapped = (is_file && has_notes)
+            .then(|| Mapped::start(output))
+            .flatten();
+        let witness = (mapped.is_none() && has_notes)
+            .then(|| Witness::start(output))
+            .flatten();
+        Self {
+            output,
+            mapped: mapped.into(),
+            witness,
+            is_closed: false.into(),
+        }
     }
 
     fn begin(&self, note: &[u8]) -> Slot {
         match self.witness {
             Some(witness) => witness.begin(note),
-            None => self.mapped.lock().as_mut().map_or(Slot::NONE, |mapped| mapped.begin(note)),
+            None => self
+                .mapped
+                .lock()
+                .as_mut()
+                .map_or(Slot::NONE, |mapped| mapped.begin(note)),
         }
     }
 
@@ -101,11 +117,13 @@ struct Port {
 static OWN_PORT: Port = {
     unsafe extern "C" fn begin(note: *const u8, length: usize) -> Slot {
         // SAFETY: the two are a slice.
-        SINK.get_or_init(Sink::open).begin(unsafe { std::slice::from_raw_parts(note, length) })
+        SINK.get_or_init(Sink::open)
+            .begin(unsafe { std::slice::from_raw_parts(note, length) })
     }
     unsafe extern "C" fn end(slot: Slot, lines: *const u8, length: usize) {
         // SAFETY: the two are a slice.
-        SINK.get_or_init(Sink::open).end(slot, unsafe { std::slice::from_raw_parts(lines, length) });
+        SINK.get_or_init(Sink::open)
+            .end(slot, unsafe { std::slice::from_raw_parts(lines, length) });
     }
     Port { begin, end }
 };

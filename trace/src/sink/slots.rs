@@ -25,7 +25,12 @@ pub struct Slots {
 
 impl Slots {
     pub fn new(filler: u8) -> Self {
-        Self { taken: 0, lengths: [0; SLOTS], turns: [0; SLOTS], filler }
+        Self {
+            taken: 0,
+            lengths: [0; SLOTS],
+            turns: [0; SLOTS],
+            filler,
+        }
     }
 
     /// The first slot ends where the area does, so that a lone note is the last thing in a file.
@@ -36,7 +41,9 @@ impl Slots {
 
     /// The index and place of each note.
     pub fn notes(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
-        (0..SLOTS).filter(|index| self.taken >> index & 1 != 0).map(|index| (index, self.place(index)))
+        (0..SLOTS)
+            .filter(|index| self.taken >> index & 1 != 0)
+            .map(|index| (index, self.place(index)))
     }
 
     #[inline]

@@ -30,13 +30,19 @@ impl Witness {
         };
         let (watched, held) = std::io::pipe().ok()?;
         std::mem::forget(held);
-        start_shell([watched.as_raw_fd(), output.file.as_raw_fd(), notes.as_raw_fd()]);
+        start_shell([
+            watched.as_raw_fd(),
+            output.file.as_raw_fd(),
+            notes.as_raw_fd(),
+        ]);
         let witness = &*Box::leak(Box::new(Self(Mutex::new((Slots::new(0), area)))));
         // In a timeline, a call that then returned would be there twice.
         if SETTINGS.format != Format::Chrome {
             let thread = std::thread::Builder::new().name("ur-trace".into());
             let all = signals(&(1..=libc::SIGRTMAX()).collect::<Vec<_>>());
-            drop(with_mask(&all, || thread.spawn(|| witness.report_long_calls(output))));
+            drop(with_mask(&all, || {
+                thread.spawn(|| witness.report_long_calls(output))
+            }));
         }
         Some(witness)
     }
@@ -57,7 +63,10 @@ impl Witness {
             std::thread::sleep(PATIENCE);
             let (guard, mut lines) = (self.0.lock(), Vec::new());
             let (slots, area) = &*guard;
-            for (index, place) in slots.notes().filter(|&(index, _)| slots.turns[index] == seen[index]) {
+            for (index, place) in slots
+                .notes()
+                .filter(|&(index, _)| slots.turns[index] == seen[index])
+            {
                 if std::mem::replace(&mut reported[index], seen[index]) != seen[index] {
                     lines.extend(&area[place]);
                 }
@@ -72,22 +81,35 @@ impl Witness {
 /// Its descriptors 0, 1 and 2 are these, and it holds no other of the host's. It is no child of the host,
 /// and not in its process group.
 fn start_shell(descriptors: [RawFd; 3]) {
-    let words = [c"sh", c"-c", c"exec 3<&0; { read _ <&3; exec tr -d '\\000' <&2; } &"];
-    let (words, environment) =
-        (words.map(|word| word.as_ptr().cast_mut()), c"PATH=/usr/bin:/bin".as_ptr().cast_mut());
-    let (words, environment) =
-        ([&words[..], &[std::ptr::null_mut()]].concat(), [environment, std::ptr::null_mut()]);
-    let open = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
-    let open: Vec<RawFd> = open.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let words = [
+        c"sh",
+        c"-c",
+        c"exec 3<&0; { read _ <&3; exec tr -d '\\000' <&2; } &",
+    ];
+    let (words, environment) = (
+        words.map(|word| word.as_ptr().cast_mut()),
+        c"PATH=/usr/bin:/bin".as_ptr().cast_mut(),
+    );
+    let (words, environment) = (
+        [&words[..], &[std::ptr::null_mut()]].concat(),
+        [environment, std::ptr::null_mut()],
+    );
+    let open = std::fs::read_dir("/proc/self/fd")
+        .into_iter()
+        .flatten()
+        .flatten();
+    let open: Vec<RawFd> = open
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect();
     // SAFETY: both structs are initialised before use and destroyed after, and both lists end in null.
     unsafe {
         let (mut actions, mut attributes, mut shell) = (std::mem::zeroed(), std::mem::zeroed(), 0);
         libc::posix_spawn_file_actions_init(&mut actions);
         libc::posix_spawnattr_init(&mut attributes);
         libc::posix_spawnattr_setflags(&mut attributes, libc::POSIX_SPAWN_SETPGROUP as _);
-        (0..)
-            .zip(descriptors)
-            .for_each(|(to, from)| _ = libc::posix_spawn_file_actions_adddup2(&mut actions, from, to));
+        (0..).zip(descriptors).for_each(|(to, from)| {
+            _ = libc::posix_spawn_file_actions_adddup2(&mut actions, from, to)
+        });
         open.iter()
             .filter(|&&other| other > 2)
             .for_each(|&other| _ = libc::posix_spawn_file_actions_addclose(&mut actions, other));

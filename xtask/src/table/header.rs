@@ -38,7 +38,12 @@ pub const CLOSING: &str = "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
 pub fn write(table: &Table, out: &mut String) -> Result {
     out.push_str(OPENING);
     for item in &table.items {
-        let Item { kind, name, value, members } = item;
+        let Item {
+            kind,
+            name,
+            value,
+            members,
+        } = item;
         match kind.as_str() {
             "string" => writeln!(out, "#define {name} {value}")?,
             "alias" => writeln!(out, "typedef {value} {name};")?,
@@ -48,7 +53,12 @@ pub fn write(table: &Table, out: &mut String) -> Result {
             "struct" | "union" => {
                 writeln!(out, "\ntypedef {kind} {name} {{")?;
                 for field in members {
-                    writeln!(out, "  {};{}", declare(&field.value, &field.name), remark(field))?;
+                    writeln!(
+                        out,
+                        "  {};{}",
+                        declare(&field.value, &field.name),
+                        remark(field)
+                    )?;
                 }
                 writeln!(out, "}} {name};")?;
             }
@@ -60,11 +70,18 @@ pub fn write(table: &Table, out: &mut String) -> Result {
         writeln!(out, "\nUR_APIEXPORT ur_result_t UR_APICALL {name}({list});")?;
     }
     writeln!(out, "\n/* The arguments of each function, by address. */")?;
-    for function in table.of_kind("function").filter(|function| !function.members.is_empty()) {
+    for function in table
+        .of_kind("function")
+        .filter(|function| !function.members.is_empty())
+    {
         let name = params_struct(function);
         write!(out, "typedef struct {name} {{")?;
         for parameter in &function.members {
-            write!(out, " {};", declare(&parameter.value, &format!("*p{}", parameter.name)))?;
+            write!(
+                out,
+                " {};",
+                declare(&parameter.value, &format!("*p{}", parameter.name))
+            )?;
         }
         writeln!(out, " }} {name};")?;
     }
@@ -72,7 +89,13 @@ pub fn write(table: &Table, out: &mut String) -> Result {
 }
 
 pub fn params_struct(function: &Item) -> String {
-    format!("ur_{}_params_t", function.value.trim_start_matches("UR_FUNCTION_").to_lowercase())
+    format!(
+        "ur_{}_params_t",
+        function
+            .value
+            .trim_start_matches("UR_FUNCTION_")
+            .to_lowercase()
+    )
 }
 
 fn enumeration(item: &Item, out: &mut String) -> Result {
@@ -80,36 +103,67 @@ fn enumeration(item: &Item, out: &mut String) -> Result {
     let prefix = name.trim_end_matches("_t").to_uppercase();
     writeln!(out, "\ntypedef enum {name} {{")?;
     for member in &item.members {
-        let ty = member.attribute("type").map(|ty| format!(" /* {ty} */")).unwrap_or_default();
+        let ty = member
+            .attribute("type")
+            .map(|ty| format!(" /* {ty} */"))
+            .unwrap_or_default();
         writeln!(out, "  {} = {},{ty}", member.name, member.value)?;
     }
     writeln!(out, "  {prefix}_FORCE_UINT32 = 0x7fffffff\n}} {name};")?;
     if item.kind == "flags" {
-        let bits = item.members.iter().flat_map(|flag| u32::from_str_radix(&flag.value[2..], 16));
+        let bits = item
+            .members
+            .iter()
+            .flat_map(|flag| u32::from_str_radix(&flag.value[2..], 16));
         let mask = if item.value.is_empty() {
             format!("{:#x}", !bits.fold(0, |all, bit| all | bit))
         } else {
             item.value.clone()
         };
-        writeln!(out, "typedef uint32_t {};\n#define {prefix}S_MASK {mask}", item.flags_type())?;
+        writeln!(
+            out,
+            "typedef uint32_t {};\n#define {prefix}S_MASK {mask}",
+            item.flags_type()
+        )?;
     }
     Ok(())
 }
 
 fn parameters(members: &[Member]) -> String {
-    let each = members.iter().map(|p| format!("\n    {}{}", declare(&p.value, &p.name), remark(p)));
-    if members.is_empty() { "void".into() } else { each.collect::<Vec<_>>().join(",") }
+    let each = members
+        .iter()
+        .map(|p| format!("\n    {}{}", declare(&p.value, &p.name), remark(p)));
+    if members.is_empty() {
+        "void".into()
+    } else {
+        each.collect::<Vec<_>>().join(",")
+    }
 }
 
 fn declare(ty: &str, name: &str) -> String {
     let (ty, length) = ty.split_at(ty.find('[').unwrap_or(ty.len()));
-    format!("{ty}{}{name}{length}", if ty.ends_with('*') { "" } else { " " })
+    format!(
+        "{ty}{}{name}{length}",
+        if ty.ends_with('*') { "" } else { " " }
+    )
 }
 
 /// The attributes that a C programmer needs.
 fn remark(member: &Member) -> String {
-    let shown =
-        |word: &&str| ["out", "optional", "count=", "bytes=", "when="].iter().any(|s| word.starts_with(s));
-    let words: Vec<_> = member.attributes.iter().map(String::as_str).filter(shown).collect();
-    if words.is_empty() { String::new() } else { format!(" /* {} */", words.join(", ")) }
+    let shown = |word: &&str| {
+        ["out", "optional", "count=", "bytes=", "when="]
+            .iter()
+            .any(|s| word.starts_with(s))
+    };
+    let words: Vec<_> = member
+        .attributes
+        .iter()
+        .map(String::as_str)
+        .filter(shown)
+        .collect();
+    if words.is_empty() {
+        String::new()
+    } else {
+        format!(" /* {} */", words.join(", "))
+    }
 }

@@ -13,7 +13,10 @@ pub fn read(folder: &Path, release: &str) -> Result<Table> {
     let ddi = std::fs::read_to_string(folder.join("ur_ddi.h"))?;
     let mut items = declarations(&api)?;
     items.push(layout(&ddi, release)?);
-    Ok(Table { items, ..Table::default() })
+    Ok(Table {
+        items,
+        ..Table::default()
+    })
 }
 
 fn declarations(api: &str) -> Result<Vec<Item>> {
@@ -37,17 +40,33 @@ fn declarations(api: &str) -> Result<Vec<Item>> {
         } else if let Some(name) = part("handle") {
             Item::new("handle", name, "UR_RESULT_ERROR_INVALID_ARGUMENT", vec![])
         } else if let Some(name) = part("callback") {
-            Item::new("callback", name, &found["result"], fields(&found["arguments"], ','))
+            Item::new(
+                "callback",
+                name,
+                &found["result"],
+                fields(&found["arguments"], ','),
+            )
         } else if let Some(name) = part("function") {
-            let id = ids.get(name).with_context(|| format!("{name} has no enumerator"))?;
+            let id = ids
+                .get(name)
+                .with_context(|| format!("{name} has no enumerator"))?;
             Item::new("function", name, id, fields(&found["parameters"], ','))
         } else if let Some(name) = part("alias") {
             Item::new("alias", name, &found["base"], vec![])
         } else if &found["kind"] == "enum" {
-            let kind = if found["name"].ends_with("_flag_t") { "flags" } else { "enum" };
+            let kind = if found["name"].ends_with("_flag_t") {
+                "flags"
+            } else {
+                "enum"
+            };
             Item::new(kind, &found["name"], "", enumerators(&found["body"])?)
         } else {
-            Item::new(&found["kind"], &found["name"], "", fields(&found["body"], ';'))
+            Item::new(
+                &found["kind"],
+                &found["name"],
+                "",
+                fields(&found["body"], ';'),
+            )
         });
     }
     // Both follow from other rows: a flag set from its flags, a parameter struct from its function.
@@ -68,7 +87,8 @@ fn members(body: &str, separator: char) -> Vec<(String, String)> {
             members.push(Default::default());
         }
     }
-    members.retain(|(_, code)| !matches!(code.trim(), "" | "void") && !code.contains("FORCE_UINT32"));
+    members
+        .retain(|(_, code)| !matches!(code.trim(), "" | "void") && !code.contains("FORCE_UINT32"));
     members
 }
 
@@ -77,20 +97,33 @@ fn enumerators(body: &str) -> Result<Vec<Member>> {
     // A query names the type of its answer; a structure type names its struct.
     let payload = Regex::new(r"^ \[(?:::)?([a-z][\w *]*(?:\[\d*\])?)\]|^ ::(ur_\w+_t)$")?;
     let parse = |(comment, code): (String, String)| {
-        let found = enumerator.captures(&code).with_context(|| format!("not an enumerator: {code}"))?;
-        let ty = payload.captures(&comment).and_then(|ty| ty.get(1).or(ty.get(2)));
+        let found = enumerator
+            .captures(&code)
+            .with_context(|| format!("not an enumerator: {code}"))?;
+        let ty = payload
+            .captures(&comment)
+            .and_then(|ty| ty.get(1).or(ty.get(2)));
         let ty = ty.map(|ty| ty.as_str()).filter(|ty| *ty != "deprecated");
         let attributes = ty.map(|ty| format!("type={ty}")).into_iter().collect();
-        Ok(Member::new(&found[1], &number(found[2].trim())?, attributes))
+        Ok(Member::new(
+            &found[1],
+            &number(found[2].trim())?,
+            attributes,
+        ))
     };
     members(body, ',').into_iter().map(parse).collect()
 }
 
 fn number(text: &str) -> Result<String> {
-    let inside = |name| text.strip_prefix(name).map(|rest: &str| rest.trim_matches(['(', ')']));
+    let inside = |name| {
+        text.strip_prefix(name)
+            .map(|rest: &str| rest.trim_matches(['(', ')']))
+    };
     Ok(if let Some(bit) = inside("UR_BIT") {
         format!("{:#x}", 1u32 << bit.parse::<u32>()?)
-    } else if let Some((major, minor)) = inside("UR_MAKE_VERSION").and_then(|pair| pair.split_once(", ")) {
+    } else if let Some((major, minor)) =
+        inside("UR_MAKE_VERSION").and_then(|pair| pair.split_once(", "))
+    {
         format!("{:#x}", major.parse::<u32>()? << 16 | minor.parse::<u32>()?)
     } else {
         text.to_lowercase()
@@ -98,30 +131,51 @@ fn number(text: &str) -> Result<String> {
 }
 
 fn fields(body: &str, separator: char) -> Vec<Member> {
-    static FIELD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(.*?)(\w+)(\[\d+\])?$").unwrap());
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(.*?)(\w+)(\[\d+\])?$").unwrap());
     let parse = |(comment, code): (String, String)| {
         let code = code.split_whitespace().collect::<Vec<_>>().join(" ");
         let found = FIELD.captures(&code)?;
-        let ty = format!("{}{}", found[1].trim(), found.get(3).map_or("", |length| length.as_str()));
-        Some(Member::new(&found[2], &ty, attributes(&found[2], &ty, &comment)))
+        let ty = format!(
+            "{}{}",
+            found[1].trim(),
+            found.get(3).map_or("", |length| length.as_str())
+        );
+        Some(Member::new(
+            &found[2],
+            &ty,
+            attributes(&found[2], &ty, &comment),
+        ))
     };
-    members(body, separator).into_iter().filter_map(parse).collect()
+    members(body, separator)
+        .into_iter()
+        .filter_map(parse)
+        .collect()
 }
 
 fn attributes(name: &str, ty: &str, comment: &str) -> Vec<String> {
     static TAGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ (\[[^\]]*\])+").unwrap());
-    let tags = TAGS.find(comment).map_or("", |tags| tags.as_str()).replace("[in][out]", "[in,out]");
+    let tags = TAGS
+        .find(comment)
+        .map_or("", |tags| tags.as_str())
+        .replace("[in][out]", "[in,out]");
     let mut words = Vec::new();
     for tag in tags.trim().trim_matches(['[', ']']).split("][") {
-        let (tag, arguments) = tag.trim_end_matches(')').split_once('(').unwrap_or((tag, ""));
+        let (tag, arguments) = tag
+            .trim_end_matches(')')
+            .split_once('(')
+            .unwrap_or((tag, ""));
         let arguments: Vec<_> = arguments.split(',').map(str::trim).collect();
         match (tag, &arguments[..]) {
-            ("out" | "in,out", _) if !ty.ends_with('*') || name == "pNext" || name == "pUserData" => {}
+            ("out" | "in,out", _)
+                if !ty.ends_with('*') || name == "pNext" || name == "pUserData" => {}
             ("in,out", _) => words.push("out".into()),
             ("out" | "optional" | "retain" | "release", _) => words.push(tag.into()),
             ("nocheck", _) if !ty.ends_with("native_handle_t") => words.push("unchecked".into()),
             ("range", [_, count]) => words.push(format!("count={count}")),
-            ("typename", [query, size]) => words.extend([format!("bytes={size}"), format!("tag={query}")]),
+            ("typename", [query, size]) => {
+                words.extend([format!("bytes={size}"), format!("tag={query}")])
+            }
             ("tagged_by", [tag]) => words.push(format!("tag={tag}")),
             _ => {}
         }
@@ -134,7 +188,9 @@ fn attributes(name: &str, ty: &str, comment: &str) -> Vec<String> {
         "pPattern" => &["bytes=patternSize"],
         "pSyncPointWaitList" => &["count=numSyncPointsInWaitList", "sync_points"],
         "phEventWaitList" if tags.contains("optional") => &["wait_list"],
-        "pGlobalWorkOffset" | "pGlobalWorkSize" | "pLocalWorkSize" => &["count=workDim", "dimensions"],
+        "pGlobalWorkOffset" | "pGlobalWorkSize" | "pLocalWorkSize" => {
+            &["count=workDim", "dimensions"]
+        }
         "pNewGlobalWorkOffset" | "pNewGlobalWorkSize" | "pNewLocalWorkSize" => &["dimensions"],
         _ => &[],
     };
@@ -151,8 +207,15 @@ fn layout(ddi: &str, release: &str) -> Result<Item> {
     let slot = Regex::new(r"ur_pfn(\w+)_t\s")?;
     let mut tables = Vec::new();
     for table in Regex::new(r"(\w+) (\w+);")?.captures_iter(&body("ur_dditable_t")?) {
-        let slots: Vec<_> = slot.captures_iter(&body(&table[1])?).map(|f| format!("ur{}", &f[1])).collect();
-        tables.push(Member::new(&format!("urGet{}ProcAddrTable", &table[2]), &slots.join(" "), vec![]));
+        let slots: Vec<_> = slot
+            .captures_iter(&body(&table[1])?)
+            .map(|f| format!("ur{}", &f[1]))
+            .collect();
+        tables.push(Member::new(
+            &format!("urGet{}ProcAddrTable", &table[2]),
+            &slots.join(" "),
+            vec![],
+        ));
     }
     Ok(Item::new("table", release, "", tables))
 }

@@ -11,8 +11,10 @@ use std::fmt;
 
 pub const PATH: &str = "ur-api/table/api.txt";
 
-const KINDS: &[&str] =
-    &["string", "alias", "handle", "enum", "flags", "struct", "union", "callback", "function", "table"];
+const KINDS: &[&str] = &[
+    "string", "alias", "handle", "enum", "flags", "struct", "union", "callback", "function",
+    "table",
+];
 
 #[derive(Clone, Default)]
 pub struct Table {
@@ -45,8 +47,14 @@ impl Table {
 
     pub fn parse(text: &str) -> Result<Self> {
         let mut table = Self::default();
-        for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-            table.parse_line(line).with_context(|| format!("{PATH}:{number}: `{line}`"))?;
+        for (line, number) in text
+            .lines()
+            .zip(1..)
+            .filter(|(line, _)| !line.trim().is_empty())
+        {
+            table
+                .parse_line(line)
+                .with_context(|| format!("{PATH}:{number}: `{line}`"))?;
         }
         Ok(table)
     }
@@ -57,14 +65,33 @@ impl Table {
         } else if line.starts_with(char::is_whitespace) {
             let (name, rest) = line.split_once(':').context("a member is `NAME: VALUE`")?;
             let (value, attributes) = rest.split_once('|').unwrap_or((rest, ""));
-            let attributes = attributes.split(',').map(str::trim).filter(|word| !word.is_empty());
-            let member = Member::new(name.trim(), value.trim(), attributes.map(Into::into).collect());
-            self.items.last_mut().context("a member needs an item above it")?.members.push(member);
+            let attributes = attributes
+                .split(',')
+                .map(str::trim)
+                .filter(|word| !word.is_empty());
+            let member = Member::new(
+                name.trim(),
+                value.trim(),
+                attributes.map(Into::into).collect(),
+            );
+            self.items
+                .last_mut()
+                .context("a member needs an item above it")?
+                .members
+                .push(member);
         } else {
             let mut words = line.trim().splitn(3, ' ');
-            let (kind, name) = words.next().zip(words.next()).context("an item is `KIND NAME [VALUE]`")?;
+            let (kind, name) = words
+                .next()
+                .zip(words.next())
+                .context("an item is `KIND NAME [VALUE]`")?;
             ensure!(KINDS.contains(&kind), "the kinds are {}", KINDS.join(", "));
-            self.items.push(Item::new(kind, name, words.next().unwrap_or(""), Vec::new()));
+            self.items.push(Item::new(
+                kind,
+                name,
+                words.next().unwrap_or(""),
+                Vec::new(),
+            ));
         }
         Ok(())
     }
@@ -93,7 +120,12 @@ impl Table {
 
 impl Item {
     pub fn new(kind: &str, name: &str, value: &str, members: Vec<Member>) -> Self {
-        Self { kind: kind.into(), name: name.into(), value: value.into(), members }
+        Self {
+            kind: kind.into(),
+            name: name.into(),
+            value: value.into(),
+            members,
+        }
     }
 
     /// For flags: the type that holds a set of them, `ur_queue_flags_t` for `ur_queue_flag_t`.
@@ -104,12 +136,18 @@ impl Item {
 
 impl Member {
     pub fn new(name: &str, value: &str, attributes: Vec<String>) -> Self {
-        Self { name: name.into(), value: value.into(), attributes }
+        Self {
+            name: name.into(),
+            value: value.into(),
+            attributes,
+        }
     }
 
     /// The value of the attribute `key=value`.
     pub fn attribute(&self, key: &str) -> Option<&str> {
-        self.attributes.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+        self.attributes
+            .iter()
+            .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
 }
 
@@ -122,8 +160,17 @@ impl fmt::Display for Table {
                 writeln!(f)?;
             }
             after_members = !item.members.is_empty();
-            writeln!(f, "{}", format!("{} {} {}", item.kind, item.name, item.value).trim_end())?;
-            for Member { name, value, attributes } in &item.members {
+            writeln!(
+                f,
+                "{}",
+                format!("{} {} {}", item.kind, item.name, item.value).trim_end()
+            )?;
+            for Member {
+                name,
+                value,
+                attributes,
+            } in &item.members
+            {
                 let bar = if attributes.is_empty() { "" } else { " | " };
                 writeln!(f, "  {name}: {value}{bar}{}", attributes.join(", "))?;
             }

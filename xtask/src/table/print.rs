@@ -39,7 +39,9 @@ pub fn printers(table: &Table) -> impl Iterator<Item = (String, &Item)> {
             (first, rest) if first.parse::<u8>().is_err() => first.to_uppercase() + rest,
             _ => format!("_{word}"),
         };
-        let words = ty["ur_".len()..ty.len() - "_t".len()].split('_').map(capitalized);
+        let words = ty["ur_".len()..ty.len() - "_t".len()]
+            .split('_')
+            .map(capitalized);
         Some((format!("urPrint{}", String::from_iter(words)), item))
     })
 }
@@ -55,7 +57,10 @@ pub fn header(table: &Table, out: &mut String) -> Result {
             "struct" => format!("const struct {} params", item.name),
             _ => format!("enum {} value", item.name),
         };
-        writeln!(out, "UR_APIEXPORT ur_result_t UR_APICALL {name}({first}, {REST});")?;
+        writeln!(
+            out,
+            "UR_APIEXPORT ur_result_t UR_APICALL {name}({first}, {REST});"
+        )?;
     }
     writeln!(
         out,
@@ -71,7 +76,11 @@ pub fn list(table: &Table, out: &mut String) -> Result {
         _ => writeln!(
             out,
             "value!({name}, {});",
-            if item.kind == "flags" { item.flags_type() } else { item.name.clone() }
+            if item.kind == "flags" {
+                item.flags_type()
+            } else {
+                item.name.clone()
+            }
         ),
     })
 }

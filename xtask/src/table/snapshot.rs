@@ -11,15 +11,27 @@ const MARK: &str =
 /// One line for each thing that a compiled program may rely on.
 fn facts(table: &Table) -> BTreeSet<String> {
     let mut facts = BTreeSet::new();
-    for Item { kind, name, value, members } in &table.items {
+    for Item {
+        kind,
+        name,
+        value,
+        members,
+    } in &table.items
+    {
         match kind.as_str() {
             "enum" | "flags" | "table" => facts.extend(members.iter().map(|member| {
-                let ty = member.attribute("type").map(|ty| format!(" {ty}")).unwrap_or_default();
+                let ty = member
+                    .attribute("type")
+                    .map(|ty| format!(" {ty}"))
+                    .unwrap_or_default();
                 format!("{kind} {name} {} = {}{ty}", member.name, member.value)
             })),
             "handle" => facts.extend([format!("handle {name}")]),
             _ => {
-                let list: Vec<_> = members.iter().map(|m| format!("{} {}", m.value, m.name)).collect();
+                let list: Vec<_> = members
+                    .iter()
+                    .map(|m| format!("{} {}", m.value, m.name))
+                    .collect();
                 facts.insert(format!("{kind} {name} {value}({})", list.join(", ")));
             }
         }
@@ -30,13 +42,18 @@ fn facts(table: &Table) -> BTreeSet<String> {
 /// The snapshot with the table's additions, or an error that lists the published facts that are gone.
 pub fn extend(published: &str, table: &Table) -> anyhow::Result<String> {
     let facts = facts(table);
-    let lost: Vec<_> = published.lines().filter(|line| *line != MARK && !facts.contains(*line)).collect();
+    let lost: Vec<_> = published
+        .lines()
+        .filter(|line| *line != MARK && !facts.contains(*line))
+        .collect();
     anyhow::ensure!(
         lost.is_empty(),
         "the ABI only grows, but the table changes or drops:\n{}",
         lost.join("\n")
     );
-    Ok(facts.iter().fold(format!("{MARK}\n"), |text, fact| text + fact + "\n"))
+    Ok(facts
+        .iter()
+        .fold(format!("{MARK}\n"), |text, fact| text + fact + "\n"))
 }
 
 #[cfg(test)]
@@ -57,7 +74,11 @@ mod tests {
 
     #[test]
     fn additions_pass() {
-        let added = after_edit("  UR_BACKEND_HIP:", "  UR_BACKEND_NEW: 77\n  UR_BACKEND_HIP:").unwrap();
+        let added = after_edit(
+            "  UR_BACKEND_HIP:",
+            "  UR_BACKEND_NEW: 77\n  UR_BACKEND_HIP:",
+        )
+        .unwrap();
         assert!(added.contains("UR_BACKEND_NEW = 77"));
     }
 
@@ -65,8 +86,16 @@ mod tests {
     fn any_other_change_fails() {
         for (from, to, lost) in [
             ("UR_BACKEND_HIP: 4", "UR_BACKEND_HIP: 44", "UR_BACKEND_HIP"),
-            ("function urQueueFlush ", "function urQueueFlush2 ", "urQueueFlush"),
-            ("  computeIndex: uint32_t", "  computeIndex: uint64_t", "ur_queue_index_properties_t"),
+            (
+                "function urQueueFlush ",
+                "function urQueueFlush2 ",
+                "urQueueFlush",
+            ),
+            (
+                "  computeIndex: uint32_t",
+                "  computeIndex: uint64_t",
+                "ur_queue_index_properties_t",
+            ),
             (
                 "  computeIndex: uint32_t",
                 "  computeIndex: uint32_t\n  more: int",
@@ -74,7 +103,10 @@ mod tests {
             ),
             ("  pKernelName: const char *\n", "", "urKernelCreate"),
         ] {
-            assert!(after_edit(from, to).unwrap_err().to_string().contains(lost), "{to}");
+            assert!(
+                after_edit(from, to).unwrap_err().to_string().contains(lost),
+                "{to}"
+            );
         }
     }
 }

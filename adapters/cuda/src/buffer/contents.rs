@@ -28,35 +28,65 @@ pub struct Holder<A> {
 
 impl<A: Clone + PartialEq> Contents<A> {
     pub fn new(bytes: usize, home: Option<usize>) -> Self {
-        let holders = home.map(|site| Holder { site, arrival: None }).into_iter().collect();
-        Self { pieces: BTreeMap::from([(0, Piece { end: bytes, holders })]) }
+        let holders = home
+            .map(|site| Holder {
+                site,
+                arrival: None,
+            })
+            .into_iter()
+            .collect();
+        Self {
+            pieces: BTreeMap::from([(
+                0,
+                Piece {
+                    end: bytes,
+                    holders,
+                },
+            )]),
+        }
     }
 
     /// The pieces that make up exactly this range, with their starts.
     pub fn pieces(&mut self, range: Range<usize>) -> impl Iterator<Item = (usize, &mut Piece<A>)> {
         for cut in [range.start, range.end] {
-            if let Some((_, piece)) =
-                self.pieces.range_mut(..cut).next_back().filter(|found| found.1.end > cut)
+            if let Some((_, piece)) = self
+                .pieces
+                .range_mut(..cut)
+                .next_back()
+                .filter(|found| found.1.end > cut)
             {
                 let rest = piece.clone();
                 piece.end = cut;
                 self.pieces.insert(cut, rest);
             }
         }
-        self.pieces.range_mut(range).map(|(&start, piece)| (start, piece))
+        self.pieces
+            .range_mut(range)
+            .map(|(&start, piece)| (start, piece))
     }
 
     /// Makes `site` the only holder of a range.
     pub fn write(&mut self, range: Range<usize>, site: usize) {
         for (_, piece) in self.pieces(range) {
-            let own = piece.holders.iter().find(|holder| holder.site == site).cloned();
-            piece.holders = smallvec![own.unwrap_or(Holder { site, arrival: None })];
+            let own = piece
+                .holders
+                .iter()
+                .find(|holder| holder.site == site)
+                .cloned();
+            piece.holders = smallvec![own.unwrap_or(Holder {
+                site,
+                arrival: None
+            })];
         }
     }
 
     /// Joins the pieces in and beside a range that have become alike.
     pub fn join(&mut self, range: Range<usize>) {
-        let mut start = self.pieces.range(..range.start).next_back().map_or(0, |(&start, _)| start);
+        let mut start = self
+            .pieces
+            .range(..range.start)
+            .next_back()
+            .map_or(0, |(&start, _)| start);
         while start < range.end {
             let piece = &self.pieces[&start];
             let next_start = piece.end;
@@ -91,10 +121,15 @@ mod tests {
             contents.join(range.clone());
             writers[range].fill(Some(site));
             let holder = |piece: &Piece<()>| piece.holders.first().map(|holder| holder.site);
-            let held =
-                contents.pieces.iter().flat_map(|(&start, piece)| (start..piece.end).map(|_| holder(piece)));
+            let held = contents
+                .pieces
+                .iter()
+                .flat_map(|(&start, piece)| (start..piece.end).map(|_| holder(piece)));
             assert_eq!(held.collect::<Vec<_>>(), writers);
-            assert_eq!(contents.pieces.len(), writers.chunk_by(|one, next| one == next).count());
+            assert_eq!(
+                contents.pieces.len(),
+                writers.chunk_by(|one, next| one == next).count()
+            );
         }
     }
 }

@@ -24,27 +24,40 @@ impl HostMemory {
     pub fn new(sites: &Sites, start: Address, bytes: usize) -> Option<Self> {
         let (_entered, end) = (sites.0[0].enter().ok()?, start.offset(bytes));
         let mut registered = REGISTERED.lock();
-        let ours = registered.iter().find(|(range, _)| range.start < end && start < range.end);
+        let ours = registered
+            .iter()
+            .find(|(range, _)| range.start < end && start < range.end);
         let registration = match (ours, usm::describe(start)) {
-            (Some((range, ours)), _) if range.start <= start && end <= range.end => Some(ours.upgrade()?),
+            (Some((range, ours)), _) if range.start <= start && end <= range.end => {
+                Some(ours.upgrade()?)
+            }
             (Some(_), _) => return None,
             // It is USM, or the program has pinned it.
             (None, Some(found)) if end <= found.base.offset(found.bytes) => {
                 if found.kind != UR_USM_TYPE_HOST {
-                    return Some(Self { on_gpu: start, _registration: None });
+                    return Some(Self {
+                        on_gpu: start,
+                        _registration: None,
+                    });
                 }
                 None
             }
             (None, _) => {
                 let flags = sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP;
                 cu!(cuMemHostRegister_v2(start, bytes, flags)).ok()?;
-                let registration = Arc::new(Registration { start, sites: sites.clone() });
+                let registration = Arc::new(Registration {
+                    start,
+                    sites: sites.clone(),
+                });
                 registered.push((start..end, Arc::downgrade(&registration)));
                 Some(registration)
             }
         };
         drop(registered);
-        Some(Self { on_gpu: get!(cuMemHostGetDevicePointer_v2(start, 0)).ok()?, _registration: registration })
+        Some(Self {
+            on_gpu: get!(cuMemHostGetDevicePointer_v2(start, 0)).ok()?,
+            _registration: registration,
+        })
     }
 }
 

@@ -66,7 +66,11 @@ struct Mapping {
 fn host_room<T>(bytes: usize) -> Result<Vec<T>> {
     let mut room = Vec::new();
     let reserved = room.try_reserve_exact(bytes.div_ceil(size_of::<T>()));
-    ensure!(reserved.is_ok(), UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, "the host has no {bytes} bytes to spare");
+    ensure!(
+        reserved.is_ok(),
+        UR_RESULT_ERROR_OUT_OF_HOST_MEMORY,
+        "the host has no {bytes} bytes to spare"
+    );
     Ok(room)
 }
 
@@ -84,7 +88,10 @@ impl Storage {
             bytes,
             host_memory: None,
             copies: vec![OnceLock::new(); sites.0.len()],
-            state: Mutex::new(State { contents: Contents::new(bytes, None), first_contents: None }),
+            state: Mutex::new(State {
+                contents: Contents::new(bytes, None),
+                first_contents: None,
+            }),
             host: None,
             mappings: Mutex::default(),
             borrowed: None,
@@ -92,7 +99,11 @@ impl Storage {
     }
 
     fn into_buffer(self) -> Buffer {
-        Buffer { bytes: self.bytes, storage: self.into(), offset: 0 }
+        Buffer {
+            bytes: self.bytes,
+            storage: self.into(),
+            offset: 0,
+        }
     }
 
     /// Where the whole buffer lies for a site.
@@ -121,15 +132,25 @@ impl Storage {
         }
         let here = self.sites.index_of(lane.site.ordinal)?;
         let own = self.address(here)?;
-        let State { contents, first_contents } = &mut *self.state.lock();
+        let State {
+            contents,
+            first_contents,
+        } = &mut *self.state.lock();
         for (start, piece) in contents.pieces(range.clone()) {
-            let source = piece.holders.iter().find(|holder| holder.site == here).or(piece.holders.first());
+            let source = piece
+                .holders
+                .iter()
+                .find(|holder| holder.site == here)
+                .or(piece.holders.first());
             let source = source.map(|holder| holder.site);
             for holder in &mut piece.holders {
                 holder.arrival.take_if(|arrival| is_over(arrival.0.end));
                 // A write must also wait for the moves that are still reading these bytes.
                 if access != Access::Read || Some(holder.site) == source {
-                    holder.arrival.iter().try_for_each(|arrival| lane.wait_for(&arrival.0))?;
+                    holder
+                        .arrival
+                        .iter()
+                        .try_for_each(|arrival| lane.wait_for(&arrival.0))?;
                 }
             }
             let from = match (source, &*first_contents) {
@@ -138,11 +159,18 @@ impl Storage {
                 (None, Some(first)) => Address::of(first.as_ptr()),
                 (None, None) => continue,
             };
-            copy(lane, Rows::plain(own.offset(start), from.offset(start), piece.end - start), false)?;
+            copy(
+                lane,
+                Rows::plain(own.offset(start), from.offset(start), piece.end - start),
+                false,
+            )?;
             if source.is_none() {
                 drop_after_copies(lane, first_contents.clone())?;
             }
-            piece.holders.push(Holder { site: here, arrival: Some(Arrival(Event::record(lane)?.into())) });
+            piece.holders.push(Holder {
+                site: here,
+                arrival: Some(Arrival(Event::record(lane)?.into())),
+            });
         }
         if access != Access::Read {
             contents.write(range.clone(), here);
@@ -154,10 +182,17 @@ impl Storage {
 }
 
 impl Buffer {
-    pub fn new(sites: &Sites, flags: ur_mem_flags_t, bytes: usize, host: Option<Address>) -> Result<Self> {
+    pub fn new(
+        sites: &Sites,
+        flags: ur_mem_flags_t,
+        bytes: usize,
+        host: Option<Address>,
+    ) -> Result<Self> {
         let mut storage = Storage::new(sites, bytes);
         storage.host = host.filter(|_| flags.contains(UR_MEM_FLAG_USE_HOST_POINTER));
-        storage.host_memory = storage.host.and_then(|host| HostMemory::new(sites, host, bytes));
+        storage.host_memory = storage
+            .host
+            .and_then(|host| HostMemory::new(sites, host, bytes));
         match &sites.0[..] {
             _ if storage.host_memory.is_some() => {}
             [site] => {
@@ -167,15 +202,19 @@ impl Buffer {
                     let lane = Lane::new(site, ur_queue_flags_t::NONE)?;
                     // The driver refuses to copy from memory that is pinned in part, as this may be.
                     let unpinned = storage.host.map(|host| copy_of(host, bytes)).transpose()?;
-                    let from = unpinned.as_ref().map_or(host, |copy| Address::of(copy.as_ptr()));
+                    let from = unpinned
+                        .as_ref()
+                        .map_or(host, |copy| Address::of(copy.as_ptr()));
                     copy(&lane, Rows::plain(start, from, bytes), true)?;
                     lane.finish()?;
                 }
             }
             // Which GPU will use it is not known yet.
             _ => {
-                storage.state.get_mut().first_contents =
-                    host.map(|host| copy_of(host, bytes)).transpose()?.map(Arc::new)
+                storage.state.get_mut().first_contents = host
+                    .map(|host| copy_of(host, bytes))
+                    .transpose()?
+                    .map(Arc::new)
             }
         }
         Ok(storage.into_buffer())
@@ -187,7 +226,10 @@ impl Buffer {
         let found = crate::usm::describe(start)
             .and_then(|found| Some((found.native_device?, found.base.0 + found.bytes)));
         let (ordinal, end) = found.ok_or_else(|| {
-            error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "{:#x} is not device memory", start.0)
+            error!(
+                UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+                "{:#x} is not device memory", start.0
+            )
         })?;
         let home = sites.index_of(ordinal as i32)?;
         let mut storage = Storage::new(sites, end - start.0);
@@ -200,7 +242,10 @@ impl Buffer {
     /// Where the buffer lies on a GPU. [`Use::bring_to`] puts its contents there.
     #[inline]
     pub fn address(&self, site: &Site) -> Result<Address> {
-        Ok(self.storage.address(self.storage.sites.index_of(site.ordinal)?)?.offset(self.offset))
+        Ok(self
+            .storage
+            .address(self.storage.sites.index_of(site.ordinal)?)?
+            .offset(self.offset))
     }
 
     /// Queues the copy of a part of the buffer to host memory, and returns the address of that.
@@ -213,16 +258,33 @@ impl Buffer {
     ) -> Result<Address> {
         let storage = &*self.storage;
         let range = self.offset + part.start..self.offset + part.end;
-        let mut memory = if storage.host.is_none() { host_room(range.len())? } else { Vec::new() };
-        let start = storage.host.map_or(Address::of(memory.as_mut_ptr()), |host| host.offset(range.start));
+        let mut memory = if storage.host.is_none() {
+            host_room(range.len())?
+        } else {
+            Vec::new()
+        };
+        let start = storage
+            .host
+            .map_or(Address::of(memory.as_mut_ptr()), |host| {
+                host.offset(range.start)
+            });
         let discards = flags.contains(UR_MAP_FLAG_WRITE_INVALIDATE_REGION);
         let writes = discards || flags.contains(UR_MAP_FLAG_WRITE);
-        storage.mappings.lock().push(Mapping { start, range: range.clone(), writes, _memory: memory });
+        storage.mappings.lock().push(Mapping {
+            start,
+            range: range.clone(),
+            writes,
+            _memory: memory,
+        });
         if !discards && storage.host_memory.is_none() {
             storage.bring_to(lane, range.clone(), Access::Read)?;
             copy(
                 lane,
-                Rows::plain(start, self.address(&lane.site)?.offset(part.start), range.len()),
+                Rows::plain(
+                    start,
+                    self.address(&lane.site)?.offset(part.start),
+                    range.len(),
+                ),
                 may_block,
             )?;
         }
@@ -235,15 +297,24 @@ impl Buffer {
         let mut mappings = storage.mappings.lock();
         let index = mappings.iter().position(|mapping| mapping.start == start);
         let mapping = mappings.remove(index.ok_or_else(|| {
-            error!(UR_RESULT_ERROR_INVALID_MEM_OBJECT, "the buffer is not mapped at {:#x}", start.0)
+            error!(
+                UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+                "the buffer is not mapped at {:#x}", start.0
+            )
         })?);
         drop(mappings);
         let write_back = || {
             storage.bring_to(lane, mapping.range.clone(), Access::Overwrite)?;
-            let to = storage.address(storage.sites.index_of(lane.site.ordinal)?)?.offset(mapping.range.start);
+            let to = storage
+                .address(storage.sites.index_of(lane.site.ordinal)?)?
+                .offset(mapping.range.start);
             copy(lane, Rows::plain(to, start, mapping.range.len()), false)
         };
-        let outcome = if mapping.writes && storage.host_memory.is_none() { write_back() } else { Ok(()) };
+        let outcome = if mapping.writes && storage.host_memory.is_none() {
+            write_back()
+        } else {
+            Ok(())
+        };
         outcome.and(drop_after_copies(lane, mapping))
     }
 }
@@ -251,8 +322,14 @@ impl Buffer {
 impl Use {
     /// Queues whatever gives the lane's GPU the current contents.
     pub fn bring_to(&self, lane: &Arc<Lane>) -> Result {
-        let Buffer { storage, offset, .. } = &self.buffer;
-        storage.bring_to(lane, offset + self.range.start..offset + self.range.end, self.access)
+        let Buffer {
+            storage, offset, ..
+        } = &self.buffer;
+        storage.bring_to(
+            lane,
+            offset + self.range.start..offset + self.range.end,
+            self.access,
+        )
     }
 }
 
@@ -261,7 +338,10 @@ impl Drop for Storage {
         let mappings = std::mem::take(self.mappings.get_mut());
         let mut copies = Vec::new();
         for (index, (site, copy)) in self.sites.0.iter().zip(&self.copies).enumerate() {
-            copies.extend(copy.get().map(|&start| (site.clone(), start, self.borrowed != Some(index))));
+            copies.extend(
+                copy.get()
+                    .map(|&start| (site.clone(), start, self.borrowed != Some(index))),
+            );
         }
         if !copies.iter().any(|&(_, _, is_ours)| is_ours) && mappings.is_empty() {
             return;
@@ -295,7 +375,11 @@ impl backend::Memory for Buffer {
     }
 
     fn sub_buffer(&self, _: ur_mem_flags_t, offset: usize, bytes: usize) -> Result<Self> {
-        Ok(Self { storage: self.storage.clone(), offset, bytes })
+        Ok(Self {
+            storage: self.storage.clone(),
+            offset,
+            bytes,
+        })
     }
 
     fn native_on(&self, ordinal: usize) -> Result<usize> {
@@ -304,7 +388,8 @@ impl backend::Memory for Buffer {
         if sites.0.len() > 1 {
             let _entered = site.enter()?;
             let lane = Arc::new(Lane::new(site, ur_queue_flags_t::NONE)?);
-            self.storage.bring_to(&lane, self.offset..self.offset + self.bytes, Access::Update)?;
+            self.storage
+                .bring_to(&lane, self.offset..self.offset + self.bytes, Access::Update)?;
             lane.finish()?;
         }
         Ok(self.address(site)?.0)

@@ -23,11 +23,17 @@ pub struct Use {
 
 /// What it reads comes first. Mapping and unmapping see to their own bytes.
 pub fn uses_of(command: Command<Cuda>) -> Vec<Use> {
-    let whole = |buffer: &Buffer, access| Use { buffer: buffer.clone(), range: 0..buffer.bytes, access };
+    let whole = |buffer: &Buffer, access| Use {
+        buffer: buffer.clone(),
+        range: 0..buffer.bytes,
+        access,
+    };
     let part = |place, offset: usize, bytes: usize, access| match place {
-        Place::<Cuda>::Buffer(buffer, start) => {
-            Some(Use { buffer: buffer.clone(), range: start + offset..start + offset + bytes, access })
-        }
+        Place::<Cuda>::Buffer(buffer, start) => Some(Use {
+            buffer: buffer.clone(),
+            range: start + offset..start + offset + bytes,
+            access,
+        }),
         Place::Pointer(_) => None,
     };
     match command {
@@ -36,8 +42,12 @@ pub fn uses_of(command: Command<Cuda>) -> Vec<Use> {
             .chain(part(to, 0, bytes, Access::Overwrite))
             .collect(),
         Command::CopyRect { to, from, size } => {
-            let read = from.rows(size).map_while(|row| part(from.start, row, size[0], Access::Read));
-            let written = to.rows(size).map_while(|row| part(to.start, row, size[0], Access::Overwrite));
+            let read = from
+                .rows(size)
+                .map_while(|row| part(from.start, row, size[0], Access::Read));
+            let written = to
+                .rows(size)
+                .map_while(|row| part(to.start, row, size[0], Access::Overwrite));
             let mut rows: Vec<_> = read.chain(written).collect();
             rows.dedup_by(|next, row| {
                 let is_adjacent = next.access == row.access && next.range.start == row.range.end;
@@ -48,13 +58,18 @@ pub fn uses_of(command: Command<Cuda>) -> Vec<Use> {
             });
             rows
         }
-        Command::Fill { to, bytes, .. } => part(to, 0, bytes, Access::Overwrite).into_iter().collect(),
-        Command::Native { buffers, .. } => {
-            buffers.iter().map(|buffer| whole(buffer, Access::Update)).collect()
+        Command::Fill { to, bytes, .. } => {
+            part(to, 0, bytes, Access::Overwrite).into_iter().collect()
         }
+        Command::Native { buffers, .. } => buffers
+            .iter()
+            .map(|buffer| whole(buffer, Access::Update))
+            .collect(),
         Command::Launch(launch) => {
             let argument_use = |(_, argument): &(_, Argument<Cuda>)| match *argument {
-                Argument::Buffer(buffer, UR_MEM_FLAG_READ_ONLY) => Some(whole(buffer?, Access::Read)),
+                Argument::Buffer(buffer, UR_MEM_FLAG_READ_ONLY) => {
+                    Some(whole(buffer?, Access::Read))
+                }
                 Argument::Buffer(buffer, _) => Some(whole(buffer?, Access::Update)),
                 _ => None,
             };

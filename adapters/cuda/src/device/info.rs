@@ -24,8 +24,12 @@ fn plain(query: ur_device_info_t) -> Option<CUdevice_attribute> {
         UR_DEVICE_INFO_HOST_UNIFIED_MEMORY | UR_DEVICE_INFO_IS_INTEGRATED_GPU => {
             CU_DEVICE_ATTRIBUTE_INTEGRATED
         }
-        UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT => CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED,
-        UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED,
+        UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT => {
+            CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED
+        }
+        UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => {
+            CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED
+        }
         _ => return None,
     })
 }
@@ -33,7 +37,9 @@ fn plain(query: ur_device_info_t) -> Option<CUdevice_attribute> {
 fn text(fill: impl FnOnce(*mut u8, i32) -> Result) -> Result<CString> {
     let mut buffer = [0; 256];
     fill(buffer.as_mut_ptr(), 255)?;
-    Ok(CStr::from_bytes_until_nul(&buffer).unwrap_or_default().into())
+    Ok(CStr::from_bytes_until_nul(&buffer)
+        .unwrap_or_default()
+        .into())
 }
 
 impl Device {
@@ -58,9 +64,8 @@ impl Device {
             UR_DEVICE_INFO_TYPE => reply.value(UR_DEVICE_TYPE_GPU),
             UR_DEVICE_INFO_VENDOR_ID => reply.number(0x10de),
             UR_DEVICE_INFO_VENDOR => reply.text(VENDOR),
-            UR_DEVICE_INFO_NAME => {
-                reply.text(text(|to, room| cu!(cuDeviceGetName(to, room, self.ordinal)))?.as_bytes())
-            }
+            UR_DEVICE_INFO_NAME => reply
+                .text(text(|to, room| cu!(cuDeviceGetName(to, room, self.ordinal)))?.as_bytes()),
             UR_DEVICE_INFO_PCI_ADDRESS => reply.text(bus_id()?.as_bytes()),
             UR_DEVICE_INFO_UUID => reply.value(get!(cuDeviceGetUuid_v2(self.ordinal))?),
             UR_DEVICE_INFO_DRIVER_VERSION => reply.text(&self.driver_version),
@@ -80,7 +85,11 @@ impl Device {
                     (spirv::EXTENSIONS, self.is_for_spirv),
                 ];
                 reply.text(
-                    Vec::from_iter(all.into_iter().filter_map(|(names, has)| has.then_some(names))).join(" "),
+                    Vec::from_iter(
+                        all.into_iter()
+                            .filter_map(|(names, has)| has.then_some(names)),
+                    )
+                    .join(" "),
                 )
             }
             UR_DEVICE_INFO_IL_VERSION if crate::spirv::NVRTC.is_ok() => reply.text(spirv::VERSIONS),
@@ -96,9 +105,13 @@ impl Device {
                 reply.number(ask(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? / WARP)
             }
             UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => reply.list(&[WARP as u32]),
-            UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => reply.number(capability >= (7, 0)),
+            UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
+                reply.number(capability >= (7, 0))
+            }
             UR_DEVICE_INFO_MAX_PARAMETER_SIZE => reply.number(PARAMETER_BYTES),
-            UR_DEVICE_INFO_MAX_CONSTANT_ARGS => reply.number(PARAMETER_BYTES / size_of::<Address>()),
+            UR_DEVICE_INFO_MAX_CONSTANT_ARGS => {
+                reply.number(PARAMETER_BYTES / size_of::<Address>())
+            }
             UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES => reply.value(
                 UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY
                     | UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE
@@ -107,7 +120,9 @@ impl Device {
                         .when(has!(cuLaunchKernelEx) && is(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)),
             ),
 
-            UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY => reply.number(ask(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000),
+            UR_DEVICE_INFO_MAX_CLOCK_FREQUENCY => {
+                reply.number(ask(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000)
+            }
             UR_DEVICE_INFO_MEMORY_CLOCK_RATE => {
                 reply.number(ask(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)? / 1000)
             }
@@ -123,18 +138,22 @@ impl Device {
             UR_DEVICE_INFO_GLOBAL_MEM_FREE => {
                 reply.number(self.primary()?.run(|| get!(cuMemGetInfo_v2(&mut 0)))?)
             }
-            UR_DEVICE_INFO_GLOBAL_MEM_CACHE_TYPE => reply.value(UR_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE),
+            UR_DEVICE_INFO_GLOBAL_MEM_CACHE_TYPE => {
+                reply.value(UR_DEVICE_MEM_CACHE_TYPE_READ_WRITE_CACHE)
+            }
             UR_DEVICE_INFO_GLOBAL_MEM_CACHELINE_SIZE => reply.number(128),
             UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => reply.number(crate::usm::DRIVER_ALIGNMENT * 8),
             UR_DEVICE_INFO_LOCAL_MEM_TYPE => reply.value(UR_DEVICE_LOCAL_MEM_TYPE_LOCAL),
             UR_DEVICE_INFO_PRINTF_BUFFER_SIZE => reply.number(1 << 20),
             UR_DEVICE_INFO_PROFILING_TIMER_RESOLUTION => reply.number(500),
-            UR_DEVICE_INFO_QUEUE_PROPERTIES => {
-                reply.value(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE)
-            }
+            UR_DEVICE_INFO_QUEUE_PROPERTIES => reply.value(
+                UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE | UR_QUEUE_FLAG_PROFILING_ENABLE,
+            ),
 
             UR_DEVICE_INFO_USM_DEVICE_SUPPORT => reply.value(Access::ALL),
-            UR_DEVICE_INFO_USM_HOST_SUPPORT if is(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) => {
+            UR_DEVICE_INFO_USM_HOST_SUPPORT
+                if is(CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) =>
+            {
                 reply.value(Access::ALL)
             }
             UR_DEVICE_INFO_USM_HOST_SUPPORT => reply.value(alongside(true)),
@@ -151,8 +170,9 @@ impl Device {
                 reply.value(alongside(true).when(is(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS)))
             }
 
-            UR_DEVICE_INFO_SINGLE_FP_CONFIG | UR_DEVICE_INFO_DOUBLE_FP_CONFIG => reply
-                .number(ur_device_fp_capability_flags_t::ALL.0 & !UR_DEVICE_FP_CAPABILITY_FLAG_SOFT_FLOAT.0),
+            UR_DEVICE_INFO_SINGLE_FP_CONFIG | UR_DEVICE_INFO_DOUBLE_FP_CONFIG => reply.number(
+                ur_device_fp_capability_flags_t::ALL.0 & !UR_DEVICE_FP_CAPABILITY_FLAG_SOFT_FLOAT.0,
+            ),
             UR_DEVICE_INFO_HALF_FP_CONFIG => reply.value(
                 (UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST
                     | UR_DEVICE_FP_CAPABILITY_FLAG_INF_NAN

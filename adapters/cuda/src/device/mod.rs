@@ -19,7 +19,12 @@ pub fn attribute(ordinal: i32, which: sys::CUdevice_attribute) -> Result<usize> 
 
 impl Device {
     pub fn new(ordinal: i32, driver_version: &str, is_for_spirv: bool) -> Self {
-        Self { ordinal, driver_version: driver_version.into(), is_for_spirv, primary: None.into() }
+        Self {
+            ordinal,
+            driver_version: driver_version.into(),
+            is_for_spirv,
+            primary: None.into(),
+        }
     }
 
     /// The context that the CUDA runtime also uses. It is kept, because making it takes a good part of a second.
@@ -27,7 +32,11 @@ impl Device {
         match &mut *self.primary.lock() {
             Some(site) => Ok(site.clone()),
             empty => Ok(empty
-                .insert(Site::new(get!(cuDevicePrimaryCtxRetain(self.ordinal))?, self.ordinal, false)?)
+                .insert(Site::new(
+                    get!(cuDevicePrimaryCtxRetain(self.ordinal))?,
+                    self.ordinal,
+                    false,
+                )?)
                 .clone()),
         }
     }
@@ -66,7 +75,11 @@ impl backend::Device<Cuda> for Device {
     fn set_peer_access(&self, peer: &Self, enabled: bool) -> Result {
         let peer = peer.primary()?.context;
         self.primary()?.run(|| {
-            if enabled { cu!(cuCtxEnablePeerAccess(peer, 0)) } else { cu!(cuCtxDisablePeerAccess(peer)) }
+            if enabled {
+                cu!(cuCtxEnablePeerAccess(peer, 0))
+            } else {
+                cu!(cuCtxDisablePeerAccess(peer))
+            }
         })
     }
 
@@ -76,6 +89,10 @@ impl backend::Device<Cuda> for Device {
             UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT => CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED,
             _ => CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
         };
-        reply.number(get!(cuDeviceGetP2PAttribute(which, self.ordinal, peer.ordinal))?)
+        reply.number(get!(cuDeviceGetP2PAttribute(
+            which,
+            self.ordinal,
+            peer.ordinal
+        ))?)
     }
 }

@@ -18,7 +18,11 @@ static NVML: LazyLock<Option<Library>> = LazyLock::new(|| {
     // SAFETY: the library is part of NVIDIA's driver, and this is the function's signature.
     unsafe {
         let library = Library::new("libnvidia-ml.so.1").ok()?;
-        (library.get::<unsafe extern "C" fn() -> i32>("nvmlInit_v2").ok()?() == 0).then_some(library)
+        (library
+            .get::<unsafe extern "C" fn() -> i32>("nvmlInit_v2")
+            .ok()?()
+            == 0)
+            .then_some(library)
     }
 });
 
@@ -28,9 +32,13 @@ fn ask(bus_id: &CStr, function: &str) -> Option<[u64; 2]> {
     // SAFETY: these are the signatures in nvml.h; a function with one output ignores the second.
     unsafe {
         let find = library
-            .get::<unsafe extern "C" fn(*const c_char, *mut Id) -> i32>("nvmlDeviceGetHandleByPciBusId_v2")
+            .get::<unsafe extern "C" fn(*const c_char, *mut Id) -> i32>(
+                "nvmlDeviceGetHandleByPciBusId_v2",
+            )
             .ok()?;
-        let read = library.get::<unsafe extern "C" fn(Id, *mut u64, *mut u64) -> i32>(function).ok()?;
+        let read = library
+            .get::<unsafe extern "C" fn(Id, *mut u64, *mut u64) -> i32>(function)
+            .ok()?;
         (find(bus_id.as_ptr(), &mut device) == 0 && read(device, &mut first, &mut second) == 0)
             .then_some([first, second])
     }
@@ -40,11 +48,19 @@ fn ask(bus_id: &CStr, function: &str) -> Option<[u64; 2]> {
 pub fn answer(bus_id: &CStr, query: ur_device_info_t) -> Option<u64> {
     Some(match query {
         UR_DEVICE_INFO_FAN_SPEED => ask(bus_id, "nvmlDeviceGetFanSpeed")?[0],
-        UR_DEVICE_INFO_MIN_POWER_LIMIT => ask(bus_id, "nvmlDeviceGetPowerManagementLimitConstraints")?[0],
-        UR_DEVICE_INFO_MAX_POWER_LIMIT => ask(bus_id, "nvmlDeviceGetPowerManagementLimitConstraints")?[1],
+        UR_DEVICE_INFO_MIN_POWER_LIMIT => {
+            ask(bus_id, "nvmlDeviceGetPowerManagementLimitConstraints")?[0]
+        }
+        UR_DEVICE_INFO_MAX_POWER_LIMIT => {
+            ask(bus_id, "nvmlDeviceGetPowerManagementLimitConstraints")?[1]
+        }
         _ => {
             let reasons = ask(bus_id, "nvmlDeviceGetCurrentClocksThrottleReasons")?[0];
-            THROTTLE_BITS.iter().filter(|row| reasons & row.0 != 0).map(|row| u64::from(row.1.0)).sum()
+            THROTTLE_BITS
+                .iter()
+                .filter(|row| reasons & row.0 != 0)
+                .map(|row| u64::from(row.1.0))
+                .sum()
         }
     })
 }

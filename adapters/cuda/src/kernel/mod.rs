@@ -82,7 +82,11 @@ impl Function {
             UR_RESULT_ERROR_OUT_OF_RESOURCES,
             "the launch needs {bytes} bytes of local memory, and the limit is {most}"
         );
-        cu!(cuFuncSetAttribute(self.id, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most as i32))?;
+        cu!(cuFuncSetAttribute(
+            self.id,
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            most as i32
+        ))?;
         self.dynamic_shared.store(most, Relaxed);
         Ok(())
     }
@@ -106,12 +110,20 @@ impl Kernel {
             }
             sizes.truncate(sizes.len().saturating_sub(demands.takes_range.into()));
         }
-        Ok(Self { name, demands, declared, variants })
+        Ok(Self {
+            name,
+            demands,
+            declared,
+            variants,
+        })
     }
 
     #[inline(always)]
     fn on(&self, ordinal: i32) -> Result<&Variant> {
-        let variant = self.variants.iter().find(|variant| variant.site.ordinal == ordinal);
+        let variant = self
+            .variants
+            .iter()
+            .find(|variant| variant.site.ordinal == ordinal);
         variant.ok_or_else(|| {
             error!(
                 UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
@@ -127,22 +139,41 @@ impl Kernel {
         launch: &Launch<Cuda>,
         submit: impl FnOnce(Ready) -> Result,
     ) -> Result {
-        let (variant, range, declared) = (self.on(site.ordinal)?, &launch.range, self.declared.as_deref());
+        let (variant, range, declared) = (
+            self.on(site.ordinal)?,
+            &launch.range,
+            self.declared.as_deref(),
+        );
         launch.ensure_arguments(match declared {
             Some(sizes) => sizes.len(),
-            None => launch.arguments.last().map_or(0, |last| last.0 as usize + 1),
+            None => launch
+                .arguments
+                .last()
+                .map_or(0, |last| last.0 as usize + 1),
         })?;
         let mut room = Room::new();
-        let mut packed =
-            Packed::new(&mut room, launch.arguments, launch.options.scratch_bytes, declared, |buffer| {
-                buffer.address(site)
-            })?;
+        let mut packed = Packed::new(
+            &mut room,
+            launch.arguments,
+            launch.options.scratch_bytes,
+            declared,
+            |buffer| buffer.address(site),
+        )?;
         let (mut function, mut last, offset, whole_range) =
             (&variant.plain, Address(0), &mut [0; 3], &mut [0; 4]);
         if self.demands.takes_range {
-            *whole_range = [range.offset[0], range.offset[1], range.offset[2], range.dimensions as usize];
+            *whole_range = [
+                range.offset[0],
+                range.offset[1],
+                range.offset[2],
+                range.dimensions as usize,
+            ];
             last = Address::of(whole_range);
-        } else if let Some(twin) = variant.with_offset.as_ref().filter(|_| range.offset != [0; 3]) {
+        } else if let Some(twin) = variant
+            .with_offset
+            .as_ref()
+            .filter(|_| range.offset != [0; 3])
+        {
             *offset = range.offset.map(|offset| offset as u32);
             let fits = offset.map(|offset| offset as usize) == range.offset;
             ensure!(
@@ -154,14 +185,17 @@ impl Kernel {
             );
             (function, last) = (twin, Address::of(offset));
         }
-        let (grid, block) = geometry::plan(range, &site.limits, &self.demands, function.most_threads)?;
+        let (grid, block) =
+            geometry::plan(range, &site.limits, &self.demands, function.most_threads)?;
         if packed.shared_bytes > function.dynamic_shared.load(Relaxed) {
             function.allow_shared(packed.shared_bytes, &site.limits)?;
         }
         if self.demands.takes_range && packed.shared_bytes != 0 {
             // Code for Intel's devices may read an element for each work-item from a shorter array, as dpctl does.
             let slack = 8 * (1 + block.iter().product::<u32>() as usize);
-            packed.shared_bytes = packed.shared_bytes.max(slack.min(function.dynamic_shared.load(Relaxed)));
+            packed.shared_bytes = packed
+                .shared_bytes
+                .max(slack.min(function.dynamic_shared.load(Relaxed)));
         }
         submit(Ready {
             function: function.id,
@@ -182,7 +216,13 @@ impl Kernel {
                 if launch.options.cooperative || launch.options.cluster.is_some() {
                     return launch_with_attributes(stream, ready, launch.options);
                 }
-                let Ready { function, grid, block, shared_bytes, parameters } = ready;
+                let Ready {
+                    function,
+                    grid,
+                    block,
+                    shared_bytes,
+                    parameters,
+                } = ready;
                 cu!(cuLaunchKernel(
                     function,
                     grid[0],
@@ -216,19 +256,38 @@ impl Kernel {
 fn launch_with_attributes(stream: Id, ready: Ready, options: LaunchOptions) -> Result {
     let attribute = |id, words: [u32; 3]| {
         let mut value = sys::CUlaunchAttributeValue { pad: [0; 64] };
-        value.clusterDim =
-            sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x: words[0], y: words[1], z: words[2] };
-        sys::CUlaunchAttribute { id, pad: [0; 4], value }
+        value.clusterDim = sys::CUlaunchAttributeValue_union__bindgen_ty_1 {
+            x: words[0],
+            y: words[1],
+            z: words[2],
+        };
+        sys::CUlaunchAttribute {
+            id,
+            pad: [0; 4],
+            value,
+        }
     };
     if options
         .cluster
         .is_some_and(|groups| groups.into_iter().fold(1, u32::saturating_mul) > PORTABLE_CLUSTER)
     {
-        cu!(cuFuncSetAttribute(ready.function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1))?;
+        cu!(cuFuncSetAttribute(
+            ready.function,
+            CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+            1
+        ))?;
     }
     let mut attributes = smallvec::SmallVec::<[_; 2]>::new();
-    attributes.extend(options.cooperative.then(|| attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0])));
-    attributes.extend(options.cluster.map(|groups| attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, groups)));
+    attributes.extend(
+        options
+            .cooperative
+            .then(|| attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, [1, 0, 0])),
+    );
+    attributes.extend(
+        options
+            .cluster
+            .map(|groups| attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, groups)),
+    );
     let config = sys::CUlaunchConfig {
         gridDimX: ready.grid[0],
         gridDimY: ready.grid[1],
@@ -241,7 +300,12 @@ fn launch_with_attributes(stream: Id, ready: Ready, options: LaunchOptions) -> R
         attrs: attributes.as_mut_ptr(),
         numAttrs: attributes.len() as u32,
     };
-    cu!(cuLaunchKernelEx(&config, ready.function, ready.parameters, null()))
+    cu!(cuLaunchKernelEx(
+        &config,
+        ready.function,
+        ready.parameters,
+        null()
+    ))
 }
 
 impl backend::Native for Kernel {
@@ -272,7 +336,12 @@ impl backend::Kernel<Cuda> for Kernel {
         }
     }
 
-    fn group_info(&self, device: &Device, query: ur_kernel_group_info_t, reply: &mut Reply) -> Result {
+    fn group_info(
+        &self,
+        device: &Device,
+        query: ur_kernel_group_info_t,
+        reply: &mut Reply,
+    ) -> Result {
         let (Variant { site, plain, .. }, demands) = (self.on(device.ordinal)?, &self.demands);
         match query {
             UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => {
@@ -308,14 +377,21 @@ impl backend::Kernel<Cuda> for Kernel {
             UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => {
                 self.on(device.ordinal)?.plain.most_threads.div_ceil(WARP)
             }
-            UR_KERNEL_SUB_GROUP_INFO_SUB_GROUP_SIZE_INTEL => self.demands.sub_group_size.unwrap_or(0),
+            UR_KERNEL_SUB_GROUP_INFO_SUB_GROUP_SIZE_INTEL => {
+                self.demands.sub_group_size.unwrap_or(0)
+            }
             _ => 0,
         })
     }
 
     fn suggest_local_size(&self, queue: &Queue, range: &Range) -> Result<[usize; 3]> {
         let variant = self.on(queue.site().ordinal)?;
-        Ok(geometry::choose_block(range, &variant.site.limits, &self.demands, variant.plain.most_threads))
+        Ok(geometry::choose_block(
+            range,
+            &variant.site.limits,
+            &self.demands,
+            variant.plain.most_threads,
+        ))
     }
 
     fn hint(&self, hint: Hint) -> Result {
@@ -328,13 +404,25 @@ impl backend::Kernel<Cuda> for Kernel {
         self.each_function(|function| cu!(cuFuncSetCacheConfig(function, preference)))
     }
 
-    fn max_cooperative_groups(&self, device: &Device, local: [usize; 3], shared_bytes: usize) -> Result<u32> {
+    fn max_cooperative_groups(
+        &self,
+        device: &Device,
+        local: [usize; 3],
+        shared_bytes: usize,
+    ) -> Result<u32> {
         let Variant { site, plain, .. } = self.on(device.ordinal)?;
-        let (_entered, threads) = (site.enter()?, local.into_iter().fold(1, usize::saturating_mul));
+        let (_entered, threads) = (
+            site.enter()?,
+            local.into_iter().fold(1, usize::saturating_mul),
+        );
         if threads > plain.most_threads || plain.allow_shared(shared_bytes, &site.limits).is_err() {
             return Ok(0);
         }
-        let each = get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(plain.id, threads as i32, shared_bytes))?;
+        let each = get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            plain.id,
+            threads as i32,
+            shared_bytes
+        ))?;
         let units = crate::device::attribute(
             device.ordinal,
             sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,

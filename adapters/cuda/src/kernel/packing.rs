@@ -29,9 +29,16 @@ pub struct Packed<'a> {
 /// The driver reads as many bytes as the kernel declares, whatever the argument has.
 #[inline]
 pub fn ensure_size(index: usize, given: usize, declared: Option<&[usize]>) -> Result {
-    let declared = declared.and_then(|sizes| sizes.get(index)).copied().unwrap_or(given);
+    let declared = declared
+        .and_then(|sizes| sizes.get(index))
+        .copied()
+        .unwrap_or(given);
     let code = UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE;
-    ensure!(given == declared, code, "argument {index} has {given} bytes, but the kernel takes {declared}");
+    ensure!(
+        given == declared,
+        code,
+        "argument {index} has {given} bytes, but the kernel takes {declared}"
+    );
     Ok(())
 }
 
@@ -58,12 +65,15 @@ impl<'a> Packed<'a> {
             let (start, bytes) = match argument {
                 Argument::Value(value) => (Address::of(value.as_ptr()), value.len()),
                 Argument::Pointer(pointer) => (Address::of(pointer), size_of::<Address>()),
-                Argument::Buffer(buffer, _) => {
-                    (Address::of(word.write(buffer.map_or(Ok(Address(0)), &locate)?.0)), size_of::<Address>())
-                }
+                Argument::Buffer(buffer, _) => (
+                    Address::of(word.write(buffer.map_or(Ok(Address(0)), &locate)?.0)),
+                    size_of::<Address>(),
+                ),
                 Argument::Local(bytes) => {
                     let alignment = (*bytes).clamp(1, LOCAL_ALIGNMENT).next_power_of_two();
-                    let start = shared_bytes.checked_next_multiple_of(alignment).unwrap_or(usize::MAX);
+                    let start = shared_bytes
+                        .checked_next_multiple_of(alignment)
+                        .unwrap_or(usize::MAX);
                     shared_bytes = start.saturating_add(*bytes);
                     (Address::of(word.write(start)), size_of::<u32>())
                 }
@@ -72,7 +82,10 @@ impl<'a> Packed<'a> {
             ensure_size(index, bytes, declared)?;
             address.write(start.0);
         }
-        Ok(Self { addresses, shared_bytes })
+        Ok(Self {
+            addresses,
+            shared_bytes,
+        })
     }
 
     /// The driver reads `last` only for a kernel that takes one more parameter.
@@ -92,9 +105,17 @@ mod tests {
         scratch_bytes: usize,
         declared: &[usize],
     ) -> Result<(Vec<usize>, usize)> {
-        let (mut room, arguments) = (Room::new(), (0..).zip(arguments.iter().copied()).collect::<Vec<_>>());
-        let mut packed =
-            Packed::new(&mut room, &arguments, scratch_bytes, Some(declared), |_| unreachable!())?;
+        let (mut room, arguments) = (
+            Room::new(),
+            (0..).zip(arguments.iter().copied()).collect::<Vec<_>>(),
+        );
+        let mut packed = Packed::new(
+            &mut room,
+            &arguments,
+            scratch_bytes,
+            Some(declared),
+            |_| unreachable!(),
+        )?;
         let list = packed.list(Address(0));
         let read = |(index, &bytes): (usize, &usize)| {
             // SAFETY: as the driver does, this reads the declared bytes at each address.
@@ -103,14 +124,24 @@ mod tests {
                 .rev()
                 .fold(0, |all, &byte| all << 8 | usize::from(byte))
         };
-        Ok((declared.iter().enumerate().map(read).collect(), packed.shared_bytes))
+        Ok((
+            declared.iter().enumerate().map(read).collect(),
+            packed.shared_bytes,
+        ))
     }
 
     #[test]
     fn local_blocks_follow_the_scratch_memory_in_order_and_aligned() {
-        let arguments =
-            [Argument::Local(4), Argument::Value(&[7, 0]), Argument::Local(24), Argument::Local(1000)];
-        assert_eq!(pack(&arguments, 10, &[4, 2, 4, 4]).unwrap(), (vec![12, 7, 32, 128], 1128));
+        let arguments = [
+            Argument::Local(4),
+            Argument::Value(&[7, 0]),
+            Argument::Local(24),
+            Argument::Local(1000),
+        ];
+        assert_eq!(
+            pack(&arguments, 10, &[4, 2, 4, 4]).unwrap(),
+            (vec![12, 7, 32, 128], 1128)
+        );
     }
 
     #[test]
@@ -124,9 +155,18 @@ mod tests {
 
     #[test]
     fn a_short_value_is_refused() {
-        let error =
-            pack(&[Argument::Buffer(None, UR_MEM_FLAG_READ_WRITE), Argument::Value(&[1])], 0, &[8, 4])
-                .unwrap_err();
-        assert_eq!(error.to_string(), "argument 1 has 1 bytes, but the kernel takes 4");
+        let error = pack(
+            &[
+                Argument::Buffer(None, UR_MEM_FLAG_READ_WRITE),
+                Argument::Value(&[1]),
+            ],
+            0,
+            &[8, 4],
+        )
+        .unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "argument 1 has 1 bytes, but the kernel takes 4"
+        );
     }
 }

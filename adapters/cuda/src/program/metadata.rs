@@ -42,23 +42,35 @@ fn number(value: &[u8]) -> Option<usize> {
 }
 
 fn sizes(value: &[u8]) -> Option<[usize; 3]> {
-    let (words @ ([_] | [_, _] | [_, _, _]), []) = value.get(PREFIX..)?.as_chunks() else { return None };
-    Some(std::array::from_fn(|axis| words.get(axis).map_or(1, |&word| u32::from_ne_bytes(word) as usize)))
-        .filter(|sizes| !sizes.contains(&0))
+    let (words @ ([_] | [_, _] | [_, _, _]), []) = value.get(PREFIX..)?.as_chunks() else {
+        return None;
+    };
+    Some(std::array::from_fn(|axis| {
+        words
+            .get(axis)
+            .map_or(1, |&word| u32::from_ne_bytes(word) as usize)
+    }))
+    .filter(|sizes| !sizes.contains(&0))
 }
 
 impl Metadata {
     pub fn parse(entries: &backend::Metadata) -> Result<Self> {
         let mut all = Self::default();
         for &(name, value) in entries {
-            all.add(name.to_bytes(), value)
-                .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_VALUE, "the metadata {name:?} is malformed"))?;
+            all.add(name.to_bytes(), value).ok_or_else(|| {
+                error!(
+                    UR_RESULT_ERROR_INVALID_VALUE,
+                    "the metadata {name:?} is malformed"
+                )
+            })?;
         }
         Ok(all)
     }
 
     fn add(&mut self, name: &[u8], value: &[u8]) -> Option<()> {
-        let Some(at) = name.iter().rposition(|&byte| byte == b'@') else { return Some(()) };
+        let Some(at) = name.iter().rposition(|&byte| byte == b'@') else {
+            return Some(());
+        };
         let (subject, key) = (name[..at].to_vec(), &name[at + 1..]);
         match key {
             b"reqd_work_group_size" => {
@@ -89,11 +101,16 @@ impl Metadata {
     }
 
     pub fn demands(&self, kernel: &CStr) -> Demands {
-        self.demands.get(kernel.to_bytes()).copied().unwrap_or_default()
+        self.demands
+            .get(kernel.to_bytes())
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn symbol<'a>(&'a self, variable: &'a CStr) -> &'a CStr {
-        self.symbols.get(variable.to_bytes()).map_or(variable, CString::as_c_str)
+        self.symbols
+            .get(variable.to_bytes())
+            .map_or(variable, CString::as_c_str)
     }
 }
 
@@ -102,7 +119,10 @@ mod tests {
     use super::*;
 
     fn array(words: &[u32]) -> Vec<u8> {
-        [0; PREFIX].into_iter().chain(words.iter().flat_map(|word| word.to_ne_bytes())).collect()
+        [0; PREFIX]
+            .into_iter()
+            .chain(words.iter().flat_map(|word| word.to_ne_bytes()))
+            .collect()
     }
 
     #[test]
@@ -123,16 +143,28 @@ mod tests {
             sub_group_size: Some(32),
             takes_range: false,
         };
-        assert_eq!((metadata.demands(c"k"), metadata.demands(c"other")), (expected, Demands::default()));
-        assert_eq!((metadata.symbol(c"a@b"), metadata.symbol(c"plain")), (c"_ZL1g", c"plain"));
+        assert_eq!(
+            (metadata.demands(c"k"), metadata.demands(c"other")),
+            (expected, Demands::default())
+        );
+        assert_eq!(
+            (metadata.symbol(c"a@b"), metadata.symbol(c"plain")),
+            (c"_ZL1g", c"plain")
+        );
     }
 
     #[test]
     fn malformed_sizes_are_named() {
-        for value in
-            [vec![1, 2], array(&[]), array(&[0]), array(&[1, 2, 3, 4]), [array(&[1]), vec![9]].concat()]
-        {
-            let error = Metadata::parse(&[(c"k@reqd_work_group_size", &value)]).err().unwrap();
+        for value in [
+            vec![1, 2],
+            array(&[]),
+            array(&[0]),
+            array(&[1, 2, 3, 4]),
+            [array(&[1]), vec![9]].concat(),
+        ] {
+            let error = Metadata::parse(&[(c"k@reqd_work_group_size", &value)])
+                .err()
+                .unwrap();
             assert!(error.to_string().contains("k@reqd_work_group_size"));
         }
     }

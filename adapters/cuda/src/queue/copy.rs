@@ -50,8 +50,16 @@ fn memory_at(address: Address) -> Memory {
 impl Rows {
     #[inline(always)]
     pub fn plain(to: Address, from: Address, bytes: usize) -> Self {
-        let side = |start| Side { start, pitch: bytes };
-        Self { to: side(to), from: side(from), width: bytes, count: 1 }
+        let side = |start| Side {
+            start,
+            pitch: bytes,
+        };
+        Self {
+            to: side(to),
+            from: side(from),
+            width: bytes,
+            count: 1,
+        }
     }
 
     /// Splits the copy into parts of at most `bytes`, not counting the gaps between rows.
@@ -59,23 +67,48 @@ impl Rows {
         let rows_in_part = (bytes / self.width.max(1)).max(1);
         (0..self.count).step_by(rows_in_part).flat_map(move |row| {
             (0..self.width).step_by(bytes).map(move |column| {
-                let moved = |side: Side| Side { start: side.start.offset(row * side.pitch + column), ..side };
-                let (width, count) = (bytes.min(self.width - column), rows_in_part.min(self.count - row));
-                Self { to: moved(self.to), from: moved(self.from), width, count }
+                let moved = |side: Side| Side {
+                    start: side.start.offset(row * side.pitch + column),
+                    ..side
+                };
+                let (width, count) = (
+                    bytes.min(self.width - column),
+                    rows_in_part.min(self.count - row),
+                );
+                Self {
+                    to: moved(self.to),
+                    from: moved(self.from),
+                    width,
+                    count,
+                }
             })
         })
     }
 
     /// The two copies that pass through packed memory at `slot`: into it, and out of it.
     pub fn through(self, slot: Address) -> [Self; 2] {
-        let packed = Side { start: slot, pitch: self.width };
-        [Self { to: packed, ..self }, Self { from: packed, ..self }]
+        let packed = Side {
+            start: slot,
+            pitch: self.width,
+        };
+        [
+            Self { to: packed, ..self },
+            Self {
+                from: packed,
+                ..self
+            },
+        ]
     }
 
     #[inline(always)]
     pub fn copy_by_driver(self, stream: Id) -> Result {
         if self.count == 1 {
-            cu!(cuMemcpyAsync(self.to.start, self.from.start, self.width, stream))
+            cu!(cuMemcpyAsync(
+                self.to.start,
+                self.from.start,
+                self.width,
+                stream
+            ))
         } else {
             cu!(cuMemcpy2DAsync_v2(&self.as_2d(), stream))
         }
@@ -116,7 +149,10 @@ pub fn copy(lane: &Lane, rows: Rows, may_block: bool) -> Result {
 fn copy_with_care(lane: &Lane, rows: Rows, may_block: bool) -> Result {
     let (to, from) = (memory_at(rows.to.start), memory_at(rows.from.start));
     // The GPU makes these copies on its own, in the stream's order.
-    if matches!((to, from), (Memory::Gpu, Memory::Gpu | Memory::Pinned) | (Memory::Pinned, Memory::Gpu)) {
+    if matches!(
+        (to, from),
+        (Memory::Gpu, Memory::Gpu | Memory::Pinned) | (Memory::Pinned, Memory::Gpu)
+    ) {
         return rows.copy_by_driver(lane.stream);
     }
     match lane.hazards.worst() {
@@ -144,5 +180,7 @@ pub fn drop_after_copies(lane: &Lane, memory: impl Send + 'static) -> Result {
     }
     // If the step cannot be queued the memory must leak, since a copy may still use it.
     let memory = std::mem::ManuallyDrop::new(memory);
-    host_step::queue(lane, move || drop(std::mem::ManuallyDrop::into_inner(memory)))
+    host_step::queue(lane, move || {
+        drop(std::mem::ManuallyDrop::into_inner(memory))
+    })
 }

@@ -45,7 +45,9 @@ impl Hazards {
         }
         let theirs = other.pending.lock().clone();
         let mut pending = self.pending.lock();
-        pending.retain(|own| !is_over(own.1.0) && !theirs.iter().any(|their| Arc::ptr_eq(&their.1, &own.1)));
+        pending.retain(|own| {
+            !is_over(own.1.0) && !theirs.iter().any(|their| Arc::ptr_eq(&their.1, &own.1))
+        });
         pending.extend(theirs);
         self.may_have_any.store(true, Relaxed);
     }

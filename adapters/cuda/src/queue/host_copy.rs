@@ -10,8 +10,14 @@ pub const PIECE_BYTES: usize = 256 << 10;
 const MOST_THREADS: usize = 8;
 
 static THREADS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|_| "ur-cuda-copy".into()).build().ok()
+    let count = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_THREADS);
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(count)
+        .thread_name(|_| "ur-cuda-copy".into())
+        .build()
+        .ok()
 });
 
 /// A copy that is under way. Dropping it waits too, so it never outlives the call that began it.

@@ -52,10 +52,18 @@ impl Gate {
             // SAFETY: the page has just been allocated with this size.
             unsafe { page.as_ptr::<u8>().write_bytes(0, PAGE_BYTES) };
             pool.pages.push(page);
-            pool.unused.extend((0..PAGE_BYTES).step_by(size_of::<Words>()).map(|offset| page.offset(offset)));
+            pool.unused.extend(
+                (0..PAGE_BYTES)
+                    .step_by(size_of::<Words>())
+                    .map(|offset| page.offset(offset)),
+            );
         }
         let words = pool.unused.pop().unwrap_or_default();
-        let gate = Self { words, last: Mutex::new(0), site: site.clone() };
+        let gate = Self {
+            words,
+            last: Mutex::new(0),
+            site: site.clone(),
+        };
         *gate.last.lock() = gate.words().done.load(SeqCst);
         Ok(Arc::new(gate))
     }
@@ -82,8 +90,7 @@ impl Gate {
             operation(CU_STREAM_MEM_OP_WRITE_VALUE_32, &self.words().reached),
             operation(CU_STREAM_MEM_OP_WAIT_VALUE_32, &self.words().done),
         ];
-        let is_queued =
-            cu!(cuStreamBatchMemOp_v2(stream, 2, both.as_mut_ptr(), 0) unless CUDA_ERROR_NOT_SUPPORTED)?;
+        let is_queued = cu!(cuStreamBatchMemOp_v2(stream, 2, both.as_mut_ptr(), 0) unless CUDA_ERROR_NOT_SUPPORTED)?;
         Ok(is_queued.then(|| {
             *last = number;
             number

@@ -12,19 +12,71 @@ const HOST: i32 = -1;
 
 /// The advice that CUDA has, and whether it is about the host.
 const ADVICE: &[(ur_usm_advice_flags_t, sys::CUmem_advise, bool)] = &[
-    (UR_USM_ADVICE_FLAG_DEFAULT, CU_MEM_ADVISE_UNSET_READ_MOSTLY, false),
-    (UR_USM_ADVICE_FLAG_DEFAULT, CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, false),
-    (UR_USM_ADVICE_FLAG_DEFAULT, CU_MEM_ADVISE_UNSET_ACCESSED_BY, false),
-    (UR_USM_ADVICE_FLAG_SET_READ_MOSTLY, CU_MEM_ADVISE_SET_READ_MOSTLY, false),
-    (UR_USM_ADVICE_FLAG_CLEAR_READ_MOSTLY, CU_MEM_ADVISE_UNSET_READ_MOSTLY, false),
-    (UR_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, false),
-    (UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION, CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, false),
-    (UR_USM_ADVICE_FLAG_SET_ACCESSED_BY_DEVICE, CU_MEM_ADVISE_SET_ACCESSED_BY, false),
-    (UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_DEVICE, CU_MEM_ADVISE_UNSET_ACCESSED_BY, false),
-    (UR_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION_HOST, CU_MEM_ADVISE_SET_PREFERRED_LOCATION, true),
-    (UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION_HOST, CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION, true),
-    (UR_USM_ADVICE_FLAG_SET_ACCESSED_BY_HOST, CU_MEM_ADVISE_SET_ACCESSED_BY, true),
-    (UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_HOST, CU_MEM_ADVISE_UNSET_ACCESSED_BY, true),
+    (
+        UR_USM_ADVICE_FLAG_DEFAULT,
+        CU_MEM_ADVISE_UNSET_READ_MOSTLY,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_DEFAULT,
+        CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_DEFAULT,
+        CU_MEM_ADVISE_UNSET_ACCESSED_BY,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_SET_READ_MOSTLY,
+        CU_MEM_ADVISE_SET_READ_MOSTLY,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_CLEAR_READ_MOSTLY,
+        CU_MEM_ADVISE_UNSET_READ_MOSTLY,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION,
+        CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION,
+        CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_SET_ACCESSED_BY_DEVICE,
+        CU_MEM_ADVISE_SET_ACCESSED_BY,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_DEVICE,
+        CU_MEM_ADVISE_UNSET_ACCESSED_BY,
+        false,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_SET_PREFERRED_LOCATION_HOST,
+        CU_MEM_ADVISE_SET_PREFERRED_LOCATION,
+        true,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_CLEAR_PREFERRED_LOCATION_HOST,
+        CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION,
+        true,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_SET_ACCESSED_BY_HOST,
+        CU_MEM_ADVISE_SET_ACCESSED_BY,
+        true,
+    ),
+    (
+        UR_USM_ADVICE_FLAG_CLEAR_ACCESSED_BY_HOST,
+        CU_MEM_ADVISE_UNSET_ACCESSED_BY,
+        true,
+    ),
 ];
 
 #[inline]
@@ -48,7 +100,12 @@ pub fn rows_of(
             start: start.offset(slice * rect.slice_pitch),
             pitch: rect.row_pitch,
         };
-        Rows { to: side(to_start, to), from: side(from_start, from), width, count }
+        Rows {
+            to: side(to_start, to),
+            from: side(from_start, from),
+            width,
+            count,
+        }
     }))
 }
 
@@ -56,8 +113,17 @@ pub fn rows_of(
 pub fn writes_ordinary_memory(site: &Site, command: Command<Cuda>) -> bool {
     let is_ordinary = |address| address != Address(0) && usm::describe(address).is_none();
     match command {
-        Command::Copy { to: Place::Pointer(to), .. }
-        | Command::CopyRect { to: Rect { start: Place::Pointer(to), .. }, .. } => is_ordinary(to),
+        Command::Copy {
+            to: Place::Pointer(to),
+            ..
+        }
+        | Command::CopyRect {
+            to: Rect {
+                start: Place::Pointer(to),
+                ..
+            },
+            ..
+        } => is_ordinary(to),
         Command::Launch(launch) if site.reaches_ordinary_memory => launch
             .arguments
             .iter()
@@ -78,9 +144,11 @@ pub fn issue(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Resul
             }
             Ok(())
         }
-        Command::Copy { to, from, bytes } => {
-            copy(lane, Rows::plain(address_of(to, site)?, address_of(from, site)?, bytes), may_block)
-        }
+        Command::Copy { to, from, bytes } => copy(
+            lane,
+            Rows::plain(address_of(to, site)?, address_of(from, site)?, bytes),
+            may_block,
+        ),
         _ => issue_rare(lane, command, may_block),
     }
 }
@@ -88,7 +156,8 @@ pub fn issue(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Resul
 #[inline(never)]
 fn issue_rare(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Result {
     let (site, stream) = (&*lane.site, lane.stream);
-    let is_shared = |start| usm::describe(start).is_some_and(|found| found.kind == UR_USM_TYPE_SHARED);
+    let is_shared =
+        |start| usm::describe(start).is_some_and(|found| found.kind == UR_USM_TYPE_SHARED);
     let device = |is_host| if is_host { HOST } else { site.ordinal };
     match command {
         Command::CopyRect { to, from, size } => {
@@ -141,18 +210,33 @@ fn issue_rare(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Resu
 fn fill(stream: Id, to: Address, pattern: &[u8], count: usize) -> Result {
     match *pattern {
         [byte] => cu!(cuMemsetD8Async(to, byte, count, stream)),
-        [low, high] => cu!(cuMemsetD16Async(to, u16::from_ne_bytes([low, high]), count, stream)),
-        [a, b, c, d] => cu!(cuMemsetD32Async(to, u32::from_ne_bytes([a, b, c, d]), count, stream)),
+        [low, high] => cu!(cuMemsetD16Async(
+            to,
+            u16::from_ne_bytes([low, high]),
+            count,
+            stream
+        )),
+        [a, b, c, d] => cu!(cuMemsetD32Async(
+            to,
+            u32::from_ne_bytes([a, b, c, d]),
+            count,
+            stream
+        )),
         // Each word of a longer pattern is a column.
-        _ => pattern.as_chunks().0.iter().enumerate().try_for_each(|(column, &word)| {
-            cu!(cuMemsetD2D32Async(
-                to.offset(4 * column),
-                pattern.len(),
-                u32::from_ne_bytes(word),
-                1,
-                count,
-                stream
-            ))
-        }),
+        _ => pattern
+            .as_chunks()
+            .0
+            .iter()
+            .enumerate()
+            .try_for_each(|(column, &word)| {
+                cu!(cuMemsetD2D32Async(
+                    to.offset(4 * column),
+                    pattern.len(),
+                    u32::from_ne_bytes(word),
+                    1,
+                    count,
+                    stream
+                ))
+            }),
     }
 }

@@ -32,11 +32,19 @@ pub struct Lane {
 fn create_stream(flags: ur_queue_flags_t) -> Result<Id> {
     let mut highest = 0;
     let lowest = get!(cuCtxGetStreamPriorityRange(&mut highest))?;
-    let priority = if flags.contains(UR_QUEUE_FLAG_PRIORITY_HIGH) { highest } else { lowest };
+    let priority = if flags.contains(UR_QUEUE_FLAG_PRIORITY_HIGH) {
+        highest
+    } else {
+        lowest
+    };
     let joins_default =
         flags.intersects(UR_QUEUE_FLAG_USE_DEFAULT_STREAM | UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM);
     get!(cuStreamCreateWithPriority(
-        if joins_default { 0 } else { sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32 },
+        if joins_default {
+            0
+        } else {
+            sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32
+        },
         priority
     ))
 }
@@ -65,7 +73,11 @@ impl Lane {
     /// Records a CUDA event behind everything in the stream.
     #[inline(always)]
     pub fn mark(&self, is_timed: bool) -> Result<Mark> {
-        let mark = match if is_timed { 0 } else { self.at_hand.swap(0, Acquire) } {
+        let mark = match if is_timed {
+            0
+        } else {
+            self.at_hand.swap(0, Acquire)
+        } {
             0 => self.spare_mark(is_timed)?,
             at_hand => Mark(Id(at_hand)),
         };
@@ -81,7 +93,12 @@ impl Lane {
     /// A wait that is already queued keeps the record that it saw, so a pending mark can be reused.
     #[inline]
     pub fn recycle(&self, mark: Mark, is_timed: bool) {
-        if !is_timed && self.at_hand.compare_exchange(0, mark.0.0, Release, Relaxed).is_ok() {
+        if !is_timed
+            && self
+                .at_hand
+                .compare_exchange(0, mark.0.0, Release, Relaxed)
+                .is_ok()
+        {
             return std::mem::forget(mark);
         }
         let spare = &mut self.spare.lock()[usize::from(is_timed)];

@@ -32,10 +32,15 @@ pub struct Queue {
 impl Queue {
     pub fn new(sites: &Sites, site: &Arc<Site>, flags: ur_queue_flags_t) -> Result<Self> {
         let on_device = flags.intersects(UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
-        ensure!(!on_device, UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES, "CUDA has no queues on the device");
+        ensure!(
+            !on_device,
+            UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
+            "CUDA has no queues on the device"
+        );
         let first = Arc::new(site.run(|| Lane::new(site, flags))?);
-        let spread =
-            flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE).then(|| Spread::new(&first, flags));
+        let spread = flags
+            .contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+            .then(|| Spread::new(&first, flags));
         Ok(Self {
             first,
             spread,
@@ -47,7 +52,12 @@ impl Queue {
     pub fn import(sites: &Sites, site: &Arc<Site>, import: Import) -> Self {
         // The handles of the default streams are small numbers, and cannot be destroyed.
         let first = Lane::wrap(site, Id(import.native), import.owned && import.native > 2).into();
-        Self { first, spread: None, is_timed: false, buffers_move: sites.0.len() > 1 }
+        Self {
+            first,
+            spread: None,
+            is_timed: false,
+            buffers_move: sites.0.len() > 1,
+        }
     }
 
     pub fn site(&self) -> &Site {
@@ -67,12 +77,17 @@ impl Queue {
         if self.buffers_move {
             bring_buffers(lane, command)?;
         }
-        let event = if submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp)) {
-            Some(issue_timed(lane, command, submission.blocking)?)
-        } else {
-            issue::issue(lane, command, submission.blocking)?;
-            if submission.wants_event { Some(Event::record(lane)?) } else { None }
-        };
+        let event =
+            if submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp)) {
+                Some(issue_timed(lane, command, submission.blocking)?)
+            } else {
+                issue::issue(lane, command, submission.blocking)?;
+                if submission.wants_event {
+                    Some(Event::record(lane)?)
+                } else {
+                    None
+                }
+            };
         if submission.blocking {
             lane.finish()?;
         }
@@ -86,7 +101,9 @@ impl Queue {
         command: Command<Cuda>,
         submission: Submission<Cuda>,
     ) -> Result<Option<Event>> {
-        spread.submit(command, submission.after, |lane| self.run(lane, command, submission))
+        spread.submit(command, submission.after, |lane| {
+            self.run(lane, command, submission)
+        })
     }
 }
 
@@ -101,14 +118,20 @@ impl Drop for Queue {
 
 #[inline(never)]
 fn issue_timed(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Result<Event> {
-    let start = if matches!(command, Command::Timestamp) { Start::at_end() } else { Start::record(lane)? };
+    let start = if matches!(command, Command::Timestamp) {
+        Start::at_end()
+    } else {
+        Start::record(lane)?
+    };
     issue::issue(lane, command, may_block)?;
     Event::record_timed(lane, start)
 }
 
 #[inline(never)]
 fn bring_buffers(lane: &Arc<Lane>, command: Command<Cuda>) -> Result {
-    crate::buffer::uses_of(command).iter().try_for_each(|used| used.bring_to(lane))?;
+    crate::buffer::uses_of(command)
+        .iter()
+        .try_for_each(|used| used.bring_to(lane))?;
     Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))
 }
 
@@ -120,7 +143,11 @@ impl backend::Native for Queue {
 
 impl backend::Queue<Cuda> for Queue {
     #[inline(always)]
-    fn submit(&self, command: Command<Cuda>, submission: Submission<Cuda>) -> Result<Option<Event>> {
+    fn submit(
+        &self,
+        command: Command<Cuda>,
+        submission: Submission<Cuda>,
+    ) -> Result<Option<Event>> {
         let _entered = self.site().enter()?;
         match &self.spread {
             None => self.run(&self.first, command, submission),
@@ -139,7 +166,12 @@ impl backend::Queue<Cuda> for Queue {
             return Ok(());
         }
         let (_entered, mut is_empty) = (self.site().enter()?, true);
-        for lane in self.spread.iter().flat_map(Spread::others).chain([&self.first]) {
+        for lane in self
+            .spread
+            .iter()
+            .flat_map(Spread::others)
+            .chain([&self.first])
+        {
             is_empty &= cu!(cuStreamQuery(lane.stream) unless CUDA_ERROR_NOT_READY)?;
         }
         reply.number(is_empty)

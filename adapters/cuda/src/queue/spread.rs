@@ -27,9 +27,19 @@ struct Turns {
 
 impl Spread {
     pub fn new(first: &Arc<Lane>, flags: ur_queue_flags_t) -> Self {
-        let lanes =
-            std::array::from_fn(|index| if index == 0 { first.clone().into() } else { OnceLock::new() });
-        Self { lanes, first: first.clone(), flags, turns: Mutex::default() }
+        let lanes = std::array::from_fn(|index| {
+            if index == 0 {
+                first.clone().into()
+            } else {
+                OnceLock::new()
+            }
+        });
+        Self {
+            lanes,
+            first: first.clone(),
+            flags,
+            turns: Mutex::default(),
+        }
     }
 
     /// The lanes but the first that may have work.
@@ -47,12 +57,18 @@ impl Spread {
         after: &[&Event],
         run: impl FnOnce(&Arc<Lane>) -> Result<T>,
     ) -> Result<T> {
-        let joins =
-            matches!(command, Command::Marker | Command::Barrier | Command::Timestamp) && after.is_empty();
+        let joins = matches!(
+            command,
+            Command::Marker | Command::Barrier | Command::Timestamp
+        ) && after.is_empty();
         if matches!(command, Command::Barrier) {
             let mut turns = self.turns.lock();
             let outcome = self.join(joins).and_then(|()| run(&self.first))?;
-            *turns = Turns { next: 0, barrier: Some(Event::record(&self.first)?), behind: [true; LANES] };
+            *turns = Turns {
+                next: 0,
+                barrier: Some(Event::record(&self.first)?),
+                behind: [true; LANES],
+            };
             return Ok(outcome);
         }
         self.join(joins)?;
@@ -67,18 +83,25 @@ impl Spread {
     }
 
     fn join(&self, is_wanted: bool) -> Result {
-        self.others().filter(|_| is_wanted).try_for_each(|lane| self.first.wait_for(&Event::record(lane)?))
+        self.others()
+            .filter(|_| is_wanted)
+            .try_for_each(|lane| self.first.wait_for(&Event::record(lane)?))
     }
 
     /// A command stays in the lane of one that it waits for, which makes that wait free.
     fn choose(&self, after: &[&Event]) -> Result<&Arc<Lane>> {
         let mut turns = self.turns.lock();
-        let holds =
-            |lane: &OnceLock<_>| lane.get().zip(after.last()).is_some_and(|(lane, event)| event.is_in(lane));
+        let holds = |lane: &OnceLock<_>| {
+            lane.get()
+                .zip(after.last())
+                .is_some_and(|(lane, event)| event.is_in(lane))
+        };
         let index = self.lanes.iter().position(holds).unwrap_or_else(|| {
             // A command that need not wait for a host task should not get in line behind one.
             let is_open = |&index: &usize| {
-                self.lanes[index].get().is_none_or(|lane| lane.hazards.worst() != Some(Hazard::Host))
+                self.lanes[index]
+                    .get()
+                    .is_none_or(|lane| lane.hazards.worst() != Some(Hazard::Host))
             };
             let mut in_turn = (0..LANES).map(|step| (turns.next + step) % LANES);
             let index = in_turn.find(is_open).unwrap_or(turns.next);
@@ -93,7 +116,10 @@ impl Spread {
             }
         };
         if turns.behind[index] {
-            turns.barrier.iter().try_for_each(|barrier| lane.wait_for(barrier))?;
+            turns
+                .barrier
+                .iter()
+                .try_for_each(|barrier| lane.wait_for(barrier))?;
             turns.behind[index] = false;
         }
         Ok(lane)
@@ -104,7 +130,8 @@ impl Spread {
         self.turns.lock().next = 0;
         self.others().try_for_each(|lane| {
             let issued = lane.issued.load(SeqCst);
-            lane.finish().map(|()| _ = lane.finished.fetch_max(issued, Relaxed))
+            lane.finish()
+                .map(|()| _ = lane.finished.fetch_max(issued, Relaxed))
         })
     }
 }

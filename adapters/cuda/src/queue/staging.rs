@@ -40,7 +40,11 @@ impl Drop for Slot {
 impl Slot {
     fn new() -> Result<Self> {
         let last_use = Mark::new(false)?;
-        Ok(Self { memory: usm::pin(SLOT_BYTES)?, last_use, stream: Id(0) })
+        Ok(Self {
+            memory: usm::pin(SLOT_BYTES)?,
+            last_use,
+            stream: Id(0),
+        })
     }
 
     fn is_idle(&self) -> bool {
@@ -71,12 +75,19 @@ impl Drop for Taken<'_> {
 
 impl<'a> Taken<'a> {
     fn new(lane: &'a Lane) -> Self {
-        Self { lane, slots: Vec::new() }
+        Self {
+            lane,
+            slots: Vec::new(),
+        }
     }
 
     fn take_unused(&mut self, suits: impl Fn(&Slot) -> bool) -> bool {
         let mut pool = self.lane.site.slots.lock();
-        let found = pool.unused.iter().position(suits).map(|index| pool.unused.remove(index));
+        let found = pool
+            .unused
+            .iter()
+            .position(suits)
+            .map(|index| pool.unused.remove(index));
         found.map(|slot| self.slots.push(slot)).is_some()
     }
 
@@ -113,7 +124,9 @@ fn parts_of(rows: Rows) -> Vec<Rows> {
 /// Has read the source when it returns.
 pub fn upload(lane: &Lane, rows: Rows) -> Result {
     let (parts, mut taken) = (parts_of(rows), Taken::new(lane));
-    let Some(slots) = taken.take_for(parts.len()) else { return rows.copy_by_driver(lane.stream) };
+    let Some(slots) = taken.take_for(parts.len()) else {
+        return rows.copy_by_driver(lane.stream);
+    };
     let count = slots.len();
     // The threads get the next part before they end the last, so that they never sleep in between.
     let mut filling = None;
@@ -137,7 +150,9 @@ pub fn upload(lane: &Lane, rows: Rows) -> Result {
 /// Has filled the target when it returns.
 pub fn download(lane: &Lane, rows: Rows) -> Result {
     let (parts, mut taken) = (parts_of(rows), Taken::new(lane));
-    let Some(slots) = taken.take_for(parts.len()) else { return rows.copy_by_driver(lane.stream) };
+    let Some(slots) = taken.take_for(parts.len()) else {
+        return rows.copy_by_driver(lane.stream);
+    };
     let count = slots.len();
     let fetch = |index: usize, slot: &mut Slot| match parts.get(index) {
         Some(part) => {
@@ -185,10 +200,16 @@ fn in_order(lane: &Lane, rows: Rows, queue_part: impl Fn([Rows; 2]) -> Result) -
     let has_slot = taken.take_unused(|slot| slot.stream == lane.stream)
         || taken.take_unused(Slot::is_idle)
         || taken.make(usize::MAX);
-    ensure!(has_slot, UR_RESULT_ERROR_OUT_OF_HOST_MEMORY, "the host has no memory left to pin for a copy");
+    ensure!(
+        has_slot,
+        UR_RESULT_ERROR_OUT_OF_HOST_MEMORY,
+        "the host has no memory left to pin for a copy"
+    );
     let slot = &mut taken.slots[0];
     // A new stream may have the handle of one that is destroyed and still at work.
     cu!(cuStreamWaitEvent(lane.stream, slot.last_use.0, 0))?;
-    let queued = rows.parts(SLOT_BYTES).try_for_each(|part| queue_part(part.through(slot.memory)));
+    let queued = rows
+        .parts(SLOT_BYTES)
+        .try_for_each(|part| queue_part(part.through(slot.memory)));
     queued.and(slot.mark_use(lane.stream))
 }

@@ -13,12 +13,20 @@ use ur_adapter_sdk::spirv::{Dialect, Translation};
 pub const DIALECT: Dialect = Dialect::Cuda;
 
 /// A cubin for this GPU, or PTX if the GPU is newer than NVRTC.
-pub fn compile(translation: &Translation, ordinal: i32, register_limit: Option<usize>) -> Result<Vec<u8>> {
+pub fn compile(
+    translation: &Translation,
+    ordinal: i32,
+    register_limit: Option<usize>,
+) -> Result<Vec<u8>> {
     let compiler = nvrtc::Compiler::get()?;
     let architecture = 10 * attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
         + attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
     let mut options = vec![compiler.target(architecture)?];
-    options.extend(ur_adapter_sdk::spirv::NVRTC_OPTIONS.iter().map(|&option| option.into()));
+    options.extend(
+        ur_adapter_sdk::spirv::NVRTC_OPTIONS
+            .iter()
+            .map(|&option| option.into()),
+    );
     options.extend(register_limit.map(|limit| format!("--maxrregcount={limit}")));
     let key = cache::Key::of(&[&compiler.identity, &options.join(" "), &translation.source]);
     if let Some(binary) = cache::read(&key) {

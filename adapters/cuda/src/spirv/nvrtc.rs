@@ -12,10 +12,16 @@ const VARIABLE: &str = "UR_CUDA_NVRTC";
 /// A driver loads what NVRTC of its own major version, or of an earlier one, has compiled.
 pub static FILE: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
     let newest = get!(cuDriverGetVersion())? / 1000;
-    let within =
-        |folder: PathBuf| (12..=newest).rev().map(move |major| folder.join(format!("libnvrtc.so.{major}")));
+    let within = |folder: PathBuf| {
+        (12..=newest)
+            .rev()
+            .map(move |major| folder.join(format!("libnvrtc.so.{major}")))
+    };
     let found = match setting::get(VARIABLE).map(PathBuf::from) {
-        Some(given) => [given.clone()].into_iter().chain(within(given)).find(|file| file.is_file()),
+        Some(given) => [given.clone()]
+            .into_iter()
+            .chain(within(given))
+            .find(|file| file.is_file()),
         None => folders().flat_map(within).find(|file| file.is_file()),
     };
     found.ok_or_else(|| {
@@ -28,32 +34,47 @@ pub static FILE: LazyLock<Result<PathBuf>> = LazyLock::new(|| {
 });
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 /// The library path, the environments of pip and conda, and toolkits.
 fn folders() -> impl Iterator<Item = PathBuf> {
-    let named = |names: [&'static str; 2]| names.into_iter().filter_map(env::var_os).map(PathBuf::from);
+    let named =
+        |names: [&'static str; 2]| names.into_iter().filter_map(env::var_os).map(PathBuf::from);
     let of_libsycl = release::loaded_libsycl().and_then(|file| Some(file.parent()?.to_owned()));
-    let active =
-        named(["VIRTUAL_ENV", "CONDA_PREFIX"]).chain(env::home_dir().map(|home| home.join(".local")));
-    let environments =
-        of_libsycl.into_iter().chain(active.chain(["/usr/local".into()]).map(|prefix| prefix.join("lib")));
+    let active = named(["VIRTUAL_ENV", "CONDA_PREFIX"])
+        .chain(env::home_dir().map(|home| home.join(".local")));
+    let environments = of_libsycl.into_iter().chain(
+        active
+            .chain(["/usr/local".into()])
+            .map(|prefix| prefix.join("lib")),
+    );
     let with_wheels = |libraries: PathBuf| {
         let pythons = entries(&libraries).filter(|entry| {
-            entry.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"))
+            entry
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"python"))
         });
         let packages = pythons.flat_map(|python| {
             ["site-packages", "dist-packages"].map(|site| python.join(site).join("nvidia"))
         });
-        packages.flat_map(|nvidia| entries(&nvidia)).map(|package| package.join("lib")).chain([libraries])
+        packages
+            .flat_map(|nvidia| entries(&nvidia))
+            .map(|package| package.join("lib"))
+            .chain([libraries])
     };
     let toolkits = named(["CUDA_HOME", "CUDA_PATH"])
         .chain(["/usr/local/cuda".into(), "/usr".into()])
         .map(|toolkit| toolkit.join("lib64"));
-    let library_path: Vec<_> = env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default())
-        .filter(|folder| folder.is_absolute())
-        .collect();
+    let library_path: Vec<_> =
+        env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute())
+            .collect();
     library_path
         .into_iter()
         .chain(environments.flat_map(with_wheels))
@@ -111,11 +132,14 @@ impl Compiler {
         let (library, mut major, mut minor) = (open(file)?, 0, 0);
         nvrtc!(library, nvrtcVersion(&mut major => *mut i32, &mut minor => *mut i32))?;
         // NVRTC asks for this one by name, which the dynamic linker cannot find in a wheel.
-        let _ =
-            open(&file.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"))).map(std::mem::forget);
+        let _ = open(&file.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}")))
+            .map(std::mem::forget);
         // Patch releases report the same version.
         let bytes = fs::metadata(file).map_or(0, |about| about.len());
-        Ok(Self { library, identity: format!("NVRTC {major}.{minor}, {bytes} bytes") })
+        Ok(Self {
+            library,
+            identity: format!("NVRTC {major}.{minor}, {bytes} bytes"),
+        })
     }
 
     /// The option that selects a GPU's architecture, such as 90.
@@ -124,8 +148,15 @@ impl Compiler {
         nvrtc!(self.library, nvrtcGetNumSupportedArchs(&mut count => *mut u32))?;
         let mut known = vec![0; count as usize];
         nvrtc!(self.library, nvrtcGetSupportedArchs(known.as_mut_ptr() => *mut u32))?;
-        match known.into_iter().map(|known| known as usize).filter(|&known| known <= architecture).max() {
-            Some(nearest) if nearest == architecture => Ok(format!("--gpu-architecture=sm_{nearest}")),
+        match known
+            .into_iter()
+            .map(|known| known as usize)
+            .filter(|&known| known <= architecture)
+            .max()
+        {
+            Some(nearest) if nearest == architecture => {
+                Ok(format!("--gpu-architecture=sm_{nearest}"))
+            }
             Some(nearest) => Ok(format!("--gpu-architecture=compute_{nearest}")),
             None => Err(error!(
                 UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE,
@@ -152,8 +183,8 @@ impl Compiler {
             }
             Ok(()) => output!(library, program, nvrtcGetPTXSize, nvrtcGetPTX),
             Err(error) => {
-                let log =
-                    output!(library, program, nvrtcGetProgramLogSize, nvrtcGetProgramLog).unwrap_or_default();
+                let log = output!(library, program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)
+                    .unwrap_or_default();
                 Err(error.and(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n'])))
             }
         };

@@ -10,29 +10,71 @@ const INTEL_ATTRIBUTES: &str = "cl_intel_device_attribute_query";
 const FP_BITS: &[(u64, u32)] = &[
     (CL_FP_DENORM, UR_DEVICE_FP_CAPABILITY_FLAG_DENORM.0),
     (CL_FP_INF_NAN, UR_DEVICE_FP_CAPABILITY_FLAG_INF_NAN.0),
-    (CL_FP_ROUND_TO_NEAREST, UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST.0),
-    (CL_FP_ROUND_TO_ZERO, UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_ZERO.0),
-    (CL_FP_ROUND_TO_INF, UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_INF.0),
+    (
+        CL_FP_ROUND_TO_NEAREST,
+        UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_NEAREST.0,
+    ),
+    (
+        CL_FP_ROUND_TO_ZERO,
+        UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_ZERO.0,
+    ),
+    (
+        CL_FP_ROUND_TO_INF,
+        UR_DEVICE_FP_CAPABILITY_FLAG_ROUND_TO_INF.0,
+    ),
     (CL_FP_FMA, UR_DEVICE_FP_CAPABILITY_FLAG_FMA.0),
     (CL_FP_SOFT_FLOAT, UR_DEVICE_FP_CAPABILITY_FLAG_SOFT_FLOAT.0),
-    (CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, UR_DEVICE_FP_CAPABILITY_FLAG_CORRECTLY_ROUNDED_DIVIDE_SQRT.0),
+    (
+        CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+        UR_DEVICE_FP_CAPABILITY_FLAG_CORRECTLY_ROUNDED_DIVIDE_SQRT.0,
+    ),
 ];
 
 const ORDER_BITS: &[(u64, u32)] = &[
-    (CL_DEVICE_ATOMIC_ORDER_RELAXED, UR_MEMORY_ORDER_CAPABILITY_FLAG_RELAXED.0),
-    (CL_DEVICE_ATOMIC_ORDER_ACQ_REL, UR_MEMORY_ORDER_CAPABILITY_FLAG_ACQUIRE.0),
-    (CL_DEVICE_ATOMIC_ORDER_ACQ_REL, UR_MEMORY_ORDER_CAPABILITY_FLAG_RELEASE.0),
-    (CL_DEVICE_ATOMIC_ORDER_ACQ_REL, UR_MEMORY_ORDER_CAPABILITY_FLAG_ACQ_REL.0),
-    (CL_DEVICE_ATOMIC_ORDER_SEQ_CST, UR_MEMORY_ORDER_CAPABILITY_FLAG_SEQ_CST.0),
+    (
+        CL_DEVICE_ATOMIC_ORDER_RELAXED,
+        UR_MEMORY_ORDER_CAPABILITY_FLAG_RELAXED.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+        UR_MEMORY_ORDER_CAPABILITY_FLAG_ACQUIRE.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+        UR_MEMORY_ORDER_CAPABILITY_FLAG_RELEASE.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+        UR_MEMORY_ORDER_CAPABILITY_FLAG_ACQ_REL.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_ORDER_SEQ_CST,
+        UR_MEMORY_ORDER_CAPABILITY_FLAG_SEQ_CST.0,
+    ),
 ];
 
 /// A scope includes the narrower ones.
 const SCOPE_BITS: &[(u64, u32)] = &[
-    (CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, UR_MEMORY_SCOPE_CAPABILITY_FLAG_WORK_ITEM.0),
-    (CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, UR_MEMORY_SCOPE_CAPABILITY_FLAG_SUB_GROUP.0),
-    (CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP, UR_MEMORY_SCOPE_CAPABILITY_FLAG_WORK_GROUP.0),
-    (CL_DEVICE_ATOMIC_SCOPE_DEVICE, UR_MEMORY_SCOPE_CAPABILITY_FLAG_DEVICE.0),
-    (CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES, UR_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM.0),
+    (
+        CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
+        UR_MEMORY_SCOPE_CAPABILITY_FLAG_WORK_ITEM.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
+        UR_MEMORY_SCOPE_CAPABILITY_FLAG_SUB_GROUP.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
+        UR_MEMORY_SCOPE_CAPABILITY_FLAG_WORK_GROUP.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_SCOPE_DEVICE,
+        UR_MEMORY_SCOPE_CAPABILITY_FLAG_DEVICE.0,
+    ),
+    (
+        CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+        UR_MEMORY_SCOPE_CAPABILITY_FLAG_SYSTEM.0,
+    ),
 ];
 
 /// The core query whose answer is ours as it stands.
@@ -111,13 +153,41 @@ fn core_query(query: ur_device_info_t) -> Option<cl_device_info> {
 
 /// The queries of extensions whose answer is ours as it stands, the preferred one first.
 const EXTENSION_QUERIES: &[(ur_device_info_t, &str, cl_device_info)] = &[
-    (UR_DEVICE_INFO_DEVICE_ID, INTEL_ATTRIBUTES, CL_DEVICE_ID_INTEL),
-    (UR_DEVICE_INFO_IP_VERSION, INTEL_ATTRIBUTES, CL_DEVICE_IP_VERSION_INTEL),
-    (UR_DEVICE_INFO_GPU_EU_SLICES, INTEL_ATTRIBUTES, CL_DEVICE_NUM_SLICES_INTEL),
-    (UR_DEVICE_INFO_GPU_SUBSLICES_PER_SLICE, INTEL_ATTRIBUTES, CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL),
-    (UR_DEVICE_INFO_GPU_EU_COUNT_PER_SUBSLICE, INTEL_ATTRIBUTES, CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL),
-    (UR_DEVICE_INFO_GPU_HW_THREADS_PER_EU, INTEL_ATTRIBUTES, CL_DEVICE_NUM_THREADS_PER_EU_INTEL),
-    (UR_DEVICE_INFO_UUID, "cl_khr_device_uuid", CL_DEVICE_UUID_KHR),
+    (
+        UR_DEVICE_INFO_DEVICE_ID,
+        INTEL_ATTRIBUTES,
+        CL_DEVICE_ID_INTEL,
+    ),
+    (
+        UR_DEVICE_INFO_IP_VERSION,
+        INTEL_ATTRIBUTES,
+        CL_DEVICE_IP_VERSION_INTEL,
+    ),
+    (
+        UR_DEVICE_INFO_GPU_EU_SLICES,
+        INTEL_ATTRIBUTES,
+        CL_DEVICE_NUM_SLICES_INTEL,
+    ),
+    (
+        UR_DEVICE_INFO_GPU_SUBSLICES_PER_SLICE,
+        INTEL_ATTRIBUTES,
+        CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL,
+    ),
+    (
+        UR_DEVICE_INFO_GPU_EU_COUNT_PER_SUBSLICE,
+        INTEL_ATTRIBUTES,
+        CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL,
+    ),
+    (
+        UR_DEVICE_INFO_GPU_HW_THREADS_PER_EU,
+        INTEL_ATTRIBUTES,
+        CL_DEVICE_NUM_THREADS_PER_EU_INTEL,
+    ),
+    (
+        UR_DEVICE_INFO_UUID,
+        "cl_khr_device_uuid",
+        CL_DEVICE_UUID_KHR,
+    ),
     (
         UR_DEVICE_INFO_MAX_REGISTERS_PER_WORK_GROUP,
         "cl_nv_device_attribute_query",
@@ -138,26 +208,35 @@ impl Device {
             }
             _ => {}
         }
-        let of_extension =
-            EXTENSION_QUERIES.iter().find(|row| row.0 == query && self.has(row.1)).map(|row| row.2);
+        let of_extension = EXTENSION_QUERIES
+            .iter()
+            .find(|row| row.0 == query && self.has(row.1))
+            .map(|row| row.2);
         if let Some(name) = core_query(query).or(of_extension) {
             return self.ask(name).forward(reply);
         }
         let bits = |name, table| from_bits(self.number(name), table);
         let is_gpu = || self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU != 0;
-        let has_luid = || self.has("cl_khr_device_uuid") && self.number(CL_DEVICE_LUID_VALID_KHR) != 0;
+        let has_luid =
+            || self.has("cl_khr_device_uuid") && self.number(CL_DEVICE_LUID_VALID_KHR) != 0;
         match query {
-            UR_DEVICE_INFO_TYPE => reply.value(match self.number(CL_DEVICE_TYPE) & !CL_DEVICE_TYPE_DEFAULT {
-                CL_DEVICE_TYPE_CPU => UR_DEVICE_TYPE_CPU,
-                CL_DEVICE_TYPE_GPU => UR_DEVICE_TYPE_GPU,
-                CL_DEVICE_TYPE_ACCELERATOR => UR_DEVICE_TYPE_FPGA,
-                _ => UR_DEVICE_TYPE_CUSTOM,
-            }),
+            UR_DEVICE_INFO_TYPE => reply.value(
+                match self.number(CL_DEVICE_TYPE) & !CL_DEVICE_TYPE_DEFAULT {
+                    CL_DEVICE_TYPE_CPU => UR_DEVICE_TYPE_CPU,
+                    CL_DEVICE_TYPE_GPU => UR_DEVICE_TYPE_GPU,
+                    CL_DEVICE_TYPE_ACCELERATOR => UR_DEVICE_TYPE_FPGA,
+                    _ => UR_DEVICE_TYPE_CUSTOM,
+                },
+            ),
             UR_DEVICE_INFO_BACKEND_RUNTIME_VERSION => {
                 reply.text(format!("{}.{}", self.version.0, self.version.1))
             }
-            UR_DEVICE_INFO_SINGLE_FP_CONFIG => reply.number(bits(CL_DEVICE_SINGLE_FP_CONFIG, FP_BITS)),
-            UR_DEVICE_INFO_DOUBLE_FP_CONFIG => reply.number(bits(CL_DEVICE_DOUBLE_FP_CONFIG, FP_BITS)),
+            UR_DEVICE_INFO_SINGLE_FP_CONFIG => {
+                reply.number(bits(CL_DEVICE_SINGLE_FP_CONFIG, FP_BITS))
+            }
+            UR_DEVICE_INFO_DOUBLE_FP_CONFIG => {
+                reply.number(bits(CL_DEVICE_DOUBLE_FP_CONFIG, FP_BITS))
+            }
             UR_DEVICE_INFO_HALF_FP_CONFIG if self.has("cl_khr_fp16") => {
                 reply.number(bits(CL_DEVICE_HALF_FP_CONFIG, FP_BITS))
             }
@@ -168,8 +247,9 @@ impl Device {
                 reply.number(bits(CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES, QUEUE_BITS))
             }
 
-            UR_DEVICE_INFO_ATOMIC_64 => reply
-                .number(self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics")),
+            UR_DEVICE_INFO_ATOMIC_64 => reply.number(
+                self.has("cl_khr_int64_base_atomics") && self.has("cl_khr_int64_extended_atomics"),
+            ),
             UR_DEVICE_INFO_ATOMIC_MEMORY_ORDER_CAPABILITIES => {
                 reply.number(from_bits(self.atomics(false), ORDER_BITS))
             }
@@ -183,12 +263,18 @@ impl Device {
                 reply.number(from_bits(self.atomics(true), SCOPE_BITS))
             }
 
-            UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => reply.number(self.number(CL_DEVICE_MAX_NUM_SUB_GROUPS)),
+            UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => {
+                reply.number(self.number(CL_DEVICE_MAX_NUM_SUB_GROUPS))
+            }
             UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => reply.list(&self.sub_group_sizes()?),
             UR_DEVICE_INFO_SUPPORTED_PARTITIONS => {
-                let ways = self.ask(CL_DEVICE_PARTITION_PROPERTIES).list::<isize>()?.into_iter();
-                let ways =
-                    ways.map(|way| ur_device_partition_t(way as u32)).filter(|way| way.name().is_some());
+                let ways = self
+                    .ask(CL_DEVICE_PARTITION_PROPERTIES)
+                    .list::<isize>()?
+                    .into_iter();
+                let ways = ways
+                    .map(|way| ur_device_partition_t(way as u32))
+                    .filter(|way| way.name().is_some());
                 reply.list(&ways.collect::<Vec<_>>())
             }
             UR_DEVICE_INFO_PARTITION_TYPE => reply.list(&self.partition_type()?),
@@ -197,10 +283,14 @@ impl Device {
             | UR_DEVICE_INFO_USM_DEVICE_SUPPORT
             | UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT
             | UR_DEVICE_INFO_USM_CROSS_SHARED_SUPPORT
-            | UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => reply.value(self.usm_model().access(self, query)),
+            | UR_DEVICE_INFO_USM_SYSTEM_SHARED_SUPPORT => {
+                reply.value(self.usm_model().access(self, query))
+            }
 
             UR_DEVICE_INFO_LUID if has_luid() => self.ask(CL_DEVICE_LUID_KHR).forward(reply),
-            UR_DEVICE_INFO_NODE_MASK if has_luid() => self.ask(CL_DEVICE_NODE_MASK_KHR).forward(reply),
+            UR_DEVICE_INFO_NODE_MASK if has_luid() => {
+                self.ask(CL_DEVICE_NODE_MASK_KHR).forward(reply)
+            }
             UR_DEVICE_INFO_PCI_ADDRESS if self.has("cl_khr_pci_bus_info") => {
                 let [domain, bus, device, function] =
                     self.ask(CL_DEVICE_PCI_BUS_INFO_KHR).value::<[u32; 4]>()?;
@@ -224,13 +314,15 @@ impl Device {
             UR_DEVICE_INFO_USE_NATIVE_ASSERT => {
                 reply.number(self.translates() || self.has("cl_intel_devicelib_assert"))
             }
-            UR_DEVICE_INFO_MEM_CHANNEL_SUPPORT => reply.number(self.has("cl_intel_mem_channel_property")),
+            UR_DEVICE_INFO_MEM_CHANNEL_SUPPORT => {
+                reply.number(self.has("cl_intel_mem_channel_property"))
+            }
             UR_DEVICE_INFO_HOST_PIPE_READ_WRITE_SUPPORT => {
                 reply.number(self.has("cl_intel_program_scope_host_pipe"))
             }
-            UR_DEVICE_INFO_GLOBAL_VARIABLE_SUPPORT => {
-                reply.number(self.translates() || self.extensions.clEnqueueReadGlobalVariableINTEL.is_some())
-            }
+            UR_DEVICE_INFO_GLOBAL_VARIABLE_SUPPORT => reply.number(
+                self.translates() || self.extensions.clEnqueueReadGlobalVariableINTEL.is_some(),
+            ),
             UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS => {
                 reply.number(self.translates() || self.version >= (2, 2) && self.takes_spirv())
             }
@@ -281,11 +373,19 @@ impl Device {
 
     fn partition_type(&self) -> Result<Vec<ur_device_partition_property_t>> {
         let words = self.ask(CL_DEVICE_PARTITION_TYPE).list::<isize>()?;
-        let Some((&way, values)) = words.split_first() else { return Ok(Vec::new()) };
+        let Some((&way, values)) = words.split_first() else {
+            return Ok(Vec::new());
+        };
         let property = |&value: &isize| ur_device_partition_property_t {
             r#type: ur_device_partition_t(way as u32),
-            value: ur_device_partition_value_t { count: value as u32 },
+            value: ur_device_partition_value_t {
+                count: value as u32,
+            },
         };
-        Ok(values.iter().take_while(|&&value| value != 0).map(property).collect())
+        Ok(values
+            .iter()
+            .take_while(|&&value| value != 0)
+            .map(property)
+            .collect())
     }
 }

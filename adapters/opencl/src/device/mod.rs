@@ -23,7 +23,10 @@ impl Device {
         let id = handle.raw();
         let text = |name| info!(clGetDeviceInfo(id, name)).text();
         let version = text(CL_DEVICE_VERSION)?;
-        let mut numbers = version.split([' ', '.']).skip(1).map(|number| number.parse().unwrap_or(0));
+        let mut numbers = version
+            .split([' ', '.'])
+            .skip(1)
+            .map(|number| number.parse().unwrap_or(0));
         let version = (numbers.next().unwrap_or(1), numbers.next().unwrap_or(0));
         Ok(Self {
             handle,
@@ -38,10 +41,15 @@ impl Device {
     }
 
     pub fn has(&self, extension: &str) -> bool {
-        self.extension_names.split(' ').any(|name| name == extension)
+        self.extension_names
+            .split(' ')
+            .any(|name| name == extension)
     }
 
-    pub fn ask(&self, name: cl_device_info) -> Info<impl Fn(usize, *mut c_void, *mut usize) -> Result> {
+    pub fn ask(
+        &self,
+        name: cl_device_info,
+    ) -> Info<impl Fn(usize, *mut c_void, *mut usize) -> Result> {
         info!(clGetDeviceInfo(self.raw(), name))
     }
 
@@ -66,8 +74,12 @@ impl Device {
 
     /// This asks the platform, since PoCL names the processor's maker as the device's vendor.
     pub fn driver_is_from(&self, maker: &str) -> bool {
-        let vendor = |platform: Id| info!(clGetPlatformInfo(platform.raw(), CL_PLATFORM_VENDOR)).text();
-        self.ask(CL_DEVICE_PLATFORM).value().and_then(vendor).is_ok_and(|vendor| vendor.starts_with(maker))
+        let vendor =
+            |platform: Id| info!(clGetPlatformInfo(platform.raw(), CL_PLATFORM_VENDOR)).text();
+        self.ask(CL_DEVICE_PLATFORM)
+            .value()
+            .and_then(vendor)
+            .is_ok_and(|vendor| vendor.starts_with(maker))
     }
 
     /// Only a context tells its image formats, so this makes one.
@@ -75,8 +87,13 @@ impl Device {
         if self.number(CL_DEVICE_IMAGE_SUPPORT) == 0 {
             return Ok(false);
         }
-        let context =
-            Owned::<Shared>::new(create!(clCreateContext(null(), 1, &self.raw(), None, null_mut()))?);
+        let context = Owned::<Shared>::new(create!(clCreateContext(
+            null(),
+            1,
+            &self.raw(),
+            None,
+            null_mut()
+        ))?);
         let list = |room, to, count| {
             cl!(clGetSupportedImageFormats(
                 context.raw(),
@@ -99,7 +116,10 @@ impl Device {
 
     pub fn takes_spirv(&self) -> bool {
         (self.version >= (2, 1) || self.has("cl_khr_il_program"))
-            && self.ask(CL_DEVICE_IL_VERSION).text().is_ok_and(|versions| versions.contains("SPIR-V"))
+            && self
+                .ask(CL_DEVICE_IL_VERSION)
+                .text()
+                .is_ok_and(|versions| versions.contains("SPIR-V"))
     }
 
     /// Whether all SPIR-V is translated for this device.
@@ -112,8 +132,14 @@ impl Device {
     }
 
     pub fn usm_model(&self) -> Model {
-        let svm = if self.version >= (2, 0) { self.number(CL_DEVICE_SVM_CAPABILITIES) } else { 0 };
-        if self.has("cl_intel_unified_shared_memory") && self.extensions.clDeviceMemAllocINTEL.is_some() {
+        let svm = if self.version >= (2, 0) {
+            self.number(CL_DEVICE_SVM_CAPABILITIES)
+        } else {
+            0
+        };
+        if self.has("cl_intel_unified_shared_memory")
+            && self.extensions.clDeviceMemAllocINTEL.is_some()
+        {
             Model::Intel
         } else if svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER != 0 {
             Model::Svm(svm)
@@ -131,7 +157,10 @@ impl backend::Device<OpenCl> for Device {
     fn binary_targets(&self) -> &[&CStr] {
         const GENERIC: &CStr = UR_DEVICE_BINARY_TARGET_SPIRV64;
         // Images compiled ahead of time are for Intel's drivers only.
-        match (self.ask(CL_DEVICE_TYPE).number(), self.has("cl_intel_device_attribute_query")) {
+        match (
+            self.ask(CL_DEVICE_TYPE).number(),
+            self.has("cl_intel_device_attribute_query"),
+        ) {
             (Ok(CL_DEVICE_TYPE_CPU), true) => &[UR_DEVICE_BINARY_TARGET_SPIRV64_X86_64, GENERIC],
             (Ok(CL_DEVICE_TYPE_GPU), true) => &[UR_DEVICE_BINARY_TARGET_SPIRV64_GEN, GENERIC],
             (Ok(CL_DEVICE_TYPE_ACCELERATOR), _) => &[UR_DEVICE_BINARY_TARGET_SPIRV64_FPGA, GENERIC],
@@ -153,17 +182,33 @@ impl backend::Device<OpenCl> for Device {
             _ => return Err(Error::unsupported("this way to partition a device")),
         };
         let ids = listed(
-            |room, to, count| cl!(clCreateSubDevices(self.raw(), properties.as_ptr(), room, to, count)),
+            |room, to, count| {
+                cl!(clCreateSubDevices(
+                    self.raw(),
+                    properties.as_ptr(),
+                    room,
+                    to,
+                    count
+                ))
+            },
             CL_SUCCESS,
         )?;
         let handles: Vec<_> = ids.into_iter().map(|id| Owned::new(id.raw())).collect();
-        handles.into_iter().map(|handle| Self::new(handle, &self.extensions)).collect()
+        handles
+            .into_iter()
+            .map(|handle| Self::new(handle, &self.extensions))
+            .collect()
     }
 
     fn clocks(&self) -> Result<(u64, u64)> {
         let has_timer = self.version >= (2, 1) && {
             let platform = self.ask(CL_DEVICE_PLATFORM).value::<Id>()?;
-            info!(clGetPlatformInfo(platform.raw(), CL_PLATFORM_HOST_TIMER_RESOLUTION)).number().unwrap_or(0)
+            info!(clGetPlatformInfo(
+                platform.raw(),
+                CL_PLATFORM_HOST_TIMER_RESOLUTION
+            ))
+            .number()
+            .unwrap_or(0)
                 != 0
         };
         // libsycl knows this code as "no timer", and times submissions by other means.

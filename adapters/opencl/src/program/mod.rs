@@ -24,9 +24,17 @@ pub enum Route {
 }
 
 pub static ROUTE: LazyLock<Route> = LazyLock::new(|| {
-    let routes = [("auto", Route::Auto), ("native", Route::Native), ("translate", Route::Translate)];
+    let routes = [
+        ("auto", Route::Auto),
+        ("native", Route::Native),
+        ("translate", Route::Translate),
+    ];
     let given = setting::parse("UR_OPENCL_SPIRV", |text| setting::choose(text, &routes));
-    given.inspect_err(|problem| tracing::warn!("{problem}")).ok().flatten().unwrap_or(Route::Auto)
+    given
+        .inspect_err(|problem| tracing::warn!("{problem}"))
+        .ok()
+        .flatten()
+        .unwrap_or(Route::Auto)
 });
 
 /// It has the driver's program, or SPIR-V, or both.
@@ -41,7 +49,12 @@ pub struct Program {
 }
 
 impl Program {
-    fn new(context: &Arc<Shared>, devices: usize, native: Option<Native>, spirv: Option<Spirv>) -> Self {
+    fn new(
+        context: &Arc<Shared>,
+        devices: usize,
+        native: Option<Native>,
+        spirv: Option<Spirv>,
+    ) -> Self {
         Self {
             context: context.clone(),
             device_count: devices,
@@ -65,7 +78,11 @@ impl Program {
         Ok(Self::new(context, devices.len(), native, spirv))
     }
 
-    pub fn from_binaries(context: &Arc<Shared>, devices: &[&Device], binaries: &[&[u8]]) -> Result<Self> {
+    pub fn from_binaries(
+        context: &Arc<Shared>,
+        devices: &[&Device],
+        binaries: &[&[u8]],
+    ) -> Result<Self> {
         Ok(match Spirv::from_binary(binaries[0]) {
             Some(spirv) => Self::new(context, devices.len(), None, Some(spirv?)),
             None => Self::new(
@@ -81,7 +98,10 @@ impl Program {
     pub fn import(context: &Arc<Shared>, import: Import) -> Result<(Self, Vec<usize>)> {
         let native = Native::new(context, Owned::import(import)?);
         let devices: Vec<_> = native.ask(CL_PROGRAM_DEVICES).list()?;
-        Ok((Self::new(context, devices.len(), Some(native), None), devices))
+        Ok((
+            Self::new(context, devices.len(), Some(native), None),
+            devices,
+        ))
     }
 
     pub fn link(
@@ -96,26 +116,39 @@ impl Program {
             .map(|part| part.spirv.as_ref())
             .collect::<Option<Vec<_>>>()
             .map(|parts| Spirv::link(&parts));
-        let (native, outcome) = match natives.map(|parts| Native::link(context, devices, &parts, options)) {
-            Some(Ok((native, outcome))) => (Some(native), Some(outcome)),
-            Some(Err(refusal)) if spirv.is_none() || refusal.driver_code() == CL_INVALID_OPERATION => {
-                return Err(refusal);
-            }
-            None if spirv.is_none() => {
-                return Err(error!(
-                    UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
-                    "translated SPIR-V can be linked only with other SPIR-V"
-                ));
-            }
-            refusal => (None, refusal.map(|refusal| refusal.map(drop))),
-        };
+        let (native, outcome) =
+            match natives.map(|parts| Native::link(context, devices, &parts, options)) {
+                Some(Ok((native, outcome))) => (Some(native), Some(outcome)),
+                Some(Err(refusal))
+                    if spirv.is_none() || refusal.driver_code() == CL_INVALID_OPERATION =>
+                {
+                    return Err(refusal);
+                }
+                None if spirv.is_none() => {
+                    return Err(error!(
+                        UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
+                        "translated SPIR-V can be linked only with other SPIR-V"
+                    ));
+                }
+                refusal => (None, refusal.map(|refusal| refusal.map(drop))),
+            };
         let program = Self::new(context, devices.len(), native, spirv);
-        let outcome = program.or_else(outcome, options, |spirv| program.translate(spirv, devices, options));
-        Ok((program, outcome.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE))))
+        let outcome = program.or_else(outcome, options, |spirv| {
+            program.translate(spirv, devices, options)
+        });
+        Ok((
+            program,
+            outcome.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)),
+        ))
     }
 
     /// Takes the step with the SPIR-V if the driver has not done it, or has rejected the module.
-    fn or_else(&self, native: Option<Result>, options: &CStr, step: impl FnOnce(&Spirv) -> Result) -> Result {
+    fn or_else(
+        &self,
+        native: Option<Result>,
+        options: &CStr,
+        step: impl FnOnce(&Spirv) -> Result,
+    ) -> Result {
         let is_rejected = |error: &Error| {
             matches!(
                 error.driver_code(),
@@ -130,13 +163,14 @@ impl Program {
             (Some(spirv), Some(Err(error))) if is_rejected(&error) => (spirv, Some(error)),
             (_, outcome) => return outcome.unwrap_or(Ok(())),
         };
-        rejection
-            .iter()
-            .for_each(|error| tracing::info!("translating SPIR-V that the driver rejects: {error}"));
+        rejection.iter().for_each(|error| {
+            tracing::info!("translating SPIR-V that the driver rejects: {error}")
+        });
         let mut last = self.last.lock();
         let outcome = step(spirv).map_err(|cause| {
-            rejection
-                .map_or(cause.clone(), |error| error.and(format_args!("translating it fails too: {cause}")))
+            rejection.map_or(cause.clone(), |error| {
+                error.and(format_args!("translating it fails too: {cause}"))
+            })
         });
         *last = Some((options.into(), outcome.clone()));
         outcome
@@ -147,7 +181,9 @@ impl Program {
             Some(translated) => translated.build(devices, options),
             None => {
                 let translated = Translated::new(&self.context, spirv, devices)?;
-                translated.build(devices, options).map(|()| _ = self.translated.set(translated.into()))
+                translated
+                    .build(devices, options)
+                    .map(|()| _ = self.translated.set(translated.into()))
             }
         }
     }
@@ -164,13 +200,20 @@ impl Program {
     }
 
     fn translated(&self) -> Result<&Arc<Translated>> {
-        self.translated
-            .get()
-            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE, "build the program first"))
+        self.translated.get().ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
+                "build the program first"
+            )
+        })
     }
 
     /// For a translated program, a variable and the memory that holds it on a device.
-    pub fn find_variable(&self, device: Id, name: &CStr) -> Result<Option<(Arc<Variables>, &Variable)>> {
+    pub fn find_variable(
+        &self,
+        device: Id,
+        name: &CStr,
+    ) -> Result<Option<(Arc<Variables>, &Variable)>> {
         let Some(variable) = self.own().map(|spirv| spirv.variable(name)).transpose()? else {
             return Ok(None);
         };
@@ -180,22 +223,41 @@ impl Program {
 
 impl backend::Native for Program {
     fn native(&self) -> Result<usize> {
-        self.translated.get().map_or_else(|| self.driver_s(), |translated| Ok(&translated.program))?.native()
+        self.translated
+            .get()
+            .map_or_else(|| self.driver_s(), |translated| Ok(&translated.program))?
+            .native()
     }
 }
 
 impl backend::Program<OpenCl> for Program {
     fn build(&self, devices: &[&Device], options: &CStr) -> Result {
-        let native = self.driver_s().ok().map(|native| native.build(devices, options));
-        self.or_else(native, options, |spirv| self.translate(spirv, devices, options))
+        let native = self
+            .driver_s()
+            .ok()
+            .map(|native| native.build(devices, options));
+        self.or_else(native, options, |spirv| {
+            self.translate(spirv, devices, options)
+        })
     }
 
     /// Translating waits for the link.
     fn compile(&self, devices: &[&Device], options: &CStr) -> Result {
-        self.or_else(self.driver_s().ok().map(|native| native.compile(devices, options)), options, |_| Ok(()))
+        self.or_else(
+            self.driver_s()
+                .ok()
+                .map(|native| native.compile(devices, options)),
+            options,
+            |_| Ok(()),
+        )
     }
 
-    fn build_info(&self, device: &Device, query: ur_program_build_info_t, reply: &mut Reply) -> Result {
+    fn build_info(
+        &self,
+        device: &Device,
+        query: ur_program_build_info_t,
+        reply: &mut Reply,
+    ) -> Result {
         if let Ok(native) = self.driver_s() {
             return native.build_info(device, query, reply);
         }
@@ -205,20 +267,39 @@ impl backend::Program<OpenCl> for Program {
             UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT
         };
         let (options, outcome) = self.last.lock().clone().unzip();
-        ur_adapter_sdk::build_info(outcome.as_ref(), built, &options.unwrap_or_default(), query, reply)
+        ur_adapter_sdk::build_info(
+            outcome.as_ref(),
+            built,
+            &options.unwrap_or_default(),
+            query,
+            reply,
+        )
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
-        self.own().map_or_else(|| self.driver_s()?.kernel_names(), Spirv::kernel_names)
+        self.own()
+            .map_or_else(|| self.driver_s()?.kernel_names(), Spirv::kernel_names)
     }
 
     fn create_kernel(&self, name: &CStr) -> Result<Option<Kernel>> {
-        let Some(spirv) = self.own() else { return self.driver_s()?.create_kernel(name) };
-        let (translated, Some(facts)) = (self.translated()?, spirv.kernel(name)?) else { return Ok(None) };
-        let kernel = translated.program.create_kernel(&CString::new(&*facts.symbol).unwrap_or_default())?;
+        let Some(spirv) = self.own() else {
+            return self.driver_s()?.create_kernel(name);
+        };
+        let (translated, Some(facts)) = (self.translated()?, spirv.kernel(name)?) else {
+            return Ok(None);
+        };
+        let kernel = translated
+            .program
+            .create_kernel(&CString::new(&*facts.symbol).unwrap_or_default())?;
         Ok(kernel.map(|kernel| {
             let variables = facts.takes_buffer.then(|| translated.clone());
-            kernel.translated(name, Source { facts: facts.clone(), variables })
+            kernel.translated(
+                name,
+                Source {
+                    facts: facts.clone(),
+                    variables,
+                },
+            )
         }))
     }
 
@@ -227,22 +308,31 @@ impl backend::Program<OpenCl> for Program {
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        self.own()
-            .map_or_else(|| self.driver_s()?.binaries(), |spirv| Ok(vec![spirv.binary(); self.device_count]))
+        self.own().map_or_else(
+            || self.driver_s()?.binaries(),
+            |spirv| Ok(vec![spirv.binary(); self.device_count]),
+        )
     }
 
     fn il(&self) -> Result<Vec<u8>> {
-        self.own().map_or_else(|| self.driver_s()?.il(), |spirv| Ok(spirv.il()))
+        self.own()
+            .map_or_else(|| self.driver_s()?.il(), |spirv| Ok(spirv.il()))
     }
 
     fn specialize(&self, id: u32, value: &[u8]) -> Result {
-        let own = self.spirv.as_ref().map_or(Ok(()), |spirv| spirv.specialize(id, value));
-        self.driver_s().map_or(own, |native| native.specialize(id, value))
+        let own = self
+            .spirv
+            .as_ref()
+            .map_or(Ok(()), |spirv| spirv.specialize(id, value));
+        self.driver_s()
+            .map_or(own, |native| native.specialize(id, value))
     }
 
     fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
         match self.find_variable(Id::of(device.raw()), name)? {
-            Some((variables, variable)) => Ok((variables.address()?.offset(variable.offset), variable.bytes)),
+            Some((variables, variable)) => {
+                Ok((variables.address()?.offset(variable.offset), variable.bytes))
+            }
             None => self.driver_s()?.variable(device, name),
         }
     }

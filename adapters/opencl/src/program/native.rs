@@ -21,7 +21,10 @@ fn as_source(binary: &[u8]) -> Option<&str> {
 
 impl Native {
     pub fn new(context: &Arc<Shared>, handle: Owned<Self>) -> Self {
-        Self { handle, context: context.clone() }
+        Self {
+            handle,
+            context: context.clone(),
+        }
     }
 
     pub fn from_il(context: &Arc<Shared>, devices: &[&Device], il: &[u8]) -> Result<Self> {
@@ -37,7 +40,11 @@ impl Native {
         );
         let table = &context.extensions;
         let program = match devices[0].version >= (2, 1) {
-            true => create!(clCreateProgramWithIL(context.raw(), il.as_ptr().cast(), il.len())),
+            true => create!(clCreateProgramWithIL(
+                context.raw(),
+                il.as_ptr().cast(),
+                il.len()
+            )),
             false => create!(table.clCreateProgramWithILKHR(context.raw(), il.as_ptr(), il.len())),
         };
         let program = program.map_err(|error| match error.driver_code() {
@@ -48,17 +55,27 @@ impl Native {
     }
 
     pub fn from_source(context: &Arc<Shared>, source: &str) -> Result<Self> {
-        let program =
-            create!(clCreateProgramWithSource(context.raw(), 1, &source.as_ptr().cast(), &source.len()))?;
+        let program = create!(clCreateProgramWithSource(
+            context.raw(),
+            1,
+            &source.as_ptr().cast(),
+            &source.len()
+        ))?;
         Ok(Self::new(context, Owned::new(program)))
     }
 
-    pub fn from_binaries(context: &Arc<Shared>, devices: &[&Device], binaries: &[&[u8]]) -> Result<Self> {
+    pub fn from_binaries(
+        context: &Arc<Shared>,
+        devices: &[&Device],
+        binaries: &[&[u8]],
+    ) -> Result<Self> {
         if let Some(source) = as_source(binaries[0]) {
             return Self::from_source(context, source);
         }
-        let (starts, lengths): (Vec<_>, Vec<_>) =
-            binaries.iter().map(|binary| (binary.as_ptr(), binary.len())).unzip();
+        let (starts, lengths): (Vec<_>, Vec<_>) = binaries
+            .iter()
+            .map(|binary| (binary.as_ptr(), binary.len()))
+            .unzip();
         let ids = Device::raws(devices);
         let program = create!(clCreateProgramWithBinary(
             context.raw(),
@@ -77,7 +94,10 @@ impl Native {
         parts: &[&Self],
         options: &CStr,
     ) -> Result<(Self, Result)> {
-        let (ids, parts) = (Device::raws(devices), parts.iter().map(|part| part.raw()).collect::<Vec<_>>());
+        let (ids, parts) = (
+            Device::raws(devices),
+            parts.iter().map(|part| part.raw()).collect::<Vec<_>>(),
+        );
         let mut status = 0;
         let linked = raw!(clLinkProgram(
             context.raw(),
@@ -92,9 +112,9 @@ impl Native {
         ))?;
         let outcome = crate::driver::check(status, "clLinkProgram");
         if linked.is_null() {
-            let cause = outcome
-                .err()
-                .unwrap_or_else(|| error!(UR_RESULT_ERROR_UNKNOWN, "clLinkProgram returns no program"));
+            let cause = outcome.err().unwrap_or_else(|| {
+                error!(UR_RESULT_ERROR_UNKNOWN, "clLinkProgram returns no program")
+            });
             return Err(cause
                 .with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)
                 .and("compile each program before linking"));
@@ -104,16 +124,25 @@ impl Native {
         Ok((program, outcome))
     }
 
-    pub fn ask(&self, name: cl_program_info) -> Info<impl Fn(usize, *mut c_void, *mut usize) -> Result> {
+    pub fn ask(
+        &self,
+        name: cl_program_info,
+    ) -> Info<impl Fn(usize, *mut c_void, *mut usize) -> Result> {
         info!(clGetProgramInfo(self.raw(), name))
     }
 
     fn with_log(&self, devices: &[&Device], outcome: Result) -> Result {
         outcome.map_err(|error| {
             let logs = devices.iter().flat_map(|device| {
-                info!(clGetProgramBuildInfo(self.raw(), device.raw(), CL_PROGRAM_BUILD_LOG)).text()
+                info!(clGetProgramBuildInfo(
+                    self.raw(),
+                    device.raw(),
+                    CL_PROGRAM_BUILD_LOG
+                ))
+                .text()
             });
-            logs.filter(|log| !log.trim().is_empty()).fold(error, |error, log| error.and(log.trim()))
+            logs.filter(|log| !log.trim().is_empty())
+                .fold(error, |error, log| error.and(log.trim()))
         })
     }
 }
@@ -150,23 +179,34 @@ impl backend::Program<OpenCl> for Native {
         self.with_log(devices, outcome)
     }
 
-    fn build_info(&self, device: &Device, query: ur_program_build_info_t, reply: &mut Reply) -> Result {
+    fn build_info(
+        &self,
+        device: &Device,
+        query: ur_program_build_info_t,
+        reply: &mut Reply,
+    ) -> Result {
         let ask = |name| info!(clGetProgramBuildInfo(self.raw(), device.raw(), name));
         match query {
             UR_PROGRAM_BUILD_INFO_OPTIONS => ask(CL_PROGRAM_BUILD_OPTIONS).forward(reply),
             UR_PROGRAM_BUILD_INFO_LOG => ask(CL_PROGRAM_BUILD_LOG).forward(reply),
-            UR_PROGRAM_BUILD_INFO_STATUS => reply.value(match ask(CL_PROGRAM_BUILD_STATUS).value()? {
-                CL_BUILD_SUCCESS => UR_PROGRAM_BUILD_STATUS_SUCCESS,
-                CL_BUILD_ERROR => UR_PROGRAM_BUILD_STATUS_ERROR,
-                CL_BUILD_IN_PROGRESS => UR_PROGRAM_BUILD_STATUS_IN_PROGRESS,
-                _ => UR_PROGRAM_BUILD_STATUS_NONE,
-            }),
-            UR_PROGRAM_BUILD_INFO_BINARY_TYPE => reply.value(match ask(CL_PROGRAM_BINARY_TYPE).value()? {
-                CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT => UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-                CL_PROGRAM_BINARY_TYPE_LIBRARY => UR_PROGRAM_BINARY_TYPE_LIBRARY,
-                CL_PROGRAM_BINARY_TYPE_EXECUTABLE => UR_PROGRAM_BINARY_TYPE_EXECUTABLE,
-                _ => UR_PROGRAM_BINARY_TYPE_NONE,
-            }),
+            UR_PROGRAM_BUILD_INFO_STATUS => {
+                reply.value(match ask(CL_PROGRAM_BUILD_STATUS).value()? {
+                    CL_BUILD_SUCCESS => UR_PROGRAM_BUILD_STATUS_SUCCESS,
+                    CL_BUILD_ERROR => UR_PROGRAM_BUILD_STATUS_ERROR,
+                    CL_BUILD_IN_PROGRESS => UR_PROGRAM_BUILD_STATUS_IN_PROGRESS,
+                    _ => UR_PROGRAM_BUILD_STATUS_NONE,
+                })
+            }
+            UR_PROGRAM_BUILD_INFO_BINARY_TYPE => {
+                reply.value(match ask(CL_PROGRAM_BINARY_TYPE).value()? {
+                    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT => {
+                        UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT
+                    }
+                    CL_PROGRAM_BINARY_TYPE_LIBRARY => UR_PROGRAM_BINARY_TYPE_LIBRARY,
+                    CL_PROGRAM_BINARY_TYPE_EXECUTABLE => UR_PROGRAM_BINARY_TYPE_EXECUTABLE,
+                    _ => UR_PROGRAM_BINARY_TYPE_NONE,
+                })
+            }
             _ => Ok(()),
         }
     }
@@ -192,11 +232,21 @@ impl backend::Program<OpenCl> for Native {
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        let mut binaries: Vec<_> =
-            self.ask(CL_PROGRAM_BINARY_SIZES).list()?.into_iter().map(|bytes| vec![0; bytes]).collect();
+        let mut binaries: Vec<_> = self
+            .ask(CL_PROGRAM_BINARY_SIZES)
+            .list()?
+            .into_iter()
+            .map(|bytes| vec![0; bytes])
+            .collect();
         let mut starts: Vec<_> = binaries
             .iter_mut()
-            .map(|binary| if binary.is_empty() { null_mut() } else { binary.as_mut_ptr() })
+            .map(|binary| {
+                if binary.is_empty() {
+                    null_mut()
+                } else {
+                    binary.as_mut_ptr()
+                }
+            })
             .collect();
         cl!(clGetProgramInfo(
             self.raw(),
@@ -218,7 +268,12 @@ impl backend::Program<OpenCl> for Native {
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "only a program from SPIR-V has specialization constants"
         );
-        cl!(clSetProgramSpecializationConstant(self.raw(), id, value.len(), value.as_ptr().cast()))
+        cl!(clSetProgramSpecializationConstant(
+            self.raw(),
+            id,
+            value.len(),
+            value.as_ptr().cast()
+        ))
     }
 
     fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
@@ -236,16 +291,25 @@ impl backend::Program<OpenCl> for Native {
 
     fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
         let (table, mut address) = (&self.context.extensions, 0);
-        let outcome =
-            cl!(table.clGetDeviceFunctionPointerINTEL(device.raw(), self.raw(), name.as_ptr(), &mut address));
-        outcome.map(|()| Address(address)).map_err(|error| match error.driver_code() {
-            0 => error,
-            _ if self.kernel_names().is_ok_and(|names| names.contains(&name.to_string_lossy().into())) => {
-                error.with_code(UR_RESULT_ERROR_FUNCTION_ADDRESS_NOT_AVAILABLE)
-            }
-            _ => error
-                .with_code(UR_RESULT_ERROR_INVALID_KERNEL_NAME)
-                .and(format_args!("the program has no function {name:?}")),
-        })
+        let outcome = cl!(table.clGetDeviceFunctionPointerINTEL(
+            device.raw(),
+            self.raw(),
+            name.as_ptr(),
+            &mut address
+        ));
+        outcome
+            .map(|()| Address(address))
+            .map_err(|error| match error.driver_code() {
+                0 => error,
+                _ if self
+                    .kernel_names()
+                    .is_ok_and(|names| names.contains(&name.to_string_lossy().into())) =>
+                {
+                    error.with_code(UR_RESULT_ERROR_FUNCTION_ADDRESS_NOT_AVAILABLE)
+                }
+                _ => error
+                    .with_code(UR_RESULT_ERROR_INVALID_KERNEL_NAME)
+                    .and(format_args!("the program has no function {name:?}")),
+            })
     }
 }

@@ -20,13 +20,21 @@ pub struct Translated {
 impl Translated {
     pub fn new(context: &Arc<Shared>, spirv: &Spirv, devices: &[&Device]) -> Result<Self> {
         let has_sub_groups = devices.iter().all(|device| device.has_sub_groups());
-        let limit = if has_sub_groups { CL_DEVICE_MAX_NUM_SUB_GROUPS } else { CL_DEVICE_MAX_WORK_GROUP_SIZE };
+        let limit = if has_sub_groups {
+            CL_DEVICE_MAX_NUM_SUB_GROUPS
+        } else {
+            CL_DEVICE_MAX_WORK_GROUP_SIZE
+        };
         let translation = spirv.translate(Dialect::OpenCl {
             has_generic_space: devices.iter().all(|device| {
                 device.version.0 == 2 || device.number(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT) != 0
             }),
             has_sub_groups,
-            most_sub_groups: devices.iter().map(|device| device.number(limit) as usize).max().unwrap_or(1),
+            most_sub_groups: devices
+                .iter()
+                .map(|device| device.number(limit) as usize)
+                .max()
+                .unwrap_or(1),
         })?;
         let program = Native::from_source(context, &translation.source)?;
         Ok(Self {
@@ -50,7 +58,8 @@ impl Translated {
             .filter(|option| option.starts_with("-cl-") && !option.starts_with("-cl-std"));
         self.program.build(
             devices,
-            &CString::new(Vec::from_iter(kept.chain([standard, "-w"])).join(" ")).unwrap_or_default(),
+            &CString::new(Vec::from_iter(kept.chain([standard, "-w"])).join(" "))
+                .unwrap_or_default(),
         )
     }
 

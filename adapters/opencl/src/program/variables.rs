@@ -16,7 +16,10 @@ pub struct Variables {
 
 enum Storage {
     /// Device USM, so that a variable has an address. Nothing keeps that alive but the commands listed here.
-    Usm { start: Address, users: Mutex<Vec<Event>> },
+    Usm {
+        start: Address,
+        users: Mutex<Vec<Event>>,
+    },
     /// For a driver without USM.
     Buffer(Memory),
 }
@@ -26,23 +29,38 @@ impl Variables {
         let (source, bytes) = (Address::of(contents.as_ptr()), contents.len());
         if context.usm == Model::Absent {
             let flags = UR_MEM_FLAG_READ_WRITE | UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER;
-            let storage = Storage::Buffer(Memory::buffer(context.raw(), flags, bytes, Some(source))?);
-            return Ok(Self { context: context.clone(), storage });
+            let storage =
+                Storage::Buffer(Memory::buffer(context.raw(), flags, bytes, Some(source))?);
+            return Ok(Self {
+                context: context.clone(),
+                storage,
+            });
         }
         let start = context.allocate(UR_USM_TYPE_DEVICE, device, bytes)?;
-        let variables =
-            Self { context: context.clone(), storage: Storage::Usm { start, users: Mutex::default() } };
-        let queue = Owned::<Queue>::new(create!(clCreateCommandQueue(context.raw(), device.raw(), 0))?);
-        Order::on(queue.raw()).step(|order| context.copy(start, source, bytes, order))?.wait()?;
+        let variables = Self {
+            context: context.clone(),
+            storage: Storage::Usm {
+                start,
+                users: Mutex::default(),
+            },
+        };
+        let queue = Owned::<Queue>::new(create!(clCreateCommandQueue(
+            context.raw(),
+            device.raw(),
+            0
+        ))?);
+        Order::on(queue.raw())
+            .step(|order| context.copy(start, source, bytes, order))?
+            .wait()?;
         Ok(variables)
     }
 
     pub fn address(&self) -> Result<Address> {
         match self.storage {
             Storage::Usm { start, .. } => Ok(start),
-            Storage::Buffer(_) => {
-                Err(Error::unsupported("the address of a variable on a driver without USM"))
-            }
+            Storage::Buffer(_) => Err(Error::unsupported(
+                "the address of a variable on a driver without USM",
+            )),
         }
     }
 
@@ -51,7 +69,12 @@ impl Variables {
             Storage::Usm { start, .. } => self.context.set_pointer(kernel, index, *start),
             Storage::Buffer(buffer) => {
                 let handle = buffer.raw();
-                cl!(clSetKernelArg(kernel, index, size_of::<cl_mem>(), (&raw const handle).cast()))
+                cl!(clSetKernelArg(
+                    kernel,
+                    index,
+                    size_of::<cl_mem>(),
+                    (&raw const handle).cast()
+                ))
             }
         }
     }
@@ -66,12 +89,17 @@ impl Variables {
 
     /// Runs `enqueue`, whose command uses the variables, and keeps them until that has completed.
     pub fn lend(&self, order: Order, enqueue: impl FnOnce(Order) -> Result) -> Result {
-        let Storage::Usm { users, .. } = &self.storage else { return enqueue(order) };
+        let Storage::Usm { users, .. } = &self.storage else {
+            return enqueue(order);
+        };
         let event = order.step(enqueue)?;
         order.report(&event)?;
         let mut users = users.lock();
         if users.len() == users.capacity() {
-            users.retain(|user| user.status().is_ok_and(|status| status != UR_EVENT_STATUS_COMPLETE));
+            users.retain(|user| {
+                user.status()
+                    .is_ok_and(|status| status != UR_EVENT_STATUS_COMPLETE)
+            });
             let pending = users.len();
             users.reserve(pending);
         }
@@ -84,7 +112,11 @@ impl Drop for Variables {
     /// Releasing a program waits for nothing, and some drivers' free waits for everything.
     fn drop(&mut self) {
         if let Storage::Usm { start, users } = &mut self.storage {
-            let (context, start, users) = (self.context.clone(), *start, std::mem::take(users.get_mut()));
+            let (context, start, users) = (
+                self.context.clone(),
+                *start,
+                std::mem::take(users.get_mut()),
+            );
             ur_adapter_sdk::background::run(move || {
                 users.iter().for_each(|user| drop(user.wait()));
                 ur_adapter_sdk::memory::release(move || drop(context.free(start)));

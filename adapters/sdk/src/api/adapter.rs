@@ -16,8 +16,11 @@ pub struct Adapter<B: Backend> {
 static INSTANCE: OnceLock<Result<Box<dyn Any + Send + Sync>>> = OnceLock::new();
 
 /// The program's callback, its data, and the lowest level that it wants.
-static LOGGER: Mutex<(ur_logger_callback_t, Address, ur_logger_level_t)> =
-    Mutex::new((ur_logger_callback_t(None), Address(0), UR_LOGGER_LEVEL_QUIET));
+static LOGGER: Mutex<(ur_logger_callback_t, Address, ur_logger_level_t)> = Mutex::new((
+    ur_logger_callback_t(None),
+    Address(0),
+    UR_LOGGER_LEVEL_QUIET,
+));
 
 impl<B: Backend> Adapter<B> {
     /// The first call loads the driver.
@@ -26,22 +29,33 @@ impl<B: Backend> Adapter<B> {
             let platforms = B::platforms()?.into_iter().map(Platform::new).collect();
             crate::process::watch();
             crate::heap::read_limit(B::POOL_BYTES);
-            let adapter = Self { platforms, references: 0.into() };
+            let adapter = Self {
+                platforms,
+                references: 0.into(),
+            };
             Ok(Box::new(Object::of_generation(Generation::EVERY, adapter)) as _)
         };
         let instance = INSTANCE.get_or_init(start).as_ref().map_err(Error::clone)?;
-        Ok(instance.downcast_ref::<Ref<Self>>().expect("a library exports one adapter"))
+        Ok(instance
+            .downcast_ref::<Ref<Self>>()
+            .expect("a library exports one adapter"))
     }
 }
 
 pub fn log_to_program(level: ur_logger_level_t, message: &str) {
     let (callback, data, least) = *LOGGER.lock();
-    if let (Some(callback), true, Ok(message)) = (callback.0, level.0 >= least.0, CString::new(message)) {
+    if let (Some(callback), true, Ok(message)) =
+        (callback.0, level.0 >= least.0, CString::new(message))
+    {
         type MayThrow = unsafe extern "C-unwind" fn(ur_logger_level_t, *const c_char, *mut c_void);
         // SAFETY: the program registered this function to be called with this data. The two ABIs differ only
         // in whether an exception may leave it.
         let log = || unsafe {
-            std::mem::transmute::<*const (), MayThrow>(callback as _)(level, message.as_ptr(), data.as_ptr())
+            std::mem::transmute::<*const (), MayThrow>(callback as _)(
+                level,
+                message.as_ptr(),
+                data.as_ptr(),
+            )
         };
         // The exception is dropped unreported, because a report would come back here.
         drop(exception::catch(log));
@@ -50,8 +64,15 @@ pub fn log_to_program(level: ur_logger_level_t, message: &str) {
 
 pub unsafe fn get<B: Backend>(a: urAdapterGet) -> Result {
     // Intel's loader takes no adapter for none, but gives up on all adapters after an error.
-    let adapter = Adapter::<B>::instance().inspect_err(|error| tracing::info!("no devices: {error}")).ok();
-    hand_out(adapter.iter().map(|adapter| adapter.handle()), a.NumEntries, a.phAdapters, a.pNumAdapters)?;
+    let adapter = Adapter::<B>::instance()
+        .inspect_err(|error| tracing::info!("no devices: {error}"))
+        .ok();
+    hand_out(
+        adapter.iter().map(|adapter| adapter.handle()),
+        a.NumEntries,
+        a.phAdapters,
+        a.pNumAdapters,
+    )?;
     if let Some(adapter) = adapter.filter(|_| !a.phAdapters.is_null()) {
         adapter.references.fetch_add(1, Relaxed);
     }
@@ -59,13 +80,19 @@ pub unsafe fn get<B: Backend>(a: urAdapterGet) -> Result {
 }
 
 pub unsafe fn retain<B: Backend>(a: urAdapterRetain) -> Result {
-    Object::<Adapter<B>>::get_after_fork(a.hAdapter)?.references.fetch_add(1, Relaxed);
+    Object::<Adapter<B>>::get_after_fork(a.hAdapter)?
+        .references
+        .fetch_add(1, Relaxed);
     Ok(())
 }
 
 pub unsafe fn release<B: Backend>(a: urAdapterRelease) -> Result {
     let adapter = Object::<Adapter<B>>::get_after_fork(a.hAdapter)?;
-    if adapter.references.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1)) == Ok(1) {
+    if adapter
+        .references
+        .fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1))
+        == Ok(1)
+    {
         // The callback's owner may be unloaded next.
         LOGGER.lock().0 = ur_logger_callback_t(None);
     }

@@ -74,24 +74,41 @@ impl<B: Backend> Context<B> {
     #[inline]
     pub unsafe fn device<'a>(&self, handle: ur_device_handle_t) -> Result<&'a Object<Device<B>>> {
         let device = Object::<Device<B>>::get(handle)?;
-        let is_ours =
-            device.lineage().any(|whole| self.devices.iter().any(|ours| std::ptr::eq(whole, &***ours)));
-        ensure!(is_ours, UR_RESULT_ERROR_INVALID_DEVICE, "the context was not created with this device");
+        let is_ours = device.lineage().any(|whole| {
+            self.devices
+                .iter()
+                .any(|ours| std::ptr::eq(whole, &***ours))
+        });
+        ensure!(
+            is_ours,
+            UR_RESULT_ERROR_INVALID_DEVICE,
+            "the context was not created with this device"
+        );
         Ok(device)
     }
 
     pub fn device_from_native(&self, native: usize) -> Result<Ref<Device<B>>> {
-        let device = self.devices[0].platform.find_device(backend::Import { native, owned: false })?;
+        let device = self.devices[0].platform.find_device(backend::Import {
+            native,
+            owned: false,
+        })?;
         device.ok_or_else(|| {
-            error!(UR_RESULT_ERROR_INVALID_DEVICE, "the native object belongs to another platform")
+            error!(
+                UR_RESULT_ERROR_INVALID_DEVICE,
+                "the native object belongs to another platform"
+            )
         })
     }
 
     /// Runs one command to completion, outside any of the program's queues.
     pub fn run_now(&self, device: Option<&Object<Device<B>>>, command: Command<B>) -> Result {
         let device = device.unwrap_or(&self.devices[0]);
-        let queue = self.backend().create_queue(&device.backend, ur_queue_flags_t::NONE)?;
-        queue.submit(command, Submission::new(&[], false, true)).map(drop)
+        let queue = self
+            .backend()
+            .create_queue(&device.backend, ur_queue_flags_t::NONE)?;
+        queue
+            .submit(command, Submission::new(&[], false, true))
+            .map(drop)
     }
 }
 
@@ -99,7 +116,11 @@ impl<B: Backend> Object<Context<B>> {
     /// Objects of different contexts cannot meet in one call.
     #[inline]
     pub fn ensure_owns(&self, what: &str, owner: &Self) -> Result {
-        ensure!(self.is(owner), UR_RESULT_ERROR_INVALID_CONTEXT, "the {what} belongs to another context");
+        ensure!(
+            self.is(owner),
+            UR_RESULT_ERROR_INVALID_CONTEXT,
+            "the {what} belongs to another context"
+        );
         Ok(())
     }
 }
@@ -108,7 +129,9 @@ impl<B: Backend> Drop for Context<B> {
     fn drop(&mut self) {
         for (deleter, data) in self.deleters.get_mut().drain(..) {
             // SAFETY: the program gave this function and its data to be called together.
-            crate::callback::without_exceptions("a context's deleter", || unsafe { deleter(data.as_ptr()) });
+            crate::callback::without_exceptions("a context's deleter", || unsafe {
+                deleter(data.as_ptr())
+            });
         }
         // Once its work is over the context's memory can go at once, and not at some later call.
         if Heap::get().has_only_device_work() {
@@ -123,7 +146,11 @@ pub unsafe fn create<B: Backend>(a: urContextCreate) -> Result {
     let mut devices = device::list::<B>(a.phDevices, a.DeviceCount)?;
     let mut seen = std::collections::HashSet::new();
     devices.retain(|device| seen.insert(Arc::as_ptr(device)));
-    ensure!(!devices.is_empty(), UR_RESULT_ERROR_INVALID_SIZE, "a context needs at least one device");
+    ensure!(
+        !devices.is_empty(),
+        UR_RESULT_ERROR_INVALID_SIZE,
+        "a context needs at least one device"
+    );
     let platform = &devices[0].platform;
     let alike = devices.iter().all(|device| device.platform.is(platform));
     ensure!(
@@ -131,25 +158,52 @@ pub unsafe fn create<B: Backend>(a: urContextCreate) -> Result {
         UR_RESULT_ERROR_INVALID_DEVICE,
         "the devices are of different platforms; make a context for each"
     );
-    put(a.phContext, Context::publish(platform.backend.create_context(&device::backends(&devices))?, devices))
+    put(
+        a.phContext,
+        Context::publish(
+            platform
+                .backend
+                .create_context(&device::backends(&devices))?,
+            devices,
+        ),
+    )
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urContextCreateWithNativeHandle) -> Result {
     let adapter = Object::<Adapter<B>>::get(a.hAdapter)?;
     let import = import::<ur_context_handle_t>(
         a.hNativeContext,
-        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+        a.pProperties
+            .as_ref()
+            .map(|properties| properties.isNativeHandleOwned),
     )?;
     let mut devices = device::list::<B>(a.phDevices, a.numDevices)?;
     if let Some(platform) = adapter.platforms.first().filter(|_| devices.is_empty()) {
         for native in platform.backend.context_devices(import.native)? {
-            devices.push(Device::from_native(adapter, backend::Import { native, owned: false })?);
+            devices.push(Device::from_native(
+                adapter,
+                backend::Import {
+                    native,
+                    owned: false,
+                },
+            )?);
         }
     }
-    ensure!(!devices.is_empty(), UR_RESULT_ERROR_INVALID_CONTEXT, "the native context has no devices");
-    devices[0].usable()?.platform.backend.allow_native_handles()?;
+    ensure!(
+        !devices.is_empty(),
+        UR_RESULT_ERROR_INVALID_CONTEXT,
+        "the native context has no devices"
+    );
+    devices[0]
+        .usable()?
+        .platform
+        .backend
+        .allow_native_handles()?;
     Heap::get().expose();
-    let backend = devices[0].platform.backend.import_context(import, &device::backends(&devices))?;
+    let backend = devices[0]
+        .platform
+        .backend
+        .import_context(import, &device::backends(&devices))?;
     put(a.phContext, Context::publish(backend, devices))
 }
 
@@ -170,11 +224,23 @@ pub unsafe fn get_info<B: Backend>(a: urContextGetInfo) -> Result {
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urContextGetNativeHandle) -> Result {
-    put_native(a.phNativeContext, Object::<Context<B>>::get(a.hContext)?.for_interop()?.backend().native())
+    put_native(
+        a.phNativeContext,
+        Object::<Context<B>>::get(a.hContext)?
+            .for_interop()?
+            .backend()
+            .native(),
+    )
 }
 
 pub unsafe fn set_extended_deleter<B: Backend>(a: urContextSetExtendedDeleter) -> Result {
-    let deleter = a.pfnDeleter.0.map(|function| (may_throw(function), Address::of(a.pUserData)));
-    Object::<Context<B>>::get(a.hContext)?.deleters.lock().extend(deleter);
+    let deleter = a
+        .pfnDeleter
+        .0
+        .map(|function| (may_throw(function), Address::of(a.pUserData)));
+    Object::<Context<B>>::get(a.hContext)?
+        .deleters
+        .lock()
+        .extend(deleter);
     Ok(())
 }

@@ -19,8 +19,16 @@ enum Source<B: Backend> {
 
 impl<B: Backend> Event<B> {
     #[inline(always)]
-    pub fn publish(span: Span<B>, kind: ur_command_t, queue: &Object<Queue<B>>) -> ur_event_handle_t {
-        Object::publish(Self { span, kind, source: Source::Queue(queue.share()) })
+    pub fn publish(
+        span: Span<B>,
+        kind: ur_command_t,
+        queue: &Object<Queue<B>>,
+    ) -> ur_event_handle_t {
+        Object::publish(Self {
+            span,
+            kind,
+            source: Source::Queue(queue.share()),
+        })
     }
 
     #[inline(always)]
@@ -29,7 +37,11 @@ impl<B: Backend> Event<B> {
     }
 
     fn queue(&self) -> Option<&Ref<Queue<B>>> {
-        if let Source::Queue(queue) = &self.source { Some(queue) } else { None }
+        if let Source::Queue(queue) = &self.source {
+            Some(queue)
+        } else {
+            None
+        }
     }
 
     fn context(&self) -> &Object<Context<B>> {
@@ -48,23 +60,39 @@ impl<B: Backend> Event<B> {
             UR_PROFILING_INFO_COMMAND_START if self.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP => {
                 self.backend().timestamp(UR_PROFILING_INFO_COMMAND_END)
             }
-            _ => self.span.first.as_deref().unwrap_or(self.backend()).timestamp(moment),
+            _ => self
+                .span
+                .first
+                .as_deref()
+                .unwrap_or(self.backend())
+                .timestamp(moment),
         }
     }
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urEventCreateWithNativeHandle) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let owned = a.pProperties.as_ref().is_some_and(|properties| properties.isNativeHandleOwned.into());
+    let owned = a
+        .pProperties
+        .as_ref()
+        .is_some_and(|properties| properties.isNativeHandleOwned.into());
     let (backend, queue) = match a.hNativeEvent.0 {
         0 => (completed_event(context)?, None),
         native => {
-            let backend = context.backend().import_event(backend::Import { native, owned })?;
-            let queue = backend.native_queue().and_then(|native| queue_with_handle(context, native));
+            let backend = context
+                .backend()
+                .import_event(backend::Import { native, owned })?;
+            let queue = backend
+                .native_queue()
+                .and_then(|native| queue_with_handle(context, native));
             (backend, queue)
         }
     };
-    let original = context.shared_events.lock().get(&a.hNativeEvent.0).and_then(Weak::upgrade);
+    let original = context
+        .shared_events
+        .lock()
+        .get(&a.hNativeEvent.0)
+        .and_then(Weak::upgrade);
     let kind = original
         .as_ref()
         .map(|original| original.kind)
@@ -72,24 +100,49 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urEventCreateWithNativeHa
         .unwrap_or(UR_COMMAND_EVENTS_WAIT);
     let queue = queue.or_else(|| original?.queue().cloned());
     let source = queue.map_or_else(|| Source::Context(context.share()), Source::Queue);
-    put(a.phEvent, Object::publish(Event { span: Span::of(backend), kind, source }))
+    put(
+        a.phEvent,
+        Object::publish(Event {
+            span: Span::of(backend),
+            kind,
+            source,
+        }),
+    )
 }
 
 /// What stands for the native event 0, which the header allows and no driver knows.
 fn completed_event<B: Backend>(context: &Context<B>) -> Result<B::Event> {
-    let queue = context.backend().create_queue(&context.devices[0].backend, ur_queue_flags_t::NONE)?;
+    let queue = context
+        .backend()
+        .create_queue(&context.devices[0].backend, ur_queue_flags_t::NONE)?;
     let event = queue.submit(Command::Marker, Submission::new(&[], true, true))?;
     event.ok_or_else(|| Error::unsupported("importing an event"))
 }
 
-fn queue_with_handle<B: Backend>(context: &Object<Context<B>>, native: usize) -> Option<Ref<Queue<B>>> {
+fn queue_with_handle<B: Backend>(
+    context: &Object<Context<B>>,
+    native: usize,
+) -> Option<Ref<Queue<B>>> {
     let known = context.queues.lock().get(&native).and_then(Weak::upgrade);
-    known.or_else(|| Queue::import(context, backend::Import { native, owned: false }, None).ok())
+    known.or_else(|| {
+        Queue::import(
+            context,
+            backend::Import {
+                native,
+                owned: false,
+            },
+            None,
+        )
+        .ok()
+    })
 }
 
 pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
     let event = Object::<Event<B>>::get(a.hEvent)?;
-    let queue: ur_queue_handle_t = event.queue().map(|queue| queue.handle()).unwrap_or_default();
+    let queue: ur_queue_handle_t = event
+        .queue()
+        .map(|queue| queue.handle())
+        .unwrap_or_default();
     answer!(a, |reply| match a.propName {
         UR_EVENT_INFO_COMMAND_QUEUE => reply.value(queue),
         UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(event.context().handle()),
@@ -112,12 +165,20 @@ pub unsafe fn get_profiling_info<B: Backend>(a: urEventGetProfilingInfo) -> Resu
     // Unlike other queries, this one has no INVALID_SIZE.
     let room = a.propSize;
     let has_room = a.pPropValue.is_null() || room >= size_of::<u64>();
-    ensure!(has_room, UR_RESULT_ERROR_INVALID_VALUE, "a time has 8 bytes, but propSize is {room}");
+    ensure!(
+        has_room,
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "a time has 8 bytes, but propSize is {room}"
+    );
     answer!(a, |reply| reply.number(event.timestamp(a.propName)?))
 }
 
 pub unsafe fn wait<B: Backend>(a: urEventWait) -> Result {
-    ensure!(a.numEvents != 0, UR_RESULT_ERROR_INVALID_VALUE, "there are no events to wait for");
+    ensure!(
+        a.numEvents != 0,
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "there are no events to wait for"
+    );
     callback::before_waiting();
     for &event in items(a.phEventWaitList, a.numEvents) {
         // The event's callback may release it during the wait.
@@ -143,7 +204,8 @@ pub unsafe fn get_native_handle<B: Backend>(a: urEventGetNativeHandle) -> Result
 }
 
 pub unsafe fn set_callback<B: Backend>(a: urEventSetCallback) -> Result {
-    type MayThrow = unsafe extern "C-unwind" fn(ur_event_handle_t, ur_execution_info_t, *mut c_void);
+    type MayThrow =
+        unsafe extern "C-unwind" fn(ur_event_handle_t, ur_execution_info_t, *mut c_void);
     // The callback may run at once and release the event, which must outlive this call all the same.
     let event = Object::<Event<B>>::get(a.hEvent)?.share();
     let (status, data) = (a.execStatus, Address::of(a.pUserData));
@@ -152,7 +214,9 @@ pub unsafe fn set_callback<B: Backend>(a: urEventSetCallback) -> Result {
         UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
         "an event is queued from the start; choose a later status"
     );
-    let Some(function) = a.pfnNotify.0 else { return Ok(()) };
+    let Some(function) = a.pfnNotify.0 else {
+        return Ok(());
+    };
     let function = std::mem::transmute::<*const (), MayThrow>(function as _);
     let held = event.clone();
     let call = move || {
@@ -163,5 +227,8 @@ pub unsafe fn set_callback<B: Backend>(a: urEventSetCallback) -> Result {
         callback::before_waiting();
     };
     let holds_caller = event.backend().waits_for_callbacks();
-    event.backend().notify(status, Box::new(move || callback::deliver(call, holds_caller)))
+    event.backend().notify(
+        status,
+        Box::new(move || callback::deliver(call, holds_caller)),
+    )
 }

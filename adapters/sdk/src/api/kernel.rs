@@ -23,7 +23,12 @@ pub struct Kernel<B: Backend> {
 impl<B: Backend> Kernel<B> {
     fn publish(program: &Object<Program<B>>, backend: B::Kernel) -> ur_kernel_handle_t {
         let program = program.share();
-        Object::publish(Self { backend, stored: OnceLock::new(), names_any_block: false.into(), program })
+        Object::publish(Self {
+            backend,
+            stored: OnceLock::new(),
+            names_any_block: false.into(),
+            program,
+        })
     }
 
     fn stored(&self) -> MutexGuard<'_, Stored<B>> {
@@ -53,7 +58,11 @@ impl<B: Backend> Kernel<B> {
     /// For an argument that is kept for a later launch, so that the call that gives it is the one that fails.
     pub fn check(&self, index: u32, argument: &Owned<B>) -> Result {
         ensure_argument_exists(index, self.backend.argument_count().unwrap_or(usize::MAX))?;
-        if let Owned::Value(value) = argument { self.backend.check_value(index, value) } else { Ok(()) }
+        if let Owned::Value(value) = argument {
+            self.backend.check_value(index, value)
+        } else {
+            Ok(())
+        }
     }
 
     fn store(&self, index: u32, argument: Owned<B>) -> Result {
@@ -62,24 +71,35 @@ impl<B: Backend> Kernel<B> {
         Ok(())
     }
 
-    pub unsafe fn buffer_argument(&self, handle: ur_mem_handle_t, flags: ur_mem_flags_t) -> Result<Owned<B>> {
-        let memory =
-            (!handle.0.is_null()).then(|| Memory::get_in(&self.program.context, handle)).transpose()?;
+    pub unsafe fn buffer_argument(
+        &self,
+        handle: ur_mem_handle_t,
+        flags: ur_mem_flags_t,
+    ) -> Result<Owned<B>> {
+        let memory = (!handle.0.is_null())
+            .then(|| Memory::get_in(&self.program.context, handle))
+            .transpose()?;
         Ok(Owned::Buffer(memory.map(Object::share), flags))
     }
 }
 
 pub unsafe fn access(properties: *const ur_kernel_arg_mem_obj_properties_t) -> ur_mem_flags_t {
-    properties.as_ref().map_or(UR_MEM_FLAG_READ_WRITE, |properties| properties.memoryAccess)
+    properties
+        .as_ref()
+        .map_or(UR_MEM_FLAG_READ_WRITE, |properties| properties.memoryAccess)
 }
 
 pub unsafe fn create<B: Backend>(a: urKernelCreate) -> Result {
-    let (program, name) = (Object::<Program<B>>::get(a.hProgram)?, CStr::from_ptr(a.pKernelName));
+    let (program, name) = (
+        Object::<Program<B>>::get(a.hProgram)?,
+        CStr::from_ptr(a.pKernelName),
+    );
     match program.backend.create_kernel(name)? {
         Some(kernel) => put(a.phKernel, Kernel::publish(program, kernel)),
-        None => {
-            Err(crate::names::no_such_kernel(&name.to_string_lossy(), program.backend.kernel_names().ok()))
-        }
+        None => Err(crate::names::no_such_kernel(
+            &name.to_string_lossy(),
+            program.backend.kernel_names().ok(),
+        )),
     }
 }
 
@@ -87,17 +107,28 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urKernelCreateWithNativeH
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
     let import = import::<ur_kernel_handle_t>(
         a.hNativeKernel,
-        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+        a.pProperties
+            .as_ref()
+            .map(|properties| properties.isNativeHandleOwned),
     )?;
     let program = match Object::<Program<B>>::optional(a.hProgram)? {
         Some(program) => program.share(),
         None => {
             let native = context.backend().program_of_kernel(import.native)?;
-            Program::import(context, backend::Import { native, owned: false })?
+            Program::import(
+                context,
+                backend::Import {
+                    native,
+                    owned: false,
+                },
+            )?
         }
     };
     context.ensure_owns("program", &program.context)?;
-    put(a.phKernel, Kernel::publish(&program, program.backend.import_kernel(import)?))
+    put(
+        a.phKernel,
+        Kernel::publish(&program, program.backend.import_kernel(import)?),
+    )
 }
 
 pub unsafe fn set_arg_value<B: Backend>(a: urKernelSetArgValue) -> Result {
@@ -115,7 +146,10 @@ pub unsafe fn set_arg_pointer<B: Backend>(a: urKernelSetArgPointer) -> Result {
 
 pub unsafe fn set_arg_memory<B: Backend>(a: urKernelSetArgMemObj) -> Result {
     let kernel = Object::<Kernel<B>>::get(a.hKernel)?;
-    kernel.store(a.argIndex, kernel.buffer_argument(a.hArgValue, access(a.pProperties))?)
+    kernel.store(
+        a.argIndex,
+        kernel.buffer_argument(a.hArgValue, access(a.pProperties))?,
+    )
 }
 
 pub unsafe fn set_arg_sampler<B: Backend>(a: urKernelSetArgSampler) -> Result {
@@ -124,20 +158,34 @@ pub unsafe fn set_arg_sampler<B: Backend>(a: urKernelSetArgSampler) -> Result {
 }
 
 pub unsafe fn set_exec_info<B: Backend>(a: urKernelSetExecInfo) -> Result {
-    let (kernel, needed) =
-        (Object::<Kernel<B>>::get(a.hKernel)?, a.propName.payload().map_or(0, |ty| ty.size()));
-    ensure!(a.propSize >= needed, UR_RESULT_ERROR_INVALID_SIZE, "{:?} takes {needed} bytes", a.propName);
+    let (kernel, needed) = (
+        Object::<Kernel<B>>::get(a.hKernel)?,
+        a.propName.payload().map_or(0, |ty| ty.size()),
+    );
+    ensure!(
+        a.propSize >= needed,
+        UR_RESULT_ERROR_INVALID_SIZE,
+        "{:?} takes {needed} bytes",
+        a.propName
+    );
     match a.propName {
         UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS => {
             let is_indirect = *a.pPropValue.cast::<u8>() != 0;
             kernel.backend.hint(Hint::IndirectAccess(is_indirect))?;
-            let driver_waits = kernel.program.context.backend().free_waits() == FreeWaits::ForAllWork;
-            kernel.names_any_block.store(is_indirect && driver_waits, Relaxed);
+            let driver_waits =
+                kernel.program.context.backend().free_waits() == FreeWaits::ForAllWork;
+            kernel
+                .names_any_block
+                .store(is_indirect && driver_waits, Relaxed);
         }
         UR_KERNEL_EXEC_INFO_USM_PTRS => {
             let pointers = items(a.pPropValue.cast(), a.propSize / needed);
             kernel.backend.hint(Hint::Pointers(pointers))?;
-            kernel.stored().declared = pointers.iter().copied().filter(|&at| at >= LOWEST_ADDRESS).collect();
+            kernel.stored().declared = pointers
+                .iter()
+                .copied()
+                .filter(|&at| at >= LOWEST_ADDRESS)
+                .collect();
         }
         _ => kernel.backend.hint(Hint::Cache(*a.pPropValue.cast()))?,
     }
@@ -149,13 +197,20 @@ pub unsafe fn get_info<B: Backend>(a: urKernelGetInfo) -> Result {
     answer!(a, |reply| match a.propName {
         UR_KERNEL_INFO_FUNCTION_NAME => reply.list(kernel.backend.name().to_bytes_with_nul()),
         UR_KERNEL_INFO_REFERENCE_COUNT => reply.number(kernel.references()),
-        UR_KERNEL_INFO_CONTEXT => reply.value::<ur_context_handle_t>(kernel.program.context.handle()),
+        UR_KERNEL_INFO_CONTEXT =>
+            reply.value::<ur_context_handle_t>(kernel.program.context.handle()),
         UR_KERNEL_INFO_PROGRAM => reply.value::<ur_program_handle_t>(kernel.program.handle()),
-        UR_KERNEL_INFO_NUM_ARGS =>
-            kernel.backend.argument_count().map_or(Ok(()), |count| reply.number(count)),
+        UR_KERNEL_INFO_NUM_ARGS => kernel
+            .backend
+            .argument_count()
+            .map_or(Ok(()), |count| reply.number(count)),
         query => {
             kernel.backend.info(query, reply)?;
-            if query == UR_KERNEL_INFO_ATTRIBUTES && !reply.is_answered() { reply.text("") } else { Ok(()) }
+            if query == UR_KERNEL_INFO_ATTRIBUTES && !reply.is_answered() {
+                reply.text("")
+            } else {
+                Ok(())
+            }
         }
     })
 }
@@ -165,7 +220,10 @@ unsafe fn on_device<'a, B: Backend>(
     device: ur_device_handle_t,
 ) -> Result<(&'a B::Kernel, &'a B::Device)> {
     let kernel = Object::<Kernel<B>>::get(kernel)?;
-    Ok((&kernel.backend, &kernel.program.context.device(device)?.backend))
+    Ok((
+        &kernel.backend,
+        &kernel.program.context.device(device)?.backend,
+    ))
 }
 
 pub unsafe fn get_group_info<B: Backend>(a: urKernelGetGroupInfo) -> Result {
@@ -187,13 +245,19 @@ pub unsafe fn get_native_handle<B: Backend>(a: urKernelGetNativeHandle) -> Resul
 pub unsafe fn suggest_local_size<B: Backend>(a: urKernelGetSuggestedLocalWorkSize) -> Result {
     let queue = Object::<Queue<B>>::get(a.hQueue)?;
     let kernel = Kernel::get_in(&queue.context, a.hKernel)?;
-    let range = launch::range(a.numWorkDim, a.pGlobalWorkOffset, a.pGlobalWorkSize, std::ptr::null())?;
+    let range = launch::range(
+        a.numWorkDim,
+        a.pGlobalWorkOffset,
+        a.pGlobalWorkSize,
+        std::ptr::null(),
+    )?;
     let local = if range.global.contains(&0) {
         [1; 3]
     } else {
         kernel.backend.suggest_local_size(queue.backend(), &range)?
     };
-    a.pSuggestedLocalWorkSize.copy_from_nonoverlapping(local.as_ptr(), a.numWorkDim as usize);
+    a.pSuggestedLocalWorkSize
+        .copy_from_nonoverlapping(local.as_ptr(), a.numWorkDim as usize);
     Ok(())
 }
 
@@ -210,8 +274,19 @@ pub unsafe fn suggest_local_size_with_args<B: Backend>(
     })
 }
 
-pub unsafe fn suggest_cooperative_groups<B: Backend>(a: urKernelSuggestMaxCooperativeGroupCount) -> Result {
+pub unsafe fn suggest_cooperative_groups<B: Backend>(
+    a: urKernelSuggestMaxCooperativeGroupCount,
+) -> Result {
     let (kernel, device) = on_device::<B>(a.hKernel, a.hDevice)?;
-    let local = launch::range(a.workDim, std::ptr::null(), a.pLocalWorkSize, a.pLocalWorkSize)?.global;
-    put(a.pGroupCountRet, kernel.max_cooperative_groups(device, local, a.dynamicSharedMemorySize)?)
+    let local = launch::range(
+        a.workDim,
+        std::ptr::null(),
+        a.pLocalWorkSize,
+        a.pLocalWorkSize,
+    )?
+    .global;
+    put(
+        a.pGroupCountRet,
+        kernel.max_cooperative_groups(device, local, a.dynamicSharedMemorySize)?,
+    )
 }

@@ -35,12 +35,21 @@ pub unsafe fn range(
         UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
         "a local size is 0; pass null to have one chosen"
     );
-    Ok(Range { dimensions, offset: padded(offset, 0), global: padded(global, 1), local })
+    Ok(Range {
+        dimensions,
+        offset: padded(offset, 0),
+        global: padded(global, 1),
+        local,
+    })
 }
 
 #[inline(always)]
 pub unsafe fn value<'a>(index: u32, start: *const c_void, bytes: usize) -> Result<&'a [u8]> {
-    ensure!(!start.is_null(), UR_RESULT_ERROR_INVALID_NULL_POINTER, "the value of argument {index} is null");
+    ensure!(
+        !start.is_null(),
+        UR_RESULT_ERROR_INVALID_NULL_POINTER,
+        "the value of argument {index} is null"
+    );
     let is_possible = (1..=1 << 20).contains(&bytes);
     ensure!(
         is_possible,
@@ -56,9 +65,11 @@ unsafe fn borrowed<'a, B: Backend>(
     given: &ur_exp_kernel_arg_properties_t,
 ) -> Result<Argument<'a, B>> {
     match given.r#type {
-        UR_EXP_KERNEL_ARG_TYPE_VALUE => {
-            Ok(Argument::Value(value(given.index, given.value.value, given.size)?))
-        }
+        UR_EXP_KERNEL_ARG_TYPE_VALUE => Ok(Argument::Value(value(
+            given.index,
+            given.value.value,
+            given.size,
+        )?)),
         UR_EXP_KERNEL_ARG_TYPE_POINTER => Ok(Argument::Pointer(Address::of(given.value.pointer))),
         _ => borrowed_other(kernel, given),
     }
@@ -93,8 +104,12 @@ pub unsafe fn owned<B: Backend>(
         Argument::Value(bytes) => Owned::Value(bytes.into()),
         Argument::Pointer(address) => Owned::Pointer(address),
         Argument::Local(bytes) => Owned::Local(bytes),
-        Argument::Sampler(_) => Owned::Sampler(Object::<Sampler<B>>::get(given.value.sampler)?.share()),
-        Argument::Buffer(_, flags) => kernel.buffer_argument(given.value.memObjTuple.hMem, flags)?,
+        Argument::Sampler(_) => {
+            Owned::Sampler(Object::<Sampler<B>>::get(given.value.sampler)?.share())
+        }
+        Argument::Buffer(_, flags) => {
+            kernel.buffer_argument(given.value.memObjTuple.hMem, flags)?
+        }
     })
 }
 
@@ -116,12 +131,22 @@ unsafe fn options<B: Backend>(
         scratch_bytes: find_extension::<ur_kernel_launch_workgroup_property_t>(first.pNext)
             .map_or(0, |found| found.workgroup_mem_size),
     };
-    let has =
-        ur_kernel_launch_properties_flags_t(device.number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES) as u32);
+    let has = ur_kernel_launch_properties_flags_t(
+        device.number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES) as u32,
+    );
     for (is_used, needed) in [
-        (options.cooperative, UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE),
-        (options.cluster.is_some(), UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION),
-        (options.scratch_bytes != 0, UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY),
+        (
+            options.cooperative,
+            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE,
+        ),
+        (
+            options.cluster.is_some(),
+            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION,
+        ),
+        (
+            options.scratch_bytes != 0,
+            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY,
+        ),
     ] {
         ensure!(
             !is_used || has.contains(needed),
@@ -137,16 +162,31 @@ unsafe fn options<B: Backend>(
 pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Result {
     let on = enqueue!(a);
     let kernel = Kernel::get_in(&on.queue.context, a.hKernel)?;
-    let range = range(a.workDim, a.pGlobalWorkOffset, a.pGlobalWorkSize, a.pLocalWorkSize)?;
+    let range = range(
+        a.workDim,
+        a.pGlobalWorkOffset,
+        a.pGlobalWorkSize,
+        a.pLocalWorkSize,
+    )?;
     if range.global.contains(&0) {
         return on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Marker);
     }
     let options = a
         .launchPropList
         .as_ref()
-        .map_or(Ok(LaunchOptions::default()), |first| options(&on.queue.device, first, range.dimensions))?;
-    let (given, mut room) = (items(a.pArgs, a.numArgs), [const { MaybeUninit::uninit() }; ON_STACK]);
-    let mut launch = Launch { kernel: &kernel.backend, range, arguments: &[], options };
+        .map_or(Ok(LaunchOptions::default()), |first| {
+            options(&on.queue.device, first, range.dimensions)
+        })?;
+    let (given, mut room) = (
+        items(a.pArgs, a.numArgs),
+        [const { MaybeUninit::uninit() }; ON_STACK],
+    );
+    let mut launch = Launch {
+        kernel: &kernel.backend,
+        range,
+        arguments: &[],
+        options,
+    };
     if kernel.stored.get().is_some() || given.len() > ON_STACK {
         return with_merged_args(&on, kernel, given, &launch);
     }
@@ -174,14 +214,26 @@ unsafe fn with_merged_args<B: Backend>(
     let stored;
     let mut arguments = Arguments::new();
     if let Some(all) = kernel.stored.get() {
-        stored = all.lock().snapshot(|index| given.iter().any(|argument| argument.index == index))?;
-        arguments.extend(stored.iter().map(|(index, argument)| (*index, argument.borrow())));
+        stored = all
+            .lock()
+            .snapshot(|index| given.iter().any(|argument| argument.index == index))?;
+        arguments.extend(
+            stored
+                .iter()
+                .map(|(index, argument)| (*index, argument.borrow())),
+        );
     }
     for argument in given {
         arguments.push((argument.index, borrowed(kernel, argument)?));
     }
     normalize(&mut arguments);
-    on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&Launch { arguments: &arguments, ..*launch }))?;
+    on.run(
+        UR_COMMAND_KERNEL_LAUNCH,
+        Command::Launch(&Launch {
+            arguments: &arguments,
+            ..*launch
+        }),
+    )?;
     kernel.for_each_declared(|address| on.queue.stream.ledger.note(address));
     Ok(())
 }

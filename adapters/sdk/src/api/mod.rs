@@ -47,7 +47,11 @@ use prelude::*;
 /// A list that may be null if it is empty.
 #[inline(always)]
 unsafe fn items<'a, T>(first: *const T, count: impl TryInto<usize>) -> &'a [T] {
-    if first.is_null() { &[] } else { std::slice::from_raw_parts(first, count.try_into().unwrap_or(0)) }
+    if first.is_null() {
+        &[]
+    } else {
+        std::slice::from_raw_parts(first, count.try_into().unwrap_or(0))
+    }
 }
 
 /// Writes an output, unless the caller did not ask for it.
@@ -65,12 +69,24 @@ unsafe fn put_native(to: *mut ur_native_handle_t, native: Result<usize>) -> Resu
 
 /// The header leaves native handles unchecked, so 0 is just one that names no object of the kind `H`.
 fn import<H: Handle>(native: ur_native_handle_t, owned: Option<ur_bool_t>) -> Result<Import> {
-    ensure!(native.0 != 0, H::INVALID, "the native handle is 0, which names no object of the driver's");
-    Ok(Import { native: native.0, owned: owned.is_some_and(bool::from) })
+    ensure!(
+        native.0 != 0,
+        H::INVALID,
+        "the native handle is 0, which names no object of the driver's"
+    );
+    Ok(Import {
+        native: native.0,
+        owned: owned.is_some_and(bool::from),
+    })
 }
 
 /// The protocol of the `ur*Get` functions: as many handles as fit, and how many there are.
-unsafe fn hand_out<H>(all: impl Iterator<Item = H>, room: u32, list: *mut H, count: *mut u32) -> Result {
+unsafe fn hand_out<H>(
+    all: impl Iterator<Item = H>,
+    room: u32,
+    list: *mut H,
+    count: *mut u32,
+) -> Result {
     ensure!(
         room != 0 || list.is_null(),
         UR_RESULT_ERROR_INVALID_SIZE,
@@ -107,7 +123,10 @@ impl Answer {
             match bytes.try_into() {
                 // The commonest size needs no call to `memcpy`.
                 Ok(word) => self.value.cast::<[u8; 4]>().write(word),
-                Err(_) => self.value.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), needed),
+                Err(_) => self
+                    .value
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping(bytes.as_ptr(), needed),
             }
         }
         put(self.size, bytes.len())
@@ -117,7 +136,11 @@ impl Answer {
 /// Answers the query in the arguments `$call` through a closure that takes a [`Reply`].
 macro_rules! answer {
     ($call:ident) => {
-        Answer { room: $call.propSize, value: $call.pPropValue, size: $call.pPropSizeRet }
+        Answer {
+            room: $call.propSize,
+            value: $call.pPropValue,
+            size: $call.pPropSizeRet,
+        }
     };
     ($call:ident, $ask:expr) => {
         Reply::collect(

@@ -14,30 +14,57 @@ pub struct Platform<B: Backend> {
 
 impl<B: Backend> Platform<B> {
     pub fn new(backend: B::Platform) -> Ref<Self> {
-        let generation = if backend.survives_fork() { Generation::EVERY } else { Generation::current() };
+        let generation = if backend.survives_fork() {
+            Generation::EVERY
+        } else {
+            Generation::current()
+        };
         Object::of_generation(
             generation,
-            Self { devices: OnceLock::new(), sub_devices: Mutex::default(), backend },
+            Self {
+                devices: OnceLock::new(),
+                sub_devices: Mutex::default(),
+                backend,
+            },
         )
     }
 }
 
 impl<B: Backend> Object<Platform<B>> {
     pub fn devices(&self) -> Result<&[Ref<Device<B>>]> {
-        let list =
-            || Ok(self.backend.devices()?.into_iter().map(|device| Device::root(self, device)).collect());
-        self.devices.get_or_init(list).as_deref().map_err(Error::clone)
+        let list = || {
+            Ok(self
+                .backend
+                .devices()?
+                .into_iter()
+                .map(|device| Device::root(self, device))
+                .collect())
+        };
+        self.devices
+            .get_or_init(list)
+            .as_deref()
+            .map_err(Error::clone)
     }
 
     /// The device or sub-device with this native handle.
     pub fn find_device(&self, import: backend::Import) -> Result<Option<Ref<Device<B>>>> {
-        let sub_devices: Vec<_> = self.sub_devices.lock().iter().filter_map(Weak::upgrade).collect();
+        let sub_devices: Vec<_> = self
+            .sub_devices
+            .lock()
+            .iter()
+            .filter_map(Weak::upgrade)
+            .collect();
         let mut known = self.devices()?.iter().chain(&sub_devices);
         if let Some(device) = known.find(|device| device.has_native(import.native)) {
             return Ok(Some(device.clone()));
         }
-        let Some((device, parent)) = self.backend.import_device(import)? else { return Ok(None) };
-        let parent = self.find_device(backend::Import { native: parent, owned: false })?;
+        let Some((device, parent)) = self.backend.import_device(import)? else {
+            return Ok(None);
+        };
+        let parent = self.find_device(backend::Import {
+            native: parent,
+            owned: false,
+        })?;
         Ok(parent.map(|parent| Device::child(&parent, device)))
     }
 }
@@ -45,7 +72,11 @@ impl<B: Backend> Object<Platform<B>> {
 pub unsafe fn get<B: Backend>(a: urPlatformGet) -> Result {
     let adapter = Object::<Adapter<B>>::get_after_fork(a.hAdapter)?;
     let asks = !a.phPlatforms.is_null() || !a.pNumPlatforms.is_null();
-    ensure!(asks, UR_RESULT_ERROR_INVALID_VALUE, "phPlatforms and pNumPlatforms are both null; pass one");
+    ensure!(
+        asks,
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "phPlatforms and pNumPlatforms are both null; pass one"
+    );
     hand_out(
         adapter.platforms.iter().map(|platform| platform.handle()),
         a.NumEntries,
@@ -77,7 +108,10 @@ pub unsafe fn get_api_version<B: Backend>(a: urPlatformGetApiVersion) -> Result 
 }
 
 pub unsafe fn get_native_handle<B: Backend>(a: urPlatformGetNativeHandle) -> Result {
-    put_native(a.phNativePlatform, Object::<Platform<B>>::get(a.hPlatform)?.backend.native())
+    put_native(
+        a.phNativePlatform,
+        Object::<Platform<B>>::get(a.hPlatform)?.backend.native(),
+    )
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urPlatformCreateWithNativeHandle) -> Result {
@@ -97,7 +131,10 @@ pub unsafe fn get_backend_option<B: Backend>(a: urPlatformGetBackendOption) -> R
     let given = CStr::from_ptr(a.pFrontendOption);
     let option = match given.to_bytes() {
         [b'-', b'O', level @ b'0'..=b'3'] => platform.backend.optimization_option(level - b'0'),
-        b"" | b"-ftarget-compile-fast" | b"-foffload-fp32-prec-div" | b"-foffload-fp32-prec-sqrt" => c"",
+        b""
+        | b"-ftarget-compile-fast"
+        | b"-foffload-fp32-prec-div"
+        | b"-foffload-fp32-prec-sqrt" => c"",
         _ => {
             return Err(error!(
                 UR_RESULT_ERROR_INVALID_VALUE,

@@ -32,10 +32,22 @@ impl<B: Backend> Queue<B> {
         flags: ur_queue_flags_t,
     ) -> Ref<Self> {
         let native = backend.native();
-        let stream = Stream::new(backend, !flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE));
-        let queue = Object::new(Self { stream, flags, device, context: context.share() });
+        let stream = Stream::new(
+            backend,
+            !flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        );
+        let queue = Object::new(Self {
+            stream,
+            flags,
+            device,
+            context: context.share(),
+        });
         if let Ok(native) = native {
-            context.queues.lock().entry(native).or_insert_with(|| Arc::downgrade(&queue));
+            context
+                .queues
+                .lock()
+                .entry(native)
+                .or_insert_with(|| Arc::downgrade(&queue));
         }
         queue
     }
@@ -60,7 +72,11 @@ impl<B: Backend> Queue<B> {
     }
 
     #[inline(never)]
-    pub fn submit(&self, command: Command<B>, submission: Submission<B>) -> Result<Option<B::Event>> {
+    pub fn submit(
+        &self,
+        command: Command<B>,
+        submission: Submission<B>,
+    ) -> Result<Option<B::Event>> {
         self.stream.submit(command, submission)
     }
 
@@ -72,20 +88,45 @@ impl<B: Backend> Queue<B> {
         whole: Submission<B>,
     ) -> Result<Option<Span<B>>> {
         let mut command = commands.next().unwrap_or(Command::Marker);
-        let Some(second) = commands.next() else { return Ok(self.submit(command, whole)?.map(Span::of)) };
-        let needs_events = self.flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let Some(second) = commands.next() else {
+            return Ok(self.submit(command, whole)?.map(Span::of));
+        };
+        let needs_events = self
+            .flags
+            .contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let times_start = whole.wants_event && self.is_timed();
-        let first = self.submit(command, Submission::new(whole.after, needs_events || times_start, false))?;
+        let first = self.submit(
+            command,
+            Submission::new(whole.after, needs_events || times_start, false),
+        )?;
         let mut previous = None;
         command = second;
         for next in commands {
-            let after = previous.as_ref().or(first.as_ref()).filter(|_| needs_events);
-            previous = self.submit(command, Submission::new(after.as_slice(), needs_events, false))?;
+            let after = previous
+                .as_ref()
+                .or(first.as_ref())
+                .filter(|_| needs_events);
+            previous = self.submit(
+                command,
+                Submission::new(after.as_slice(), needs_events, false),
+            )?;
             command = next;
         }
-        let after = previous.as_ref().or(first.as_ref()).filter(|_| needs_events);
-        let last = self.submit(command, Submission { after: after.as_slice(), ..whole })?;
-        Ok(last.map(|last| Span { first: first.filter(|_| times_start).map(Box::new), last }))
+        let after = previous
+            .as_ref()
+            .or(first.as_ref())
+            .filter(|_| needs_events);
+        let last = self.submit(
+            command,
+            Submission {
+                after: after.as_slice(),
+                ..whole
+            },
+        )?;
+        Ok(last.map(|last| Span {
+            first: first.filter(|_| times_start).map(Box::new),
+            last,
+        }))
     }
 }
 
@@ -93,7 +134,10 @@ impl<B: Backend> Drop for Queue<B> {
     fn drop(&mut self) {
         if let Ok(native) = self.backend().native() {
             let mut queues = self.context.queues.lock();
-            if queues.get(&native).is_some_and(|queue| queue.strong_count() == 0) {
+            if queues
+                .get(&native)
+                .is_some_and(|queue| queue.strong_count() == 0)
+            {
                 queues.remove(&native);
             }
         }
@@ -104,10 +148,17 @@ impl<B: Backend> Drop for Queue<B> {
 pub unsafe fn create<B: Backend>(a: urQueueCreate) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?;
     let device = context.device(a.hDevice)?;
-    let flags = a.pProperties.as_ref().map(|properties| properties.flags).unwrap_or_default();
+    let flags = a
+        .pProperties
+        .as_ref()
+        .map(|properties| properties.flags)
+        .unwrap_or_default();
     for (one, other) in [
         (UR_QUEUE_FLAG_PRIORITY_LOW, UR_QUEUE_FLAG_PRIORITY_HIGH),
-        (UR_QUEUE_FLAG_SUBMISSION_BATCHED, UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE),
+        (
+            UR_QUEUE_FLAG_SUBMISSION_BATCHED,
+            UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE,
+        ),
     ] {
         ensure!(
             !flags.contains(one | other),
@@ -115,8 +166,12 @@ pub unsafe fn create<B: Backend>(a: urQueueCreate) -> Result {
             "choose {one:?} or {other:?}"
         );
     }
-    let queue =
-        Queue::new(context, device.share(), context.backend().create_queue(&device.backend, flags)?, flags);
+    let queue = Queue::new(
+        context,
+        device.share(),
+        context.backend().create_queue(&device.backend, flags)?,
+        flags,
+    );
     queue.retain();
     put(a.phQueue, queue.handle())
 }
@@ -125,8 +180,14 @@ pub unsafe fn create_with_native_handle<B: Backend>(a: urQueueCreateWithNativeHa
     let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
     let device = Object::<Device<B>>::optional(a.hDevice)?;
     // A native queue may be 0: that is CUDA's default stream.
-    let owned = a.pProperties.as_ref().is_some_and(|properties| properties.isNativeHandleOwned.into());
-    let import = backend::Import { native: a.hNativeQueue.0, owned };
+    let owned = a
+        .pProperties
+        .as_ref()
+        .is_some_and(|properties| properties.isNativeHandleOwned.into());
+    let import = backend::Import {
+        native: a.hNativeQueue.0,
+        owned,
+    };
     let queue = Queue::import(context, import, device.map(|device| &device.backend))?;
     queue.retain();
     put(a.phQueue, queue.handle())

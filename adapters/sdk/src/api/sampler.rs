@@ -10,17 +10,30 @@ pub unsafe fn create<B: Backend>(a: urSamplerCreate) -> Result {
     let context = Object::<Context<B>>::get(a.hContext)?.share();
     put(
         a.phSampler,
-        Object::publish(Sampler { backend: context.backend().create_sampler(&*a.pDesc)?, context }),
+        Object::publish(Sampler {
+            backend: context.backend().create_sampler(&*a.pDesc)?,
+            context,
+        }),
     )
 }
 
 pub unsafe fn create_with_native_handle<B: Backend>(a: urSamplerCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?.share();
+    let context = Object::<Context<B>>::get(a.hContext)?
+        .for_interop()?
+        .share();
     let import = import::<ur_sampler_handle_t>(
         a.hNativeSampler,
-        a.pProperties.as_ref().map(|properties| properties.isNativeHandleOwned),
+        a.pProperties
+            .as_ref()
+            .map(|properties| properties.isNativeHandleOwned),
     )?;
-    put(a.phSampler, Object::publish(Sampler { backend: context.backend().import_sampler(import)?, context }))
+    put(
+        a.phSampler,
+        Object::publish(Sampler {
+            backend: context.backend().import_sampler(import)?,
+            context,
+        }),
+    )
 }
 
 pub unsafe fn get_info<B: Backend>(a: urSamplerGetInfo) -> Result {

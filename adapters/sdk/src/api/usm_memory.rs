@@ -24,19 +24,34 @@ struct Allocation<B: Backend> {
 impl<B: Backend> Origin<'_, B> {
     #[inline]
     pub fn home(&self) -> Home {
-        let device = self.device.map_or(0, |device| std::ptr::from_ref(device).expose_provenance());
-        Home { context: self.context.id(), kind: self.kind, device }
+        let device = self
+            .device
+            .map_or(0, |device| std::ptr::from_ref(device).expose_provenance());
+        Home {
+            context: self.context.id(),
+            kind: self.kind,
+            device,
+        }
     }
 
     pub fn allocate(&self, bytes: usize) -> Result<Box<dyn DriverMemory>> {
-        let request =
-            UsmRequest { kind: self.kind, device: self.device.map(|device| &device.backend), bytes };
+        let request = UsmRequest {
+            kind: self.kind,
+            device: self.device.map(|device| &device.backend),
+            bytes,
+        };
         Ok(self.adopt(self.context.backend().allocate(&request)?, bytes))
     }
 
     pub fn adopt(&self, start: Address, bytes: usize) -> Box<dyn DriverMemory> {
         let (context, device) = (self.context.share_backend(), self.device.map(Object::share));
-        Box::new(Allocation { start, bytes, kind: self.kind, context, device })
+        Box::new(Allocation {
+            start,
+            bytes,
+            kind: self.kind,
+            context,
+            device,
+        })
     }
 }
 
@@ -56,7 +71,14 @@ impl<B: Backend> DriverMemory for Allocation<B> {
     fn free(self: Box<Self>) {
         if !crate::process::is_exiting() {
             let device = self.device.as_ref().map(|device| &device.backend);
-            self.context.free(self.start, &UsmRequest { kind: self.kind, device, bytes: self.bytes });
+            self.context.free(
+                self.start,
+                &UsmRequest {
+                    kind: self.kind,
+                    device,
+                    bytes: self.bytes,
+                },
+            );
         }
     }
 }

@@ -22,7 +22,9 @@ macro_rules! export_adapter {
         const _: () = {
             type Exported = $backend;
 
-            $crate::ur_api::export_plugin!($crate::export::plugin::<Exported>(env!("CARGO_PKG_VERSION")));
+            $crate::ur_api::export_plugin!($crate::export::plugin::<Exported>(env!(
+                "CARGO_PKG_VERSION"
+            )));
 
             use $crate::export_upstream_tables;
             $crate::ur_api::for_each_table_2026_2!(export_upstream_tables);
@@ -63,7 +65,8 @@ extern "C" fn init<B: Backend>(services: &'static Services) -> RResult<(), RStri
         settle_in::<B>(services);
         Adapter::<B>::instance().map(drop)
     };
-    let outcome = std::panic::catch_unwind(start).unwrap_or_else(|panic| Err(Error::from_panic(panic)));
+    let outcome =
+        std::panic::catch_unwind(start).unwrap_or_else(|panic| Err(Error::from_panic(panic)));
     outcome.map_err(|error| error.to_string().into()).into()
 }
 
@@ -77,7 +80,9 @@ fn settle_in<B: Backend>(services: &'static Services) {
     SERVICES.get_or_init(|| {
         process::stay_mapped();
         ur_trace::log::install(|level, message| {
-            SERVICES.get().inspect(|services| (services.log)(level.0, B::NAME.into(), message.into()));
+            SERVICES
+                .get()
+                .inspect(|services| (services.log)(level.0, B::NAME.into(), message.into()));
             adapter::log_to_program(level, message);
         });
         services

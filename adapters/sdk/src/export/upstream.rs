@@ -38,10 +38,18 @@ pub fn table_address() -> usize {
 
 /// # Safety
 /// `table` is null or has room for the slots that oneAPI 2026.2 gives the table `name`.
-pub unsafe fn fill<B: Backend>(name: &str, version: ur_api_version_t, table: *mut Entry) -> ur_result_t {
+pub unsafe fn fill<B: Backend>(
+    name: &str,
+    version: ur_api_version_t,
+    table: *mut Entry,
+) -> ur_result_t {
     static SERVED: OnceLock<Result> = OnceLock::new();
     error::boundary(|| {
-        ensure!(!table.is_null(), UR_RESULT_ERROR_INVALID_NULL_POINTER, "the table is null");
+        ensure!(
+            !table.is_null(),
+            UR_RESULT_ERROR_INVALID_NULL_POINTER,
+            "the table is null"
+        );
         SERVED
             .get_or_init(|| prepare::<B>(version).inspect_err(|error| tracing::warn!("{error}")))
             .clone()?;
@@ -64,8 +72,12 @@ fn prepare<B: Backend>(version: ur_api_version_t) -> Result {
         UR_RESULT_ERROR_UNSUPPORTED_VERSION,
         "this adapter works under Intel's loader of oneAPI 2026.2 only; start the program with `urrun --`"
     );
-    ENTRIES.get_or_init(|| std::array::from_fn(|id| entries::lookup::<B>(ur_function_t(id as u32))));
-    TABLE.iter().zip(slots()).for_each(|(slot, entry)| slot.store(entry.0 as usize, Relaxed));
+    ENTRIES
+        .get_or_init(|| std::array::from_fn(|id| entries::lookup::<B>(ur_function_t(id as u32))));
+    TABLE
+        .iter()
+        .zip(slots())
+        .for_each(|(slot, entry)| slot.store(entry.0 as usize, Relaxed));
     Ok(())
 }
 
@@ -75,17 +87,29 @@ impl<C: Call> Handler<C> for Checked {
     #[inline]
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: the caller's promise.
-        unsafe { if ur_trace::is_off() { Self::call(call) } else { ur_trace::observe::<Self, C>(call) } }
+        unsafe {
+            if ur_trace::is_off() {
+                Self::call(call)
+            } else {
+                ur_trace::observe::<Self, C>(call)
+            }
+        }
     }
 }
 
 impl Untraced for Checked {
     unsafe fn call<C: Call>(call: C) -> ur_result_t {
-        let entry = ENTRIES.get().and_then(|entries| entries[C::FUNCTION.id.0 as usize]);
+        let entry = ENTRIES
+            .get()
+            .and_then(|entries| entries[C::FUNCTION.id.0 as usize]);
         // SAFETY: the caller's promise, and the entry is the one for this call.
         unsafe {
             let owners = &mut OwnedBy(table_address());
-            match (call.verify(owners).or_else(|_| call.verify_in_order(owners)), entry) {
+            match (
+                call.verify(owners)
+                    .or_else(|_| call.verify_in_order(owners)),
+                entry,
+            ) {
                 (Err(violation), _) => {
                     check::clear_linked_program(&call);
                     Error::from(violation).report()

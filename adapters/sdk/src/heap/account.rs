@@ -23,7 +23,9 @@ pub struct Account {
 
 impl Account {
     pub fn is_over_threshold(&self) -> bool {
-        self.threshold.as_ref().is_some_and(|threshold| self.reserved.now() > threshold.load(Relaxed))
+        self.threshold
+            .as_ref()
+            .is_some_and(|threshold| self.reserved.now() > threshold.load(Relaxed))
     }
 }
 

@@ -61,12 +61,20 @@ pub struct Class {
 impl Class {
     /// An account belongs to one context, so the class need not name that.
     pub fn new(account: &Arc<Account>, home: Home, capacity: usize) -> Self {
-        Self { account: Arc::as_ptr(account).addr(), device: home.device, kind: home.kind.0, capacity }
+        Self {
+            account: Arc::as_ptr(account).addr(),
+            device: home.device,
+            kind: home.kind.0,
+            capacity,
+        }
     }
 
     /// The classes whose blocks can stand in for one of this class, and waste at most an eighth.
     fn and_similar(self) -> std::ops::RangeInclusive<Self> {
-        self..=Self { capacity: self.capacity + self.capacity / 8, ..self }
+        self..=Self {
+            capacity: self.capacity + self.capacity / 8,
+            ..self
+        }
     }
 }
 
@@ -77,7 +85,11 @@ impl Block {
 
     /// The part of the block that counts against the heap's bound.
     fn bounded_bytes(&self) -> usize {
-        if self.account.threshold.is_some() { 0 } else { self.capacity }
+        if self.account.threshold.is_some() {
+            0
+        } else {
+            self.capacity
+        }
     }
 }
 
@@ -136,7 +148,9 @@ impl Blocks {
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (Address, &mut Block)> {
-        self.all.iter_mut().map(|(&address, block)| (address, block))
+        self.all
+            .iter_mut()
+            .map(|(&address, block)| (address, block))
     }
 
     /// Makes a cached block live.
@@ -168,13 +182,20 @@ impl Blocks {
     /// Makes a block live that was freed in this queue's order, for use in that order.
     pub fn take_parked(&mut self, wanted: Class, bytes: usize, queue: QueueId) -> Option<Address> {
         let suitable = |(index, parked): (usize, &Parked)| {
-            let Item::Block { address, freed_on } = parked.item else { return None };
+            let Item::Block { address, freed_on } = parked.item else {
+                return None;
+            };
             let block = self.all.get(&address)?;
             let suits = block.is_reusable && wanted.and_similar().contains(&block.class());
             (suits && freed_on == Some(queue)).then_some((index, address))
         };
-        let (index, address) =
-            self.parked.iter().enumerate().rev().take(RECENTLY_PARKED).find_map(suitable)?;
+        let (index, address) = self
+            .parked
+            .iter()
+            .enumerate()
+            .rev()
+            .take(RECENTLY_PARKED)
+            .find_map(suitable)?;
         self.parked.remove(index);
         let block = self.all.get_mut(&address)?;
         block.bytes = bytes;
@@ -203,7 +224,10 @@ impl Blocks {
 
     /// What all parked blocks wait for.
     pub fn parked_fences(&self) -> Fences {
-        self.parked.iter().flat_map(|parked| parked.fences.iter().cloned()).collect()
+        self.parked
+            .iter()
+            .flat_map(|parked| parked.fences.iter().cloned())
+            .collect()
     }
 
     pub fn has_parked(&self) -> bool {
@@ -213,7 +237,9 @@ impl Blocks {
     /// For a freed block that no work can touch any more.
     #[inline]
     pub fn cache(&mut self, address: Address) {
-        let Some(block) = self.all.get_mut(&address) else { return };
+        let Some(block) = self.all.get_mut(&address) else {
+            return;
+        };
         if block.is_reusable {
             block.age = self.cached_so_far;
             self.cached_so_far += 1;
@@ -227,7 +253,10 @@ impl Blocks {
 
     /// Offers each cached block to `is_unwanted`, the oldest first, and takes out those that it picks.
     pub fn evict(&mut self, mut is_unwanted: impl FnMut(&Block, &Self) -> bool) -> Vec<Block> {
-        let mut addresses: Vec<_> = std::mem::take(&mut self.cached).into_values().flatten().collect();
+        let mut addresses: Vec<_> = std::mem::take(&mut self.cached)
+            .into_values()
+            .flatten()
+            .collect();
         addresses.sort_unstable_by_key(|address| self.all[address].age);
         let mut evicted = Vec::new();
         for address in addresses {
@@ -255,7 +284,10 @@ impl Blocks {
     pub fn take_surplus(&mut self) -> Vec<Block> {
         self.surplus_bytes = 0;
         let addresses = std::mem::take(&mut self.surplus);
-        addresses.into_iter().filter_map(|address| self.remove(address)).collect()
+        addresses
+            .into_iter()
+            .filter_map(|address| self.remove(address))
+            .collect()
     }
 
     /// The blocks that the program has freed and the driver has not got back.
@@ -264,6 +296,11 @@ impl Blocks {
             Item::Block { address, .. } => Some(address),
             Item::Source(_) => None,
         });
-        self.cached.values().flatten().chain(&self.surplus).chain(parked).map(|address| &self.all[address])
+        self.cached
+            .values()
+            .flatten()
+            .chain(&self.surplus)
+            .chain(parked)
+            .map(|address| &self.all[address])
     }
 }

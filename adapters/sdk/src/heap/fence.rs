@@ -24,7 +24,10 @@ pub struct EventFence<E> {
 
 impl<E: Event> EventFence<E> {
     pub fn of(event: E) -> Arc<dyn Fence> {
-        Arc::new(Self { event, is_passed: AtomicBool::new(false) })
+        Arc::new(Self {
+            event,
+            is_passed: AtomicBool::new(false),
+        })
     }
 }
 

@@ -70,7 +70,12 @@ fn slot(address: Address) -> usize {
 impl Ledger {
     pub fn new(queue: Weak<dyn Marker>, busy: &Arc<BusyLedgers>) -> Arc<Self> {
         let filter = std::array::from_fn(|_| AtomicUsize::new(0));
-        Arc::new(Self { filter, notes: Mutex::default(), queue, busy: busy.clone() })
+        Arc::new(Self {
+            filter,
+            notes: Mutex::default(),
+            queue,
+            busy: busy.clone(),
+        })
     }
 
     /// Notes that a command, which has just been submitted, names this address.
@@ -100,10 +105,18 @@ impl Ledger {
 
     /// Notes the addresses of a command that has a fence of its own. The command ends after those of the notes before
     /// position `follows`, so it takes their place.
-    pub fn note_fenced(self: &Arc<Self>, addresses: &[Address], fence: Arc<dyn Fence>, follows: u64) {
+    pub fn note_fenced(
+        self: &Arc<Self>,
+        addresses: &[Address],
+        fence: Arc<dyn Fence>,
+        follows: u64,
+    ) {
         let mut notes = self.notes.lock();
         for &address in addresses {
-            notes.fenced.extract_if((address, 0)..(address, follows), |_, _| true).for_each(drop);
+            notes
+                .fenced
+                .extract_if((address, 0)..(address, follows), |_, _| true)
+                .for_each(drop);
             let note = self.next_note(&mut notes, address);
             notes.fenced.insert(note, fence.clone());
         }
@@ -127,7 +140,9 @@ impl Ledger {
     /// Gives all open notes a fence.
     fn close(&self, notes: &mut Notes) -> Result {
         self.clear_filter(notes);
-        let Some(queue) = self.queue.upgrade() else { return Ok(()) };
+        let Some(queue) = self.queue.upgrade() else {
+            return Ok(());
+        };
         let fence = match queue.mark() {
             Ok(fence) => fence,
             Err(error) if error.code() == UR_RESULT_ERROR_DEVICE_LOST => {
@@ -137,11 +152,16 @@ impl Ledger {
             Err(error) => return Err(error),
         };
         // The marker lies behind all earlier work, so it alone stands for that from now on.
-        notes.fenced.extract_if((ANY_WORK, 0)..(ANY_BLOCK, 0), |_, _| true).for_each(drop);
+        notes
+            .fenced
+            .extract_if((ANY_WORK, 0)..(ANY_BLOCK, 0), |_, _| true)
+            .for_each(drop);
         let all_work = (ANY_WORK, notes.taken);
         notes.taken += 1;
         let named = notes.open.drain(..).filter(|note| note.0 != ANY_WORK);
-        notes.fenced.extend(named.chain([all_work]).map(|note| (note, fence.clone())));
+        notes
+            .fenced
+            .extend(named.chain([all_work]).map(|note| (note, fence.clone())));
         notes.sweep_if_grown();
         Ok(())
     }
@@ -162,8 +182,15 @@ impl Ledger {
             self.close(&mut notes)?;
         }
         let range = (addresses.start, 0)..(addresses.end, 0);
-        notes.fenced.extract_if(range.clone(), |_, fence| fence.is_passed()).for_each(drop);
-        Ok(notes.fenced.range(range).map(|(_, fence)| fence.clone()).collect())
+        notes
+            .fenced
+            .extract_if(range.clone(), |_, fence| fence.is_passed())
+            .for_each(drop);
+        Ok(notes
+            .fenced
+            .range(range)
+            .map(|(_, fence)| fence.clone())
+            .collect())
     }
 
     fn pending_work(&self) -> Result<Fences> {
@@ -208,7 +235,10 @@ impl Ledger {
     fn delist_if_idle(self: &Arc<Self>) {
         let mut notes = self.notes.lock();
         if notes.is_listed && notes.open.is_empty() && !notes.is_exposed {
-            let is_working = notes.fenced.range(..(ANY_BLOCK, 0)).any(|(_, fence)| !fence.is_passed());
+            let is_working = notes
+                .fenced
+                .range(..(ANY_BLOCK, 0))
+                .any(|(_, fence)| !fence.is_passed());
             if !is_working {
                 notes.fenced.retain(|_, fence| !fence.is_passed());
             }
@@ -237,7 +267,10 @@ impl Fence for Ledger {
     }
 
     fn wait(&self) {
-        self.pending_work().unwrap_or_default().iter().for_each(|fence| fence.wait());
+        self.pending_work()
+            .unwrap_or_default()
+            .iter()
+            .for_each(|fence| fence.wait());
     }
 }
 
@@ -272,9 +305,16 @@ impl BusyLedgers {
 
     /// Waits for the commands that name one of these addresses.
     pub fn wait_for_users(&self, addresses: Range<Address>) {
-        let users = self.all().into_iter().flat_map(|ledger| ledger.pending(addresses.clone()));
+        let users = self
+            .all()
+            .into_iter()
+            .flat_map(|ledger| ledger.pending(addresses.clone()));
         // All markers are queued before the first wait, so that none falls behind later work.
-        users.flatten().collect::<Fences>().iter().for_each(|fence| fence.wait());
+        users
+            .flatten()
+            .collect::<Fences>()
+            .iter()
+            .for_each(|fence| fence.wait());
     }
 
     /// Fences behind all pending work.

@@ -87,12 +87,17 @@ static LIMIT: OnceLock<usize> = OnceLock::new();
 
 /// Reads the bound on cached bytes, which is `usual` unless `UR_USM_POOL_MIB` says otherwise.
 pub fn read_limit(usual: usize) {
-    let mebibytes =
-        |text: &str| text.parse::<u32>().map_err(|_| format!("{text:?} is not a whole number of MiB"));
+    let mebibytes = |text: &str| {
+        text.parse::<u32>()
+            .map_err(|_| format!("{text:?} is not a whole number of MiB"))
+    };
     LIMIT.get_or_init(|| {
-        let given =
-            setting::parse("UR_USM_POOL_MIB", mebibytes).inspect_err(|problem| tracing::warn!("{problem}"));
-        given.ok().flatten().map_or(usual, |mebibytes| (mebibytes as usize) << 20)
+        let given = setting::parse("UR_USM_POOL_MIB", mebibytes)
+            .inspect_err(|problem| tracing::warn!("{problem}"));
+        given
+            .ok()
+            .flatten()
+            .map_or(usual, |mebibytes| (mebibytes as usize) << 20)
     });
 }
 
@@ -101,7 +106,10 @@ impl Heap {
     #[inline]
     pub fn get() -> &'static Self {
         static HEAP: PerProcess<Heap> = PerProcess::new();
-        HEAP.get_or_init(|| Self { limit: LIMIT.get().copied().unwrap_or(0), ..Self::default() })
+        HEAP.get_or_init(|| Self {
+            limit: LIMIT.get().copied().unwrap_or(0),
+            ..Self::default()
+        })
     }
 
     pub fn new_ledger(&self, queue: Weak<dyn Marker>) -> Arc<Ledger> {
@@ -115,7 +123,14 @@ impl Heap {
         request: Request,
         from_driver: impl Fn(usize) -> Result<Box<dyn DriverMemory>>,
     ) -> Result<Address> {
-        let Request { home, account, bytes, alignment, granule, ordered_on } = request;
+        let Request {
+            home,
+            account,
+            bytes,
+            alignment,
+            granule,
+            ordered_on,
+        } = request;
         // Shared memory is not reused, because advice and placement would stay with it.
         let is_reusable = home.kind != UR_USM_TYPE_SHARED
             && alignment <= USM_ALIGNMENT.max(granule)
@@ -130,10 +145,15 @@ impl Heap {
             );
         }
         if is_reusable {
-            let (blocks, class) = (&mut state.blocks, Class::new(account, home, request.capacity()));
+            let (blocks, class) = (
+                &mut state.blocks,
+                Class::new(account, home, request.capacity()),
+            );
             let reused = blocks.take_cached(class, bytes).or_else(|| {
                 blocks.unpark();
-                blocks.take_cached(class, bytes).or_else(|| blocks.take_parked(class, bytes, ordered_on?))
+                blocks
+                    .take_cached(class, bytes)
+                    .or_else(|| blocks.take_parked(class, bytes, ordered_on?))
             });
             if let Some(address) = reused {
                 account.used.add(bytes);
@@ -151,12 +171,20 @@ impl Heap {
         is_reusable: bool,
         from_driver: &dyn Fn(usize) -> Result<Box<dyn DriverMemory>>,
     ) -> Result<Address> {
-        let Request { home, account, bytes, .. } = *request;
+        let Request {
+            home,
+            account,
+            bytes,
+            ..
+        } = *request;
         let (capacity, alignment) = (request.capacity(), request.alignment.max(request.granule));
         // Counted at once, so that another thread cannot pass the pool's maximum size meanwhile.
         account.used.add(bytes);
         self.tidy(state, Occasion::Allocation);
-        if let Some(most) = account.most_used.filter(|&most| account.reserved.now() + bytes > most) {
+        if let Some(most) = account
+            .most_used
+            .filter(|&most| account.reserved.now() + bytes > most)
+        {
             self.trim(account, most - bytes);
         }
         let padded = capacity + alignment.saturating_sub(USM_ALIGNMENT);
@@ -166,18 +194,40 @@ impl Heap {
         let address = Address(memory.start().0.next_multiple_of(alignment));
         state.frees_stall |= memory.free_waits() == FreeWaits::ForAllWork;
         let is_reusable = is_reusable && self.limit != 0;
-        let block = Block { home, account: account.clone(), bytes, capacity, is_reusable, age: 0, memory };
+        let block = Block {
+            home,
+            account: account.clone(),
+            bytes,
+            capacity,
+            is_reusable,
+            age: 0,
+            memory,
+        };
         state.blocks.insert(address, block);
         Ok(address)
     }
 
     /// Takes in an allocation that the program made with the driver directly, so that it can be freed.
-    pub fn adopt(&self, home: Home, account: &Arc<Account>, bytes: usize, memory: Box<dyn DriverMemory>) {
+    pub fn adopt(
+        &self,
+        home: Home,
+        account: &Arc<Account>,
+        bytes: usize,
+        memory: Box<dyn DriverMemory>,
+    ) {
         let mut state = self.state.lock();
         state.frees_stall |= memory.free_waits() == FreeWaits::ForAllWork;
         account.used.add(bytes);
         let (address, account) = (memory.start(), account.clone());
-        let block = Block { home, account, bytes, capacity: bytes, is_reusable: false, age: 0, memory };
+        let block = Block {
+            home,
+            account,
+            bytes,
+            capacity: bytes,
+            is_reusable: false,
+            age: 0,
+            memory,
+        };
         state.blocks.insert(address, block);
     }
 
@@ -186,8 +236,13 @@ impl Heap {
     pub fn free(&self, address: Address, how: Free, may_free: impl FnOnce(Home) -> bool) -> bool {
         let mut state = self.state.lock();
         let is_live = |block: &&mut Block| block.bytes != 0 && may_free(block.home);
-        let Some(block) = state.blocks.get_mut(address).filter(is_live) else { return false };
-        block.account.used.subtract(std::mem::take(&mut block.bytes));
+        let Some(block) = state.blocks.get_mut(address).filter(is_live) else {
+            return false;
+        };
+        block
+            .account
+            .used
+            .subtract(std::mem::take(&mut block.bytes));
         let is_plain = block.is_reusable && block.account.threshold.is_none();
         let capacity = block.capacity;
         if is_plain
@@ -215,7 +270,9 @@ impl Heap {
         let fences = self.busy.fence_all();
         let mut state = self.state.lock();
         let is_past_bound = !fences.is_empty() && state.blocks.parked_bytes + capacity > self.limit;
-        let Some(block) = state.blocks.get_mut(address) else { return };
+        let Some(block) = state.blocks.get_mut(address) else {
+            return;
+        };
         let driver_waits = block.memory.free_waits() != FreeWaits::Never;
         // Only the driver knows the program's native work.
         let is_for_driver = driver_waits && (self.is_exposed.load(SeqCst) || self.limit == 0);
@@ -231,14 +288,23 @@ impl Heap {
             }
             state = self.state.lock();
         }
-        let Some(block) = state.blocks.get_mut(address) else { return };
+        let Some(block) = state.blocks.get_mut(address) else {
+            return;
+        };
         block.is_reusable &= !is_for_driver;
         state.has_pool_to_trim |= block.account.threshold.is_some();
-        let freed_on = if let Free::Queued(queue) = how { queue } else { None };
+        let freed_on = if let Free::Queued(queue) = how {
+            queue
+        } else {
+            None
+        };
         if fences.is_empty() {
             state.blocks.cache(address);
         } else {
-            state.blocks.park(Parked { fences, item: Item::Block { address, freed_on } });
+            state.blocks.park(Parked {
+                fences,
+                item: Item::Block { address, freed_on },
+            });
         }
         self.is_untidy.store(true, SeqCst);
         if how == Free::Now {
@@ -250,14 +316,21 @@ impl Heap {
     pub fn keep(&self, source: Arc<[u8]>) {
         let fences = self.busy.fence_all();
         let mut state = self.state.lock();
-        state.blocks.park(Parked { fences, item: Item::Source(source) });
+        state.blocks.park(Parked {
+            fences,
+            item: Item::Source(source),
+        });
         state.blocks.unpark();
         self.is_untidy.store(true, SeqCst);
     }
 
     /// Calls `look` with the block that holds `address`, live or freed, and its start.
     pub fn find<T>(&self, address: Address, look: impl FnOnce(Address, &Block) -> T) -> Option<T> {
-        self.state.lock().blocks.containing(address).map(|(start, block)| look(start, block))
+        self.state
+            .lock()
+            .blocks
+            .containing(address)
+            .map(|(start, block)| look(start, block))
     }
 
     /// Makes sure that a block is never reused, because another process may know it.
@@ -270,16 +343,24 @@ impl Heap {
     /// The memory of a GPU that the program has freed, and that the driver still counts as taken.
     pub fn freed_bytes_on(&self, gpu: usize) -> usize {
         let state = self.state.lock();
-        let is_there =
-            |block: &&Block| block.home.kind == UR_USM_TYPE_DEVICE && block.memory.gpu() == Some(gpu);
-        state.blocks.freed().filter(is_there).map(|block| block.capacity).sum()
+        let is_there = |block: &&Block| {
+            block.home.kind == UR_USM_TYPE_DEVICE && block.memory.gpu() == Some(gpu)
+        };
+        state
+            .blocks
+            .freed()
+            .filter(is_there)
+            .map(|block| block.capacity)
+            .sum()
     }
 
     /// To be called when the program gives or takes a native handle.
     pub fn expose(&self) {
         if !self.is_exposed.swap(true, SeqCst) {
             // The program's own allocations need the memory that we have cached.
-            self.stop_reusing(|block| block.bytes == 0 && block.memory.free_waits() != FreeWaits::Never);
+            self.stop_reusing(|block| {
+                block.bytes == 0 && block.memory.free_waits() != FreeWaits::Never
+            });
         }
     }
 

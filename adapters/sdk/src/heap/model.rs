@@ -9,7 +9,11 @@ use loom::thread;
 use sync::AtomicUsize;
 
 const BYTES: usize = 256;
-const HOME: Home = Home { context: 1, kind: UR_USM_TYPE_DEVICE, device: 1 };
+const HOME: Home = Home {
+    context: 1,
+    kind: UR_USM_TYPE_DEVICE,
+    device: 1,
+};
 
 #[derive(Default)]
 struct Progress {
@@ -47,7 +51,10 @@ impl Marker for Progress {
             return Err(Error::unsupported("markers"));
         }
         // Unlike a load, this is sure to see the latest command, as a driver's lock is.
-        Ok(Arc::new(Place { run: self.run.clone(), commands: self.given.fetch_add(0, SeqCst) }))
+        Ok(Arc::new(Place {
+            run: self.run.clone(),
+            commands: self.given.fetch_add(0, SeqCst),
+        }))
     }
 }
 
@@ -89,14 +96,18 @@ impl World {
             ordered_on: None,
         };
         let next = || LOWEST_ADDRESS.offset(BYTES * self.allocations.fetch_add(1, SeqCst));
-        self.heap.allocate(request, |_| Ok(Box::new(Memory(next())))).unwrap()
+        self.heap
+            .allocate(request, |_| Ok(Box::new(Memory(next()))))
+            .unwrap()
     }
 
     /// Submits a command as a stream does, and returns its number.
     fn submit(&self, names: Option<Address>) -> usize {
         let command = self.queue.given.fetch_add(1, SeqCst) + 1;
         self.ledger.note(ANY_WORK);
-        names.into_iter().for_each(|address| self.ledger.note(address));
+        names
+            .into_iter()
+            .for_each(|address| self.ledger.note(address));
         command
     }
 
@@ -104,7 +115,10 @@ impl World {
     fn submit_with_fence(&self, names: Address) -> usize {
         let follows = self.ledger.position();
         let command = self.submit(None);
-        let fence = Arc::new(Place { run: self.queue.run.clone(), commands: command });
+        let fence = Arc::new(Place {
+            run: self.queue.run.clone(),
+            commands: command,
+        });
         self.ledger.note_fenced(&[names], fence, follows);
         command
     }
@@ -123,7 +137,10 @@ impl World {
     fn check_reuse(&self, block: Address, how: Free) {
         let command = self.submit(None);
         self.free(block, how);
-        assert!(self.allocate() != block || self.queue.has_run(command), "a block is reused under a command");
+        assert!(
+            self.allocate() != block || self.queue.has_run(command),
+            "a block is reused under a command"
+        );
     }
 }
 
@@ -132,9 +149,21 @@ fn check(test: fn(&World, Address), beside: fn(&World, Address)) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(3);
     model.check(move || {
-        let (heap, queue) = (Heap { limit: 1 << 20, ..Heap::default() }, Arc::default());
+        let (heap, queue) = (
+            Heap {
+                limit: 1 << 20,
+                ..Heap::default()
+            },
+            Arc::default(),
+        );
         let ledger = heap.new_ledger(Arc::<Progress>::downgrade(&queue));
-        let world = Arc::new(World { heap, account: Arc::default(), queue, ledger, allocations: 0.into() });
+        let world = Arc::new(World {
+            heap,
+            account: Arc::default(),
+            queue,
+            ledger,
+            allocations: 0.into(),
+        });
         let [own, other] = [world.allocate(), world.allocate()];
         world.submit(Some(own));
         world.submit(Some(other));
@@ -145,14 +174,20 @@ fn check(test: fn(&World, Address), beside: fn(&World, Address)) {
         // This also ends the cycle between the heap's list and a busy ledger.
         world.finish();
         assert!(world.heap.busy.fence_all().is_empty() && world.heap.busy.is_empty());
-        assert!(!world.heap.state.lock().blocks.has_parked(), "a block stays parked beside an idle queue");
+        assert!(
+            !world.heap.state.lock().blocks.has_parked(),
+            "a block stays parked beside an idle queue"
+        );
     });
 }
 
 fn free_waits_for_a_command(world: &World, block: Address) {
     let command = world.submit(Some(block));
     world.free(block, Free::Now);
-    assert!(world.queue.has_run(command), "a free returns before a command that names its block");
+    assert!(
+        world.queue.has_run(command),
+        "a free returns before a command that names its block"
+    );
 }
 
 #[test]
@@ -192,7 +227,10 @@ fn a_note_takes_the_place_only_of_earlier_commands() {
         |world, _| {
             let command = world.submit_with_fence(SHARED);
             world.heap.busy.wait_for_users(SHARED..SHARED.offset(BYTES));
-            assert!(world.queue.has_run(command), "an earlier command's fence stands for a later one");
+            assert!(
+                world.queue.has_run(command),
+                "an earlier command's fence stands for a later one"
+            );
         },
         |world, _| _ = world.submit_with_fence(SHARED),
     );

@@ -28,18 +28,31 @@ impl Heap {
         let fences = self.busy.fence_all();
         let mut state = self.state.lock();
         let is_live = |block: &Block| block.home.context == context && block.bytes != 0;
-        let live: Vec<_> =
-            state.blocks.iter_mut().filter(|(_, block)| is_live(block)).map(|(address, _)| address).collect();
+        let live: Vec<_> = state
+            .blocks
+            .iter_mut()
+            .filter(|(_, block)| is_live(block))
+            .map(|(address, _)| address)
+            .collect();
         let mut abandoned = Vec::new();
         for address in live {
-            let Some(block) = state.blocks.get_mut(address) else { continue };
-            block.account.used.subtract(std::mem::take(&mut block.bytes));
+            let Some(block) = state.blocks.get_mut(address) else {
+                continue;
+            };
+            block
+                .account
+                .used
+                .subtract(std::mem::take(&mut block.bytes));
             if self.is_exposed.load(SeqCst) {
                 abandoned.push(state.blocks.remove(address));
             } else {
-                state
-                    .blocks
-                    .park(Parked { fences: fences.clone(), item: Item::Block { address, freed_on: None } });
+                state.blocks.park(Parked {
+                    fences: fences.clone(),
+                    item: Item::Block {
+                        address,
+                        freed_on: None,
+                    },
+                });
             }
         }
         drop(state);
@@ -60,10 +73,12 @@ impl Heap {
     pub fn trim(&self, account: &Arc<Account>, keep: usize) {
         let mut state = self.state.lock();
         state.blocks.unpark();
-        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else { return };
-        let evicted = state
-            .blocks
-            .evict(|block, _| Arc::ptr_eq(&block.account, account) && account.reserved.now() > keep);
+        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else {
+            return;
+        };
+        let evicted = state.blocks.evict(|block, _| {
+            Arc::ptr_eq(&block.account, account) && account.reserved.now() > keep
+        });
         drop(state);
         give_back(evicted);
     }
@@ -96,10 +111,15 @@ impl Heap {
     pub(super) fn tidy<'a>(&'a self, mut state: MutexGuard<'a, State>, occasion: Occasion) {
         state.blocks.unpark();
         let trims_pools = occasion == Occasion::Wait && state.has_pool_to_trim;
-        let State { blocks, releases, .. } = &*state;
+        let State {
+            blocks, releases, ..
+        } = &*state;
         let has_excess =
             blocks.cached_bytes > self.limit || blocks.surplus_bytes != 0 || !releases.is_empty();
-        self.is_untidy.store(has_excess || blocks.has_parked() || state.has_pool_to_trim, SeqCst);
+        self.is_untidy.store(
+            has_excess || blocks.has_parked() || state.has_pool_to_trim,
+            SeqCst,
+        );
         if !has_excess && !trims_pools {
             return;
         }
@@ -113,25 +133,37 @@ impl Heap {
             }
             state = self.state.lock();
         }
-        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else { return };
+        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else {
+            return;
+        };
         let mut leaving = state.blocks.take_surplus();
         if state.blocks.cached_bytes > self.limit {
             let is_bounded = |block: &Block| block.account.threshold.is_none();
-            leaving.extend(state.blocks.evict(|block, _| is_bounded(block) && block.capacity > self.limit));
+            leaving.extend(
+                state
+                    .blocks
+                    .evict(|block, _| is_bounded(block) && block.capacity > self.limit),
+            );
         }
         if state.blocks.cached_bytes > self.limit {
             // Going well below the bound spares the next frees another look at every block.
             let goal = self.limit / 4 * 3;
-            let is_unwanted =
-                |block: &Block, all: &Blocks| block.account.threshold.is_none() && all.cached_bytes > goal;
+            let is_unwanted = |block: &Block, all: &Blocks| {
+                block.account.threshold.is_none() && all.cached_bytes > goal
+            };
             leaving.extend(state.blocks.evict(is_unwanted));
         }
         if trims_pools {
-            leaving.extend(state.blocks.evict(|block, _| block.account.is_over_threshold()));
+            leaving.extend(
+                state
+                    .blocks
+                    .evict(|block, _| block.account.is_over_threshold()),
+            );
             state.has_pool_to_trim = state.blocks.has_parked();
         }
         let releases = std::mem::take(&mut state.releases);
-        self.is_untidy.store(state.blocks.has_parked() || state.has_pool_to_trim, SeqCst);
+        self.is_untidy
+            .store(state.blocks.has_parked() || state.has_pool_to_trim, SeqCst);
         drop(state);
         give_back(leaving);
         releases.into_iter().for_each(|release| release());
@@ -153,8 +185,11 @@ impl Heap {
 
     /// See [`memory::with_retry`].
     pub fn with_retry<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        let is_short =
-            |outcome: &Result<T>| outcome.as_ref().is_err_and(|error| memory::is_short(error.code()));
+        let is_short = |outcome: &Result<T>| {
+            outcome
+                .as_ref()
+                .is_err_and(|error| memory::is_short(error.code()))
+        };
         let mut outcome = allocate();
         if is_short(&outcome) {
             self.give_back_all();
@@ -179,7 +214,9 @@ impl Heap {
         if state.blocks.freed().next().is_none() && state.releases.is_empty() {
             return true;
         }
-        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else { return false };
+        let Some((mut state, _exclusion)) = self.prepare_to_free(state) else {
+            return false;
+        };
         let mut leaving = state.blocks.take_surplus();
         leaving.extend(state.blocks.evict(|_, _| true));
         let releases = std::mem::take(&mut state.releases);

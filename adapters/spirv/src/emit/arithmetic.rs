@@ -73,13 +73,21 @@ impl<'a> Body<'_, 'a> {
         let (view, pattern) = match instruction.op {
             Op::SignBitSet | Op::IsNormal => {
                 return Some(operands.and_then(|operands| {
-                    self.map(instruction, &operands, |_, lane, _| Ok(classify(instruction.op, &lane[0])))
+                    self.map(instruction, &operands, |_, lane, _| {
+                        Ok(classify(instruction.op, &lane[0]))
+                    })
                 }));
             }
-            Op::FNegate if self.types(instruction).is_ok_and(|types| types.contains(&HALF)) => {
+            Op::FNegate
+                if self
+                    .types(instruction)
+                    .is_ok_and(|types| types.contains(&HALF)) =>
+            {
                 (Bits, "#0 ^ 0x8000")
             }
-            Op::FMul | Op::VectorTimesScalar if self.is_exact => (Signed, "ur_exact_product__#T(#0, #1)"),
+            Op::FMul | Op::VectorTimesScalar if self.is_exact => {
+                (Signed, "ur_exact_product__#T(#0, #1)")
+            }
             // The compiler can do more with a sum that cannot wrap.
             op @ (Op::IAdd | Op::ISub | Op::IMul) if is_signed => (Signed, pattern(op)?.1),
             op => pattern(op)?,

@@ -56,18 +56,33 @@ impl<'a> Body<'_, 'a> {
     pub fn is_for_sub_group(&self, collective: Instruction) -> Result<bool> {
         match Scope::from_u32(self.linked.integer(collective.id(0)?)? as u32) {
             Some(scope @ (Scope::Subgroup | Scope::Workgroup)) => Ok(scope == Scope::Subgroup),
-            _ => bail!("{} is supported only for a work-group or a sub-group", collective.name()),
+            _ => bail!(
+                "{} is supported only for a work-group or a sub-group",
+                collective.name()
+            ),
         }
     }
 
     fn barrier(&mut self, barrier: Instruction) -> Result {
         let is_for_sub_group = self.is_for_sub_group(barrier)?;
-        let own_scope = if is_for_sub_group { Scope::Subgroup } else { Scope::Workgroup };
+        let own_scope = if is_for_sub_group {
+            Scope::Subgroup
+        } else {
+            Scope::Workgroup
+        };
         // A barrier orders memory among those who take part. Wider scopes have smaller numbers.
-        if !self.linked.integer(barrier.id(1)?).is_ok_and(|scope| scope >= own_scope as u64) {
+        if !self
+            .linked
+            .integer(barrier.id(1)?)
+            .is_ok_and(|scope| scope >= own_scope as u64)
+        {
             self.fence(barrier.skip(1), ORDERS)?;
         }
-        self.line(if is_for_sub_group { "ur_sub_group_barrier();" } else { "BARRIER;" })
+        self.line(if is_for_sub_group {
+            "ur_sub_group_barrier();"
+        } else {
+            "BARRIER;"
+        })
     }
 
     fn access_atomically(&mut self, atomic: Instruction, (view, pattern): (View, &str)) -> Result {
@@ -81,16 +96,24 @@ impl<'a> Body<'_, 'a> {
         self.fence(atomic.skip(1), RELEASES)?;
         match atomic.op {
             Op::AtomicLoad => self.set(atomic, &[place(&pointer, "0", value.ty, true)])?,
-            Op::AtomicStore => self.line(&format!("{} = {value};", place(&pointer, "0", value.ty, true)))?,
+            Op::AtomicStore => self.line(&format!(
+                "{} = {value};",
+                place(&pointer, "0", value.ty, true)
+            ))?,
             _ => {
-                let is_supported = matches!(value.ty, Scalar::Int(32 | 64) | Scalar::Float(32 | 64))
-                    && !matches!(space, Space::Private | Space::Constant);
+                let is_supported =
+                    matches!(value.ty, Scalar::Int(32 | 64) | Scalar::Float(32 | 64))
+                        && !matches!(space, Space::Private | Space::Constant);
                 ensure!(
                     is_supported,
                     "{} is supported only on 32 and 64 bits of global or local memory",
                     atomic.name()
                 );
-                let expected = if compares { self.scalar(atomic.id(5)?)? } else { value.clone() };
+                let expected = if compares {
+                    self.scalar(atomic.id(5)?)?
+                } else {
+                    value.clone()
+                };
                 let operands = [value, pointer.clone(), scope, expected];
                 let on = |space: Space| {
                     let pattern = pattern
@@ -100,8 +123,18 @@ impl<'a> Body<'_, 'a> {
                 };
                 // OpenCL C's oldest atomics, which every driver has, take no generic pointer.
                 let expression = match (space, self.program.dialect) {
-                    (Space::Generic, Dialect::OpenCl { has_generic_space: true, .. }) => {
-                        format!("TO_LOCAL({pointer}) ? {} : {}", on(Space::Local)?, on(Space::Global)?)
+                    (
+                        Space::Generic,
+                        Dialect::OpenCl {
+                            has_generic_space: true,
+                            ..
+                        },
+                    ) => {
+                        format!(
+                            "TO_LOCAL({pointer}) ? {} : {}",
+                            on(Space::Local)?,
+                            on(Space::Global)?
+                        )
                     }
                     _ => on(space)?,
                 };

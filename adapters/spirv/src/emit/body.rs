@@ -63,12 +63,16 @@ impl<'p, 'a> Body<'p, 'a> {
             scalar.to_string()
         } else {
             parameters.extend(
-                returned.iter().zip(0..).map(|((ty, _), index)| format!("PRIVATE {ty}* result{index}")),
+                returned
+                    .iter()
+                    .zip(0..)
+                    .map(|((ty, _), index)| format!("PRIVATE {ty}* result{index}")),
             );
             "void".into()
         };
         for (parameter, space) in function.parameters.iter().zip(&form.spaces) {
-            self.spaces.extend(space.map(|space| (parameter.result, space)));
+            self.spaces
+                .extend(space.map(|space| (parameter.result, space)));
             let leaves = self.named("a", *parameter)?;
             parameters.extend(leaves.iter().map(|leaf| format!("{} {leaf}", leaf.ty)));
             self.alias(*parameter, leaves)?;
@@ -76,16 +80,33 @@ impl<'p, 'a> Body<'p, 'a> {
         self.program.spend(16 * function.body.len())?;
         self.infer_spaces(&function.body)?;
         self.survey(&function.body)?;
-        function.body.iter().try_for_each(|&instruction| self.instruction(instruction))?;
-        parameters.extend(self.needs.implicit.iter().map(|implicit| implicit.parameter()));
+        function
+            .body
+            .iter()
+            .try_for_each(|&instruction| self.instruction(instruction))?;
+        parameters.extend(
+            self.needs
+                .implicit
+                .iter()
+                .map(|implicit| implicit.parameter()),
+        );
         let name = format!("function{}", self.program.written.len());
-        let parameters = if parameters.is_empty() { "void".into() } else { parameters.join(", ") };
-        Ok((name.clone(), self.finish(&format!("FUNCTION {returns} {name}({parameters})"))))
+        let parameters = if parameters.is_empty() {
+            "void".into()
+        } else {
+            parameters.join(", ")
+        };
+        Ok((
+            name.clone(),
+            self.finish(&format!("FUNCTION {returns} {name}({parameters})")),
+        ))
     }
 
     pub fn finish(self, head: &str) -> Needs {
-        self.program.output.source +=
-            &format!("{head} {{\n{}{}{}}}\n\n", self.declarations, self.prologue, self.code);
+        self.program.output.source += &format!(
+            "{head} {{\n{}{}{}}}\n\n",
+            self.declarations, self.prologue, self.code
+        );
         self.needs
     }
 
@@ -109,16 +130,24 @@ impl<'p, 'a> Body<'p, 'a> {
     }
 
     pub fn current_name(&self) -> String {
-        self.current.map_or("a parameter".into(), |instruction| instruction.name())
+        self.current
+            .map_or("a parameter".into(), |instruction| instruction.name())
     }
 
     pub fn malformed(&self) -> crate::Error {
-        crate::Error(format!("the operands of {} do not fit", self.current_name()))
+        crate::Error(format!(
+            "the operands of {} do not fit",
+            self.current_name()
+        ))
     }
 
     pub fn line(&mut self, statement: &str) -> Result {
         self.program.spend(statement.len())?;
-        *(if self.nesting > 0 { &mut self.prologue } else { &mut self.code }) += &format!("  {statement}\n");
+        *(if self.nesting > 0 {
+            &mut self.prologue
+        } else {
+            &mut self.code
+        }) += &format!("  {statement}\n");
         Ok(())
     }
 
@@ -148,13 +177,21 @@ impl<'p, 'a> Body<'p, 'a> {
     pub fn types(&self, value: Instruction) -> Result<Vec<Scalar>> {
         Ok(match self.space_of(value.result) {
             Some(space) => vec![Scalar::Pointer(space)],
-            None => self.linked.scalars(value.ty)?.into_iter().map(|scalar| scalar.0).collect(),
+            None => self
+                .linked
+                .scalars(value.ty)?
+                .into_iter()
+                .map(|scalar| scalar.0)
+                .collect(),
         })
     }
 
     /// Leaves for a result, whose names can be told before it is reached.
     pub fn named(&self, prefix: &str, value: Instruction) -> Result<Vec<Leaf>> {
-        let leaf = |(ty, index)| Leaf { text: format!("{prefix}{}_{index}", value.result), ty };
+        let leaf = |(ty, index)| Leaf {
+            text: format!("{prefix}{}_{index}", value.result),
+            ty,
+        };
         Ok(self.types(value)?.into_iter().zip(0..).map(leaf).collect())
     }
 
@@ -162,7 +199,10 @@ impl<'p, 'a> Body<'p, 'a> {
     pub fn set(&mut self, value: Instruction, expressions: &[String]) -> Result {
         let types = self.types(value)?;
         ensure!(types.len() == expressions.len(), "{}", self.malformed());
-        let leaves = types.into_iter().zip(expressions).map(|(ty, expression)| self.compute(ty, expression));
+        let leaves = types
+            .into_iter()
+            .zip(expressions)
+            .map(|(ty, expression)| self.compute(ty, expression));
         let leaves = leaves.collect::<Result<_>>()?;
         self.alias(value, leaves)
     }
@@ -193,13 +233,21 @@ impl<'p, 'a> Body<'p, 'a> {
         if !self.values.contains_key(&id) {
             let value = self.linked.value(id)?;
             let is_global = self.linked.globals.contains(&id) && value.op != Op::FunctionCall;
-            ensure!(is_global && self.nesting < NESTING, "%{id} is used before it is defined");
+            ensure!(
+                is_global && self.nesting < NESTING,
+                "%{id} is used before it is defined"
+            );
             self.nesting += 1;
             self.instruction(value)?;
             self.nesting -= 1;
         }
-        let leaves = self.values.get(&id).ok_or_else(|| self.malformed())?.clone();
-        self.program.spend(leaves.iter().map(|leaf| 8 + leaf.text.len()).sum())?;
+        let leaves = self
+            .values
+            .get(&id)
+            .ok_or_else(|| self.malformed())?
+            .clone();
+        self.program
+            .spend(leaves.iter().map(|leaf| 8 + leaf.text.len()).sum())?;
         Ok(leaves)
     }
 
@@ -209,7 +257,10 @@ impl<'p, 'a> Body<'p, 'a> {
         match (self.linked.space(self.linked.value(id)?.ty), &leaves[..]) {
             (Some(Space::Generic), [pointer]) => Ok(vec![self.cast(pointer, Space::Generic)?]),
             (Some(space), [pointer]) if pointer.ty != Scalar::Pointer(space) => {
-                bail!("{} takes the address of a built-in variable", self.current_name())
+                bail!(
+                    "{} takes the address of a built-in variable",
+                    self.current_name()
+                )
             }
             _ => Ok(leaves),
         }
@@ -217,7 +268,9 @@ impl<'p, 'a> Body<'p, 'a> {
 
     pub fn scalar(&mut self, id: Id) -> Result<Leaf> {
         let leaves = self.known(id)?;
-        <[Leaf; 1]>::try_from(leaves).map(|[leaf]| leaf).map_err(|_| self.malformed())
+        <[Leaf; 1]>::try_from(leaves)
+            .map(|[leaf]| leaf)
+            .map_err(|_| self.malformed())
     }
 
     /// Defines a result component by component. A scalar operand serves every component.
@@ -227,11 +280,17 @@ impl<'p, 'a> Body<'p, 'a> {
         operands: &[Id],
         mut each: impl FnMut(&mut Self, &[Leaf], Scalar) -> Result<String>,
     ) -> Result {
-        let operands = operands.iter().map(|&id| self.operand(id)).collect::<Result<Vec<_>>>()?;
+        let operands = operands
+            .iter()
+            .map(|&id| self.operand(id))
+            .collect::<Result<Vec<_>>>()?;
         let mut expressions = Vec::new();
         for (index, ty) in self.types(value)?.into_iter().enumerate() {
-            let lane =
-                operands.iter().map(|leaves| leaves.get(if leaves.len() == 1 { 0 } else { index }).cloned());
+            let lane = operands.iter().map(|leaves| {
+                leaves
+                    .get(if leaves.len() == 1 { 0 } else { index })
+                    .cloned()
+            });
             let lane = lane
                 .collect::<Option<Vec<_>>>()
                 .filter(|lane| !lane.is_empty())
@@ -246,7 +305,15 @@ impl<'p, 'a> Body<'p, 'a> {
         fill(pattern, operands, view).ok_or_else(|| self.malformed())
     }
 
-    pub fn map_pattern(&mut self, value: Instruction, operands: &[Id], view: View, pattern: &str) -> Result {
-        self.map(value, operands, |body, lane, ty| Ok(ty.hold(view, body.filled(pattern, lane, view)?)))
+    pub fn map_pattern(
+        &mut self,
+        value: Instruction,
+        operands: &[Id],
+        view: View,
+        pattern: &str,
+    ) -> Result {
+        self.map(value, operands, |body, lane, ty| {
+            Ok(ty.hold(view, body.filled(pattern, lane, view)?))
+        })
     }
 }

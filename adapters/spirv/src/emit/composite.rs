@@ -4,17 +4,21 @@ use super::prelude::*;
 
 /// The component at an index that is not a constant.
 pub fn pick(leaves: &[Leaf], index: &str) -> String {
-    let choices: String =
-        leaves.iter().zip(0..).skip(1).map(|(leaf, at)| format!("{index} == {at} ? {leaf} : ")).collect();
+    let choices: String = leaves
+        .iter()
+        .zip(0..)
+        .skip(1)
+        .map(|(leaf, at)| format!("{index} == {at} ? {leaf} : "))
+        .collect();
     choices + leaves.first().map_or("0", |first| &first.text)
 }
 
 impl<'a> Body<'_, 'a> {
     pub fn composite(&mut self, instruction: Instruction<'a>) -> Option<Result> {
         let leaves = match instruction.op {
-            Op::Undef | Op::ConstantNull => {
-                self.types(instruction).map(|types| types.iter().map(|ty| ty.literal(0)).collect())
-            }
+            Op::Undef | Op::ConstantNull => self
+                .types(instruction)
+                .map(|types| types.iter().map(|ty| ty.literal(0)).collect()),
             Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
                 instruction.ids().and_then(|ids| self.joined(&ids))
             }
@@ -35,17 +39,29 @@ impl<'a> Body<'_, 'a> {
     }
 
     pub fn joined(&mut self, ids: &[Id]) -> Result<Vec<Leaf>> {
-        Ok(ids.iter().map(|&id| self.operand(id)).collect::<Result<Vec<_>>>()?.concat())
+        Ok(ids
+            .iter()
+            .map(|&id| self.operand(id))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 
     fn extract(&mut self, extract: Instruction) -> Result<Vec<Leaf>> {
-        let part = self.linked.part(self.linked.value(extract.id(0)?)?.ty, extract.skip(1).operands)?;
-        self.operand(extract.id(0)?)?.get(part).map(Vec::from).ok_or_else(|| self.malformed())
+        let part = self.linked.part(
+            self.linked.value(extract.id(0)?)?.ty,
+            extract.skip(1).operands,
+        )?;
+        self.operand(extract.id(0)?)?
+            .get(part)
+            .map(Vec::from)
+            .ok_or_else(|| self.malformed())
     }
 
     fn insert(&mut self, insert: Instruction) -> Result<Vec<Leaf>> {
-        let (part, mut leaves) =
-            (self.linked.part(insert.ty, insert.skip(2).operands)?, self.operand(insert.id(1)?)?);
+        let (part, mut leaves) = (
+            self.linked.part(insert.ty, insert.skip(2).operands)?,
+            self.operand(insert.id(1)?)?,
+        );
         ensure!(leaves.get(part.clone()).is_some(), "{}", self.malformed());
         leaves.splice(part, self.operand(insert.id(0)?)?);
         Ok(leaves)
@@ -53,12 +69,14 @@ impl<'a> Body<'_, 'a> {
 
     fn shuffle(&mut self, shuffle: Instruction) -> Result<Vec<Leaf>> {
         let leaves = self.joined(&[shuffle.id(0)?, shuffle.id(1)?])?;
-        let chosen = shuffle
-            .skip(2)
-            .operands
-            .iter()
-            .map(|&index| leaves.get(if index == u32::MAX { 0 } else { index as usize }).cloned());
-        chosen.collect::<Option<_>>().ok_or_else(|| self.malformed())
+        let chosen = shuffle.skip(2).operands.iter().map(|&index| {
+            leaves
+                .get(if index == u32::MAX { 0 } else { index as usize })
+                .cloned()
+        });
+        chosen
+            .collect::<Option<_>>()
+            .ok_or_else(|| self.malformed())
     }
 
     fn select(&mut self, select: Instruction) -> Result {
@@ -84,8 +102,15 @@ impl<'a> Body<'_, 'a> {
             Op::All => vec![joined(" & ")],
             Op::VectorExtractDynamic => vec![pick(&vector, &self.scalar(instruction.id(1)?)?.text)],
             _ => {
-                let (new, index) = (self.scalar(instruction.id(1)?)?, self.scalar(instruction.id(2)?)?);
-                vector.iter().zip(0..).map(|(old, at)| format!("{index} == {at} ? {new} : {old}")).collect()
+                let (new, index) = (
+                    self.scalar(instruction.id(1)?)?,
+                    self.scalar(instruction.id(2)?)?,
+                );
+                vector
+                    .iter()
+                    .zip(0..)
+                    .map(|(old, at)| format!("{index} == {at} ? {new} : {old}"))
+                    .collect()
             }
         };
         self.set(instruction, &expressions)
@@ -94,16 +119,31 @@ impl<'a> Body<'_, 'a> {
     /// The result is a struct of the low halves and the high ones.
     fn in_two_halves(&mut self, instruction: Instruction) -> Result {
         let halves = match instruction.op {
-            Op::IAddCarry => [(View::Wrapping, "#0 + #1"), (View::Unsigned, "(#T)(#0 + #1) < #0")],
+            Op::IAddCarry => [
+                (View::Wrapping, "#0 + #1"),
+                (View::Unsigned, "(#T)(#0 + #1) < #0"),
+            ],
             Op::ISubBorrow => [(View::Wrapping, "#0 - #1"), (View::Unsigned, "#0 < #1")],
             op => [
                 (View::Wrapping, "#0 * #1"),
-                (if op == Op::SMulExtended { View::Signed } else { View::Unsigned }, "ur_mul_hi__#T(#0, #1)"),
+                (
+                    if op == Op::SMulExtended {
+                        View::Signed
+                    } else {
+                        View::Unsigned
+                    },
+                    "ur_mul_hi__#T(#0, #1)",
+                ),
             ],
         };
-        let (left, right) = (self.operand(instruction.id(0)?)?, self.operand(instruction.id(1)?)?);
+        let (left, right) = (
+            self.operand(instruction.id(0)?)?,
+            self.operand(instruction.id(1)?)?,
+        );
         let lanes: Vec<_> = left.into_iter().zip(right).map(<[Leaf; 2]>::from).collect();
-        let each = halves.into_iter().flat_map(|half| lanes.iter().map(move |lane| (half, lane)));
+        let each = halves
+            .into_iter()
+            .flat_map(|half| lanes.iter().map(move |lane| (half, lane)));
         let expressions = each
             .map(|((view, pattern), lane)| self.filled(pattern, lane, view))
             .collect::<Result<Vec<_>>>()?;

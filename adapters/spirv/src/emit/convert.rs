@@ -3,10 +3,17 @@
 use super::prelude::*;
 
 /// By the number of an `FPRoundingMode`: its suffix, and the function that rounds to a whole number so.
-const ROUNDINGS: [(&str, &str); 4] = [("rte", "rint"), ("rtz", "trunc"), ("rtp", "ceil"), ("rtn", "floor")];
+const ROUNDINGS: [(&str, &str); 4] = [
+    ("rte", "rint"),
+    ("rtz", "trunc"),
+    ("rtp", "ceil"),
+    ("rtn", "floor"),
+];
 
 fn rounding(mode: u32) -> Result<(&'static str, &'static str)> {
-    let Some(&names) = ROUNDINGS.get(mode as usize) else { bail!("rounding mode {mode} is not supported") };
+    let Some(&names) = ROUNDINGS.get(mode as usize) else {
+        bail!("rounding mode {mode} is not supported")
+    };
     Ok(names)
 }
 
@@ -18,12 +25,19 @@ pub fn to_float(from: &Leaf, view: View, to: Scalar, mode: u32) -> Result<String
         (_, HALF) => format!("ur_half_{suffix}__f32((f32){value})"),
         _ if mode == 0 || from.ty.bits() < to.bits() => value,
         (Scalar::Float(_), _) => format!("ur_narrow_{suffix}({value})"),
-        _ => format!("ur_to_{to}_{suffix}__{}({value})", Scalar::Int(64).seen(view)),
+        _ => format!(
+            "ur_to_{to}_{suffix}__{}({value})",
+            Scalar::Int(64).seen(view)
+        ),
     })
 }
 
 fn limits(bits: u32, view: View) -> (i128, i128) {
-    if view == View::Signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+    if view == View::Signed {
+        (-1 << (bits - 1), (1 << (bits - 1)) - 1)
+    } else {
+        (0, (1 << bits) - 1)
+    }
 }
 
 impl<'a> Body<'_, 'a> {
@@ -37,7 +51,9 @@ impl<'a> Body<'_, 'a> {
             Op::SatConvertSToU => [Signed, Unsigned],
             Op::SatConvertUToS => [Unsigned, Signed],
             Op::Bitcast | Op::ConvertUToPtr => return Some(self.reinterpret(instruction)),
-            Op::PtrCastToGeneric | Op::PtrCastToCrossWorkgroupALTERA | Op::CrossWorkgroupCastToPtrALTERA => {
+            Op::PtrCastToGeneric
+            | Op::PtrCastToCrossWorkgroupALTERA
+            | Op::CrossWorkgroupCastToPtrALTERA => {
                 return Some(
                     instruction
                         .id(0)
@@ -51,7 +67,9 @@ impl<'a> Body<'_, 'a> {
             _ => return None,
         };
         Some(instruction.ids().and_then(|ids| {
-            self.map(instruction, &ids, |body, lane, to| body.number(instruction, &lane[0], to, views))
+            self.map(instruction, &ids, |body, lane, to| {
+                body.number(instruction, &lane[0], to, views)
+            })
         }))
     }
 
@@ -73,10 +91,16 @@ impl<'a> Body<'_, 'a> {
                     .rounding
                     .map(rounding)
                     .transpose()?
-                    .map_or(value.clone(), |(_, function)| format!("{function}({value})"));
+                    .map_or(value.clone(), |(_, function)| {
+                        format!("{function}({value})")
+                    });
                 let (whole, through) = (
                     self.compute(Scalar::Float(bits.max(32)), &rounded)?,
-                    if to.bits() < 32 { "i32".into() } else { to.seen(target) },
+                    if to.bits() < 32 {
+                        "i32".into()
+                    } else {
+                        to.seen(target)
+                    },
                 );
                 match notes.saturates {
                     // Both bounds are powers of two, and so exact.
@@ -88,10 +112,17 @@ impl<'a> Body<'_, 'a> {
                 }
             }
             _ if notes.saturates || source != target => {
-                let ((lowest, highest), ty) = (limits(from.ty.bits(), source), from.ty.seen(source));
-                let below = (lowest < least).then(|| format!("{value} < ({ty}){least} ? {least_bits} : "));
-                let above = (highest > most).then(|| format!("{value} > ({ty}){most}u ? {most_bits} : "));
-                format!("{}{}({to}){value}", below.unwrap_or_default(), above.unwrap_or_default())
+                let ((lowest, highest), ty) =
+                    (limits(from.ty.bits(), source), from.ty.seen(source));
+                let below =
+                    (lowest < least).then(|| format!("{value} < ({ty}){least} ? {least_bits} : "));
+                let above =
+                    (highest > most).then(|| format!("{value} > ({ty}){most}u ? {most_bits} : "));
+                format!(
+                    "{}{}({to}){value}",
+                    below.unwrap_or_default(),
+                    above.unwrap_or_default()
+                )
             }
             _ => value,
         })
@@ -106,7 +137,11 @@ impl<'a> Body<'_, 'a> {
         let (leaves, mut results) = (self.operand(id)?, Vec::new());
         let from = leaves.first().ok_or_else(|| self.malformed())?.ty.bits() as usize;
         for (index, ty) in types.into_iter().enumerate() {
-            let to = if cast.op == Op::Bitcast { ty.bits() as usize } else { from };
+            let to = if cast.op == Op::Bitcast {
+                ty.bits() as usize
+            } else {
+                from
+            };
             let start = index * to;
             let piece = |at: usize| {
                 let bits = leaves.get(at / from)?.bits();
@@ -121,19 +156,26 @@ impl<'a> Body<'_, 'a> {
                 .map(piece)
                 .collect::<Option<Vec<_>>>()
                 .ok_or_else(|| self.malformed())?;
-            results
-                .push(self.compute(ty, &ty.with_bits(&format!("(u{})({})", ty.bits(), pieces.join(" | "))))?);
+            results.push(self.compute(
+                ty,
+                &ty.with_bits(&format!("(u{})({})", ty.bits(), pieces.join(" | "))),
+            )?);
             self.vouch_for(&results[index])?;
         }
         self.alias(cast, results)
     }
 
     fn out_of_generic(&mut self, cast: Instruction) -> Result {
-        let ((pointer, from), to) =
-            (self.pointer(cast.id(0)?)?, self.linked.space(cast.ty).ok_or_else(|| self.malformed())?);
+        let ((pointer, from), to) = (
+            self.pointer(cast.id(0)?)?,
+            self.linked.space(cast.ty).ok_or_else(|| self.malformed())?,
+        );
         let is_unknown = from == Space::Generic && self.program.has_generic_space();
         let leaf = if is_unknown && cast.op == Op::GenericCastToPtrExplicit {
-            self.compute(Scalar::Pointer(to), &format!("TO_{}({pointer})", to.qualifier()))?
+            self.compute(
+                Scalar::Pointer(to),
+                &format!("TO_{}({pointer})", to.qualifier()),
+            )?
         } else if is_unknown || from == to || (from, to) == (Space::Generic, Space::Global) {
             self.cast(&pointer, to)?
         } else {

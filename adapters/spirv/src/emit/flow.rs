@@ -7,13 +7,18 @@ impl<'a> Body<'_, 'a> {
     /// Each phi has variables that its predecessors set, and that it reads when its block starts.
     pub fn survey(&mut self, body: &[Instruction<'a>]) -> Result {
         for &phi in body.iter().filter(|instruction| instruction.op == Op::Phi) {
-            self.named("p", phi)?.iter().try_for_each(|leaf| self.declare(&format!("{} {leaf}", leaf.ty)))?;
+            self.named("p", phi)?
+                .iter()
+                .try_for_each(|leaf| self.declare(&format!("{} {leaf}", leaf.ty)))?;
             for &[value, block] in phi.ids()?.as_chunks().0 {
                 self.edges.entry(block).or_default().push((phi, value));
             }
         }
-        self.is_forwarder =
-            body.iter().map(|instruction| instruction.op).eq([Op::Label, Op::FunctionCall, Op::Return]);
+        self.is_forwarder = body.iter().map(|instruction| instruction.op).eq([
+            Op::Label,
+            Op::FunctionCall,
+            Op::Return,
+        ]);
         Ok(())
     }
 
@@ -24,7 +29,10 @@ impl<'a> Body<'_, 'a> {
                 self.line(&format!("b{label}:;"))
             }),
             Op::Phi => self.named("p", instruction).and_then(|leaves| {
-                self.set(instruction, &Vec::from_iter(leaves.into_iter().map(|leaf| leaf.text)))
+                self.set(
+                    instruction,
+                    &Vec::from_iter(leaves.into_iter().map(|leaf| leaf.text)),
+                )
             }),
             Op::Branch | Op::BranchConditional | Op::Switch => self.branch(instruction),
             Op::Return => self.line("return;"),
@@ -68,7 +76,8 @@ impl<'a> Body<'_, 'a> {
                 let (selector, mut cases) = (self.scalar(branch.id(0)?)?, String::new());
                 let words = selector.ty.bits().div_ceil(32) as usize;
                 for at in (2..branch.operands.len()).step_by(words + 1) {
-                    let number = branch.number(at, words == 2)? & u64::MAX >> (64 - selector.ty.bits());
+                    let number =
+                        branch.number(at, words == 2)? & u64::MAX >> (64 - selector.ty.bits());
                     cases += &format!("case {number}u: goto b{}; ", branch.id(at + words)?);
                 }
                 format!(
@@ -105,8 +114,14 @@ impl<'a> Body<'_, 'a> {
 
     /// A failed assertion gets here where the driver cannot stop a kernel.
     fn unreachable(&mut self) -> Result {
-        let function = self.linked.function(self.program.calls.last().copied().unwrap_or(0))?;
-        self.line(if self.linked.ty(function.returns)?.scalars == 1 { "return 0;" } else { "return;" })
+        let function = self
+            .linked
+            .function(self.program.calls.last().copied().unwrap_or(0))?;
+        self.line(if self.linked.ty(function.returns)?.scalars == 1 {
+            "return 0;"
+        } else {
+            "return;"
+        })
     }
 
     fn call(&mut self, call: Instruction) -> Result {
@@ -114,17 +129,27 @@ impl<'a> Body<'_, 'a> {
             return outcome;
         }
         let id = self.linked.resolve(call.id(0)?);
-        let (function, given, mut arguments) = (self.linked.function(id)?, call.skip(1).ids()?, Vec::new());
-        ensure!(given.len() == function.parameters.len(), "{}", self.malformed());
+        let (function, given, mut arguments) =
+            (self.linked.function(id)?, call.skip(1).ids()?, Vec::new());
+        ensure!(
+            given.len() == function.parameters.len(),
+            "{}",
+            self.malformed()
+        );
         for (parameter, argument) in function.parameters.iter().zip(given) {
-            arguments.push(match self.linked.notes(parameter.result).is_by_value && !self.is_forwarder {
-                true => vec![self.copy_for(*parameter, argument)?],
-                false if self.program.has_generic_space() => self.operand(argument)?,
-                false => self.known(argument)?,
-            });
+            arguments.push(
+                match self.linked.notes(parameter.result).is_by_value && !self.is_forwarder {
+                    true => vec![self.copy_for(*parameter, argument)?],
+                    false if self.program.has_generic_space() => self.operand(argument)?,
+                    false => self.known(argument)?,
+                },
+            );
         }
-        let results =
-            self.types(call)?.into_iter().map(|ty| self.variable(ty)).collect::<Result<Vec<_>>>()?;
+        let results = self
+            .types(call)?
+            .into_iter()
+            .map(|ty| self.variable(ty))
+            .collect::<Result<Vec<_>>>()?;
         self.invoke(id, &results, arguments)?;
         self.alias(call, results)
     }
@@ -139,20 +164,36 @@ impl<'a> Body<'_, 'a> {
     /// Writes the function in the form that these arguments need, and a call to it.
     pub fn invoke(&mut self, function: Id, results: &[Leaf], arguments: Vec<Vec<Leaf>>) -> Result {
         let space = |(leaves, parameter): (&Vec<Leaf>, &Instruction)| match leaves[..] {
-            [Leaf { ty: Scalar::Pointer(space), .. }] if self.linked.space(parameter.ty).is_some() => {
-                Some(space)
-            }
+            [
+                Leaf {
+                    ty: Scalar::Pointer(space),
+                    ..
+                },
+            ] if self.linked.space(parameter.ty).is_some() => Some(space),
             _ => None,
         };
-        let spaces = arguments.iter().zip(&self.linked.function(function)?.parameters).map(space).collect();
-        let (name, needs) = self.program.function(Form { function, is_exact: self.is_exact, spaces })?;
-        let (assignment, outputs) =
-            if let [result] = results { (format!("{result} = "), &[][..]) } else { (String::new(), results) };
+        let spaces = arguments
+            .iter()
+            .zip(&self.linked.function(function)?.parameters)
+            .map(space)
+            .collect();
+        let (name, needs) = self.program.function(Form {
+            function,
+            is_exact: self.is_exact,
+            spaces,
+        })?;
+        let (assignment, outputs) = if let [result] = results {
+            (format!("{result} = "), &[][..])
+        } else {
+            (String::new(), results)
+        };
         let all = outputs
             .iter()
             .map(|output| format!("&{output}"))
             .chain(arguments.into_iter().flatten().map(|leaf| leaf.text));
-        let all: Vec<_> = all.chain(needs.implicit.iter().map(|implicit| implicit.name())).collect();
+        let all: Vec<_> = all
+            .chain(needs.implicit.iter().map(|implicit| implicit.name()))
+            .collect();
         self.needs.implicit.extend(needs.implicit);
         self.needs.loses_origin |= needs.loses_origin;
         self.needs.trusts_generic = self.needs.trusts_generic.take().or(needs.trusts_generic);

@@ -36,7 +36,9 @@ impl Body<'_, '_> {
         // The last part names the type.
         Some(match name?.strip_prefix("llvm.")?.rsplit_once('.')?.0 {
             "is.fpclass" => self.map(call, &operands, |body, lane, _| {
-                let [float, classes] = lane else { return Err(body.malformed()) };
+                let [float, classes] = lane else {
+                    return Err(body.malformed());
+                };
                 Ok(format!(
                     "{classes} >> ur_class__u{}({}, {}u) & 1",
                     float.ty.bits(),

@@ -39,7 +39,9 @@ impl Scalar {
             (Self::Bool, _) => "bool".into(),
             (HALF, View::Bits) => "u16".into(),
             (Self::Float(bits), _) => format!("f{}", bits.max(32)),
-            (Self::Pointer(space), View::Bits) => format!("{}_ptr", space.qualifier().to_lowercase()),
+            (Self::Pointer(space), View::Bits) => {
+                format!("{}_ptr", space.qualifier().to_lowercase())
+            }
             (_, View::Signed) => format!("i{}", self.bits()),
             (_, View::Wrapping) => format!("u{}", self.bits().max(32)),
             _ => format!("u{}", self.bits()),
@@ -48,7 +50,11 @@ impl Scalar {
 
     /// From the result of an operation in `view` to the way in which this type is held.
     pub fn hold(self, view: View, result: String) -> String {
-        if self == HALF && view != View::Bits { format!("ur_half_rte__f32({result})") } else { result }
+        if self == HALF && view != View::Bits {
+            format!("ur_half_rte__f32({result})")
+        } else {
+            result
+        }
     }
 
     pub fn literal(self, bits: u64) -> Leaf {
@@ -80,7 +86,9 @@ impl fmt::Display for Scalar {
 impl Leaf {
     pub fn seen(&self, view: View) -> String {
         match (self.ty, view) {
-            (HALF, View::Unsigned | View::Signed | View::Wrapping) => format!("ur_from_half({self})"),
+            (HALF, View::Unsigned | View::Signed | View::Wrapping) => {
+                format!("ur_from_half({self})")
+            }
             (Scalar::Pointer(_), View::Unsigned | View::Wrapping)
             | (Scalar::Int(_) | Scalar::Pointer(_), View::Signed)
             | (Scalar::Int(8 | 16), View::Wrapping) => format!("(({}){self})", self.ty.seen(view)),

@@ -8,9 +8,21 @@ use spirv::MemoryAccess;
 const UNROLLED_WORDS: u64 = 32;
 
 /// The object of type `ty` at `offset` bytes from `pointer`.
-pub fn place(pointer: &Leaf, offset: &str, ty: impl std::fmt::Display, is_volatile: bool) -> String {
-    let qualifier = if let Scalar::Pointer(space) = pointer.ty { space.qualifier() } else { "" };
-    format!("(*({}{qualifier} {ty}*)({pointer} + {offset}))", if is_volatile { "volatile " } else { "" })
+pub fn place(
+    pointer: &Leaf,
+    offset: &str,
+    ty: impl std::fmt::Display,
+    is_volatile: bool,
+) -> String {
+    let qualifier = if let Scalar::Pointer(space) = pointer.ty {
+        space.qualifier()
+    } else {
+        ""
+    };
+    format!(
+        "(*({}{qualifier} {ty}*)({pointer} + {offset}))",
+        if is_volatile { "volatile " } else { "" }
+    )
 }
 
 /// The size of the pieces in which `bytes` at `offset` from an aligned address can be moved.
@@ -21,9 +33,14 @@ fn unit(bytes: u64, offset: u64, alignment: u64) -> u64 {
 /// The alignment that the memory operands at `index` promise, and whether they say volatile.
 fn access(instruction: Instruction, index: usize) -> Result<(Option<u64>, bool)> {
     let flags = MemoryAccess::from_bits_retain(instruction.word(index).unwrap_or(0));
-    let alignment = flags.contains(MemoryAccess::ALIGNED).then(|| instruction.word(index + 1)).transpose()?;
+    let alignment = flags
+        .contains(MemoryAccess::ALIGNED)
+        .then(|| instruction.word(index + 1))
+        .transpose()?;
     Ok((
-        alignment.filter(|alignment| alignment.is_power_of_two()).map(u64::from),
+        alignment
+            .filter(|alignment| alignment.is_power_of_two())
+            .map(u64::from),
         flags.contains(MemoryAccess::VOLATILE),
     ))
 }
@@ -42,7 +59,8 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn load_value(&mut self, load: Instruction) -> Result {
-        let ((pointer, _), (alignment, is_volatile)) = (self.pointer(load.id(0)?)?, access(load, 1)?);
+        let ((pointer, _), (alignment, is_volatile)) =
+            (self.pointer(load.id(0)?)?, access(load, 1)?);
         let leaves = self.load(
             &pointer,
             load.ty,
@@ -53,9 +71,19 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn store_value(&mut self, store: Instruction) -> Result {
-        let ((pointer, _), (alignment, is_volatile)) = (self.pointer(store.id(0)?)?, access(store, 2)?);
-        let (ty, leaves) = (self.linked.value(store.id(1)?)?.ty, self.operand(store.id(1)?)?);
-        self.store(&pointer, ty, leaves, alignment.unwrap_or(self.linked.ty(ty)?.alignment), is_volatile)
+        let ((pointer, _), (alignment, is_volatile)) =
+            (self.pointer(store.id(0)?)?, access(store, 2)?);
+        let (ty, leaves) = (
+            self.linked.value(store.id(1)?)?.ty,
+            self.operand(store.id(1)?)?,
+        );
+        self.store(
+            &pointer,
+            ty,
+            leaves,
+            alignment.unwrap_or(self.linked.ty(ty)?.alignment),
+            is_volatile,
+        )
     }
 
     /// Lets the compiler join neighbouring accesses into one.
@@ -63,10 +91,19 @@ impl<'a> Body<'_, 'a> {
         if accesses < 2 || pointer.ty == Scalar::Pointer(Space::Private) {
             return Ok(pointer.clone());
         }
-        self.compute(pointer.ty, &format!("ALIGNED({pointer}, {})", alignment.min(16)))
+        self.compute(
+            pointer.ty,
+            &format!("ALIGNED({pointer}, {})", alignment.min(16)),
+        )
     }
 
-    pub fn load(&mut self, pointer: &Leaf, ty: Id, alignment: u64, is_volatile: bool) -> Result<Vec<Leaf>> {
+    pub fn load(
+        &mut self,
+        pointer: &Leaf,
+        ty: Id,
+        alignment: u64,
+        is_volatile: bool,
+    ) -> Result<Vec<Leaf>> {
         let scalars = self.linked.scalars(ty)?;
         let pointer = self.aligned(pointer, alignment, scalars.len() as u64)?;
         let load = |(ty, offset): (Scalar, u64)| {
@@ -86,7 +123,9 @@ impl<'a> Body<'_, 'a> {
                         8 * at
                     )
                 };
-                ty.with_bits(&Vec::from_iter((0..ty.bytes()).step_by(unit as usize).map(piece)).join(" | "))
+                ty.with_bits(
+                    &Vec::from_iter((0..ty.bytes()).step_by(unit as usize).map(piece)).join(" | "),
+                )
             };
             let leaf = self.compute(ty, &expression)?;
             self.vouch_for(&leaf).map(|()| leaf)
@@ -116,12 +155,19 @@ impl<'a> Body<'_, 'a> {
         for ((ty, offset), leaf) in scalars.into_iter().zip(leaves) {
             let unit = unit(ty.bytes(), offset, alignment);
             if unit == ty.bytes() && ty != Scalar::Bool {
-                self.line(&format!("{} = {leaf};", place(&pointer, &offset.to_string(), ty, is_volatile)))?;
+                self.line(&format!(
+                    "{} = {leaf};",
+                    place(&pointer, &offset.to_string(), ty, is_volatile)
+                ))?;
                 continue;
             }
             for at in (0..ty.bytes()).step_by(unit as usize) {
-                let piece =
-                    place(&pointer, &format!("{}", offset + at), Scalar::Int(8 * unit as u32), is_volatile);
+                let piece = place(
+                    &pointer,
+                    &format!("{}", offset + at),
+                    Scalar::Int(8 * unit as u32),
+                    is_volatile,
+                );
                 self.line(&format!("{piece} = {} >> {};", leaf.bits(), 8 * at))?;
             }
         }
@@ -132,8 +178,8 @@ impl<'a> Body<'_, 'a> {
         let ((to, _), (from, _)) = (self.pointer(copy.id(0)?)?, self.pointer(copy.id(1)?)?);
         let first = if copy.op == Op::CopyMemory { 2 } else { 3 };
         // The target's operands may be followed by the source's. Each flag but these two has one word.
-        let extra =
-            copy.word(first).unwrap_or(0) & !(MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL).bits();
+        let extra = copy.word(first).unwrap_or(0)
+            & !(MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL).bits();
         let second = first + 1 + extra.count_ones() as usize;
         let alignment_at = |index| access(copy, index).map(|access| access.0.unwrap_or(1));
         let alignment = alignment_at(first)?.min(alignment_at(if second < copy.operands.len() {
@@ -142,9 +188,11 @@ impl<'a> Body<'_, 'a> {
             first
         })?);
         let bytes = match copy.op {
-            Op::CopyMemory => {
-                Some(self.linked.ty(self.linked.pointee(self.linked.value(copy.id(0)?)?.ty)?)?.bytes)
-            }
+            Op::CopyMemory => Some(
+                self.linked
+                    .ty(self.linked.pointee(self.linked.value(copy.id(0)?)?.ty)?)?
+                    .bytes,
+            ),
             _ => self.linked.integer(copy.id(2)?).ok(),
         };
         match bytes {
@@ -161,11 +209,15 @@ impl<'a> Body<'_, 'a> {
         if bytes / unit > UNROLLED_WORDS {
             return self.copy_in_a_loop(to, from, &format!("{bytes}u"), unit);
         }
-        let (to, from) =
-            (self.aligned(to, alignment, bytes / unit)?, self.aligned(from, alignment, bytes / unit)?);
+        let (to, from) = (
+            self.aligned(to, alignment, bytes / unit)?,
+            self.aligned(from, alignment, bytes / unit)?,
+        );
         let (ty, offsets) = (
             Scalar::Int(8 * unit as u32),
-            (0..bytes).step_by(unit as usize).map(|offset| offset.to_string()),
+            (0..bytes)
+                .step_by(unit as usize)
+                .map(|offset| offset.to_string()),
         );
         let words = offsets
             .clone()
@@ -177,15 +229,21 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn copy_in_a_loop(&mut self, to: &Leaf, from: &Leaf, bytes: &str, unit: u64) -> Result {
-        let [to, from] = [to, from].map(|pointer| place(pointer, "at", Scalar::Int(8 * unit as u32), false));
-        self.line(&format!("for (u64 at = 0; at < {bytes}; at += {unit}) {to} = {from};"))
+        let [to, from] =
+            [to, from].map(|pointer| place(pointer, "at", Scalar::Int(8 * unit as u32), false));
+        self.line(&format!(
+            "for (u64 at = 0; at < {bytes}; at += {unit}) {to} = {from};"
+        ))
     }
 
     fn access_chain(&mut self, chain: Instruction) -> Result {
         let (base, Steps(fixed, varying)) = (self.scalar(chain.id(0)?)?, self.linked.steps(chain)?);
         let mut sum = base.text;
         for (index, stride) in varying {
-            sum += &format!(" + (i64){} * {stride}", self.scalar(index)?.seen(View::Signed));
+            sum += &format!(
+                " + (i64){} * {stride}",
+                self.scalar(index)?.seen(View::Signed)
+            );
         }
         if fixed != 0 {
             sum += &format!(" + (i64){fixed}u");
@@ -200,7 +258,12 @@ impl<'a> Body<'_, 'a> {
             Op::PtrNotEqual => "#0 != #1".into(),
             _ => format!(
                 "(i64)(#0 - #1) / {}",
-                self.linked.ty(self.linked.pointee(self.linked.value(comparison.id(0)?)?.ty)?)?.bytes.max(1)
+                self.linked
+                    .ty(self
+                        .linked
+                        .pointee(self.linked.value(comparison.id(0)?)?.ty)?)?
+                    .bytes
+                    .max(1)
             ),
         };
         self.map_pattern(comparison, &comparison.ids()?, View::Unsigned, &pattern)

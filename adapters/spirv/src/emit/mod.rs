@@ -100,7 +100,13 @@ pub struct Program<'a> {
 
 impl Program<'_> {
     fn has_generic_space(&self) -> bool {
-        !matches!(self.dialect, Dialect::OpenCl { has_generic_space: false, .. })
+        !matches!(
+            self.dialect,
+            Dialect::OpenCl {
+                has_generic_space: false,
+                ..
+            }
+        )
     }
 
     /// Bounds the time and memory that a small module can take.
@@ -116,8 +122,14 @@ impl Program<'_> {
 
     fn function(&mut self, form: Form) -> Result<(String, Needs)> {
         if !self.written.contains_key(&form) {
-            ensure!(!self.calls.contains(&form.function), "a function calls itself");
-            ensure!(self.calls.len() < CALL_DEPTH, "calls nest more than {CALL_DEPTH} deep");
+            ensure!(
+                !self.calls.contains(&form.function),
+                "a function calls itself"
+            );
+            ensure!(
+                self.calls.len() < CALL_DEPTH,
+                "calls nest more than {CALL_DEPTH} deep"
+            );
             self.calls.push(form.function);
             let written = body::Body::new(self, form.is_exact).function(&form)?;
             self.calls.pop();
@@ -129,9 +141,20 @@ impl Program<'_> {
 
 pub fn program(linked: &Linked, dialect: Dialect) -> Result<Translation> {
     let (output, written, placed) = Default::default();
-    let mut program = Program { linked, dialect, output, written, calls: Vec::new(), placed, spent: 0 };
+    let mut program = Program {
+        linked,
+        dialect,
+        output,
+        written,
+        calls: Vec::new(),
+        placed,
+        spent: 0,
+    };
     for (name, function) in &linked.kernels {
-        let is_exact = linked.modes.get(function).is_some_and(|modes| modes.is_exact);
+        let is_exact = linked
+            .modes
+            .get(function)
+            .is_some_and(|modes| modes.is_exact);
         let kernel = body::Body::new(&mut program, is_exact).kernel(name, *function);
         kernel.map_err(|cause| Error(format!("cannot translate the kernel {name:?}: {cause}")))?;
     }

@@ -17,7 +17,10 @@ impl<'a> Body<'_, 'a> {
 
     fn by_set(&mut self, instruction: Instruction) -> Result {
         let (set, number) = (
-            self.linked.instruction_sets.get(&instruction.id(0)?).ok_or_else(|| instruction.malformed())?,
+            self.linked
+                .instruction_sets
+                .get(&instruction.id(0)?)
+                .ok_or_else(|| instruction.malformed())?,
             instruction.word(1)?,
         );
         match (set.as_str(), Std::from_u32(number)) {
@@ -38,7 +41,8 @@ impl<'a> Body<'_, 'a> {
         let (view, pattern) = match function {
             printf => return self.printf(call),
             prefetch => return Ok(()),
-            cross | distance | length | normalize | fast_distance | fast_length | fast_normalize => {
+            cross | distance | length | normalize | fast_distance | fast_length
+            | fast_normalize => {
                 return self.geometry(call, Some(function));
             }
             fract | modf | sincos | frexp | lgamma_r | remquo => {
@@ -68,11 +72,17 @@ impl<'a> Body<'_, 'a> {
                 } else {
                     name
                 };
-                let is_unsigned = full_name.starts_with("u_") || matches!(function, clz | popcount | rotate);
-                let operands =
-                    Vec::from_iter((0..call.operands.len().min(3)).map(|index| format!("#{index}")));
+                let is_unsigned =
+                    full_name.starts_with("u_") || matches!(function, clz | popcount | rotate);
+                let operands = Vec::from_iter(
+                    (0..call.operands.len().min(3)).map(|index| format!("#{index}")),
+                );
                 (
-                    if is_unsigned { View::Unsigned } else { View::Signed },
+                    if is_unsigned {
+                        View::Unsigned
+                    } else {
+                        View::Signed
+                    },
                     format!("ur_{name}__#T({})", operands.join(", ")),
                 )
             }
@@ -86,8 +96,16 @@ impl<'a> Body<'_, 'a> {
         let (&last, operands) = ids.split_last().ok_or_else(|| call.malformed())?;
         let ((pointer, _), mut index) = (self.pointer(last)?, 0);
         self.map(call, operands, |body, lane, ty| {
-            let second = if let fract | modf | sincos = function { ty } else { Scalar::Int(32) };
-            let output = body.variable(if second == HALF { Scalar::Float(32) } else { second })?;
+            let second = if let fract | modf | sincos = function {
+                ty
+            } else {
+                Scalar::Int(32)
+            };
+            let output = body.variable(if second == HALF {
+                Scalar::Float(32)
+            } else {
+                second
+            })?;
             let given = Vec::from_iter(lane.iter().map(|leaf| leaf.seen(View::Signed))).join(", ");
             let first = format!(
                 "ur_{function:?}__{}({given}, (PRIVATE {}*)&{output})",
@@ -105,7 +123,12 @@ impl<'a> Body<'_, 'a> {
             )?;
             body.line(&format!(
                 "{} = {};",
-                place(&pointer, &format!("{}", index * second.bytes()), second, false),
+                place(
+                    &pointer,
+                    &format!("{}", index * second.bytes()),
+                    second,
+                    false
+                ),
                 second.hold(View::Signed, output.text)
             ))?;
             index += 1;
@@ -117,20 +140,34 @@ impl<'a> Body<'_, 'a> {
         let ids = call.ids()?;
         let (&mask, sources) = ids.split_last().ok_or_else(|| call.malformed())?;
         let leaves = self.joined(sources)?;
-        self.map(call, &[mask], |_, lane, _| Ok(pick(&leaves, &format!("{} % {}", lane[0], leaves.len()))))
+        self.map(call, &[mask], |_, lane, _| {
+            Ok(pick(&leaves, &format!("{} % {}", lane[0], leaves.len())))
+        })
     }
 
     /// `vload` and `vstore`, with any of `a`, `_half`, `n` and `_r`.
     fn vector_access(&mut self, call: Instruction, name: &str) -> Result {
-        let stored = name.starts_with("vstore").then(|| self.operand(call.id(0)?)).transpose()?;
+        let stored = name
+            .starts_with("vstore")
+            .then(|| self.operand(call.id(0)?))
+            .transpose()?;
         let rest = call.skip(stored.is_some().into());
         let (offset, (pointer, _)) = (self.scalar(rest.id(0)?)?, self.pointer(rest.id(1)?)?);
-        let types = stored
-            .as_ref()
-            .map_or_else(|| self.types(call), |leaves| Ok(leaves.iter().map(|leaf| leaf.ty).collect()))?;
-        let stride = if name.contains("a_half") { types.len().next_power_of_two() } else { types.len() };
+        let types = stored.as_ref().map_or_else(
+            || self.types(call),
+            |leaves| Ok(leaves.iter().map(|leaf| leaf.ty).collect()),
+        )?;
+        let stride = if name.contains("a_half") {
+            types.len().next_power_of_two()
+        } else {
+            types.len()
+        };
         let element = |index: usize| {
-            let ty = if name.contains("half") { HALF } else { types[index] };
+            let ty = if name.contains("half") {
+                HALF
+            } else {
+                types[index]
+            };
             Leaf {
                 text: place(
                     &pointer,
@@ -142,13 +179,27 @@ impl<'a> Body<'_, 'a> {
             }
         };
         let Some(stored) = stored else {
-            let view = if name.contains("half") { View::Signed } else { View::Bits };
-            return self.set(call, &Vec::from_iter((0..types.len()).map(|index| element(index).seen(view))));
+            let view = if name.contains("half") {
+                View::Signed
+            } else {
+                View::Bits
+            };
+            return self.set(
+                call,
+                &Vec::from_iter((0..types.len()).map(|index| element(index).seen(view))),
+            );
         };
-        let mode = if name.ends_with("_r") { rest.word(2)? } else { 0 };
+        let mode = if name.ends_with("_r") {
+            rest.word(2)?
+        } else {
+            0
+        };
         for (index, leaf) in stored.into_iter().enumerate() {
-            let value =
-                if name.contains("half") { to_float(&leaf, View::Signed, HALF, mode)? } else { leaf.text };
+            let value = if name.contains("half") {
+                to_float(&leaf, View::Signed, HALF, mode)?
+            } else {
+                leaf.text
+            };
             self.line(&format!("{} = {value};", element(index)))?;
         }
         Ok(())
@@ -157,17 +208,26 @@ impl<'a> Body<'_, 'a> {
 
 fn on_bits(function: Std, lane: &[Leaf], ty: Scalar, is_vector: bool) -> Option<String> {
     Some(match (function, lane) {
-        (bitselect, [no, yes, mask]) => {
-            ty.with_bits(&format!("{} & ~{mask} | {} & {mask}", no.bits(), yes.bits(), mask = mask.bits()))
-        }
+        (bitselect, [no, yes, mask]) => ty.with_bits(&format!(
+            "{} & ~{mask} | {} & {mask}",
+            no.bits(),
+            yes.bits(),
+            mask = mask.bits()
+        )),
         (select, [no, yes, choice]) => {
-            format!("{} {} 0 ? {yes} : {no}", choice.seen(View::Signed), if is_vector { "<" } else { "!=" })
+            format!(
+                "{} {} 0 ? {yes} : {no}",
+                choice.seen(View::Signed),
+                if is_vector { "<" } else { "!=" }
+            )
         }
         (nan, [code]) => {
             let exponent = super::arithmetic::exponent_mask(ty);
             ty.with_bits(&format!("{code} | {}u", exponent | exponent >> 1))
         }
-        (u_upsample | s_upsample, [high, low]) => format!("(u64){high} << {} | {low}", low.ty.bits()),
+        (u_upsample | s_upsample, [high, low]) => {
+            format!("(u64){high} << {} | {low}", low.ty.bits())
+        }
         _ => return None,
     })
 }

@@ -12,7 +12,10 @@ const WORD: usize = 8;
 /// The size and alignment of what a variable or a parameter points to.
 fn extent(linked: &Linked, pointer: Instruction) -> Result<(u64, u64)> {
     let ty = linked.ty(linked.pointee(pointer.ty)?)?;
-    Ok((ty.bytes, ty.alignment.max(linked.notes(pointer.result).alignment)))
+    Ok((
+        ty.bytes,
+        ty.alignment.max(linked.notes(pointer.result).alignment),
+    ))
 }
 
 /// An expression in OpenCL C's terms, in which `#` is the axis.
@@ -45,21 +48,31 @@ impl Body<'_, '_> {
 
     /// The initializer of a variable, unless it has none or leaves it undefined.
     pub fn initializer(&self, variable: Id) -> Option<Id> {
-        let initializer = self.linked.value(self.linked.value(variable).ok()?.id(1).ok()?).ok()?;
+        let initializer = self
+            .linked
+            .value(self.linked.value(variable).ok()?.id(1).ok()?)
+            .ok()?;
         (initializer.op != Op::Undef).then_some(initializer.result)
     }
 
     pub fn storage(&mut self, bytes: u64, alignment: u64) -> Result<Leaf> {
         let text = self.fresh_name();
         self.declare(&format!("char {text}[{}] ALIGN({alignment})", bytes.max(1)))?;
-        Ok(Leaf { text, ty: Scalar::Pointer(Space::Private) })
+        Ok(Leaf {
+            text,
+            ty: Scalar::Pointer(Space::Private),
+        })
     }
 
     pub fn define_variable(&mut self, declared: Instruction) -> Result {
         let id = self.linked.resolve(declared.result);
         let variable = self.linked.value(id)?;
-        let (pointee, (bytes, alignment)) = (self.linked.pointee(variable.ty)?, self.extent(variable)?);
-        let (space, is_global) = (Space::of(variable.word(0)?)?, self.linked.globals.contains(&id));
+        let (pointee, (bytes, alignment)) =
+            (self.linked.pointee(variable.ty)?, self.extent(variable)?);
+        let (space, is_global) = (
+            Space::of(variable.word(0)?)?,
+            self.linked.globals.contains(&id),
+        );
         let start = match (self.linked.notes(id).built_in, space) {
             (Some(number), _) => {
                 let (expression, start) = (built_in(number)?, self.storage(bytes, alignment)?);
@@ -68,9 +81,13 @@ impl Body<'_, '_> {
                 }
                 let axes = self.linked.scalars(pointee)?.into_iter().zip(0..3);
                 let leaves = axes
-                    .map(|((ty, _), axis)| Leaf { text: expression.replace('#', &axis.to_string()), ty })
+                    .map(|((ty, _), axis)| Leaf {
+                        text: expression.replace('#', &axis.to_string()),
+                        ty,
+                    })
                     .collect();
-                self.store(&start, pointee, leaves, alignment, false).map(|()| start)?
+                self.store(&start, pointee, leaves, alignment, false)
+                    .map(|()| start)?
             }
             (_, Space::Private) if !is_global => {
                 let start = self.storage(bytes, alignment)?;
@@ -82,7 +99,10 @@ impl Body<'_, '_> {
             }
             (_, Space::Local) if self.linked.contents(variable)?.is_zero() => {
                 self.needs.implicit.insert(Implicit::Local(id));
-                Leaf { text: Implicit::Local(id).name(), ty: Scalar::Pointer(space) }
+                Leaf {
+                    text: Implicit::Local(id).name(),
+                    ty: Scalar::Pointer(space),
+                }
             }
             (_, Space::Global | Space::Constant) => {
                 let offset = self.program.place(id, 0)?;
@@ -104,19 +124,29 @@ impl Program<'_> {
         if let Some(&offset) = self.placed.get(&id) {
             return Ok(offset);
         }
-        let (variable, notes, is_cuda) =
-            (self.linked.value(id)?, self.linked.notes(id), self.dialect == Dialect::Cuda);
+        let (variable, notes, is_cuda) = (
+            self.linked.value(id)?,
+            self.linked.notes(id),
+            self.dialect == Dialect::Cuda,
+        );
         ensure!(notes.import.is_none(), "{}", self.linked.undefined(id));
-        ensure!(depth < NESTING, "global variables hold one another's addresses in a circle");
-        let ((bytes, alignment), mut contents) =
-            (extent(self.linked, variable)?, self.linked.contents(variable)?);
+        ensure!(
+            depth < NESTING,
+            "global variables hold one another's addresses in a circle"
+        );
+        let ((bytes, alignment), mut contents) = (
+            extent(self.linked, variable)?,
+            self.linked.contents(variable)?,
+        );
         let (space, bytes) = (Space::of(variable.word(0)?)?, bytes.max(1) as usize);
         ensure!(
             is_cuda || contents.addresses.is_empty(),
             "an OpVariable that starts as an address is not supported in OpenCL C"
         );
         let offset = if is_cuda || space == Space::Constant {
-            contents.bytes.resize(contents.bytes.len().max(1).next_multiple_of(WORD), 0);
+            contents
+                .bytes
+                .resize(contents.bytes.len().max(1).next_multiple_of(WORD), 0);
             let mut words: Vec<_> = contents
                 .bytes
                 .as_chunks()
@@ -141,7 +171,11 @@ impl Program<'_> {
             if let rest @ 1.. = bytes.div_ceil(WORD).saturating_sub(next) {
                 members += &format!("u64 rest[{rest}]; ");
             }
-            let kind = if space == Space::Constant || notes.is_constant { "READ_ONLY" } else { "WRITABLE" };
+            let kind = if space == Space::Constant || notes.is_constant {
+                "READ_ONLY"
+            } else {
+                "WRITABLE"
+            };
             let text = format!(
                 "struct G{id} {{ {members}}};\n{kind} struct G{id} g{id} ALIGN({}) = {{{}}};\n\n",
                 alignment.max(8),
@@ -151,7 +185,11 @@ impl Program<'_> {
             self.output.source += &text;
             None
         } else {
-            let offset = self.output.buffer.len().next_multiple_of(alignment as usize);
+            let offset = self
+                .output
+                .buffer
+                .len()
+                .next_multiple_of(alignment as usize);
             self.spend(offset - self.output.buffer.len() + bytes)?;
             self.output.buffer.resize(offset, 0);
             self.output.buffer.extend(contents.bytes);
@@ -167,11 +205,13 @@ impl Program<'_> {
         for &declared in &self.linked.globals {
             let (notes, id) = (self.linked.notes(declared), self.linked.resolve(declared));
             let variable = self.linked.value(id)?;
-            let is_global =
-                variable.op == Op::Variable && self.linked.space(variable.ty) == Some(Space::Global);
+            let is_global = variable.op == Op::Variable
+                && self.linked.space(variable.ty) == Some(Space::Global);
             if is_global && (notes.host_name.is_some() || self.placed.contains_key(&id)) {
-                let (offset, bytes) =
-                    (self.place(id, 0)?.unwrap_or(0), extent(self.linked, variable)?.0 as usize);
+                let (offset, bytes) = (
+                    self.place(id, 0)?.unwrap_or(0),
+                    extent(self.linked, variable)?.0 as usize,
+                );
                 let names = notes.host_name.iter().chain(&notes.export).cloned();
                 self.output.variables.extend(names.map(|name| Variable {
                     name,

@@ -26,8 +26,9 @@ fn helpers(text: &str) -> impl Iterator<Item = &str> {
 impl Library {
     fn new(file: &'static str) -> Self {
         let (header, own) = file.split_once("// ----\n").unwrap_or_default();
-        let named =
-            |paragraph: &'static str| Some((helpers(paragraph).next()?.split("__").next()?, paragraph));
+        let named = |paragraph: &'static str| {
+            Some((helpers(paragraph).next()?.split("__").next()?, paragraph))
+        };
         Self {
             header,
             paragraphs: [include_str!("common.c"), own]
@@ -44,8 +45,9 @@ impl Library {
         }
         let parts: Vec<_> = helper.split("__").collect();
         let text = match self.paragraphs.get(parts[0]) {
-            Some(&text) => (1..parts.len())
-                .fold(text.to_owned(), |text, index| text.replace(&format!("${index}"), parts[index])),
+            Some(&text) => (1..parts.len()).fold(text.to_owned(), |text, index| {
+                text.replace(&format!("${index}"), parts[index])
+            }),
             None => format!(
                 "#define {helper} OWN_{}({})",
                 parts.get(1).filter(|&&ty| ty == "f32").unwrap_or(&"any"),
@@ -60,7 +62,11 @@ impl Library {
 pub fn with_definitions(code: &str, dialect: Dialect) -> String {
     let (library, mut source) = match dialect {
         Dialect::Cuda => (&*CUDA, String::new()),
-        Dialect::OpenCl { has_generic_space, has_sub_groups, most_sub_groups } => {
+        Dialect::OpenCl {
+            has_generic_space,
+            has_sub_groups,
+            most_sub_groups,
+        } => {
             let [generic, sub_groups] = [has_generic_space, has_sub_groups].map(u8::from);
             (
                 &*OPENCL,

@@ -29,7 +29,11 @@ impl Driver {
             bare!(cuDevicePrimaryCtxRetain(&mut context, gpu));
             bare!(cuCtxSetCurrent(context));
             bare!(cuModuleLoadData(&mut module, image.as_ptr()));
-            bare!(cuModuleGetFunction(&mut function, module, c"affine".as_ptr()));
+            bare!(cuModuleGetFunction(
+                &mut function,
+                module,
+                c"affine".as_ptr()
+            ));
             Box::new(Self::new(context, function, rig.upload(&[0]))) as _
         })
     }
@@ -39,7 +43,13 @@ impl Driver {
         bare!(cuCtxSetCurrent(context));
         bare!(cuStreamCreate(&mut stream, NON_BLOCKING));
         bare!(cuEventCreate(&mut event, NO_TIMING));
-        Self { context, function, data, stream, event }
+        Self {
+            context,
+            function,
+            data,
+            stream,
+            event,
+        }
     }
 }
 
@@ -49,7 +59,12 @@ impl Side for Driver {
     }
 
     fn launch(&self) {
-        let arguments = [Pointer::of(&self.data.0), Pointer::of(&1i32), Pointer::of(&1i32)].map(Pointer::raw);
+        let arguments = [
+            Pointer::of(&self.data.0),
+            Pointer::of(&1i32),
+            Pointer::of(&1i32),
+        ]
+        .map(Pointer::raw);
         bare!(cuLaunchKernel(
             self.function,
             1u32,
@@ -102,6 +117,8 @@ impl Side for Driver {
         (0..launches).for_each(|_| self.launch());
         bare!(cuStreamEndCapture(self.stream, &mut graph));
         bare!(cuGraphInstantiateWithFlags(&mut executable, graph, 0u64));
-        Some(Box::new(move || bare!(cuGraphLaunch(executable, self.stream))))
+        Some(Box::new(move || {
+            bare!(cuGraphLaunch(executable, self.stream))
+        }))
     }
 }

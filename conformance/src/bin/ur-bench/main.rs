@@ -58,32 +58,46 @@ fn main() -> Result<()> {
         return probe::run(what, loader.as_ref(), device);
     }
     let loader = client::Client::installed_libraries()?.join("libur_loader.so.0");
-    let intel = options.intel.as_deref().map(calls::open).transpose()?.map(|client| {
-        (
-            client,
-            Target::all()
-                .into_iter()
-                .filter(|target| target.has(UR_DEVICE_INFO_USM_DEVICE_SUPPORT))
-                .map(|target| (target.name(), target))
-                .collect::<Vec<_>>(),
-        )
-    });
+    let intel = options
+        .intel
+        .as_deref()
+        .map(calls::open)
+        .transpose()?
+        .map(|client| {
+            (
+                client,
+                Target::all()
+                    .into_iter()
+                    .filter(|target| target.has(UR_DEVICE_INFO_USM_DEVICE_SUPPORT))
+                    .map(|target| (target.name(), target))
+                    .collect::<Vec<_>>(),
+            )
+        });
     let ours = calls::open(&loader)?;
     let mut targets = Target::all();
     targets.retain(|target| target.has(UR_DEVICE_INFO_USM_DEVICE_SUPPORT));
-    ensure!(!targets.is_empty(), "no device found; `urinfo --doctor` says why");
+    ensure!(
+        !targets.is_empty(),
+        "no device found; `urinfo --doctor` says why"
+    );
     for target in targets {
         calls::choose(ours);
         let (name, own) = (target.name(), runtime::Runtime::new(target));
         let driver = cuda::Driver::beside(&own.rig).or_else(|| opencl::Driver::beside(&own.rig));
         let theirs = intel.as_ref().and_then(|(client, targets)| {
             calls::choose(client);
-            Some(runtime::Runtime::new(targets.iter().find(|other| other.0 == name)?.1))
+            Some(runtime::Runtime::new(
+                targets.iter().find(|other| other.0 == name)?.1,
+            ))
         });
         let race = race::Race::start(&name, options.rounds.into(), &options.filters);
         works::measure(
             &race,
-            [Some(&own), theirs.as_ref().map(|theirs| theirs as _), driver.as_deref()],
+            [
+                Some(&own),
+                theirs.as_ref().map(|theirs| theirs as _),
+                driver.as_deref(),
+            ],
             target.backend,
         );
         if let Some(intel) = options.intel.as_deref().filter(|_| theirs.is_some()) {

@@ -28,19 +28,31 @@ fn find_device(name: &str) -> Option<(usize, usize)> {
     const EXTENSIONS: u32 = 0x1030;
     let text = |device: usize, query: u32| {
         let mut room = vec![0u8; 1 << 16];
-        bare!(clGetDeviceInfo(device, query, room.len(), room.as_mut_ptr(), 0usize));
-        CStr::from_bytes_until_nul(&room).unwrap().to_string_lossy().into_owned()
+        bare!(clGetDeviceInfo(
+            device,
+            query,
+            room.len(),
+            room.as_mut_ptr(),
+            0usize
+        ));
+        CStr::from_bytes_until_nul(&room)
+            .unwrap()
+            .to_string_lossy()
+            .into_owned()
     };
     let mut platforms = [0usize; ROOM];
     bare!(clGetPlatformIDs(ROOM as u32, &mut platforms, 0usize));
-    platforms.into_iter().filter(|&platform| platform != 0).find_map(|platform| {
-        let mut devices = [0usize; ROOM];
-        bare!(clGetDeviceIDs(platform, ALL_TYPES, ROOM as u32, &mut devices, 0usize) -> i32);
-        let suits = |&device: &usize| {
-            device != 0 && text(device, NAME) == name && text(device, EXTENSIONS).contains(USM)
-        };
-        Some((platform, devices.into_iter().find(suits)?))
-    })
+    platforms
+        .into_iter()
+        .filter(|&platform| platform != 0)
+        .find_map(|platform| {
+            let mut devices = [0usize; ROOM];
+            bare!(clGetDeviceIDs(platform, ALL_TYPES, ROOM as u32, &mut devices, 0usize) -> i32);
+            let suits = |&device: &usize| {
+                device != 0 && text(device, NAME) == name && text(device, EXTENSIONS).contains(USM)
+            };
+            Some((platform, devices.into_iter().find(suits)?))
+        })
 }
 
 impl Driver {
@@ -49,10 +61,14 @@ impl Driver {
             return None;
         }
         let (platform, device) = find_device(&rig.ask(UR_DEVICE_INFO_NAME).text())?;
-        let context = bare!(clCreateContext(0usize, 1u32, &device, 0usize, 0usize, 0usize) -> usize);
+        let context =
+            bare!(clCreateContext(0usize, 1u32, &device, 0usize, 0usize, 0usize) -> usize);
         let image = rig.image(Module::Basic);
-        let program = bare!(clCreateProgramWithIL(context, image.as_ptr(), image.len(), 0usize) -> usize);
-        bare!(clBuildProgram(program, 0u32, 0usize, 0usize, 0usize, 0usize));
+        let program =
+            bare!(clCreateProgramWithIL(context, image.as_ptr(), image.len(), 0usize) -> usize);
+        bare!(clBuildProgram(
+            program, 0u32, 0usize, 0usize, 0usize, 0usize
+        ));
         let kernel = bare!(clCreateKernel(program, c"affine".as_ptr(), 0usize) -> usize);
         macro_rules! extension {
             ($name:literal) => {
@@ -93,8 +109,15 @@ impl Driver {
 
 impl Side for Driver {
     fn query(&self, times: usize) {
-        (0..times)
-            .for_each(|_| bare!(clGetDeviceInfo(self.device, MAX_COMPUTE_UNITS, 4usize, &mut 0u32, 0usize)));
+        (0..times).for_each(|_| {
+            bare!(clGetDeviceInfo(
+                self.device,
+                MAX_COMPUTE_UNITS,
+                4usize,
+                &mut 0u32,
+                0usize
+            ))
+        });
     }
 
     fn launch(&self) {

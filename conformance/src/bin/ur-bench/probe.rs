@@ -16,7 +16,10 @@ pub fn run(what: &str, loader: &Path, device: &str) -> Result<()> {
     let start = Instant::now();
     ur_conformance::calls::open(loader)?;
     let side = Runtime::new(
-        Target::all().into_iter().find(|target| target.name() == device).context("no such device")?,
+        Target::all()
+            .into_iter()
+            .find(|target| target.name() == device)
+            .context("no such device")?,
     );
     let figure = match what {
         "query" => {
@@ -46,8 +49,15 @@ fn child(what: &str, loader: &Path, device: &str, environment: &[(&str, &str)]) 
         .envs(environment.iter().copied())
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8_lossy(&output.stdout).trim().parse().unwrap()
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8_lossy(&output.stdout)
+        .trim()
+        .parse()
+        .unwrap()
 }
 
 /// Also checks that no call is missing from the file.
@@ -57,18 +67,31 @@ fn traced(loader: &Path, device: &str, is_ours: bool) -> f64 {
     let log = format!("level:info;output:file,{path}");
     let (ours, theirs) = (
         [("UR_TRACE", "2"), ("UR_TRACE_FILE", path)],
-        [("UR_ENABLE_LAYERS", "UR_LAYER_TRACING"), ("UR_LOG_TRACING", &log)],
+        [
+            ("UR_ENABLE_LAYERS", "UR_LAYER_TRACING"),
+            ("UR_LOG_TRACING", &log),
+        ],
     );
-    let figure = child("query", loader, device, if is_ours { &ours } else { &theirs });
+    let figure = child(
+        "query",
+        loader,
+        device,
+        if is_ours { &ours } else { &theirs },
+    );
     assert!(
-        std::fs::read_to_string(path).unwrap().matches("UR_DEVICE_INFO_MAX_COMPUTE_UNITS").count() > QUERIES
+        std::fs::read_to_string(path)
+            .unwrap()
+            .matches("UR_DEVICE_INFO_MAX_COMPUTE_UNITS")
+            .count()
+            > QUERIES
     );
     figure
 }
 
 pub fn measure(race: &Race, device: &str, ours: &Path, intel: &Path) {
     let both = |round: &'static (dyn Fn(&Path, &str, bool) -> f64 + Sync)| {
-        let side = |loader, is_ours| Some(Box::new(move || round(loader, device, is_ours)) as Contender);
+        let side =
+            |loader, is_ours| Some(Box::new(move || round(loader, device, is_ours)) as Contender);
         [side(ours, true), side(intel, false), None]
     };
     race.run(
@@ -82,7 +105,14 @@ pub fn measure(race: &Race, device: &str, ours: &Path, intel: &Path) {
         both(&|loader, device, _| child("resident", loader, device, &[])),
     );
     race.run("query, traced to a file", "ns", both(&traced));
-    let recorded =
-        |last| Some(Box::new(move || child("query", ours, device, &[("UR_TRACE_LAST", last)])) as Contender);
-    race.run("query, flight recorder (bare: off)", "ns", [recorded("100"), None, recorded("0")]);
+    let recorded = |last| {
+        Some(
+            Box::new(move || child("query", ours, device, &[("UR_TRACE_LAST", last)])) as Contender,
+        )
+    };
+    race.run(
+        "query, flight recorder (bare: off)",
+        "ns",
+        [recorded("100"), None, recorded("0")],
+    );
 }

@@ -26,13 +26,20 @@ fn median(figures: impl Iterator<Item = f64>) -> Option<f64> {
 impl<'a> Race<'a> {
     pub fn start(device: &str, rounds: usize, filters: &'a [String]) -> Self {
         println!("\n{device}");
-        print_row("work", ["ours", "Intel's", "bare", "/ Intel's", "/ bare"].map(String::from));
+        print_row(
+            "work",
+            ["ours", "Intel's", "bare", "/ Intel's", "/ bare"].map(String::from),
+        );
         Self { rounds, filters }
     }
 
     pub fn wants(&self, work: &str) -> bool {
         let work = work.to_lowercase();
-        self.filters.is_empty() || self.filters.iter().any(|part| work.contains(&part.to_lowercase()))
+        self.filters.is_empty()
+            || self
+                .filters
+                .iter()
+                .any(|part| work.contains(&part.to_lowercase()))
     }
 
     /// The contenders are ours, Intel's and the bare one. `unit` is `ns` or `MiB`.
@@ -45,7 +52,12 @@ impl<'a> Race<'a> {
         for round in 0..=self.rounds {
             // Every order comes up in turn.
             for index in (0..3).map(|turn| (round + turn * (1 + round / 3 % 2)) % 3) {
-                figures[index].extend(contenders[index].as_ref().map(|run| run()).filter(|_| round > 0));
+                figures[index].extend(
+                    contenders[index]
+                        .as_ref()
+                        .map(|run| run())
+                        .filter(|_| round > 0),
+                );
             }
         }
         let show = |figure: f64| match figure {
@@ -55,16 +67,25 @@ impl<'a> Race<'a> {
         };
         let figure = |index: usize| median(figures[index].iter().copied()).map(show);
         let ratio = |index: usize| {
-            median(figures[0].iter().zip(&figures[index]).map(|(ours, other)| ours / other))
-                .map(|ratio| format!("{ratio:.3}"))
+            median(
+                figures[0]
+                    .iter()
+                    .zip(&figures[index])
+                    .map(|(ours, other)| ours / other),
+            )
+            .map(|ratio| format!("{ratio:.3}"))
         };
         print_row(
             work,
-            [figure(0), figure(1), figure(2), ratio(1), ratio(2)].map(|cell| cell.unwrap_or("-".into())),
+            [figure(0), figure(1), figure(2), ratio(1), ratio(2)]
+                .map(|cell| cell.unwrap_or("-".into())),
         );
     }
 }
 
 fn print_row(work: &str, cells: [String; 5]) {
-    println!("{work:42}{}", cells.map(|cell| format!("{cell:>11}")).concat());
+    println!(
+        "{work:42}{}",
+        cells.map(|cell| format!("{cell:>11}")).concat()
+    );
 }

@@ -34,7 +34,12 @@ impl Runtime {
     pub fn new(target: Target) -> Self {
         let rig = Arc::new(Rig::new(target));
         let launch = rig.affine(rig.upload(&[0]), 1, 1, 1);
-        Self { client: ur_conformance::calls::current(), rig, arguments: launch.properties(), launch }
+        Self {
+            client: ur_conformance::calls::current(),
+            rig,
+            arguments: launch.properties(),
+            launch,
+        }
     }
 
     #[inline]
@@ -60,7 +65,9 @@ impl Runtime {
     pub fn measure_crowds(&self, race: &Race) {
         for crowd in Crowd::ALL {
             let contender = |count: usize| {
-                Some(Box::new(move || timed(1, || crowd.gather(&self.rig, count, || ())) / count as f64) as _)
+                Some(Box::new(move || {
+                    timed(1, || crowd.gather(&self.rig, count, || ())) / count as f64
+                }) as _)
             };
             let [few, many] = crowd.sizes();
             let work = format!("each of {many} {} (bare: {few})", crowd.name());
@@ -70,12 +77,14 @@ impl Runtime {
 
     /// The same query through the loader and straight to the adapter. The difference is the loader's cost.
     pub fn measure_loader(&self, race: &Race, loader: &Path) -> anyhow::Result<()> {
-        let adapter = loader.with_file_name(format!("libur_adapter_{}.so.0", self.rig.backend.label()));
+        let adapter =
+            loader.with_file_name(format!("libur_adapter_{}.so.0", self.rig.backend.label()));
         if !adapter.exists() {
             return Ok(());
         }
-        let direct =
-            lib_header_from_path(&adapter)?.init_root_module::<PluginRef>()?.lookup()(urDeviceGetInfo::ID.0);
+        let direct = lib_header_from_path(&adapter)?
+            .init_root_module::<PluginRef>()?
+            .lookup()(urDeviceGetInfo::ID.0);
         // SAFETY: an entry is only called with its own signature.
         let routed = *unsafe { self.client.library().get::<Entry>("urDeviceGetInfo")? };
         let contender = |entry: Entry| {
@@ -89,13 +98,19 @@ impl Runtime {
                     pPropSizeRet: null_mut(),
                 };
                 // SAFETY: as above.
-                timed(1_000_000, || assert_eq!(unsafe { query.invoke(entry) }, UR_RESULT_SUCCESS))
+                timed(1_000_000, || {
+                    assert_eq!(unsafe { query.invoke(entry) }, UR_RESULT_SUCCESS)
+                })
             }) as _)
         };
         race.run(
             "call through the loader (bare: adapter)",
             "ns",
-            [contender(routed), None, direct.into_option().and_then(contender)],
+            [
+                contender(routed),
+                None,
+                direct.into_option().and_then(contender),
+            ],
         );
         Ok(())
     }
@@ -161,7 +176,10 @@ impl Side for Runtime {
 
     fn for_thread(&self) -> Option<Box<dyn Side>> {
         ur_conformance::calls::choose(self.client);
-        let launch = self.launch.clone().on(self.rig.new_queue(Default::default()));
+        let launch = self
+            .launch
+            .clone()
+            .on(self.rig.new_queue(Default::default()));
         Some(Box::new(Self {
             client: self.client,
             rig: self.rig.clone(),
@@ -172,9 +190,15 @@ impl Side for Runtime {
 
     fn record(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
         ur_conformance::calls::choose(self.client);
-        let how =
-            ur_exp_command_buffer_desc_t { isInOrder: true.into(), ..ur_exp_command_buffer_desc_t::empty() };
-        let commands = make!(urCommandBufferCreateExp(self.rig.context, self.rig.device, &how));
+        let how = ur_exp_command_buffer_desc_t {
+            isInOrder: true.into(),
+            ..ur_exp_command_buffer_desc_t::empty()
+        };
+        let commands = make!(urCommandBufferCreateExp(
+            self.rig.context,
+            self.rig.device,
+            &how
+        ));
         (0..launches).for_each(|_| _ = self.launch.append(commands, &[], &[], None));
         ok!(urCommandBufferFinalizeExp(commands));
         Some(Box::new(move || {

@@ -20,11 +20,19 @@ fn queued(side: &dyn Side, command: impl Fn()) -> f64 {
 
 pub fn measure(race: &Race, sides: Sides, backend: ur_backend_t) {
     let each = |work: &str, round: &dyn Fn(&dyn Side) -> f64| {
-        race.run(work, "ns", sides.map(|side| side.map(|side| Box::new(move || round(side)) as Contender)));
+        race.run(
+            work,
+            "ns",
+            sides.map(|side| side.map(|side| Box::new(move || round(side)) as Contender)),
+        );
     };
-    each("device query", &|side| timed(1, || side.query(100_000)) / 1e5);
+    each("device query", &|side| {
+        timed(1, || side.query(100_000)) / 1e5
+    });
     each("launch", &|side| queued(side, || side.launch()));
-    each("launch with an event", &|side| queued(side, || side.launch_with_event()));
+    each("launch with an event", &|side| {
+        queued(side, || side.launch_with_event())
+    });
     each("launch and wait", &|side| {
         timed(BATCH, || {
             side.launch();
@@ -58,9 +66,13 @@ pub fn measure(race: &Race, sides: Sides, backend: ur_backend_t) {
             side.free(neighbour);
             figure
         };
-        each(&format!("allocate and free {size}"), &|side| allocating(side, &|| ()));
+        each(&format!("allocate and free {size}"), &|side| {
+            allocating(side, &|| ())
+        });
         // The kernel does not use the block. It is in flight at the free, and its launch is part of the figure.
-        each(&format!("launch, allocate and free {size}"), &|side| allocating(side, &|| side.launch()));
+        each(&format!("launch, allocate and free {size}"), &|side| {
+            allocating(side, &|| side.launch())
+        });
     }
     if backend != UR_BACKEND_CUDA {
         return;
@@ -71,15 +83,33 @@ pub fn measure(race: &Race, sides: Sides, backend: ur_backend_t) {
             side.finish();
         })
     };
-    copying("256 MiB from ordinary host memory", LARGE, &|side, memory| whole(side, memory, host));
-    copying("256 MiB to ordinary host memory", LARGE, &|side, memory| whole(side, host, memory));
-    race.run("launch, from eight threads", "ns", sides.map(|side| side.and_then(threaded)));
+    copying(
+        "256 MiB from ordinary host memory",
+        LARGE,
+        &|side, memory| whole(side, memory, host),
+    );
+    copying("256 MiB to ordinary host memory", LARGE, &|side, memory| {
+        whole(side, host, memory)
+    });
+    race.run(
+        "launch, from eight threads",
+        "ns",
+        sides.map(|side| side.and_then(threaded)),
+    );
     let replay = "replay 100 launches and wait";
-    race.run(replay, "ns", sides.map(|side| side.filter(|_| race.wants(replay)).and_then(replayed)));
+    race.run(
+        replay,
+        "ns",
+        sides.map(|side| side.filter(|_| race.wants(replay)).and_then(replayed)),
+    );
 }
 
 fn threaded(side: &dyn Side) -> Option<Contender<'_>> {
-    let own = std::sync::Mutex::new((0..THREADS).map(|_| side.for_thread()).collect::<Option<Vec<_>>>()?);
+    let own = std::sync::Mutex::new(
+        (0..THREADS)
+            .map(|_| side.for_thread())
+            .collect::<Option<Vec<_>>>()?,
+    );
     let all = move || {
         let mut own = own.lock().unwrap();
         std::thread::scope(|scope| {
@@ -91,7 +121,9 @@ fn threaded(side: &dyn Side) -> Option<Contender<'_>> {
             }
         });
     };
-    Some(Box::new(move || timed(1, &all) / (4 * THREADS * BATCH) as f64))
+    Some(Box::new(move || {
+        timed(1, &all) / (4 * THREADS * BATCH) as f64
+    }))
 }
 
 fn replayed(side: &dyn Side) -> Option<Contender<'_>> {

@@ -46,7 +46,8 @@ struct Options {
 }
 
 fn contains(name: &str, part: &str) -> bool {
-    name.to_lowercase().contains(&setting::clean(part).to_lowercase())
+    name.to_lowercase()
+        .contains(&setting::clean(part).to_lowercase())
 }
 
 fn main() -> Result<ExitCode> {
@@ -72,12 +73,24 @@ fn main() -> Result<ExitCode> {
     ur_conformance::calls::open(&loader)?;
     let targets = Target::all();
     if let [name, index] = &options.here[..] {
-        let case = cases.iter().find(|case| case.name == *name).context("no case has that name")?;
-        (case.run)(*targets.get(index.parse::<usize>()?).context("no device has that index")?);
+        let case = cases
+            .iter()
+            .find(|case| case.name == *name)
+            .context("no case has that name")?;
+        (case.run)(
+            *targets
+                .get(index.parse::<usize>()?)
+                .context("no device has that index")?,
+        );
         return Ok(ExitCode::SUCCESS);
     }
     let mut devices: Vec<_> = targets.iter().map(Target::name).enumerate().collect();
-    devices.retain(|(_, name)| options.device.as_ref().is_none_or(|part| contains(name, part)));
+    devices.retain(|(_, name)| {
+        options
+            .device
+            .as_ref()
+            .is_none_or(|part| contains(name, part))
+    });
     ensure!(
         !devices.is_empty(),
         "no device found; `urinfo --doctor` says why, and UR_ADAPTERS_FORCE_LOAD=host needs no driver"
@@ -86,18 +99,29 @@ fn main() -> Result<ExitCode> {
         loader,
         environment,
         timeout: std::time::Duration::from_secs(options.timeout),
-        jobs: options.jobs.map_or(std::thread::available_parallelism()?.get().min(8), usize::from),
+        jobs: options.jobs.map_or(
+            std::thread::available_parallelism()?.get().min(8),
+            usize::from,
+        ),
     };
     let report = report::Report::new(
-        devices.into_iter().map(|(index, name)| runner.run(&cases, index, name)).collect(),
+        devices
+            .into_iter()
+            .map(|(index, name)| runner.run(&cases, index, name))
+            .collect(),
     );
     report.print();
-    for (file, contents) in
-        [(options.json, serde_json::to_string_pretty(&report)?), (options.junit, report.junit()?)]
-    {
+    for (file, contents) in [
+        (options.json, serde_json::to_string_pretty(&report)?),
+        (options.junit, report.junit()?),
+    ] {
         if let Some(file) = file {
             std::fs::write(&file, contents).with_context(|| format!("cannot write {file:?}"))?;
         }
     }
-    Ok(if report.count(report::Outcome::Failed) == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if report.count(report::Outcome::Failed) == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -48,17 +48,26 @@ impl CaseResult {
 
 impl DeviceResults {
     fn count(&self, outcome: Outcome) -> usize {
-        self.cases.iter().filter(|case| case.outcome == outcome).count()
+        self.cases
+            .iter()
+            .filter(|case| case.outcome == outcome)
+            .count()
     }
 }
 
 impl Report {
     pub fn new(devices: Vec<DeviceResults>) -> Self {
-        Self { version: 1, devices }
+        Self {
+            version: 1,
+            devices,
+        }
     }
 
     pub fn count(&self, outcome: Outcome) -> usize {
-        self.devices.iter().map(|device| device.count(outcome)).sum()
+        self.devices
+            .iter()
+            .map(|device| device.count(outcome))
+            .sum()
     }
 
     pub fn junit(&self) -> anyhow::Result<String> {

@@ -68,17 +68,26 @@ impl Runner {
             child.wait()?;
         }
         let mut output = Vec::new();
-        log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(OUTPUT_BYTES)))?;
+        log.seek(io::SeekFrom::Start(
+            log.metadata()?.len().saturating_sub(OUTPUT_BYTES),
+        ))?;
         log.read_to_end(&mut output)?;
         let output = String::from_utf8_lossy(&output).trim().to_owned();
         Ok(match status {
             Some(status) if status.success() => (Outcome::Passed, String::new()),
             Some(status) if status.code() == Some(SKIPPED) => (
                 Outcome::Skipped,
-                output.lines().rfind(|line| !line.starts_with(['-', '<'])).unwrap_or_default().into(),
+                output
+                    .lines()
+                    .rfind(|line| !line.starts_with(['-', '<']))
+                    .unwrap_or_default()
+                    .into(),
             ),
             Some(status) => (Outcome::Failed, format!("{status}\n{output}")),
-            None => (Outcome::Failed, format!("no end after {:?}\n{output}", self.timeout)),
+            None => (
+                Outcome::Failed,
+                format!("no end after {:?}\n{output}", self.timeout),
+            ),
         })
     }
 }

@@ -46,7 +46,9 @@ struct Loaded<'a> {
 impl Loaded<'_> {
     fn from(&self, address: u64) -> Option<&[u8]> {
         self.segments.iter().find_map(|&(start, bytes)| {
-            bytes.get(address.checked_sub(start)? as usize..).filter(|rest| !rest.is_empty())
+            bytes
+                .get(address.checked_sub(start)? as usize..)
+                .filter(|rest| !rest.is_empty())
         })
     }
 
@@ -59,28 +61,41 @@ impl Loaded<'_> {
 
     /// The name that the word at `address` points to. Small numbers would point into the file's header.
     fn name(&self, address: u64) -> Option<&str> {
-        let name = CStr::from_bytes_until_nul(self.from(self.word(address).filter(|&to| to > 0x100)?)?)
-            .ok()?
-            .to_str()
-            .ok();
+        let name =
+            CStr::from_bytes_until_nul(self.from(self.word(address).filter(|&to| to > 0x100)?)?)
+                .ok()?
+                .to_str()
+                .ok();
         name.filter(|name| {
             !name.is_empty()
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$.-<>".contains(&byte))
+                && name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || b"_$.-<>".contains(&byte))
         })
     }
 
     fn image(&self, descriptor: u64) -> Option<Image> {
         let field = |index: u64| self.word(descriptor.checked_add(8 * index)?);
-        let (target, first) = (self.name(descriptor + 8)?.into(), if field(4)? == 0 { 6 } else { 4 });
-        let bytes =
-            self.from(field(first)?)?.get(..field(first + 1)?.checked_sub(field(first)?)? as usize)?;
+        let (target, first) = (
+            self.name(descriptor + 8)?.into(),
+            if field(4)? == 0 { 6 } else { 4 },
+        );
+        let bytes = self
+            .from(field(first)?)?
+            .get(..field(first + 1)?.checked_sub(field(first)?)? as usize)?;
         let (entries, end) = (field(first + 2)?, field(first + 3)?);
         let length = end.checked_sub(entries).filter(|&length| {
-            length == 0 || self.from(entries).is_some_and(|rest| length <= rest.len() as u64)
+            length == 0
+                || self
+                    .from(entries)
+                    .is_some_and(|rest| length <= rest.len() as u64)
         })?;
         // An entry's layout differs between releases, but its only pointer to text is its name.
-        let kernels =
-            (0..length).step_by(8).filter_map(|offset| self.name(entries + offset)).map(Into::into).collect();
+        let kernels = (0..length)
+            .step_by(8)
+            .filter_map(|offset| self.name(entries + offset))
+            .map(Into::into)
+            .collect();
         let format = match bytes {
             [0x03, 0x02, 0x23, 0x07, ..] => "SPIR-V",
             [0x50, 0xed, 0x55, 0xba, ..] => "fatbin",
@@ -92,7 +107,11 @@ impl Loaded<'_> {
             target,
             format,
             bytes: bytes.len(),
-            parts: if format == "fatbin" { fatbin_parts(bytes) } else { Vec::new() },
+            parts: if format == "fatbin" {
+                fatbin_parts(bytes)
+            } else {
+                Vec::new()
+            },
             kernels,
         })
     }
@@ -105,13 +124,18 @@ fn fatbin_parts(fatbin: &[u8]) -> Vec<FatbinPart> {
         part.get((number(part, 4)? as usize + number(part, 8)? as usize).max(32)..)
     });
     parts
-        .filter_map(|part| Some(FatbinPart { is_ptx: part.first()? == &1, architecture: number(part, 28)? }))
+        .filter_map(|part| {
+            Some(FatbinPart {
+                is_ptx: part.first()? == &1,
+                architecture: number(part, 28)?,
+            })
+        })
         .collect()
 }
 
 pub fn read(file: &[u8]) -> Result<Contents> {
-    let elf =
-        ElfFile64::<Endianness>::parse(file).context("it is not a whole 64-bit executable or library")?;
+    let elf = ElfFile64::<Endianness>::parse(file)
+        .context("it is not a whole 64-bit executable or library")?;
     anyhow::ensure!(
         elf.kind() != object::ObjectKind::Relocatable,
         "it is an object file; inspect the program or library that it is linked into"
@@ -125,13 +149,23 @@ pub fn read(file: &[u8]) -> Result<Contents> {
         .into_iter()
         .flatten()
         .map(|(at, relocation)| (at, relocation.addend() as u64));
-    let loaded = Loaded { segments: segments.context("it is cut short")?, relocated: relocated.collect() };
-    let imports =
-        elf.dynamic_symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok());
-    let imports: Vec<_> = imports.filter(|name| name.contains("4sycl") || *name == REGISTER).collect();
+    let loaded = Loaded {
+        segments: segments.context("it is cut short")?,
+        relocated: relocated.collect(),
+    };
+    let imports = elf
+        .dynamic_symbols()
+        .filter(|symbol| symbol.is_undefined())
+        .filter_map(|symbol| symbol.name().ok());
+    let imports: Vec<_> = imports
+        .filter(|name| name.contains("4sycl") || *name == REGISTER)
+        .collect();
     let mut images = Vec::new();
     for section in elf.sections().filter(|_| imports.contains(&REGISTER)) {
-        if section.name().is_ok_and(|name| name.starts_with(".rodata") || name.starts_with(".data")) {
+        if section
+            .name()
+            .is_ok_and(|name| name.starts_with(".rodata") || name.starts_with(".data"))
+        {
             let skipped = section.address().wrapping_neg() % 8;
             let words = section
                 .data()?
@@ -148,6 +182,12 @@ pub fn read(file: &[u8]) -> Result<Contents> {
     }
     // The compiler's list of kernels is left over when the linker has not used it.
     let launches_kernels = elf.section_by_name(".tgtsym").is_some()
-        || imports.iter().any(|name| name.contains("Kernel") || name.contains("submit_kernel"));
-    Ok(Contents { images, uses_sycl: !imports.is_empty(), launches_kernels })
+        || imports
+            .iter()
+            .any(|name| name.contains("Kernel") || name.contains("submit_kernel"));
+    Ok(Contents {
+        images,
+        uses_sycl: !imports.is_empty(),
+        launches_kernels,
+    })
 }

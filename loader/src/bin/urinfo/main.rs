@@ -48,11 +48,19 @@ fn main() -> Result<()> {
     if options.doctor {
         // SAFETY: no other thread runs yet.
         let diagnosis = unsafe { doctor::Diagnosis::make()? };
-        return if options.json { print_json(&diagnosis) } else { Ok(diagnosis.print(&mut out)?) };
+        return if options.json {
+            print_json(&diagnosis)
+        } else {
+            Ok(diagnosis.print(&mut out)?)
+        };
     }
     if let Some(file) = &options.inspect {
         let inspection = inspect::Inspection::of(file, Survey::take)?;
-        return if options.json { print_json(&inspection) } else { Ok(inspection.print(&mut out)?) };
+        return if options.json {
+            print_json(&inspection)
+        } else {
+            Ok(inspection.print(&mut out)?)
+        };
     }
     let survey = Survey::take()?.selected();
     if options.json {
@@ -71,7 +79,11 @@ fn main() -> Result<()> {
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
+    Ok(writeln!(
+        std::io::stdout(),
+        "{}",
+        serde_json::to_string_pretty(value)?
+    )?)
 }
 
 fn list_devices(survey: &Survey, options: &Options, out: &mut impl Write) -> Result<()> {
@@ -92,14 +104,19 @@ fn list_devices(survey: &Survey, options: &Options, out: &mut impl Write) -> Res
 fn list_properties(survey: &Survey, out: &mut impl Write) -> std::io::Result<()> {
     let mut section = |title: String, properties: &Properties| {
         writeln!(out, "\n{title}:")?;
-        properties.iter().try_for_each(|(name, value)| writeln!(out, "  {name}: {value}"))
+        properties
+            .iter()
+            .try_for_each(|(name, value)| writeln!(out, "  {name}: {value}"))
     };
     for (adapter, a) in survey.adapters.iter().zip(0..) {
         section(format!("adapter[{a}]"), &adapter.properties)?;
         for (platform, p) in adapter.platforms.iter().zip(0..) {
             section(format!("adapter[{a}].platform[{p}]"), &platform.properties)?;
             for (device, d) in platform.devices.iter().zip(0..) {
-                section(format!("adapter[{a}].platform[{p}].device[{d}]"), &device.properties)?;
+                section(
+                    format!("adapter[{a}].platform[{p}].device[{d}]"),
+                    &device.properties,
+                )?;
             }
         }
     }

@@ -74,16 +74,26 @@ impl Survey {
         let path = Client::installed_libraries()?.join("libur_loader.so.0");
         // SAFETY: this is our own loader, and its report is a C string.
         unsafe {
-            let ur = Client::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
+            let ur =
+                Client::open(&path).with_context(|| format!("cannot open {}", path.display()))?;
             let ur = &*Box::leak(Box::new(ur));
             let failed = |code| anyhow!("the loader returns {code:?}; UR_TRACE=-1 shows the call");
-            ur.urLoaderInit(Default::default(), Default::default()).ok().map_err(failed)?;
-            let report = ur.library().get::<extern "C" fn() -> *const c_char>("urxLoaderGetReport")?();
+            ur.urLoaderInit(Default::default(), Default::default())
+                .ok()
+                .map_err(failed)?;
+            let report = ur
+                .library()
+                .get::<extern "C" fn() -> *const c_char>("urxLoaderGetReport")?(
+            );
             let discovery = serde_json::from_slice(CStr::from_ptr(report).to_bytes())?;
-            let adapters = list(|room, to, count| ur.urAdapterGet(room, to, count)).map_err(failed)?;
+            let adapters =
+                list(|room, to, count| ur.urAdapterGet(room, to, count)).map_err(failed)?;
             Ok(Self {
                 version: 1,
-                adapters: adapters.into_iter().map(|handle| adapter(ur, handle)).collect(),
+                adapters: adapters
+                    .into_iter()
+                    .map(|handle| adapter(ur, handle))
+                    .collect(),
                 discovery,
             })
         }
@@ -91,7 +101,10 @@ impl Survey {
 
     /// Without the devices that the selector hides.
     pub fn selected(mut self) -> Self {
-        let platforms = self.adapters.iter_mut().flat_map(|adapter| &mut adapter.platforms);
+        let platforms = self
+            .adapters
+            .iter_mut()
+            .flat_map(|adapter| &mut adapter.platforms);
         platforms.for_each(|platform| platform.devices.retain(|device| device.is_selected));
         self
     }
@@ -103,10 +116,15 @@ impl Survey {
             for (platform, p) in adapter.platforms.iter().zip(0..) {
                 for (device, d) in platform.devices.iter().zip(0..) {
                     let (backend, kind) = (&platform.backend, &device.r#type);
-                    let linear = *counts.entry(backend).and_modify(|count| *count += 1).or_insert(0);
+                    let linear = *counts
+                        .entry(backend)
+                        .and_modify(|count| *count += 1)
+                        .or_insert(0);
                     let label = match is_linear {
                         true => format!("[{backend}:{kind}][{backend}:{linear}]"),
-                        false => format!("[adapter({a},{backend}):platform({p}):device({d},{kind})]"),
+                        false => {
+                            format!("[adapter({a},{backend}):platform({p}):device({d},{kind})]")
+                        }
                     };
                     found.push((label, platform, device));
                 }
@@ -118,9 +136,16 @@ impl Survey {
 
 unsafe fn adapter(ur: &Client, handle: ur_adapter_handle_t) -> Adapter {
     let ask = |query| move |room, to, size| ur.urAdapterGetInfo(handle, query, room, to, size);
-    let platforms = list(|room, to, count| ur.urPlatformGet(handle, room, to, count)).unwrap_or_default();
-    let platforms = platforms.into_iter().map(|handle| platform(ur, handle)).collect();
-    Adapter { properties: properties!(ur_adapter_info_t, ask), platforms }
+    let platforms =
+        list(|room, to, count| ur.urPlatformGet(handle, room, to, count)).unwrap_or_default();
+    let platforms = platforms
+        .into_iter()
+        .map(|handle| platform(ur, handle))
+        .collect();
+    Adapter {
+        properties: properties!(ur_adapter_info_t, ask),
+        platforms,
+    }
 }
 
 unsafe fn platform(ur: &Client, handle: ur_platform_handle_t) -> Platform {
@@ -128,15 +153,23 @@ unsafe fn platform(ur: &Client, handle: ur_platform_handle_t) -> Platform {
     let selected =
         list(|room, to, count| ur.urDeviceGetSelected(handle, UR_DEVICE_TYPE_ALL, room, to, count))
             .unwrap_or_default();
-    let mut devices = list(|room, to, count| ur.urDeviceGet(handle, UR_DEVICE_TYPE_ALL, room, to, count))
-        .unwrap_or_default();
+    let mut devices =
+        list(|room, to, count| ur.urDeviceGet(handle, UR_DEVICE_TYPE_ALL, room, to, count))
+            .unwrap_or_default();
     // A selector may also name sub-devices.
-    devices.extend(Vec::from_iter(selected.iter().filter(|device| !devices.contains(device))));
+    devices.extend(Vec::from_iter(
+        selected.iter().filter(|device| !devices.contains(device)),
+    ));
     Platform {
         name: text(ask(UR_PLATFORM_INFO_NAME)).unwrap_or_default(),
-        backend: value::<ur_backend_t>(ask(UR_PLATFORM_INFO_BACKEND)).unwrap_or_default().label(),
+        backend: value::<ur_backend_t>(ask(UR_PLATFORM_INFO_BACKEND))
+            .unwrap_or_default()
+            .label(),
         properties: properties!(ur_platform_info_t, ask),
-        devices: devices.into_iter().map(|handle| device(ur, handle, selected.contains(&handle))).collect(),
+        devices: devices
+            .into_iter()
+            .map(|handle| device(ur, handle, selected.contains(&handle)))
+            .collect(),
     }
 }
 
@@ -153,11 +186,16 @@ unsafe fn targets(ur: &Client, device: ur_device_handle_t) -> Vec<String> {
         c"host",
     ];
     std::iter::from_fn(|| {
-        let binary =
-            |target: &&CStr| ur_device_binary_t { pDeviceTargetSpec: target.as_ptr(), ..Default::default() };
+        let binary = |target: &&CStr| ur_device_binary_t {
+            pDeviceTargetSpec: target.as_ptr(),
+            ..Default::default()
+        };
         let (offered, mut index) = (Vec::from_iter(left.iter().map(binary)), u32::MAX);
-        ur.urDeviceSelectBinary(device, offered.as_ptr(), offered.len() as u32, &mut index).ok().ok()?;
-        ((index as usize) < left.len()).then(|| left.remove(index as usize).to_string_lossy().into())
+        ur.urDeviceSelectBinary(device, offered.as_ptr(), offered.len() as u32, &mut index)
+            .ok()
+            .ok()?;
+        ((index as usize) < left.len())
+            .then(|| left.remove(index as usize).to_string_lossy().into())
     })
     .collect()
 }
@@ -167,7 +205,9 @@ unsafe fn device(ur: &Client, handle: ur_device_handle_t, is_selected: bool) -> 
     let kind = value::<ur_device_type_t>(ask(UR_DEVICE_INFO_TYPE)).unwrap_or_default();
     Device {
         name: text(ask(UR_DEVICE_INFO_NAME)).unwrap_or_default(),
-        r#type: format!("{kind:?}").trim_start_matches("UR_DEVICE_TYPE_").to_lowercase(),
+        r#type: format!("{kind:?}")
+            .trim_start_matches("UR_DEVICE_TYPE_")
+            .to_lowercase(),
         version: text(ask(UR_DEVICE_INFO_VERSION)).unwrap_or_default(),
         driver_version: text(ask(UR_DEVICE_INFO_DRIVER_VERSION)).unwrap_or_default(),
         targets: targets(ur, handle),

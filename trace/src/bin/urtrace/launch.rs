@@ -69,11 +69,23 @@ pub struct Options {
 
 /// An absolute pattern, so that the command may change its folder, with no older trace in the way.
 fn prepare(pattern: &str) -> Result<String> {
-    let folder = std::env::current_dir()?.to_string_lossy().replace('%', "%%");
-    let pattern = std::path::Path::new(&folder).join(pattern).to_string_lossy().into_owned();
+    let folder = std::env::current_dir()?
+        .to_string_lossy()
+        .replace('%', "%%");
+    let pattern = std::path::Path::new(&folder)
+        .join(pattern)
+        .to_string_lossy()
+        .into_owned();
     let file = settings::expand(&pattern);
-    if file.symlink_metadata().ok().is_none_or(|about| about.is_file()) {
-        let opened = std::fs::File::options().append(true).create(true).open(&file);
+    if file
+        .symlink_metadata()
+        .ok()
+        .is_none_or(|about| about.is_file())
+    {
+        let opened = std::fs::File::options()
+            .append(true)
+            .create(true)
+            .open(&file);
         let opened = opened.with_context(|| format!("cannot write to {}", file.display()))?;
         // A process that is still tracing there has the file mapped.
         if opened.try_lock().is_ok() {
@@ -89,17 +101,28 @@ pub fn run(options: Options) -> Result<()> {
         ("print-begin", options.print_begin),
         ("profiling", options.profiling),
     ];
-    let mut details: Vec<_> =
-        switches.iter().filter(|switch| switch.1).map(|switch| switch.0.to_owned()).collect();
+    let mut details: Vec<_> = switches
+        .iter()
+        .filter(|switch| switch.1)
+        .map(|switch| switch.0.to_owned())
+        .collect();
     details.extend(options.time_unit.map(|unit| format!("time-unit={unit}")));
     let joined = |parts: Vec<String>| (!parts.is_empty()).then(|| parts.join(","));
     let file = match options.file.as_deref() {
         Some(pattern) if pattern != "-" => Some(prepare(pattern)?),
-        given => (given.is_some() || options.stdout).then(|| "-".into()).or(options.stderr.then(String::new)),
+        given => (given.is_some() || options.stdout)
+            .then(|| "-".into())
+            .or(options.stderr.then(String::new)),
     };
     let variables = [
-        ("UR_TRACE", Some(if options.debug { "-1" } else { "2" }.into())),
-        ("UR_TRACE_FORMAT", options.format.or(options.json.then(|| "chrome".into()))),
+        (
+            "UR_TRACE",
+            Some(if options.debug { "-1" } else { "2" }.into()),
+        ),
+        (
+            "UR_TRACE_FORMAT",
+            options.format.or(options.json.then(|| "chrome".into())),
+        ),
         ("UR_TRACE_FILE", file),
         ("UR_TRACE_FILTER", options.filter),
         ("UR_TRACE_LAST", options.last),
@@ -109,7 +132,14 @@ pub fn run(options: Options) -> Result<()> {
     ];
     let urrun = std::env::current_exe()?.with_file_name("urrun");
     let mut command = Command::new(&urrun);
-    command.envs(variables.into_iter().filter_map(|(name, value)| Some((name, value?))));
-    command.args(options.oneapi.map(|release| format!("--oneapi={release}"))).arg("--").args(options.command);
+    command.envs(
+        variables
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
+    command
+        .args(options.oneapi.map(|release| format!("--oneapi={release}")))
+        .arg("--")
+        .args(options.command);
     Err(command.exec()).with_context(|| format!("cannot run {}", urrun.display()))
 }

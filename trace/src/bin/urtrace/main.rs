@@ -12,7 +12,12 @@ use ur_trace::summary::Summary;
 
 /// Runs a program as urrun does, and traces its Unified Runtime calls.
 #[derive(Parser)]
-#[command(name = "urtrace", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(
+    name = "urtrace",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true
+)]
 #[command(override_usage = "urtrace [OPTIONS] -- COMMAND...\n       urtrace merge|summary FILE...")]
 struct Options {
     #[command(flatten)]
@@ -35,7 +40,8 @@ enum Task {
 fn summarize(files: &[PathBuf]) -> Result<()> {
     let mut summary = Summary::default();
     for file in files {
-        stored::Trace::open(file)?.try_for_each(|record| record.map(|record| summary.add(&record)))?;
+        stored::Trace::open(file)?
+            .try_for_each(|record| record.map(|record| summary.add(&record)))?;
     }
     print!("{summary}");
     Ok(())

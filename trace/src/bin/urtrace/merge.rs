@@ -37,17 +37,28 @@ fn next(trace: &mut Trace) -> Result<Option<Record>> {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut traces = options.files.iter().map(|file| Trace::open(file)).collect::<Result<Vec<_>>>()?;
+    let mut traces = options
+        .files
+        .iter()
+        .map(|file| Trace::open(file))
+        .collect::<Result<Vec<_>>>()?;
     let heads = traces.iter_mut().map(next).collect::<Result<Vec<_>>>()?;
     let Some(output) = &options.output else {
         return join(traces, heads, options.is_timeline, std::io::stdout().lock());
     };
     let existing = output.canonicalize().ok();
-    let is_input =
-        existing.is_some() && options.files.iter().any(|file| file.canonicalize().ok() == existing);
-    ensure!(!is_input, "{} is one of the traces to merge; choose another name", output.display());
-    let file =
-        std::fs::File::create(output).with_context(|| format!("cannot write to {}", output.display()))?;
+    let is_input = existing.is_some()
+        && options
+            .files
+            .iter()
+            .any(|file| file.canonicalize().ok() == existing);
+    ensure!(
+        !is_input,
+        "{} is one of the traces to merge; choose another name",
+        output.display()
+    );
+    let file = std::fs::File::create(output)
+        .with_context(|| format!("cannot write to {}", output.display()))?;
     join(traces, heads, options.is_timeline, file)
 }
 
@@ -57,20 +68,35 @@ fn join(
     is_timeline: bool,
     to: impl Write,
 ) -> Result<()> {
-    let origin =
-        heads.iter().flatten().map(|record| record.time_ns).min().unwrap_or(0).saturating_sub(LEAD_NS);
-    let (timeline, mut to) = (is_timeline.then(|| Timeline::new(origin)), BufWriter::new(to));
+    let origin = heads
+        .iter()
+        .flatten()
+        .map(|record| record.time_ns)
+        .min()
+        .unwrap_or(0)
+        .saturating_sub(LEAD_NS);
+    let (timeline, mut to) = (
+        is_timeline.then(|| Timeline::new(origin)),
+        BufWriter::new(to),
+    );
     // A trace is written in the order in which its calls end.
-    let turn =
-        |heads: &[Option<Record>], index: usize| Some(Reverse((heads[index].as_ref()?.end_ns(), index)));
-    let mut order: BinaryHeap<_> = (0..heads.len()).filter_map(|index| turn(&heads, index)).collect();
+    let turn = |heads: &[Option<Record>], index: usize| {
+        Some(Reverse((heads[index].as_ref()?.end_ns(), index)))
+    };
+    let mut order: BinaryHeap<_> = (0..heads.len())
+        .filter_map(|index| turn(&heads, index))
+        .collect();
     to.write_all(if is_timeline { START } else { "" }.as_bytes())?;
     while let Some(Reverse((_, index))) = order.pop() {
-        let record = std::mem::replace(&mut heads[index], next(&mut traces[index])?).unwrap_or_default();
+        let record =
+            std::mem::replace(&mut heads[index], next(&mut traces[index])?).unwrap_or_default();
         to.write_all(
             timeline
                 .as_ref()
-                .map_or_else(|| record.to_json() + "\n", |timeline| timeline.events(&record))
+                .map_or_else(
+                    || record.to_json() + "\n",
+                    |timeline| timeline.events(&record),
+                )
                 .as_bytes(),
         )?;
         order.extend(turn(&heads, index));

@@ -31,26 +31,42 @@ struct Versioned {
 impl Trace {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self { path: path.into(), reader: BufReader::new(file), records: 0, others: 0 })
+        Ok(Self {
+            path: path.into(),
+            reader: BufReader::new(file),
+            records: 0,
+            others: 0,
+        })
     }
 
     fn read(&mut self) -> Result<Option<Record>> {
         let mut bytes = Vec::new();
-        while self.reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? > 0 {
+        while self
+            .reader
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut bytes)?
+            > 0
+        {
             ensure!(
                 (bytes.len() as u64) < LONGEST_LINE,
                 "a line is longer than {} MiB, so it is no trace",
                 LONGEST_LINE >> 20
             );
-            if let Some(record) =
-                self.parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim())?
-            {
+            if let Some(record) = self.parse(
+                String::from_utf8_lossy(&bytes)
+                    .trim_start_matches('\u{feff}')
+                    .trim(),
+            )? {
                 self.records += 1;
                 return Ok(Some(record));
             }
             bytes.clear();
         }
-        ensure!(self.records > 0 || self.others == 0, "it holds no calls; is it a trace?");
+        ensure!(
+            self.records > 0 || self.others == 0,
+            "it holds no calls; is it a trace?"
+        );
         if self.others > 0 {
             eprintln!(
                 "urtrace: {}: skipped {} lines that are no whole records",
@@ -65,8 +81,10 @@ impl Trace {
         let object = line.trim_start_matches(['[', ',']);
         let record = serde_json::from_str(object)
             .or_else(|_| serde_json::from_str(object).map(|event: Event| event.args));
-        if let Some(record) =
-            record.ok().filter(|record| record.version <= VERSION).or_else(|| from_text(line))
+        if let Some(record) = record
+            .ok()
+            .filter(|record| record.version <= VERSION)
+            .or_else(|| from_text(line))
         {
             return Ok(Some(record));
         }
@@ -93,17 +111,20 @@ fn from_text(line: &str) -> Option<Record> {
         regex_lite::Regex::new(r#"^(\w+);(?: \(([\d.]+) ([num]?s)\))?(?: //|$)"#)
             .expect("the pattern is right")
     });
-    let (function, rest) = line.strip_prefix("---> ").or(line.strip_prefix("<--- "))?.split_once('(')?;
+    let (function, rest) = line
+        .strip_prefix("---> ")
+        .or(line.strip_prefix("<--- "))?
+        .split_once('(')?;
     let end = CALL.captures(&rest[result_at(rest)?..])?;
     let unit = [("us", 1e3), ("ms", 1e6), ("s", 1e9)]
         .into_iter()
         .find(|unit| end.get(3).is_some_and(|name| name.as_str() == unit.0));
     let mut record = Record::default();
     (record.function, record.result) = (function.to_owned().into(), Some(end[1].to_owned().into()));
-    record.duration_ns = end
-        .get(2)
-        .and_then(|figure| figure.as_str().parse::<f64>().ok())
-        .map_or(0.0, |figure| figure * unit.map_or(1.0, |unit| unit.1)) as u64;
+    record.duration_ns =
+        end.get(2)
+            .and_then(|figure| figure.as_str().parse::<f64>().ok())
+            .map_or(0.0, |figure| figure * unit.map_or(1.0, |unit| unit.1)) as u64;
     Some(record)
 }
 
@@ -125,6 +146,8 @@ impl Iterator for Trace {
     type Item = Result<Record>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.read().with_context(|| self.path.display().to_string()).transpose()
+        self.read()
+            .with_context(|| self.path.display().to_string())
+            .transpose()
     }
 }

@@ -39,44 +39,69 @@ impl<B: Backend> CommandBuffer<B> {
         } else {
             "the command buffer is finalized"
         };
-        ensure!(state.is_final == must_be_final, UR_RESULT_ERROR_INVALID_OPERATION, "{advice}");
+        ensure!(
+            state.is_final == must_be_final,
+            UR_RESULT_ERROR_INVALID_OPERATION,
+            "{advice}"
+        );
         Ok(state)
     }
 }
 
 impl<B: Backend> Drop for CommandBuffer<B> {
     fn drop(&mut self) {
-        self.state.get_mut().recording.sources().for_each(|source| Heap::get().keep(source));
+        self.state
+            .get_mut()
+            .recording
+            .sources()
+            .for_each(|source| Heap::get().keep(source));
     }
 }
 
 pub unsafe fn create<B: Backend>(a: urCommandBufferCreateExp) -> Result {
-    let (context, how) = (Object::<Context<B>>::get(a.hContext)?, &*a.pCommandBufferDesc);
+    let (context, how) = (
+        Object::<Context<B>>::get(a.hContext)?,
+        &*a.pCommandBufferDesc,
+    );
     let state = State {
         recording: Recording::new(how.isInOrder.into()),
         native: None,
         commands: Vec::new(),
         is_final: false,
     };
-    let (options, device) =
-        ([how.isUpdatable, how.isInOrder, how.enableProfiling], context.device(a.hDevice)?.share());
+    let (options, device) = (
+        [how.isUpdatable, how.isInOrder, how.enableProfiling],
+        context.device(a.hDevice)?.share(),
+    );
     put(
         a.phCommandBuffer,
-        Object::publish(CommandBuffer { state: state.into(), options, device, context: context.share() }),
+        Object::publish(CommandBuffer {
+            state: state.into(),
+            options,
+            device,
+            context: context.share(),
+        }),
     )
 }
 
 pub unsafe fn finalize<B: Backend>(a: urCommandBufferFinalizeExp) -> Result {
     let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
     let mut state = buffer.lock(false)?;
-    state.recording.finalize(buffer.context.backend(), &buffer.device.backend)?;
+    state
+        .recording
+        .finalize(buffer.context.backend(), &buffer.device.backend)?;
     state.is_final = true;
     Ok(())
 }
 
 pub unsafe fn run<B: Backend>(a: urEnqueueCommandBufferExp) -> Result {
-    let (on, buffer) = (enqueue!(a), Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?);
-    on.queue.context.ensure_owns("command buffer", &buffer.context)?;
+    let (on, buffer) = (
+        enqueue!(a),
+        Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?,
+    );
+    on.queue
+        .context
+        .ensure_owns("command buffer", &buffer.context)?;
     ensure!(
         on.queue.device.is(&buffer.device),
         UR_RESULT_ERROR_INVALID_DEVICE,
@@ -105,9 +130,12 @@ pub unsafe fn get_native_handle<B: Backend>(a: urCommandBufferGetNativeHandleExp
     let graph = match (state.recording.graph(), &mut state.native) {
         (Some(graph), _) => graph,
         (None, Some(graph)) => &**graph,
-        (None, empty) => {
-            &**empty.insert(buffer.context.backend().create_native_graph(&buffer.device.backend)?)
-        }
+        (None, empty) => &**empty.insert(
+            buffer
+                .context
+                .backend()
+                .create_native_graph(&buffer.device.backend)?,
+        ),
     };
     put_native(a.phNativeCommandBuffer, graph.native())
 }

@@ -11,7 +11,11 @@ type Update = ur_exp_command_buffer_update_kernel_launch_desc_t;
 
 pub unsafe fn launches<B: Backend>(a: urCommandBufferUpdateKernelLaunchExp) -> Result {
     let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
-    ensure!(a.numKernelUpdates != 0, UR_RESULT_ERROR_INVALID_SIZE, "there are no updates");
+    ensure!(
+        a.numKernelUpdates != 0,
+        UR_RESULT_ERROR_INVALID_SIZE,
+        "there are no updates"
+    );
     ensure!(
         buffer.is_updatable(),
         UR_RESULT_ERROR_INVALID_OPERATION,
@@ -29,11 +33,19 @@ pub unsafe fn launches<B: Backend>(a: urCommandBufferUpdateKernelLaunchExp) -> R
             .filter(|_| place.is_ok_and(|at| state.commands[at].is(command)));
         let Some(launch) = launch else {
             let code = UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP;
-            return Err(error!(code, "hCommand is not a kernel launch of this command buffer"));
+            return Err(error!(
+                code,
+                "hCommand is not a kernel launch of this command buffer"
+            ));
         };
-        apply(changed.entry(command.0).or_insert_with(|| launch.clone()), update)?;
+        apply(
+            changed.entry(command.0).or_insert_with(|| launch.clone()),
+            update,
+        )?;
     }
-    changed.into_iter().try_for_each(|(index, launch)| state.recording.replace_launch(index, launch))
+    changed
+        .into_iter()
+        .try_for_each(|(index, launch)| state.recording.replace_launch(index, launch))
 }
 
 unsafe fn apply<B: Backend>(launch: &mut RecordedLaunch<B>, update: &Update) -> Result {
@@ -51,12 +63,19 @@ unsafe fn apply<B: Backend>(launch: &mut RecordedLaunch<B>, update: &Update) -> 
     }
     launch.range = updated_range(launch.range, update)?;
     for new in items(update.pNewMemObjArgList, update.numNewMemObjArgs) {
-        let buffer = launch.kernel.buffer_argument(new.hNewMemObjArg, kernel::access(new.pProperties))?;
+        let buffer = launch
+            .kernel
+            .buffer_argument(new.hNewMemObjArg, kernel::access(new.pProperties))?;
         arguments::put(&mut launch.arguments, new.argIndex, buffer);
     }
     for new in items(update.pNewPointerArgList, update.numNewPointerArgs) {
         // Unlike everywhere else, this is the address of the pointer.
-        let address = new.pNewPointerArg.cast::<Address>().as_ref().copied().unwrap_or_default();
+        let address = new
+            .pNewPointerArg
+            .cast::<Address>()
+            .as_ref()
+            .copied()
+            .unwrap_or_default();
         arguments::put(&mut launch.arguments, new.argIndex, Owned::Pointer(address));
     }
     for new in items(update.pNewValueArgList, update.numNewValueArgs) {
@@ -66,16 +85,25 @@ unsafe fn apply<B: Backend>(launch: &mut RecordedLaunch<B>, update: &Update) -> 
         };
         arguments::put(&mut launch.arguments, new.argIndex, argument);
     }
-    launch.arguments.iter().try_for_each(|(index, argument)| launch.kernel.check(*index, argument))
+    launch
+        .arguments
+        .iter()
+        .try_for_each(|(index, argument)| launch.kernel.check(*index, argument))
 }
 
 unsafe fn updated_range(old: Range, update: &Update) -> Result<Range> {
-    let [offset, global, local] =
-        [update.pNewGlobalWorkOffset, update.pNewGlobalWorkSize, update.pNewLocalWorkSize];
+    let [offset, global, local] = [
+        update.pNewGlobalWorkOffset,
+        update.pNewGlobalWorkSize,
+        update.pNewLocalWorkSize,
+    ];
     let or = |new: *mut usize, old: *const usize| if new.is_null() { old } else { new };
     // A new global size without a local one leaves the choice to the adapter again.
-    let old_local =
-        old.local.as_ref().filter(|_| global.is_null()).map_or(std::ptr::null(), |local| local.as_ptr());
+    let old_local = old
+        .local
+        .as_ref()
+        .filter(|_| global.is_null())
+        .map_or(std::ptr::null(), |local| local.as_ptr());
     let new = launch::range(
         update.newWorkDim,
         or(offset, old.offset.as_ptr()),
@@ -87,6 +115,10 @@ unsafe fn updated_range(old: Range, update: &Update) -> Result<Range> {
         UR_RESULT_ERROR_INVALID_VALUE,
         "a new number of dimensions needs a new global size and offset"
     );
-    ensure!(!new.global.contains(&0), UR_RESULT_ERROR_INVALID_VALUE, "an update cannot make a launch empty");
+    ensure!(
+        !new.global.contains(&0),
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "an update cannot make a launch empty"
+    );
     Ok(new)
 }

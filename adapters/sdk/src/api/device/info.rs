@@ -44,7 +44,10 @@ impl<B: Backend> Object<Device<B>> {
     pub fn number(&self, query: ur_device_info_t) -> u64 {
         let mut number = 0;
         let _ = self.ask(query, |bytes| {
-            number = bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte));
+            number = bytes
+                .iter()
+                .rev()
+                .fold(0, |number, &byte| number << 8 | u64::from(byte));
             Ok(())
         });
         number
@@ -54,7 +57,12 @@ impl<B: Backend> Object<Device<B>> {
     fn ask_afresh(&self, query: ur_device_info_t, sink: &mut dyn FnMut(&[u8]) -> Result) -> Result {
         self.usable()?;
         let mut remember = |bytes: &[u8]| {
-            if let Some(slot) = self.answers.0.get(query.0 as usize).filter(|_| !can_change(query)) {
+            if let Some(slot) = self
+                .answers
+                .0
+                .get(query.0 as usize)
+                .filter(|_| !can_change(query))
+            {
                 slot.get_or_init(|| bytes.into());
             }
             sink(bytes)
@@ -64,12 +72,18 @@ impl<B: Backend> Object<Device<B>> {
                 UR_DEVICE_INFO_GLOBAL_MEM_FREE => return self.free_memory(reply),
                 // Told yes, libsycl queues the program's function bare, and its exceptions could reach no
                 // asynchronous handler. Told no, it runs the task on a thread of its own.
-                UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP if crate::helpers::serves_libsycl() => {
+                UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
+                    if crate::helpers::serves_libsycl() =>
+                {
                     return reply.number(false);
                 }
                 _ => self.backend.info(query, reply)?,
             }
-            if reply.is_answered() { Ok(()) } else { self.default_answer(query, reply) }
+            if reply.is_answered() {
+                Ok(())
+            } else {
+                self.default_answer(query, reply)
+            }
         })
     }
 
@@ -93,23 +107,27 @@ impl<B: Backend> Object<Device<B>> {
             UR_DEVICE_INFO_PLATFORM => reply.value::<ur_platform_handle_t>(self.platform.handle()),
             UR_DEVICE_INFO_REFERENCE_COUNT => reply.number(self.references()),
             UR_DEVICE_INFO_PARENT_DEVICE => reply.value::<ur_device_handle_t>(
-                self.parent.as_ref().map(|parent| parent.handle()).unwrap_or_default(),
+                self.parent
+                    .as_ref()
+                    .map(|parent| parent.handle())
+                    .unwrap_or_default(),
             ),
 
             // What the SDK itself provides.
             UR_DEVICE_INFO_USM_POOL_SUPPORT
             | UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP
             | UR_DEVICE_INFO_USM_CONTEXT_MEMCPY_SUPPORT_EXP => reply.number(has_usm()),
-            UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP | UR_DEVICE_INFO_MULTI_DEVICE_COMPILE_SUPPORT_EXP => {
-                reply.number(true)
-            }
+            UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP
+            | UR_DEVICE_INFO_MULTI_DEVICE_COMPILE_SUPPORT_EXP => reply.number(true),
             UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => reply.number(
                 ur_device_command_buffer_update_capability_flags_t::ALL.0
                     & !UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_EVENTS.0,
             ),
 
             // What follows from other answers.
-            UR_DEVICE_INFO_NUM_COMPUTE_UNITS => reply.number(self.number(UR_DEVICE_INFO_MAX_COMPUTE_UNITS)),
+            UR_DEVICE_INFO_NUM_COMPUTE_UNITS => {
+                reply.number(self.number(UR_DEVICE_INFO_MAX_COMPUTE_UNITS))
+            }
             UR_DEVICE_INFO_QUEUE_ON_HOST_PROPERTIES => {
                 reply.number(self.number(UR_DEVICE_INFO_QUEUE_PROPERTIES))
             }
@@ -127,7 +145,9 @@ impl<B: Backend> Object<Device<B>> {
             UR_DEVICE_INFO_MAX_WORK_GROUPS => reply.number(usize::MAX),
             UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => reply.list(&[usize::MAX; 3]),
             UR_DEVICE_INFO_MAX_COMPUTE_QUEUE_INDICES => reply.number(1),
-            UR_DEVICE_INFO_EXECUTION_CAPABILITIES => reply.value(UR_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL),
+            UR_DEVICE_INFO_EXECUTION_CAPABILITIES => {
+                reply.value(UR_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL)
+            }
             UR_DEVICE_INFO_PROFILE => reply.text("FULL_PROFILE"),
             _ if (UR_DEVICE_INFO_PREFERRED_VECTOR_WIDTH_CHAR.0
                 ..=UR_DEVICE_INFO_NATIVE_VECTOR_WIDTH_HALF.0)
@@ -137,10 +157,12 @@ impl<B: Backend> Object<Device<B>> {
             }
 
             // What the back end does not mention, the device lacks.
-            UR_DEVICE_INFO_BUILT_IN_KERNELS | UR_DEVICE_INFO_EXTENSIONS | UR_DEVICE_INFO_IL_VERSION => {
-                reply.text("")
+            UR_DEVICE_INFO_BUILT_IN_KERNELS
+            | UR_DEVICE_INFO_EXTENSIONS
+            | UR_DEVICE_INFO_IL_VERSION => reply.text(""),
+            UR_DEVICE_INFO_SUPPORTED_PARTITIONS | UR_DEVICE_INFO_PARTITION_TYPE => {
+                reply.list::<u8>(&[])
             }
-            UR_DEVICE_INFO_SUPPORTED_PARTITIONS | UR_DEVICE_INFO_PARTITION_TYPE => reply.list::<u8>(&[]),
             UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES => reply.number(0),
             _ if (UR_DEVICE_INFO_MAX_READ_IMAGE_ARGS.0..=UR_DEVICE_INFO_MAX_SAMPLERS.0)
                 .contains(&query.0) =>

@@ -37,7 +37,11 @@ fn a_callback_may_wait_and_queue_the_next(rig: &Rig) {
         ok!(urQueueFlush(launch.queue));
         when_complete(event, move || {
             ok!(urQueueFinish(launch.queue));
-            if left == 1 { IS_DONE.store(true, SeqCst) } else { chain(launch, left - 1) }
+            if left == 1 {
+                IS_DONE.store(true, SeqCst)
+            } else {
+                chain(launch, left - 1)
+            }
         });
     }
     let data = rig.upload(&[0]);
@@ -62,7 +66,10 @@ fn waiting_callbacks_take_no_threads(rig: &Rig) {
     gate.open();
     rig.finish();
     eventually(|| CALLS.load(SeqCst) == CALLBACKS);
-    assert!(MOST_THREADS.load(SeqCst) < before + 64, "{before} threads grow to {MOST_THREADS:?}");
+    assert!(
+        MOST_THREADS.load(SeqCst) < before + 64,
+        "{before} threads grow to {MOST_THREADS:?}"
+    );
 }
 
 fn host_tasks_from_many_threads_take_turns(rig: &Rig) {
@@ -70,7 +77,10 @@ fn host_tasks_from_many_threads_take_turns(rig: &Rig) {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
     rig.need(UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP);
     let task = || {
-        assert!(!IS_TAKEN.swap(true, SeqCst), "two tasks of an in-order queue overlap");
+        assert!(
+            !IS_TAKEN.swap(true, SeqCst),
+            "two tasks of an in-order queue overlap"
+        );
         std::thread::yield_now();
         CALLS.fetch_add(1, SeqCst);
         IS_TAKEN.store(false, SeqCst);
@@ -85,7 +95,9 @@ fn host_tasks_of_two_queues_run_at_once(rig: &Rig) {
     let gate = Gate::close(rig, rig.queue);
     let opened = gate.event;
     ok!(urQueueFlush(rig.queue));
-    wait(host_task(rig.new_queue(Default::default()), &[], || gate.open()));
+    wait(host_task(rig.new_queue(Default::default()), &[], || {
+        gate.open()
+    }));
     wait(opened);
     assert!(is_complete(opened));
 }
@@ -106,7 +118,12 @@ fn program_code_has_a_usual_stack(rig: &Rig) {
 fn a_finish_waits_for_a_host_task(rig: &Rig) {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
     rig.need(UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP);
-    for (queue, round) in ORDERS.map(|order| rig.new_queue(order)).into_iter().cycle().zip(1..=200) {
+    for (queue, round) in ORDERS
+        .map(|order| rig.new_queue(order))
+        .into_iter()
+        .cycle()
+        .zip(1..=200)
+    {
         let task = host_task(queue, &[], || {
             std::thread::sleep(std::time::Duration::from_micros(200));
             CALLS.fetch_add(1, SeqCst);

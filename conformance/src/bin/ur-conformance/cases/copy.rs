@@ -15,7 +15,13 @@ cases!(
 const SIZES: [usize; 4] = [1, 1 << 18, 2 << 20, (5 << 20) + 3];
 
 fn copy(queue: ur_queue_handle_t, to: Pointer, from: Pointer, count: usize) {
-    enqueue!(urEnqueueUSMMemcpy(queue, false.into(), to.raw(), from.raw(), 4 * count));
+    enqueue!(urEnqueueUSMMemcpy(
+        queue,
+        false.into(),
+        to.raw(),
+        from.raw(),
+        4 * count
+    ));
 }
 
 fn ordinary(values: Vec<i32>) -> Pointer {
@@ -33,7 +39,10 @@ fn cuda_is_done_with_ordinary_memory_on_return(rig: &Rig) {
         host.on_host(count).fill(-1);
         slow.run();
         copy(rig.queue, host, block, count);
-        assert!(host.on_host::<i32>(count) == counting(count), "{count} elements");
+        assert!(
+            host.on_host::<i32>(count) == counting(count),
+            "{count} elements"
+        );
         rig.free(block);
     }
 }
@@ -41,16 +50,25 @@ fn cuda_is_done_with_ordinary_memory_on_return(rig: &Rig) {
 /// The source is written by a task on `first`, and `second` copies it to the device and back.
 fn copies_behind_a_task(rig: &Rig, first: ur_queue_handle_t, second: ur_queue_handle_t) {
     for count in SIZES {
-        let (block, from, to) = (rig.allocate(4 * count), ordinary(vec![0; count]), ordinary(vec![0; count]));
+        let (block, from, to) = (
+            rig.allocate(4 * count),
+            ordinary(vec![0; count]),
+            ordinary(vec![0; count]),
+        );
         let gate = Gate::close(rig, first);
-        let written = host_task(first, &[], move || from.on_host(count).copy_from_slice(&counting(count)));
+        let written = host_task(first, &[], move || {
+            from.on_host(count).copy_from_slice(&counting(count))
+        });
         ok!(urQueueFlush(first));
         ok!(urEnqueueEventsWait(second, 1, &written, null_mut()));
         copy(second, block, from, count);
         copy(second, to, block, count);
         gate.open();
         ok!(urQueueFinish(second));
-        assert!(to.on_host::<i32>(count) == counting(count), "{count} elements");
+        assert!(
+            to.on_host::<i32>(count) == counting(count),
+            "{count} elements"
+        );
         rig.free(block);
     }
 }
@@ -65,8 +83,10 @@ fn a_copy_behind_another_queue_s_host_task_keeps_its_place(rig: &Rig) {
 
 fn copies_pass_the_work_of_other_queues(rig: &Rig) {
     const LARGE: usize = SIZES[2];
-    let (held, [theirs, ours]) =
-        (rig.new_queue(Default::default()), [(); 2].map(|()| rig.allocate(4 * LARGE)));
+    let (held, [theirs, ours]) = (
+        rig.new_queue(Default::default()),
+        [(); 2].map(|()| rig.allocate(4 * LARGE)),
+    );
     let source = ordinary(counting(LARGE));
     for close in Gate::ways(rig) {
         let gate = close(rig, held);
@@ -76,7 +96,16 @@ fn copies_pass_the_work_of_other_queues(rig: &Rig) {
             rig.holds(ours, &counting(count));
         }
         let column = ordinary(vec![0; 64]);
-        enqueue!(urEnqueueUSMMemcpy2D(rig.queue, true.into(), column.raw(), 4, ours.raw(), 8, 4, 64));
+        enqueue!(urEnqueueUSMMemcpy2D(
+            rig.queue,
+            true.into(),
+            column.raw(),
+            4,
+            ours.raw(),
+            8,
+            4,
+            64
+        ));
         assert_eq!(column.on_host::<i32>(64)[63], 126);
         gate.open();
         ok!(urQueueFinish(held));
@@ -88,7 +117,12 @@ fn a_command_buffer_s_copy_comes_before_an_upload(rig: &Rig) {
     let (commands, host) = (command_buffer::create(rig, true, false), ordinary(vec![0]));
     let [first, second] = [(); 2].map(|()| rig.upload(&[0]));
     rig.slow(first, 42).append(commands, &[], &[], None);
-    append!(urCommandBufferAppendUSMMemcpyExp(commands, host.raw(), first.raw(), 4));
+    append!(urCommandBufferAppendUSMMemcpyExp(
+        commands,
+        host.raw(),
+        first.raw(),
+        4
+    ));
     ok!(urCommandBufferFinalizeExp(commands));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     copy(rig.queue, second, host, 1);

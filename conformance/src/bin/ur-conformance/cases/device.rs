@@ -37,24 +37,42 @@ fn the_queries_that_sycl_needs_have_answers(rig: &Rig) {
         assert!(rig.has(query), "{query:?}");
     }
     rig.ask(UR_DEVICE_INFO_PLATFORM).is(rig.platform);
-    rig.ask(UR_DEVICE_INFO_PARENT_DEVICE).is(ur_device_handle_t::default());
+    rig.ask(UR_DEVICE_INFO_PARENT_DEVICE)
+        .is(ur_device_handle_t::default());
 }
 
 fn a_vendor_query_leaves_its_output_alone(rig: &Rig) {
     let (mut value, mut size) = (0x5555_5555u32, 99);
-    let result =
-        call!(urDeviceGetInfo(rig.device, UR_DEVICE_INFO_IP_VERSION, 4, (&raw mut value).cast(), &mut size));
-    if rig.ask(UR_DEVICE_INFO_EXTENSIONS).text().contains("cl_intel_device_attribute_query") {
+    let result = call!(urDeviceGetInfo(
+        rig.device,
+        UR_DEVICE_INFO_IP_VERSION,
+        4,
+        (&raw mut value).cast(),
+        &mut size
+    ));
+    if rig
+        .ask(UR_DEVICE_INFO_EXTENSIONS)
+        .text()
+        .contains("cl_intel_device_attribute_query")
+    {
         assert_eq!((result, size), (UR_RESULT_SUCCESS, 4));
     } else {
-        assert_eq!((result, value, size), (UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, 0x5555_5555, 99));
-        assert_eq!(ur_conformance::calls::last_error().1, 0, "the driver was asked");
+        assert_eq!(
+            (result, value, size),
+            (UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, 0x5555_5555, 99)
+        );
+        assert_eq!(
+            ur_conformance::calls::last_error().1,
+            0,
+            "the driver was asked"
+        );
     }
 }
 
 fn adapter_and_platform_describe_themselves(rig: &Rig) {
-    let is_relabelled =
-        ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_NAME)).text().starts_with("SPIR-V translated");
+    let is_relabelled = ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_NAME))
+        .text()
+        .starts_with("SPIR-V translated");
     ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).is(if is_relabelled {
         UR_BACKEND_CUDA
     } else {
@@ -62,9 +80,17 @@ fn adapter_and_platform_describe_themselves(rig: &Rig) {
     });
     ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_ADAPTER)).is(rig.adapter);
     for &query in ur_platform_info_t::KNOWN {
-        assert!(!ask!(urPlatformGetInfo(rig.platform, query)).list::<u8>().is_empty(), "{query:?}");
+        assert!(
+            !ask!(urPlatformGetInfo(rig.platform, query))
+                .list::<u8>()
+                .is_empty(),
+            "{query:?}"
+        );
     }
-    assert_eq!(UR_API_VERSION_CURRENT, make!(urPlatformGetApiVersion(rig.platform)));
+    assert_eq!(
+        UR_API_VERSION_CURRENT,
+        make!(urPlatformGetApiVersion(rig.platform))
+    );
     let option: *const _ = make!(urPlatformGetBackendOption(rig.platform, c"-O2".as_ptr()));
     assert!(!option.is_null());
     fails!(
@@ -82,10 +108,20 @@ fn adapter_and_platform_describe_themselves(rig: &Rig) {
 
 fn devices_are_listed_by_type(rig: &Rig) {
     let own = rig.ask(UR_DEVICE_INFO_TYPE).value();
-    for kind in [UR_DEVICE_TYPE_ALL, UR_DEVICE_TYPE_CPU, UR_DEVICE_TYPE_GPU, UR_DEVICE_TYPE_FPGA] {
+    for kind in [
+        UR_DEVICE_TYPE_ALL,
+        UR_DEVICE_TYPE_CPU,
+        UR_DEVICE_TYPE_GPU,
+        UR_DEVICE_TYPE_FPGA,
+    ] {
         let devices =
-            list(|room, to, count| call!(urDeviceGet(rig.platform, kind, room, to, count))).unwrap();
-        assert_eq!(devices.contains(&rig.device), [own, UR_DEVICE_TYPE_ALL].contains(&kind), "{kind:?}");
+            list(|room, to, count| call!(urDeviceGet(rig.platform, kind, room, to, count)))
+                .unwrap();
+        assert_eq!(
+            devices.contains(&rig.device),
+            [own, UR_DEVICE_TYPE_ALL].contains(&kind),
+            "{kind:?}"
+        );
     }
 }
 
@@ -94,7 +130,12 @@ fn the_right_binary_is_selected(rig: &Rig) {
         pDeviceTargetSpec: target.as_ptr(),
         ..ur_device_binary_t::empty()
     });
-    let expected = [UR_BACKEND_HIP, UR_BACKEND_CUDA, UR_BACKEND_OPENCL, UR_BACKEND_NATIVE_CPU];
+    let expected = [
+        UR_BACKEND_HIP,
+        UR_BACKEND_CUDA,
+        UR_BACKEND_OPENCL,
+        UR_BACKEND_NATIVE_CPU,
+    ];
     let chosen: u32 = make!(urDeviceSelectBinary(rig.device, binaries.as_ptr(), 4));
     assert_eq!(expected[chosen as usize], rig.backend);
     mentions(
@@ -107,14 +148,19 @@ fn the_right_binary_is_selected(rig: &Rig) {
 }
 
 fn clocks_advance(rig: &Rig) {
-    let read = |[device, host]: &mut [u64; 2]| call!(urDeviceGetGlobalTimestamps(rig.device, device, host));
+    let read = |[device, host]: &mut [u64; 2]| {
+        call!(urDeviceGetGlobalTimestamps(rig.device, device, host))
+    };
     let (mut before, mut after) = ([0; 2], [0; 2]);
     if read(&mut before) == UR_RESULT_ERROR_INVALID_OPERATION {
         skip("the driver has no timer");
     }
     std::thread::sleep(std::time::Duration::from_millis(20));
     assert_eq!(read(&mut after), UR_RESULT_SUCCESS);
-    assert!((0..2).all(|clock| after[clock] - before[clock] >= 15_000_000), "{before:?} {after:?}");
+    assert!(
+        (0..2).all(|clock| after[clock] - before[clock] >= 15_000_000),
+        "{before:?} {after:?}"
+    );
 }
 
 fn free_memory_is_known_before_any_context(target: Target) {
@@ -142,9 +188,17 @@ fn a_context_runs_its_deleters(rig: &Rig) {
         Pointer::of(calls).on_host::<u32>(1)[0] += 1;
     }
     let calls = Pointer::of(Box::into_raw(Box::new(0u32)));
-    ok!(urContextSetExtendedDeleter(rig.context, ur_context_extended_deleter_t(Some(count)), calls.raw()));
+    ok!(urContextSetExtendedDeleter(
+        rig.context,
+        ur_context_extended_deleter_t(Some(count)),
+        calls.raw()
+    ));
     ok!(urContextRelease(rig.context));
-    assert_eq!(calls.on_host::<u32>(1), [0], "the queue still needs the context");
+    assert_eq!(
+        calls.on_host::<u32>(1),
+        [0],
+        "the queue still needs the context"
+    );
     ok!(urQueueRelease(rig.queue));
     assert_eq!(calls.on_host::<u32>(1), [1]);
 }
@@ -154,7 +208,9 @@ fn children_keep_their_parents_alive(rig: &Rig) {
     ok!(urProgramRelease(rig.program()));
     ok!(urContextRelease(rig.context));
     ok!(urAdapterRelease(rig.adapter));
-    let done = rig.launch(kernel, [Arg::Buffer(buffer), 2.into(), 2.into()]).event();
+    let done = rig
+        .launch(kernel, [Arg::Buffer(buffer), 2.into(), 2.into()])
+        .event();
     ok!(urKernelRelease(kernel));
     assert_eq!(rig.read::<i32>(buffer), [42]);
     ok!(urQueueRelease(rig.queue));
@@ -177,9 +233,18 @@ fn halves(rig: &Rig) -> [Rig; 2] {
         PropCount: 1,
         ..ur_device_partition_properties_t::empty()
     };
-    let parts = list(|room, to, count| call!(urDevicePartition(rig.device, &how, room, to, count))).unwrap();
+    let parts = list(|room, to, count| call!(urDevicePartition(rig.device, &how, room, to, count)))
+        .unwrap();
     let context = make!(urContextCreate(2, parts.as_ptr(), null()));
-    [0, 1].map(|index| Rig::within(Target { device: parts[index], ..**rig }, context))
+    [0, 1].map(|index| {
+        Rig::within(
+            Target {
+                device: parts[index],
+                ..**rig
+            },
+            context,
+        )
+    })
 }
 
 fn sub_devices_run_kernels(rig: &Rig) {
@@ -187,7 +252,12 @@ fn sub_devices_run_kernels(rig: &Rig) {
         half.ask(UR_DEVICE_INFO_PARENT_DEVICE).is(rig.device);
         half.ask(UR_DEVICE_INFO_MAX_COMPUTE_UNITS).is(1u32);
         let buffer = half.buffer(&[1, 2]);
-        half.launch(half.kernel(c"affine"), [Arg::Buffer(buffer), 3.into(), 1.into()]).over(&[2]).run();
+        half.launch(
+            half.kernel(c"affine"),
+            [Arg::Buffer(buffer), 3.into(), 1.into()],
+        )
+        .over(&[2])
+        .run();
         assert_eq!(half.read::<i32>(buffer), [4, 7]);
         counts_references!(
             half.device,
@@ -204,7 +274,13 @@ fn copies_between_sub_devices_complete(rig: &Rig) {
     for round in 0..500 {
         let (from, to) = (one.upload(&[round; 256]), other.allocate(1024));
         let queue = [one.queue, other.queue][round as usize % 2];
-        let copied = event!(urEnqueueUSMMemcpy(queue, (round % 3 == 0).into(), to.raw(), from.raw(), 1024));
+        let copied = event!(urEnqueueUSMMemcpy(
+            queue,
+            (round % 3 == 0).into(),
+            to.raw(),
+            from.raw(),
+            1024
+        ));
         one.free(from);
         wait(copied);
         ok!(urEventRelease(copied));
@@ -214,8 +290,18 @@ fn copies_between_sub_devices_complete(rig: &Rig) {
 }
 
 fn a_device_is_no_peer_of_itself(rig: &Rig) {
-    ask!(urUsmP2PPeerAccessGetInfoExp(rig.device, rig.device, UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT))
-        .is(0i32);
-    assert_ne!(call!(urUsmP2PEnablePeerAccessExp(rig.device, rig.device)), UR_RESULT_SUCCESS);
-    assert_ne!(call!(urUsmP2PDisablePeerAccessExp(rig.device, rig.device)), UR_RESULT_SUCCESS);
+    ask!(urUsmP2PPeerAccessGetInfoExp(
+        rig.device,
+        rig.device,
+        UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT
+    ))
+    .is(0i32);
+    assert_ne!(
+        call!(urUsmP2PEnablePeerAccessExp(rig.device, rig.device)),
+        UR_RESULT_SUCCESS
+    );
+    assert_ne!(
+        call!(urUsmP2PDisablePeerAccessExp(rig.device, rig.device)),
+        UR_RESULT_SUCCESS
+    );
 }

@@ -36,9 +36,19 @@ fn supported(rig: &Rig, chosen: impl Fn(&AnyCall) -> bool) -> Vec<AnyCall> {
 }
 
 fn the_samples_are_valid(rig: &Rig) {
-    let results = rig.samples(|call| !call.is_any(NOT_VALID)).map(|call| (call.function.name, call.run()));
-    let (valid, others): (Vec<_>, _) = results.partition(|(_, result)| *result == UR_RESULT_SUCCESS);
-    assert_eq!(Vec::from_iter(others.into_iter().filter(|(_, result)| *result != UNSUPPORTED)), []);
+    let results = rig
+        .samples(|call| !call.is_any(NOT_VALID))
+        .map(|call| (call.function.name, call.run()));
+    let (valid, others): (Vec<_>, _) =
+        results.partition(|(_, result)| *result == UR_RESULT_SUCCESS);
+    assert_eq!(
+        Vec::from_iter(
+            others
+                .into_iter()
+                .filter(|(_, result)| *result != UNSUPPORTED)
+        ),
+        []
+    );
     assert!(valid.len() > 100, "{}", valid.len());
 }
 
@@ -53,10 +63,15 @@ fn each_handle_of_another_type(rig: &Rig) {
         ("ur_sampler_handle_t", UR_RESULT_ERROR_INVALID_SAMPLER),
         ("ur_program_handle_t", UR_RESULT_ERROR_INVALID_PROGRAM),
         ("ur_kernel_handle_t", UR_RESULT_ERROR_INVALID_KERNEL),
-        ("ur_exp_command_buffer_handle_t", UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_EXP),
+        (
+            "ur_exp_command_buffer_handle_t",
+            UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_EXP,
+        ),
     ];
     let (other, mut wrong) = (rig.adapter.0.expose_provenance(), Vec::new());
-    for call in supported(rig, |call| !call.is_any("WithNativeHandle DevicePartition UpdateKernelLaunch")) {
+    for call in supported(rig, |call| {
+        !call.is_any("WithNativeHandle DevicePartition UpdateKernelLaunch")
+    }) {
         for field in call.fields() {
             let (kind, bad) = match *field.ty {
                 _ if field.role.has(Role::OUT) || field.role.has(Role::OPTIONAL) => continue,
@@ -64,7 +79,9 @@ fn each_handle_of_another_type(rig: &Rig) {
                 Type::Pointer(&Type::Handle(kind)) => (kind, kept(other)),
                 _ => continue,
             };
-            let Some(&(_, code)) = codes.iter().find(|(name, _)| *name == kind) else { continue };
+            let Some(&(_, code)) = codes.iter().find(|(name, _)| *name == kind) else {
+                continue;
+            };
             let result = call.with(field.name, bad).run();
             wrong.extend((result != code).then_some((call.function.name, field.name, result)));
         }
@@ -73,9 +90,12 @@ fn each_handle_of_another_type(rig: &Rig) {
 }
 
 fn each_wait_list_with_no_event_in_it(rig: &Rig) {
-    let waits = |call: &AnyCall| call.is_any("urEnqueue") && call.field("numEventsInWaitList").is_some();
+    let waits =
+        |call: &AnyCall| call.is_any("urEnqueue") && call.field("numEventsInWaitList").is_some();
     for call in supported(rig, |call| waits(call) && !call.is_any(NOT_VALID)) {
-        let call = call.with("numEventsInWaitList", 1).with("phEventWaitList", kept(rig.context));
+        let call = call
+            .with("numEventsInWaitList", 1)
+            .with("phEventWaitList", kept(rig.context));
         call.fails(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST, "event");
     }
 }
@@ -83,38 +103,64 @@ fn each_wait_list_with_no_event_in_it(rig: &Rig) {
 fn each_list_of_sync_points(rig: &Rig) {
     const LIST: ur_result_t = UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_WAIT_LIST_EXP;
     rig.need(UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP);
-    for call in rig.samples(|call| call.is_any("CommandBufferAppend") && call.field("pSyncPoint").is_some()) {
+    for call in
+        rig.samples(|call| call.is_any("CommandBufferAppend") && call.field("pSyncPoint").is_some())
+    {
         let counted = call.with("numSyncPointsInWaitList", 1);
         counted.fails(LIST, "count");
-        call.with("pSyncPointWaitList", kept(7u32)).fails(LIST, "list");
+        call.with("pSyncPointWaitList", kept(7u32))
+            .fails(LIST, "list");
         if call.run() != UNSUPPORTED {
             let unknown = counted.with("pSyncPointWaitList", kept(7u32));
-            unknown.fails(UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_EXP, "sync point");
+            unknown.fails(
+                UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_EXP,
+                "sync point",
+            );
         }
     }
 }
 
 fn each_null_callback(rig: &Rig) {
-    let callback = |call: &AnyCall| call.fields().iter().find(|field| field.name.starts_with("pfn"));
+    let callback = |call: &AnyCall| {
+        call.fields()
+            .iter()
+            .find(|field| field.name.starts_with("pfn"))
+    };
     for call in rig.samples(|call| callback(call).is_some()) {
-        call.with(callback(&call).unwrap().name, 0).fails(UR_RESULT_ERROR_INVALID_NULL_POINTER, "callback");
+        call.with(callback(&call).unwrap().name, 0)
+            .fails(UR_RESULT_ERROR_INVALID_NULL_POINTER, "callback");
     }
 }
 
 fn each_unknown_value_inside_a_struct(rig: &Rig) {
     let mut tried = 0;
     for call in rig.samples(|call| !call.is_any("DevicePartition")) {
-        for field in call.fields().iter().filter(|field| !field.role.has(Role::OUT)) {
-            let Type::Pointer(Type::Struct(record)) = field.ty else { continue };
+        for field in call
+            .fields()
+            .iter()
+            .filter(|field| !field.role.has(Role::OUT))
+        {
+            let Type::Pointer(Type::Struct(record)) = field.ty else {
+                continue;
+            };
             let is_named = |ty: &Type| matches!(ty, Type::Enum(_) | Type::Flags(_));
-            for inner in record.fields.iter().filter(|inner| is_named(inner.ty) && inner.name != "stype") {
+            for inner in record
+                .fields
+                .iter()
+                .filter(|inner| is_named(inner.ty) && inner.name != "stype")
+            {
                 if inner.role.has(Role::UNCHECKED) {
                     continue;
                 }
                 let bad = zeroes();
                 put(bad.plus(inner.offset), 4, 0x7fff_fff0);
-                let call = if field.name == "pArgs" { call.with("numArgs", 1) } else { call };
-                call.with(field.name, bad.0).fails(UR_RESULT_ERROR_INVALID_ENUMERATION, inner.name);
+                let call = if field.name == "pArgs" {
+                    call.with("numArgs", 1)
+                } else {
+                    call
+                };
+                call.with(field.name, bad.0)
+                    .fails(UR_RESULT_ERROR_INVALID_ENUMERATION, inner.name);
                 tried += 1;
             }
         }
@@ -145,14 +191,39 @@ fn each_size_and_count(rig: &Rig) {
         (ALLOCATIONS, "size", 0, USM_SIZE),
         (ALLOCATIONS, "size", usize::MAX, USM_SIZE),
         (ALLOCATIONS, "widthInBytes", 0, USM_SIZE),
-        ("MemBufferCreate", "size", 0, UR_RESULT_ERROR_INVALID_BUFFER_SIZE),
-        ("MemBufferCreate MemImageCreate", "flags", 8, UR_RESULT_ERROR_INVALID_HOST_PTR),
+        (
+            "MemBufferCreate",
+            "size",
+            0,
+            UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
+        ),
+        (
+            "MemBufferCreate MemImageCreate",
+            "flags",
+            8,
+            UR_RESULT_ERROR_INVALID_HOST_PTR,
+        ),
         ("Kernel", "workDim", 0, DIMENSION),
         ("Kernel", "workDim", 4, DIMENSION),
         ("Kernel", "numWorkDim", 4, DIMENSION),
-        ("KernelLaunch", "pLocalWorkSize", zero, UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE),
-        ("AppendKernelLaunch", "phCommand", zero, UR_RESULT_ERROR_INVALID_OPERATION),
-        ("KernelSetArg", "argIndex", 3, UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX),
+        (
+            "KernelLaunch",
+            "pLocalWorkSize",
+            zero,
+            UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
+        ),
+        (
+            "AppendKernelLaunch",
+            "phCommand",
+            zero,
+            UR_RESULT_ERROR_INVALID_OPERATION,
+        ),
+        (
+            "KernelSetArg",
+            "argIndex",
+            3,
+            UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
+        ),
         ("ProgramCreateWithIL", "length", 0, SIZE),
         ("ProgramCreateWithBinary", "numDevices", 0, SIZE),
         ("ProgramLink Specialization", "count", 0, SIZE),
@@ -163,7 +234,10 @@ fn each_size_and_count(rig: &Rig) {
     let mut wrong = Vec::new();
     for (functions, name, value, code) in rules {
         let chosen = |call: &AnyCall| call.is_any(functions) && call.field(name).is_some();
-        assert!(AnyCall::all().any(|call| chosen(&call)), "{functions} {name}");
+        assert!(
+            AnyCall::all().any(|call| chosen(&call)),
+            "{functions} {name}"
+        );
         for call in rig.samples(|call| chosen(call) && !call.is_any("Register")) {
             let result = call.with(name, value).run();
             let is_wrong = result != code && call.run() != UNSUPPORTED;
@@ -175,8 +249,14 @@ fn each_size_and_count(rig: &Rig) {
 
 fn each_alignment(rig: &Rig) {
     for call in supported(rig, |call| call.field("pUSMDesc").is_some()) {
-        call.with("pUSMDesc", kept(ur_usm_desc_t { align: 3, ..ur_usm_desc_t::empty() }))
-            .fails(VALUE, "align");
+        call.with(
+            "pUSMDesc",
+            kept(ur_usm_desc_t {
+                align: 3,
+                ..ur_usm_desc_t::empty()
+            }),
+        )
+        .fails(VALUE, "align");
     }
 }
 
@@ -184,8 +264,11 @@ fn each_list_of_alternatives(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP);
     let kernel = rig.kernel(c"add");
     for call in supported(rig, |call| call.field("phKernelAlternatives").is_some()) {
-        let call = call.with("hKernel", kernel.0.expose_provenance()).with("numKernelAlternatives", 1);
-        call.with("phKernelAlternatives", kept(kernel)).fails(VALUE, "list");
+        let call = call
+            .with("hKernel", kernel.0.expose_provenance())
+            .with("numKernelAlternatives", 1);
+        call.with("phKernelAlternatives", kept(kernel))
+            .fails(VALUE, "list");
     }
 }
 
@@ -193,16 +276,28 @@ fn each_list_with_no_room(rig: &Rig) {
     let list = zeroes().raw();
     fails!(SIZE, urAdapterGet(0, list.cast(), &mut 0));
     fails!(SIZE, urPlatformGet(rig.adapter, 0, list.cast(), &mut 0));
-    fails!(SIZE, urDeviceGet(rig.platform, UR_DEVICE_TYPE_ALL, 0, list.cast(), &mut 0));
+    fails!(
+        SIZE,
+        urDeviceGet(rig.platform, UR_DEVICE_TYPE_ALL, 0, list.cast(), &mut 0)
+    );
     fails!(VALUE, urPlatformGet(rig.adapter, 0, null_mut(), null_mut()));
 }
 
 fn each_way_to_build_a_broken_image(rig: &Rig) {
     for call in supported(rig, |call| call.is_any("ProgramBuild ProgramCompile")) {
-        let broken = rig.program_from(b".version 7.0\nnonsense here;\n").0.expose_provenance();
+        let broken = rig
+            .program_from(b".version 7.0\nnonsense here;\n")
+            .0
+            .expose_provenance();
         // PTX is only read when it is linked.
-        if !(call.is_any("Compile") && rig.ask(UR_DEVICE_INFO_DRIVER_VERSION).text().starts_with("CUDA")) {
-            call.with("hProgram", broken).fails(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "image");
+        if !(call.is_any("Compile")
+            && rig
+                .ask(UR_DEVICE_INFO_DRIVER_VERSION)
+                .text()
+                .starts_with("CUDA"))
+        {
+            call.with("hProgram", broken)
+                .fails(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "image");
         }
     }
 }

@@ -20,23 +20,37 @@ fn events_describe_themselves(rig: &Rig) {
     ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_QUEUE)).is(rig.queue);
     ask!(urEventGetInfo(event, UR_EVENT_INFO_CONTEXT)).is(rig.context);
     ask!(urEventGetInfo(event, UR_EVENT_INFO_COMMAND_TYPE)).is(UR_COMMAND_KERNEL_LAUNCH);
-    counts_references!(event, urEventRetain, urEventRelease, urEventGetInfo, UR_EVENT_INFO_REFERENCE_COUNT);
+    counts_references!(
+        event,
+        urEventRetain,
+        urEventRelease,
+        urEventGetInfo,
+        UR_EVENT_INFO_REFERENCE_COUNT
+    );
     rig.finish();
 }
 
 fn polling_is_enough_to_complete(rig: &Rig) {
     let data = rig.upload(&[0]);
-    let event = rig.slow(data, 7).on(rig.new_queue(Default::default())).event();
+    let event = rig
+        .slow(data, 7)
+        .on(rig.new_queue(Default::default()))
+        .event();
     eventually(|| is_complete(event));
     rig.holds(data, &[7]);
 }
 
 fn a_long_wait_list_is_waited_for(rig: &Rig) {
     let gate = Gate::close(rig, rig.new_queue(Default::default()));
-    let mut events: Vec<ur_event_handle_t> =
-        (0..1000).map(|_| event!(urEnqueueEventsWait(rig.queue))).collect();
+    let mut events: Vec<ur_event_handle_t> = (0..1000)
+        .map(|_| event!(urEnqueueEventsWait(rig.queue)))
+        .collect();
     events.insert(500, gate.event);
-    let all = make!(urEnqueueEventsWait(rig.new_queue(OUT_OF_ORDER), events.len() as u32, events.as_ptr()));
+    let all = make!(urEnqueueEventsWait(
+        rig.new_queue(OUT_OF_ORDER),
+        events.len() as u32,
+        events.as_ptr()
+    ));
     rig.finish();
     assert!(!is_complete(all));
     gate.open();
@@ -48,21 +62,32 @@ fn time(event: ur_event_handle_t, moment: ur_profiling_info_t) -> u64 {
 }
 
 fn profiling_times_are_in_order(rig: &Rig) {
-    let launch = rig.slow(rig.allocate(4), 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
+    let launch = rig
+        .slow(rig.allocate(4), 1)
+        .on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
     let event = launch.event();
     wait(event);
-    let times: Vec<_> = ur_profiling_info_t::KNOWN.iter().map(|&moment| time(event, moment)).collect();
+    let times: Vec<_> = ur_profiling_info_t::KNOWN
+        .iter()
+        .map(|&moment| time(event, moment))
+        .collect();
     assert!(times.is_sorted() && times[2] < times[3], "{times:?}");
 }
 
 fn start_and_end(event: ur_event_handle_t) -> [u64; 2] {
     wait(event);
-    [UR_PROFILING_INFO_COMMAND_START, UR_PROFILING_INFO_COMMAND_END].map(|moment| time(event, moment))
+    [
+        UR_PROFILING_INFO_COMMAND_START,
+        UR_PROFILING_INFO_COMMAND_END,
+    ]
+    .map(|moment| time(event, moment))
 }
 
 /// The rounds outlast the time after which the CUDA adapter compares the GPU's clock with the host's again.
 fn no_command_starts_before_its_predecessor_ends(rig: &Rig) {
-    let launch = rig.affine(rig.upload(&[0]), 1, 1, 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
+    let launch = rig
+        .affine(rig.upload(&[0]), 1, 1, 1)
+        .on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
     let mut times = Vec::new();
     for round in 0..6 {
         let events: Vec<_> = (0..50).map(|_| launch.event()).collect();
@@ -76,7 +101,10 @@ fn no_command_starts_before_its_predecessor_ends(rig: &Rig) {
 }
 
 fn a_rectangle_s_times_are_in_order(rig: &Rig) {
-    let (queue, block) = (rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE), rig.allocate(1 << 20));
+    let (queue, block) = (
+        rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE),
+        rig.allocate(1 << 20),
+    );
     for rows in [1, 2, 8] {
         let (to, from, pitch) = (block.raw(), block.plus(1 << 16).raw(), 1 << 17);
         let [start, end] = start_and_end(event!(urEnqueueUSMMemcpy2D(
@@ -89,16 +117,26 @@ fn a_rectangle_s_times_are_in_order(rig: &Rig) {
             1 << 16,
             rows
         )));
-        assert!(0 < start && start <= end, "{rows} rows start at {start} and end at {end}");
+        assert!(
+            0 < start && start <= end,
+            "{rows} rows start at {start} and end at {end}"
+        );
     }
 }
 
 fn profiling_passes_the_work_of_other_queues(rig: &Rig) {
-    let launch = rig.affine(rig.upload(&[0]), 1, 1, 1).on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
+    let launch = rig
+        .affine(rig.upload(&[0]), 1, 1, 1)
+        .on(rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
     let gate = Gate::close(rig, rig.queue);
     // More streams wait than a GPU has hardware queues, so the launch may only start once the gate is open.
     for _ in 0..32 {
-        ok!(urEnqueueEventsWait(rig.new_queue(Default::default()), 1, &gate.event, null_mut()));
+        ok!(urEnqueueEventsWait(
+            rig.new_queue(Default::default()),
+            1,
+            &gate.event,
+            null_mut()
+        ));
     }
     let event = launch.event();
     gate.open();
@@ -118,7 +156,16 @@ fn the_event_of_a_split_command_spans_it(rig: &Rig) {
     loop {
         to.on_host(2 * ROWS).fill(0);
         let gate = Gate::close(rig, queue);
-        let copy = event!(urEnqueueUSMMemcpy2D(queue, false.into(), to.raw(), 8, from.raw(), 8, 4, ROWS));
+        let copy = event!(urEnqueueUSMMemcpy2D(
+            queue,
+            false.into(),
+            to.raw(),
+            8,
+            from.raw(),
+            8,
+            4,
+            ROWS
+        ));
         ok!(urQueueFlush(queue));
         gate.open();
         while !has_arrived(0) {
@@ -128,38 +175,68 @@ fn the_event_of_a_split_command_spans_it(rig: &Rig) {
         let was_under_way = !(0..ROWS).all(has_arrived);
         let [start, end] = start_and_end(copy);
         if was_under_way {
-            return assert!([start, meanwhile, end].is_sorted(), "{start} {meanwhile} {end}");
+            return assert!(
+                [start, meanwhile, end].is_sorted(),
+                "{start} {meanwhile} {end}"
+            );
         }
     }
 }
 
 fn profiling_needs_its_queue_flag(rig: &Rig) {
-    let (event, code) =
-        (event!(urEnqueueEventsWait(rig.queue)), UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE);
-    let sentence =
-        fails!(code, urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, 0, null_mut(), &mut 0));
+    let (event, code) = (
+        event!(urEnqueueEventsWait(rig.queue)),
+        UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
+    );
+    let sentence = fails!(
+        code,
+        urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, 0, null_mut(), &mut 0)
+    );
     mentions(sentence, "UR_QUEUE_FLAG_PROFILING_ENABLE");
-    fails!(code, urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, 8, null_mut(), null_mut()));
+    fails!(
+        code,
+        urEventGetProfilingInfo(
+            event,
+            UR_PROFILING_INFO_COMMAND_END,
+            8,
+            null_mut(),
+            null_mut()
+        )
+    );
 }
 
 fn timestamps_enclose_work(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP);
-    let (launch, before) =
-        (rig.slow(rig.allocate(4), 1), event!(urEnqueueTimestampRecordingExp(rig.queue, false.into())));
+    let (launch, before) = (
+        rig.slow(rig.allocate(4), 1),
+        event!(urEnqueueTimestampRecordingExp(rig.queue, false.into())),
+    );
     launch.run();
     let after = event!(urEnqueueTimestampRecordingExp(rig.queue, true.into()));
     let [before, after] = [before, after].map(start_and_end);
-    assert!(before[0] == before[1] && before[1] < after[0] && after[0] == after[1], "{before:?} {after:?}");
+    assert!(
+        before[0] == before[1] && before[1] < after[0] && after[0] == after[1],
+        "{before:?} {after:?}"
+    );
 }
 
 fn callbacks_run_once_and_may_call_the_api(rig: &Rig) {
     static CALLS: AtomicU32 = AtomicU32::new(0);
-    extern "C" fn count(event: ur_event_handle_t, status: ur_execution_info_t, amount: *mut c_void) {
+    extern "C" fn count(
+        event: ur_event_handle_t,
+        status: ur_execution_info_t,
+        amount: *mut c_void,
+    ) {
         assert!(status != UR_EXECUTION_INFO_COMPLETE || is_complete(event));
         CALLS.fetch_add(amount.addr() as u32, SeqCst);
     }
     let set = |event, status, amount| {
-        ok!(urEventSetCallback(event, status, ur_event_callback_t(Some(count)), Pointer(amount).raw()))
+        ok!(urEventSetCallback(
+            event,
+            status,
+            ur_event_callback_t(Some(count)),
+            Pointer(amount).raw()
+        ))
     };
     let gate = Gate::close(rig, rig.queue);
     let event = event!(urEnqueueEventsWait(rig.queue));
@@ -170,7 +247,11 @@ fn callbacks_run_once_and_may_call_the_api(rig: &Rig) {
     eventually(|| CALLS.load(SeqCst) == 1);
     let done = rig.affine(rig.upload(&[0]), 1, 1, 1).event();
     wait(done);
-    for status in [UR_EXECUTION_INFO_SUBMITTED, UR_EXECUTION_INFO_RUNNING, UR_EXECUTION_INFO_COMPLETE] {
+    for status in [
+        UR_EXECUTION_INFO_SUBMITTED,
+        UR_EXECUTION_INFO_RUNNING,
+        UR_EXECUTION_INFO_COMPLETE,
+    ] {
         set(done, status, 10);
     }
     eventually(|| CALLS.load(SeqCst) == 31);

@@ -29,8 +29,14 @@ fn stays_level(rig: &Rig, count: usize, round: impl Fn(usize)) {
     (0..count / 10).for_each(&round);
     let (resident, free) = (resident_bytes(), free_on_device(rig));
     (0..count).for_each(&round);
-    let growth = [resident_bytes().saturating_sub(resident), free.saturating_sub(free_on_device(rig))];
-    assert!(growth.iter().all(|&bytes| bytes < SLACK), "the host and the device grow by {growth:?} bytes");
+    let growth = [
+        resident_bytes().saturating_sub(resident),
+        free.saturating_sub(free_on_device(rig)),
+    ];
+    assert!(
+        growth.iter().all(|&bytes| bytes < SLACK),
+        "the host and the device grow by {growth:?} bytes"
+    );
 }
 
 fn a_million_events_leave_memory_level(rig: &Rig) {
@@ -74,17 +80,27 @@ fn free_for_cuda() -> usize {
 fn cached_memory_is_bounded(rig: &Rig) {
     rig.need_backend(UR_BACKEND_CUDA);
     let free = free_on_device(rig);
-    let blocks: Vec<_> = (0..(free / 2).min(4 << 30) >> 26).map(|_| rig.allocate(64 << 20)).collect();
+    let blocks: Vec<_> = (0..(free / 2).min(4 << 30) >> 26)
+        .map(|_| rig.allocate(64 << 20))
+        .collect();
     blocks.into_iter().for_each(|block| rig.free(block));
     assert!(free.saturating_sub(free_for_cuda()) <= (1 << 30) + SLACK);
-    assert!(free_on_device(rig) + SLACK >= free, "cached memory does not count as free");
+    assert!(
+        free_on_device(rig) + SLACK >= free,
+        "cached memory does not count as free"
+    );
 }
 
 fn a_released_buffer_s_memory_is_back(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
     let (bytes, mut slow) = (free_on_device(rig) / 3 * 2, rig.slow(Pointer(0), 1));
     for _ in 0..3 {
-        let buffer = make!(urMemBufferCreate(rig.context, UR_MEM_FLAG_READ_WRITE, bytes, null()));
+        let buffer = make!(urMemBufferCreate(
+            rig.context,
+            UR_MEM_FLAG_READ_WRITE,
+            bytes,
+            null()
+        ));
         slow.arguments[0] = Arg::Buffer(buffer);
         slow.run();
         ok!(urMemRelease(buffer));
@@ -94,7 +110,9 @@ fn a_released_buffer_s_memory_is_back(rig: &Rig) {
 fn cached_memory_comes_back_before_an_allocation_fails(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
     let (free, other) = (free_on_device(rig), Rig::new(**rig));
-    let blocks: Vec<_> = (0..(free / 2).min(1 << 30) >> 26).map(|_| other.allocate(64 << 20)).collect();
+    let blocks: Vec<_> = (0..(free / 2).min(1 << 30) >> 26)
+        .map(|_| other.allocate(64 << 20))
+        .collect();
     blocks.into_iter().for_each(|block| other.free(block));
     rig.free(rig.allocate(free - (256 << 20)));
     assert!(free_on_device(rig) + SLACK >= free);
@@ -112,13 +130,29 @@ fn a_faulting_kernel_is_named_and_exit_is_clean(rig: &Rig) {
         seen.raw(),
         UR_LOGGER_LEVEL_QUIET
     ));
-    ok!(urAdapterSetLoggerCallbackLevel(rig.adapter, UR_LOGGER_LEVEL_ERROR));
-    let (data, buffer, launch) = (rig.allocate(4), rig.buffer(&[0]), rig.affine(Pointer(16), 1, 1, 1));
+    ok!(urAdapterSetLoggerCallbackLevel(
+        rig.adapter,
+        UR_LOGGER_LEVEL_ERROR
+    ));
+    let (data, buffer, launch) = (
+        rig.allocate(4),
+        rig.buffer(&[0]),
+        rig.affine(Pointer(16), 1, 1, 1),
+    );
     let event = launch.event();
-    mentions(fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)), "CUDA_ERROR_ILLEGAL_ADDRESS");
-    mentions(launch.fails(UR_RESULT_ERROR_DEVICE_LOST), "a kernel has faulted");
+    mentions(
+        fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)),
+        "CUDA_ERROR_ILLEGAL_ADDRESS",
+    );
+    mentions(
+        launch.fails(UR_RESULT_ERROR_DEVICE_LOST),
+        "a kernel has faulted",
+    );
     fails!(UR_RESULT_ERROR_DEVICE_LOST, urEventWait(1, &event));
-    assert_eq!(seen.on_host::<ur_logger_level_t>(1), [UR_LOGGER_LEVEL_ERROR]);
+    assert_eq!(
+        seen.on_host::<ur_logger_level_t>(1),
+        [UR_LOGGER_LEVEL_ERROR]
+    );
     rig.free(data);
     ok!(urMemRelease(buffer));
     ok!(urEventRelease(event));
@@ -130,11 +164,18 @@ fn a_faulting_kernel_is_named_and_exit_is_clean(rig: &Rig) {
 
 fn listing_creates_no_context(target: Target) {
     target.need_backend(UR_BACKEND_CUDA);
-    for &query in ur_device_info_t::KNOWN.iter().filter(|&&query| query != UR_DEVICE_INFO_GLOBAL_MEM_FREE) {
+    for &query in ur_device_info_t::KNOWN
+        .iter()
+        .filter(|&&query| query != UR_DEVICE_INFO_GLOBAL_MEM_FREE)
+    {
         let _ = target.ask(query).bytes();
     }
     let (ordinal, mut is_active): (ur_native_handle_t, i32) =
         (make!(urDeviceGetNativeHandle(target.device)), -1);
-    bare!(cuDevicePrimaryCtxGetState(ordinal.0 as i32, &mut 0u32, &mut is_active));
+    bare!(cuDevicePrimaryCtxGetState(
+        ordinal.0 as i32,
+        &mut 0u32,
+        &mut is_active
+    ));
     assert_eq!(is_active, 0);
 }

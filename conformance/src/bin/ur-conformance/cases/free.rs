@@ -19,7 +19,16 @@ fn a_free_waits_for_a_copy_from_the_block(rig: &Rig) {
     for queue in ORDERS.map(|order| rig.new_queue(order)) {
         let (block, result) = (rig.upload(&[0]), rig.on_host(&[0]));
         let written = rig.slow(block, 42).on(queue).event();
-        ok!(urEnqueueUSMMemcpy(queue, false.into(), result.raw(), block.raw(), 4, 1, &written, null_mut()));
+        ok!(urEnqueueUSMMemcpy(
+            queue,
+            false.into(),
+            result.raw(),
+            block.raw(),
+            4,
+            1,
+            &written,
+            null_mut()
+        ));
         rig.free(block);
         assert_eq!(result.on_host::<i32>(1), [42]);
     }
@@ -27,16 +36,32 @@ fn a_free_waits_for_a_copy_from_the_block(rig: &Rig) {
 
 fn a_free_waits_for_each_command_that_names_the_block(rig: &Rig) {
     let (other, word, no) = (rig.upload(&[0; 64]), Pointer::of(&7).raw(), ur_bool_t(0));
-    let (queue, unpack, slow) = (rig.queue, rig.kernel(c"unpack"), rig.slow(rig.allocate(4), 1));
+    let (queue, unpack, slow) = (
+        rig.queue,
+        rig.kernel(c"unpack"),
+        rig.slow(rig.allocate(4), 1),
+    );
     let commands: [&dyn Fn(Pointer) -> ur_event_handle_t; 6] = [
         &|block| rig.affine(block.plus(128), 1, 1, 1).event(),
         &|block| event!(urEnqueueUSMFill(queue, block.plus(4).raw(), 4, word, 8)),
         &|block| event!(urEnqueueUSMMemcpy(queue, no, block.raw(), other.raw(), 8)),
-        &|block| event!(urEnqueueUSMMemcpy2D(queue, no, other.raw(), 16, block.raw(), 16, 8, 4)),
+        &|block| {
+            event!(urEnqueueUSMMemcpy2D(
+                queue,
+                no,
+                other.raw(),
+                16,
+                block.raw(),
+                16,
+                8,
+                4
+            ))
+        },
         &|block| event!(urEnqueueUSMFill2D(queue, block.raw(), 16, 4, word, 8, 4)),
         &|block| {
             let holds_pointer = Arg::Value([0, block.0, 0, 0].map(usize::to_ne_bytes).concat());
-            rig.launch(unpack, [other.into(), Arg::Value(vec![0]), holds_pointer]).event()
+            rig.launch(unpack, [other.into(), Arg::Value(vec![0]), holds_pointer])
+                .event()
         },
     ];
     for (index, command) in commands.into_iter().enumerate() {
@@ -49,10 +74,18 @@ fn a_free_waits_for_each_command_that_names_the_block(rig: &Rig) {
 }
 
 fn a_free_waits_for_a_command_buffer(rig: &Rig) {
-    let (commands, block, result) =
-        (command_buffer::create(rig, true, false), rig.upload(&[0]), rig.on_host(&[0]));
+    let (commands, block, result) = (
+        command_buffer::create(rig, true, false),
+        rig.upload(&[0]),
+        rig.on_host(&[0]),
+    );
     rig.slow(block, 42).append(commands, &[], &[], None);
-    append!(urCommandBufferAppendUSMMemcpyExp(commands, result.raw(), block.raw(), 4));
+    append!(urCommandBufferAppendUSMMemcpyExp(
+        commands,
+        result.raw(),
+        block.raw(),
+        4
+    ));
     ok!(urCommandBufferFinalizeExp(commands));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.free(block);
@@ -62,9 +95,20 @@ fn a_free_waits_for_a_command_buffer(rig: &Rig) {
 fn a_block_that_a_kernel_only_reaches_is_not_reused(rig: &Rig) {
     let (kernel, block, yes) = (rig.kernel(c"slow_indirect"), rig.allocate(4), ur_bool_t(1));
     let query = UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS;
-    ok!(urKernelSetExecInfo(kernel, query, size_of_val(&yes), null(), Pointer::of(&yes).raw()));
+    ok!(urKernelSetExecInfo(
+        kernel,
+        query,
+        size_of_val(&yes),
+        null(),
+        Pointer::of(&yes).raw()
+    ));
     let queue = rig.new_queue(Default::default());
-    Launch { kernel, ..rig.slow(rig.upload(&[block.0]), -1) }.on(queue).run();
+    Launch {
+        kernel,
+        ..rig.slow(rig.upload(&[block.0]), -1)
+    }
+    .on(queue)
+    .run();
     rig.free(block);
     let fresh = rig.upload(&[42]);
     ok!(urQueueFinish(queue));
@@ -107,7 +151,13 @@ fn a_queued_free_never_blocks(rig: &Rig) {
                 null_mut()
             ));
             rig.affine(Pointer::of(block), 1, 0, index as i32).run();
-            enqueue!(urEnqueueUSMMemcpy(rig.queue, false.into(), results.plus(4 * index).raw(), block, 4));
+            enqueue!(urEnqueueUSMMemcpy(
+                rig.queue,
+                false.into(),
+                results.plus(4 * index).raw(),
+                block,
+                4
+            ));
             enqueue!(urEnqueueUSMFreeExp(rig.queue, pool, block));
         }
         gate.open();
@@ -131,7 +181,16 @@ fn a_host_task_may_allocate_and_free(rig: &Rig) {
 fn second_wrapper(rig: &Rig) -> Rig {
     native::need_handles(rig);
     let native = make!(urContextGetNativeHandle(rig.context));
-    Rig::within(**rig, make!(urContextCreateWithNativeHandle(native, rig.adapter, 1, &rig.device, null())))
+    Rig::within(
+        **rig,
+        make!(urContextCreateWithNativeHandle(
+            native,
+            rig.adapter,
+            1,
+            &rig.device,
+            null()
+        )),
+    )
 }
 
 fn a_block_is_safe_from_work_of_a_second_wrapper(rig: &Rig) {
@@ -155,13 +214,27 @@ fn a_released_wrapper_leaves_its_memory(rig: &Rig) {
 fn a_kernel_runs_after_the_last_block_is_freed(rig: &Rig) {
     let (kernel, buffer, yes) = (rig.kernel(c"affine"), rig.buffer(&[0]), ur_bool_t(1));
     let query = UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS;
-    ok!(urKernelSetExecInfo(kernel, query, size_of_val(&yes), null(), Pointer::of(&yes).raw()));
+    ok!(urKernelSetExecInfo(
+        kernel,
+        query,
+        size_of_val(&yes),
+        null(),
+        Pointer::of(&yes).raw()
+    ));
     let launch = rig.launch(kernel, [Arg::Buffer(buffer), 1.into(), 1.into()]);
     for _ in 0..3 {
         // The driver gets a block of such an alignment back at once.
-        let how = ur_usm_desc_t { align: 4096, ..ur_usm_desc_t::empty() };
-        let block: *mut c_void =
-            make!(urUSMDeviceAlloc(rig.context, rig.device, &how, Default::default(), 1 << 20));
+        let how = ur_usm_desc_t {
+            align: 4096,
+            ..ur_usm_desc_t::empty()
+        };
+        let block: *mut c_void = make!(urUSMDeviceAlloc(
+            rig.context,
+            rig.device,
+            &how,
+            Default::default(),
+            1 << 20
+        ));
         launch.run();
         rig.finish();
         rig.free(Pointer::of(block));

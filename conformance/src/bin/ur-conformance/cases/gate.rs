@@ -13,14 +13,23 @@ impl Gate {
     pub fn close(rig: &Rig, queue: ur_queue_handle_t) -> Self {
         rig.need(UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP);
         let flag = &*Box::leak(Box::<AtomicI32>::default());
-        Self { flag, event: host_task(queue, &[], || eventually(|| flag.load(SeqCst) != 0)) }
+        Self {
+            flag,
+            event: host_task(queue, &[], || eventually(|| flag.load(SeqCst) != 0)),
+        }
     }
 
     /// With a kernel. Creating a kernel may wait for it, so a case does that first.
     pub fn close_on_device(rig: &Rig, queue: ur_queue_handle_t) -> Self {
         let flag = rig.on_host(&[0]);
-        let event = rig.launch(rig.kernel(c"hold"), [flag.into(), 0.into(), 0.into()]).on(queue).event();
-        Self { flag: &flag.on_host(1)[0], event }
+        let event = rig
+            .launch(rig.kernel(c"hold"), [flag.into(), 0.into(), 0.into()])
+            .on(queue)
+            .event();
+        Self {
+            flag: &flag.on_host(1)[0],
+            event,
+        }
     }
 
     /// The ways to close a gate. A CPU driver may have no thread to spare for a kernel that waits.

@@ -12,7 +12,11 @@ cases!(
 );
 
 const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
-const WHOLE: ur_rect_region_t = ur_rect_region_t { width: 3, height: 2, depth: 1 };
+const WHOLE: ur_rect_region_t = ur_rect_region_t {
+    width: 3,
+    height: 2,
+    depth: 1,
+};
 
 /// Three pixels by two, each of whose channels holds the pixel's number plus `first`.
 fn image(rig: &Rig, first: i32) -> ur_mem_handle_t {
@@ -55,7 +59,10 @@ fn images_exist_only_where_claimed(rig: &Rig) {
             &mut Default::default()
         )
     );
-    fails!(expected, urSamplerCreate(rig.context, &sampling(), &mut Default::default()));
+    fails!(
+        expected,
+        urSamplerCreate(rig.context, &sampling(), &mut Default::default())
+    );
     assert!(
         !rig.has(UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP),
         "the suite has no cases for bindless images"
@@ -65,8 +72,14 @@ fn images_exist_only_where_claimed(rig: &Rig) {
 fn impossible_images_are_refused(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
     for shape in [
-        ur_image_desc_t { numSamples: 1, ..image_shape() },
-        ur_image_desc_t { rowPitch: 48, ..image_shape() },
+        ur_image_desc_t {
+            numSamples: 1,
+            ..image_shape()
+        },
+        ur_image_desc_t {
+            rowPitch: 48,
+            ..image_shape()
+        },
     ] {
         fails!(
             UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
@@ -84,9 +97,11 @@ fn impossible_images_are_refused(rig: &Rig) {
 
 fn images_are_written_copied_and_read(rig: &Rig) {
     let (from, to, mut pixels) = (image(rig, 10), image(rig, 20), [[0; 4]; 6]);
-    for (query, size) in
-        [(UR_IMAGE_INFO_WIDTH, 3usize), (UR_IMAGE_INFO_HEIGHT, 2), (UR_IMAGE_INFO_ELEMENT_SIZE, 16)]
-    {
+    for (query, size) in [
+        (UR_IMAGE_INFO_WIDTH, 3usize),
+        (UR_IMAGE_INFO_HEIGHT, 2),
+        (UR_IMAGE_INFO_ELEMENT_SIZE, 16),
+    ] {
         ask!(urMemImageGetInfo(to, query)).is(size);
     }
     ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_FORMAT))
@@ -125,16 +140,34 @@ fn kernels_sample_images(rig: &Rig) {
         program = rig.build(&Module::Image.source());
     }
     let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
-    rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image), Arg::Sampler(sampler)]).over(&[3, 2]).run();
+    rig.launch(
+        kernel,
+        [Arg::Buffer(out), Arg::Buffer(image), Arg::Sampler(sampler)],
+    )
+    .over(&[3, 2])
+    .run();
     assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
     // Again, with objects that have been out to the driver and back, and a stored argument.
-    let (native, out) = (make!(urMemGetNativeHandle(image, rig.device)), rig.buffer(&[0; 6]));
-    let image =
-        make!(urMemImageCreateWithNativeHandle(native, rig.context, &IMAGE_FORMAT, &image_shape(), null()));
-    let twin =
-        make!(urSamplerCreateWithNativeHandle(make!(urSamplerGetNativeHandle(sampler)), rig.context, null()));
+    let (native, out) = (
+        make!(urMemGetNativeHandle(image, rig.device)),
+        rig.buffer(&[0; 6]),
+    );
+    let image = make!(urMemImageCreateWithNativeHandle(
+        native,
+        rig.context,
+        &IMAGE_FORMAT,
+        &image_shape(),
+        null()
+    ));
+    let twin = make!(urSamplerCreateWithNativeHandle(
+        make!(urSamplerGetNativeHandle(sampler)),
+        rig.context,
+        null()
+    ));
     ok!(urKernelSetArgSampler(kernel, 2, null(), twin));
-    rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image)]).over(&[3, 2]).run();
+    rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image)])
+        .over(&[3, 2])
+        .run();
     assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
     ask!(urSamplerGetInfo(sampler, UR_SAMPLER_INFO_ADDRESSING_MODE))
         .is(UR_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE);
@@ -148,15 +181,43 @@ fn kernels_sample_images(rig: &Rig) {
 }
 
 fn regions_past_the_edge_are_refused(rig: &Rig) {
-    let ([from, to], host, yes) = ([0, 10].map(|first| image(rig, first)), zeroes().raw(), ur_bool_t(1));
+    let ([from, to], host, yes) = (
+        [0, 10].map(|first| image(rig, first)),
+        zeroes().raw(),
+        ur_bool_t(1),
+    );
     let (queue, code) = (rig.queue, UR_RESULT_ERROR_INVALID_SIZE);
-    for at in
-        [(1, 0, 0), (0, 1, 0), (0, 0, 1), (u64::MAX, 0, 0)].map(|(x, y, z)| ur_rect_offset_t { x, y, z })
+    for at in [(1, 0, 0), (0, 1, 0), (0, 0, 1), (u64::MAX, 0, 0)]
+        .map(|(x, y, z)| ur_rect_offset_t { x, y, z })
     {
-        fails!(code, urEnqueueMemImageRead(queue, from, yes, at, WHOLE, 0, 0, host, 0, null(), null_mut()));
-        fails!(code, urEnqueueMemImageWrite(queue, to, yes, at, WHOLE, 0, 0, host, 0, null(), null_mut()));
-        fails!(code, urEnqueueMemImageCopy(queue, from, to, at, ORIGIN, WHOLE, 0, null(), null_mut()));
-        fails!(code, urEnqueueMemImageCopy(queue, from, to, ORIGIN, at, WHOLE, 0, null(), null_mut()));
+        fails!(
+            code,
+            urEnqueueMemImageRead(
+                queue,
+                from,
+                yes,
+                at,
+                WHOLE,
+                0,
+                0,
+                host,
+                0,
+                null(),
+                null_mut()
+            )
+        );
+        fails!(
+            code,
+            urEnqueueMemImageWrite(queue, to, yes, at, WHOLE, 0, 0, host, 0, null(), null_mut())
+        );
+        fails!(
+            code,
+            urEnqueueMemImageCopy(queue, from, to, at, ORIGIN, WHOLE, 0, null(), null_mut())
+        );
+        fails!(
+            code,
+            urEnqueueMemImageCopy(queue, from, to, ORIGIN, at, WHOLE, 0, null(), null_mut())
+        );
     }
 }
 

@@ -110,7 +110,11 @@ fn random_bytes(count: usize) -> Vec<u8> {
 
 #[track_caller]
 fn mentions(sentence: impl AsRef<str>, part: &str) {
-    assert!(sentence.as_ref().contains(part), "{:?} does not mention {part:?}", sentence.as_ref());
+    assert!(
+        sentence.as_ref().contains(part),
+        "{:?} does not mention {part:?}",
+        sentence.as_ref()
+    );
 }
 
 /// Checks that retain and release change a reference count, then releases the object.

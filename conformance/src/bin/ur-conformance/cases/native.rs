@@ -13,8 +13,10 @@ cases!(
 );
 
 pub fn need_handles(rig: &Rig) {
-    if call!(urContextGetNativeHandle(rig.context, &mut Default::default()))
-        == UR_RESULT_ERROR_UNSUPPORTED_FEATURE
+    if call!(urContextGetNativeHandle(
+        rig.context,
+        &mut Default::default()
+    )) == UR_RESULT_ERROR_UNSUPPORTED_FEATURE
     {
         skip("the adapter has no native handles");
     }
@@ -23,10 +25,20 @@ pub fn need_handles(rig: &Rig) {
 fn devices_come_back_as_themselves(rig: &Rig) {
     need_handles(rig);
     let native = make!(urDeviceGetNativeHandle(rig.device));
-    assert_eq!(rig.device, make!(urDeviceCreateWithNativeHandle(native, rig.adapter, null())));
+    assert_eq!(
+        rig.device,
+        make!(urDeviceCreateWithNativeHandle(native, rig.adapter, null()))
+    );
     if rig.backend == UR_BACKEND_OPENCL {
         let native = make!(urPlatformGetNativeHandle(rig.platform));
-        assert_eq!(rig.platform, make!(urPlatformCreateWithNativeHandle(native, rig.adapter, null())));
+        assert_eq!(
+            rig.platform,
+            make!(urPlatformCreateWithNativeHandle(
+                native,
+                rig.adapter,
+                null()
+            ))
+        );
     }
 }
 
@@ -63,9 +75,16 @@ fn a_second_context_wraps_the_same_objects(rig: &Rig) {
         context,
         null()
     ));
-    let event = rig.launch(wrapped, [Arg::Buffer(memory), 2.into(), 1.into()]).over(&[128]).on(queue).event();
-    let imported =
-        make!(urEventCreateWithNativeHandle(make!(urEventGetNativeHandle(event)), rig.context, null()));
+    let event = rig
+        .launch(wrapped, [Arg::Buffer(memory), 2.into(), 1.into()])
+        .over(&[128])
+        .on(queue)
+        .event();
+    let imported = make!(urEventCreateWithNativeHandle(
+        make!(urEventGetNativeHandle(event)),
+        rig.context,
+        null()
+    ));
     wait(imported);
     let alone = make!(urKernelCreateWithNativeHandle(
         make!(urKernelGetNativeHandle(kernel)),
@@ -85,7 +104,9 @@ fn a_second_context_wraps_the_same_objects(rig: &Rig) {
     ok!(urProgramRelease(program));
     ok!(urQueueRelease(queue));
     ok!(urContextRelease(context));
-    rig.launch(kernel, [Arg::Buffer(buffer), 1.into(), 1.into()]).over(&[128]).run();
+    rig.launch(kernel, [Arg::Buffer(buffer), 1.into(), 1.into()])
+        .over(&[128])
+        .run();
     assert_eq!(rig.read::<i32>(buffer), [42; 128]);
 }
 
@@ -100,10 +121,23 @@ fn opencl_objects_are_shared(rig: &Rig) {
         isNativeHandleOwned: true.into(),
         ..ur_mem_native_properties_t::empty()
     };
-    let (buffer, mut count) = (make!(urMemBufferCreateWithNativeHandle(native, rig.context, &owned)), 0u32);
+    let (buffer, mut count) = (
+        make!(urMemBufferCreateWithNativeHandle(
+            native,
+            rig.context,
+            &owned
+        )),
+        0u32,
+    );
     ask!(urMemGetInfo(buffer, UR_MEM_INFO_SIZE)).is(4usize);
     ok!(urMemRelease(buffer));
-    bare!(clGetMemObjectInfo(native, REFERENCE_COUNT, 4usize, &mut count, 0usize));
+    bare!(clGetMemObjectInfo(
+        native,
+        REFERENCE_COUNT,
+        4usize,
+        &mut count,
+        0usize
+    ));
     assert_eq!(count, 1);
 }
 
@@ -122,10 +156,18 @@ fn native_commands_keep_their_place(rig: &Rig) {
     for queue in ORDERS.map(|order| rig.new_queue(order)) {
         let (buffer, mut slow) = (rig.buffer(&[0, 0]), rig.slow(Pointer(0), 7));
         slow.arguments[0] = Arg::Buffer(buffer);
-        let data: (_, ur_native_handle_t) = (rig.backend, make!(urMemGetNativeHandle(buffer, rig.device)));
+        let data: (_, ur_native_handle_t) =
+            (rig.backend, make!(urMemGetNativeHandle(buffer, rig.device)));
         let function = ur_exp_enqueue_native_command_function_t(Some(copy));
         wait(event!(
-            urEnqueueNativeCommandExp(queue, function, Pointer::of(&data).raw(), 1, &buffer, null()),
+            urEnqueueNativeCommandExp(
+                queue,
+                function,
+                Pointer::of(&data).raw(),
+                1,
+                &buffer,
+                null()
+            ),
             slow.event()
         ));
         assert_eq!(rig.read::<i32>(buffer), [7, 7]);
@@ -135,24 +177,40 @@ fn native_commands_keep_their_place(rig: &Rig) {
 fn imported_events_keep_their_queue(rig: &Rig) {
     need_handles(rig);
     // The header does not let the runtime check a native handle.
-    ok!(urEventCreateWithNativeHandle(ur_native_handle_t(0), rig.context, null(), &mut Default::default()));
+    ok!(urEventCreateWithNativeHandle(
+        ur_native_handle_t(0),
+        rig.context,
+        null(),
+        &mut Default::default()
+    ));
     let event = event!(urEnqueueEventsWait(rig.queue));
-    let imported =
-        make!(urEventCreateWithNativeHandle(make!(urEventGetNativeHandle(event)), rig.context, null()));
+    let imported = make!(urEventCreateWithNativeHandle(
+        make!(urEventGetNativeHandle(event)),
+        rig.context,
+        null()
+    ));
     ask!(urEventGetInfo(imported, UR_EVENT_INFO_COMMAND_QUEUE)).is(rig.queue);
 }
 
 fn an_unbuilt_program_answers_with_a_listed_code(rig: &Rig) {
-    let result =
-        call!(urProgramGetNativeHandle(rig.program_from(&rig.image(Module::Basic)), &mut Default::default()));
-    assert!([UR_RESULT_SUCCESS, UR_RESULT_ERROR_UNSUPPORTED_FEATURE].contains(&result), "{result:?}");
+    let result = call!(urProgramGetNativeHandle(
+        rig.program_from(&rig.image(Module::Basic)),
+        &mut Default::default()
+    ));
+    assert!(
+        [UR_RESULT_SUCCESS, UR_RESULT_ERROR_UNSUPPORTED_FEATURE].contains(&result),
+        "{result:?}"
+    );
 }
 
 /// The free waits for that queue, as the driver's own does.
 fn a_block_is_safe_from_the_program_s_own_queue(rig: &Rig) {
     rig.need_backend(UR_BACKEND_CUDA);
-    let (block, slow) =
-        (rig.upload(&[0]), rig.slow(rig.allocate(4), 1).on(rig.new_queue(Default::default())));
+    let (block, slow) = (
+        rig.upload(&[0]),
+        rig.slow(rig.allocate(4), 1)
+            .on(rig.new_queue(Default::default())),
+    );
     let (context, mut stream): (ur_native_handle_t, usize) =
         (make!(urContextGetNativeHandle(rig.context)), 0);
     let event: ur_native_handle_t = make!(urEventGetNativeHandle(slow.event()));

@@ -15,16 +15,31 @@ cases!(
 
 fn new_pool(rig: &Rig, flags: ur_usm_pool_flags_t) -> ur_usm_pool_handle_t {
     rig.need(UR_DEVICE_INFO_USM_POOL_SUPPORT);
-    make!(urUSMPoolCreate(rig.context, &mut ur_usm_pool_desc_t { flags, ..ur_usm_pool_desc_t::empty() }))
+    make!(urUSMPoolCreate(
+        rig.context,
+        &mut ur_usm_pool_desc_t {
+            flags,
+            ..ur_usm_pool_desc_t::empty()
+        }
+    ))
 }
 
 fn allocate_from(rig: &Rig, pool: ur_usm_pool_handle_t, bytes: usize) -> Pointer {
-    let start: *mut c_void = make!(urUSMDeviceAlloc(rig.context, rig.device, null(), pool, bytes));
+    let start: *mut c_void = make!(urUSMDeviceAlloc(
+        rig.context,
+        rig.device,
+        null(),
+        pool,
+        bytes
+    ));
     Pointer::of(start)
 }
 
 fn freed_memory_is_not_reused_under_queued_work(rig: &Rig) {
-    for (order, is_released) in ORDERS.into_iter().flat_map(|order| [(order, false), (order, true)]) {
+    for (order, is_released) in ORDERS
+        .into_iter()
+        .flat_map(|order| [(order, false), (order, true)])
+    {
         let (queue, freed) = (rig.new_queue(order), rig.allocate(4));
         let launch = rig.slow(freed, -1).on(queue);
         launch.run();
@@ -70,18 +85,33 @@ fn pools_count_and_trim(rig: &Rig) {
         ]
         .map(|query| {
             let mut bytes = 0usize;
-            ok!(urUSMPoolGetInfoExp(pool, query, (&raw mut bytes).cast(), null_mut()));
+            ok!(urUSMPoolGetInfoExp(
+                pool,
+                query,
+                (&raw mut bytes).cast(),
+                null_mut()
+            ));
             bytes >> 20
         })
     };
     let memory = allocate_from(rig, pool, 2 << 20);
-    ask!(urUSMGetMemAllocInfo(rig.context, memory.raw(), UR_USM_ALLOC_INFO_POOL)).is(pool);
+    ask!(urUSMGetMemAllocInfo(
+        rig.context,
+        memory.raw(),
+        UR_USM_ALLOC_INFO_POOL
+    ))
+    .is(pool);
     ask!(urUSMPoolGetInfo(pool, UR_USM_POOL_INFO_CONTEXT)).is(rig.context);
     assert_eq!(figures(), [2, 2, 2]);
     rig.free(memory);
     assert_eq!(figures(), [0, 2, 2]);
     ok!(urUSMPoolTrimToExp(rig.context, rig.device, pool, 0));
-    ok!(urUSMPoolSetInfoExp(pool, UR_USM_POOL_INFO_USED_HIGH_EXP, [0usize].as_mut_ptr().cast(), 8));
+    ok!(urUSMPoolSetInfoExp(
+        pool,
+        UR_USM_POOL_INFO_USED_HIGH_EXP,
+        [0usize].as_mut_ptr().cast(),
+        8
+    ));
     assert_eq!(figures(), [0, 0, 0]);
     counts_references!(
         pool,
@@ -117,10 +147,33 @@ fn host_and_shared_memory_are_allocated_in_order(rig: &Rig) {
     .into_iter()
     .for_each(|query| rig.need(query));
     let (pool, mut host, mut shared) = (Default::default(), null_mut(), null_mut());
-    ok!(urEnqueueUSMHostAllocExp(rig.queue, pool, 4, null(), 0, null(), &mut host, null_mut()));
-    ok!(urEnqueueUSMSharedAllocExp(rig.queue, pool, 4, null(), 0, null(), &mut shared, null_mut()));
+    ok!(urEnqueueUSMHostAllocExp(
+        rig.queue,
+        pool,
+        4,
+        null(),
+        0,
+        null(),
+        &mut host,
+        null_mut()
+    ));
+    ok!(urEnqueueUSMSharedAllocExp(
+        rig.queue,
+        pool,
+        4,
+        null(),
+        0,
+        null(),
+        &mut shared,
+        null_mut()
+    ));
     for (memory, kind) in [(host, UR_USM_TYPE_HOST), (shared, UR_USM_TYPE_SHARED)] {
-        ask!(urUSMGetMemAllocInfo(rig.context, memory, UR_USM_ALLOC_INFO_TYPE)).is(kind);
+        ask!(urUSMGetMemAllocInfo(
+            rig.context,
+            memory,
+            UR_USM_ALLOC_INFO_TYPE
+        ))
+        .is(kind);
         rig.affine(Pointer::of(memory), 1, 0, 42).run();
         rig.finish();
         assert_eq!(Pointer::of(memory).on_host::<i32>(1), [42]);
@@ -139,24 +192,39 @@ fn allocation_follows_the_queue_s_order(rig: &Rig) {
             scratch.raw(),
             4
         ));
-        enqueue!(urEnqueueUSMFreeExp(rig.queue, Default::default(), scratch.raw()));
+        enqueue!(urEnqueueUSMFreeExp(
+            rig.queue,
+            Default::default(),
+            scratch.raw()
+        ));
     }
     rig.holds(results, &counting(50));
 }
 
 fn a_device_s_pool_can_be_chosen(rig: &Rig) {
     let pool_of = |memory: Pointer| {
-        ask!(urUSMGetMemAllocInfo(rig.context, memory.raw(), UR_USM_ALLOC_INFO_POOL))
-            .value::<ur_usm_pool_handle_t>()
+        ask!(urUSMGetMemAllocInfo(
+            rig.context,
+            memory.raw(),
+            UR_USM_ALLOC_INFO_POOL
+        ))
+        .value::<ur_usm_pool_handle_t>()
     };
     assert_eq!(
         pool_of(allocate_in_order(rig)),
         make!(urUSMPoolGetDefaultDevicePoolExp(rig.context, rig.device))
     );
-    let pool = make!(urUSMPoolCreateExp(rig.context, rig.device, &mut ur_usm_pool_desc_t::empty()));
+    let pool = make!(urUSMPoolCreateExp(
+        rig.context,
+        rig.device,
+        &mut ur_usm_pool_desc_t::empty()
+    ));
     ok!(urUSMPoolSetDevicePoolExp(rig.context, rig.device, pool));
     assert_eq!(
-        [pool_of(allocate_in_order(rig)), make!(urUSMPoolGetDevicePoolExp(rig.context, rig.device))],
+        [
+            pool_of(allocate_in_order(rig)),
+            make!(urUSMPoolGetDevicePoolExp(rig.context, rig.device))
+        ],
         [pool; 2]
     );
     ok!(urUSMPoolDestroyExp(rig.context, rig.device, pool));
@@ -179,16 +247,34 @@ fn a_pool_keeps_to_its_threshold_and_maximum(rig: &Rig) {
     let pool = make!(urUSMPoolCreateExp(rig.context, rig.device, &mut how));
     let figure = |query| {
         let mut bytes = 0usize;
-        ok!(urUSMPoolGetInfoExp(pool, query, (&raw mut bytes).cast(), null_mut()));
+        ok!(urUSMPoolGetInfoExp(
+            pool,
+            query,
+            (&raw mut bytes).cast(),
+            null_mut()
+        ));
         bytes
     };
     let allocate = |start: &mut *mut c_void| {
-        call!(urEnqueueUSMDeviceAllocExp(rig.queue, pool, MIB, null(), 0, null(), start, null_mut()))
+        call!(urEnqueueUSMDeviceAllocExp(
+            rig.queue,
+            pool,
+            MIB,
+            null(),
+            0,
+            null(),
+            start,
+            null_mut()
+        ))
     };
     let mut blocks = [null_mut(); 8];
-    blocks.iter_mut().for_each(|block| assert_eq!(allocate(block), UR_RESULT_SUCCESS));
+    blocks
+        .iter_mut()
+        .for_each(|block| assert_eq!(allocate(block), UR_RESULT_SUCCESS));
     assert_eq!(allocate(&mut null_mut()), UR_RESULT_ERROR_OUT_OF_RESOURCES);
-    blocks.into_iter().for_each(|block| enqueue!(urEnqueueUSMFreeExp(rig.queue, pool, block)));
+    blocks
+        .into_iter()
+        .for_each(|block| enqueue!(urEnqueueUSMFreeExp(rig.queue, pool, block)));
     rig.finish();
     let queries = [
         UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP,

@@ -27,10 +27,17 @@ fn use_and_release(rig: &Rig, data: Pointer) {
 fn objects_outlive_teardown(rig: &Rig) {
     let data = rig.upload(&[20]);
     ok!(urLoaderTearDown());
-    fails!(UR_RESULT_ERROR_UNINITIALIZED, urAdapterGet(0, null_mut(), &mut 0));
+    fails!(
+        UR_RESULT_ERROR_UNINITIALIZED,
+        urAdapterGet(0, null_mut(), &mut 0)
+    );
     use_and_release(rig, data);
     ok!(urLoaderInit(Default::default(), Default::default()));
-    assert!(Target::all().iter().any(|target| target.device == rig.device));
+    assert!(
+        Target::all()
+            .iter()
+            .any(|target| target.device == rig.device)
+    );
 }
 
 fn an_exit_handler_releases_objects(rig: &Rig) {
@@ -71,7 +78,10 @@ fn a_forked_child_gets_a_named_error(rig: &Rig) {
     unsafe {
         let child = libc::fork();
         if child == 0 {
-            mentions(fails!(UR_RESULT_ERROR_INVALID_OPERATION, urQueueFinish(rig.queue)), "fork");
+            mentions(
+                fails!(UR_RESULT_ERROR_INVALID_OPERATION, urQueueFinish(rig.queue)),
+                "fork",
+            );
             rig.free(data);
             ok!(urQueueRelease(rig.queue));
             ok!(urContextRelease(rig.context));
@@ -88,13 +98,20 @@ fn a_child_forked_after_listing_works_where_the_driver_can(target: Target) {
     let platform = ask!(urPlatformGetInfo(target.platform, UR_PLATFORM_INFO_NAME)).text();
     let in_child = || {
         if platform == "Intel(R) OpenCL" || target.backend == UR_BACKEND_NATIVE_CPU {
-            assert!(Target::all().iter().any(|listed| listed.device == target.device));
+            assert!(
+                Target::all()
+                    .iter()
+                    .any(|listed| listed.device == target.device)
+            );
             let rig = Rig::new(target);
             use_and_release(&rig, rig.upload(&[20]));
         } else {
             let code = UR_RESULT_ERROR_INVALID_OPERATION;
             mentions(
-                fails!(code, urContextCreate(1, &target.device, null(), &mut Default::default())),
+                fails!(
+                    code,
+                    urContextCreate(1, &target.device, null(), &mut Default::default())
+                ),
                 "fork",
             );
         }

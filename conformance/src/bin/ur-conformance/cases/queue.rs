@@ -19,9 +19,15 @@ cases!(
 );
 
 fn a_barrier_works_on_every_fresh_queue(rig: &Rig) {
-    for flags in ORDERS.into_iter().flat_map(|order| [order, order | UR_QUEUE_FLAG_PROFILING_ENABLE]) {
+    for flags in ORDERS
+        .into_iter()
+        .flat_map(|order| [order, order | UR_QUEUE_FLAG_PROFILING_ENABLE])
+    {
         wait(event!(urEnqueueEventsWaitWithBarrier(rig.new_queue(flags))));
-        wait(event!(urEnqueueEventsWaitWithBarrierExt(rig.new_queue(flags), null())));
+        wait(event!(urEnqueueEventsWaitWithBarrierExt(
+            rig.new_queue(flags),
+            null()
+        )));
         wait(event!(urEnqueueEventsWait(rig.new_queue(flags))));
     }
 }
@@ -38,8 +44,13 @@ fn a_barrier_does_not_block_the_host(rig: &Rig) {
 
 fn a_barrier_orders_an_out_of_order_queue(rig: &Rig) {
     let (queue, data) = (rig.new_queue(OUT_OF_ORDER), rig.upload(&[0; 6]));
-    let each =
-        |factor, term| (0..6).for_each(|at| rig.affine(data.plus(4 * at), 1, factor, term).on(queue).run());
+    let each = |factor, term| {
+        (0..6).for_each(|at| {
+            rig.affine(data.plus(4 * at), 1, factor, term)
+                .on(queue)
+                .run()
+        })
+    };
     each(1, 0);
     enqueue!(urEnqueueEventsWaitWithBarrier(queue));
     (0..6).for_each(|at| rig.slow(data.plus(4 * at), 7).on(queue).run());
@@ -69,10 +80,16 @@ fn a_marker_waits_for_all_earlier_commands(rig: &Rig) {
 }
 
 fn events_order_an_out_of_order_queue(rig: &Rig) {
-    let (queues, data) = ([OUT_OF_ORDER; 2].map(|order| rig.new_queue(order)), rig.upload(&[0]));
+    let (queues, data) = (
+        [OUT_OF_ORDER; 2].map(|order| rig.new_queue(order)),
+        rig.upload(&[0]),
+    );
     let first = rig.slow(data, 9).on(queues[0]).event();
     wait((1..=6).fold(first, |last, digit| {
-        rig.affine(data, 1, 10, digit).on(queues[digit as usize / 2 % 2]).after(last).event()
+        rig.affine(data, 1, 10, digit)
+            .on(queues[digit as usize / 2 % 2])
+            .after(last)
+            .event()
     }));
     rig.holds(data, &[9_123_456]);
 }
@@ -86,14 +103,26 @@ fn host_tasks_keep_their_place(rig: &Rig) {
     let (data, host) = (rig.upload(&[0]), Pointer::of(Box::into_raw(Box::new(0i32))));
     let last = rig.affine(data, 1, 10, 0);
     rig.slow(data, 4).run();
-    enqueue!(urEnqueueUSMMemcpy(rig.queue, false.into(), host.raw(), data.raw(), 4));
+    enqueue!(urEnqueueUSMMemcpy(
+        rig.queue,
+        false.into(),
+        host.raw(),
+        data.raw(),
+        4
+    ));
     enqueue!(urEnqueueHostTaskExp(
         rig.queue,
         ur_exp_host_task_function_t(Some(increment)),
         host.raw(),
         null()
     ));
-    enqueue!(urEnqueueUSMMemcpy(rig.queue, false.into(), data.raw(), host.raw(), 4));
+    enqueue!(urEnqueueUSMMemcpy(
+        rig.queue,
+        false.into(),
+        data.raw(),
+        host.raw(),
+        4
+    ));
     last.run();
     rig.holds(data, &[50]);
 }
@@ -139,9 +168,17 @@ fn queues_describe_themselves(rig: &Rig) {
     ask!(urQueueGetInfo(queue, UR_QUEUE_INFO_CONTEXT)).is(rig.context);
     ask!(urQueueGetInfo(queue, UR_QUEUE_INFO_DEVICE)).is(rig.device);
     ask!(urQueueGetInfo(queue, UR_QUEUE_INFO_FLAGS)).is(flags);
-    counts_references!(queue, urQueueRetain, urQueueRelease, urQueueGetInfo, UR_QUEUE_INFO_REFERENCE_COUNT);
-    let both =
-        ur_queue_properties_t { flags: flags | UR_QUEUE_FLAG_PRIORITY_LOW, ..ur_queue_properties_t::empty() };
+    counts_references!(
+        queue,
+        urQueueRetain,
+        urQueueRelease,
+        urQueueGetInfo,
+        UR_QUEUE_INFO_REFERENCE_COUNT
+    );
+    let both = ur_queue_properties_t {
+        flags: flags | UR_QUEUE_FLAG_PRIORITY_LOW,
+        ..ur_queue_properties_t::empty()
+    };
     fails!(
         UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
         urQueueCreate(rig.context, rig.device, &both, &mut Default::default())

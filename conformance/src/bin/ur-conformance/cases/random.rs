@@ -45,10 +45,16 @@ impl Walker<'_> {
         let (to, blocking) = (found.as_mut_ptr().cast(), self.random.bool().into());
         let event = match *memory {
             Memory::Usm(from) => {
-                event!(urEnqueueUSMMemcpy(queue, blocking, to, from.raw(), 4 * SIZE), self.last)
+                event!(
+                    urEnqueueUSMMemcpy(queue, blocking, to, from.raw(), 4 * SIZE),
+                    self.last
+                )
             }
             Memory::Buffer(from) => {
-                event!(urEnqueueMemBufferRead(queue, from, blocking, 0, 4 * SIZE, to), self.last)
+                event!(
+                    urEnqueueMemBufferRead(queue, from, blocking, 0, 4 * SIZE, to),
+                    self.last
+                )
             }
         };
         wait(event);
@@ -62,19 +68,48 @@ impl Walker<'_> {
         let refused = match (self.random.usize(..5), memory) {
             (0, Memory::Usm(inside)) => call!(urUSMFree(rig.context, inside.plus(4).raw())),
             (0, Memory::Buffer(buffer)) => {
-                call!(urEnqueueMemBufferFill(queue, buffer, word, 4, 4, 4 * SIZE, 0, null(), null_mut()))
+                call!(urEnqueueMemBufferFill(
+                    queue,
+                    buffer,
+                    word,
+                    4,
+                    4,
+                    4 * SIZE,
+                    0,
+                    null(),
+                    null_mut()
+                ))
             }
             (1, Memory::Usm(to)) => {
-                call!(urEnqueueUSMFill(queue, to.raw(), 4, word, 6, 0, null(), null_mut()))
+                call!(urEnqueueUSMFill(
+                    queue,
+                    to.raw(),
+                    4,
+                    word,
+                    6,
+                    0,
+                    null(),
+                    null_mut()
+                ))
             }
             (1, Memory::Buffer(buffer)) => call!(urQueueFinish(ur_queue_handle_t(buffer.0))),
             (2, _) => {
-                call!(urEnqueueEventsWait(queue, 2, [self.last, Default::default()].as_ptr(), null_mut()))
+                call!(urEnqueueEventsWait(
+                    queue,
+                    2,
+                    [self.last, Default::default()].as_ptr(),
+                    null_mut()
+                ))
             }
-            (3, _) => {
-                rig.launch(rig.affine(Pointer(0), 1, 0, 0).kernel, [1.into()]).on(queue).attempt(None, None)
-            }
-            _ => rig.affine(Pointer(0), SIZE, 0, 0).in_groups(&[0]).on(queue).attempt(None, None),
+            (3, _) => rig
+                .launch(rig.affine(Pointer(0), 1, 0, 0).kernel, [1.into()])
+                .on(queue)
+                .attempt(None, None),
+            _ => rig
+                .affine(Pointer(0), SIZE, 0, 0)
+                .in_groups(&[0])
+                .on(queue)
+                .attempt(None, None),
         };
         assert_ne!(refused, UR_RESULT_SUCCESS);
     }
@@ -82,8 +117,11 @@ impl Walker<'_> {
     fn step(&mut self) {
         let (rig, last, queue) = (self.rig, self.last, self.queues[self.random.usize(..2)]);
         let [which, other] = [(); 2].map(|()| self.random.usize(..self.memories.len()));
-        let (value, count, source) =
-            (self.random.i32(..), self.random.usize(1..=SIZE), self.memories[other].clone());
+        let (value, count, source) = (
+            self.random.i32(..),
+            self.random.usize(1..=SIZE),
+            self.memories[other].clone(),
+        );
         let (memory, model) = (self.memories[which].0, &mut self.memories[which].1[..count]);
         let (pattern, bytes) = (Pointer::of(&value).raw(), 4 * count);
         let event = match (self.random.usize(..10), memory, source.0) {
@@ -101,15 +139,23 @@ impl Walker<'_> {
             (4, ..) => {
                 model.fill(value);
                 match memory {
-                    Memory::Usm(to) => event!(urEnqueueUSMFill(queue, to.raw(), 4, pattern, bytes), last),
+                    Memory::Usm(to) => {
+                        event!(urEnqueueUSMFill(queue, to.raw(), 4, pattern, bytes), last)
+                    }
                     Memory::Buffer(to) => {
-                        event!(urEnqueueMemBufferFill(queue, to, pattern, 4, 0, bytes), last)
+                        event!(
+                            urEnqueueMemBufferFill(queue, to, pattern, 4, 0, bytes),
+                            last
+                        )
                     }
                 }
             }
             (5 | 6, Memory::Usm(to), Memory::Usm(from)) if which != other => {
                 model.copy_from_slice(&source.1[..count]);
-                event!(urEnqueueUSMMemcpy(queue, false.into(), to.raw(), from.raw(), bytes), last)
+                event!(
+                    urEnqueueUSMMemcpy(queue, false.into(), to.raw(), from.raw(), bytes),
+                    last
+                )
             }
             (5 | 6, Memory::Buffer(to), Memory::Buffer(from)) if which != other => {
                 model.copy_from_slice(&source.1[..count]);
@@ -135,10 +181,17 @@ impl Walker<'_> {
 
 fn sequences_match_their_model(rig: &Rig) {
     let walk = |seed| {
-        let (queues, last) =
-            (ORDERS.map(|order| rig.new_queue(order)), event!(urEnqueueEventsWait(rig.queue)));
-        let mut walker =
-            Walker { rig, random: fastrand::Rng::with_seed(seed), queues, memories: Vec::new(), last };
+        let (queues, last) = (
+            ORDERS.map(|order| rig.new_queue(order)),
+            event!(urEnqueueEventsWait(rig.queue)),
+        );
+        let mut walker = Walker {
+            rig,
+            random: fastrand::Rng::with_seed(seed),
+            queues,
+            memories: Vec::new(),
+            last,
+        };
         (0..6).for_each(|_| walker.create());
         (0..STEPS).for_each(|_| walker.step());
         (0..6).for_each(|which| walker.check(which, queues[0]));
@@ -149,8 +202,12 @@ fn sequences_match_their_model(rig: &Rig) {
 /// The device, with the other GPUs of its platform.
 fn with_peers(target: Target) -> Vec<Target> {
     target.need(UR_DEVICE_INFO_USM_DEVICE_SUPPORT);
-    let is_peer = |other: &Target| target.backend == UR_BACKEND_CUDA && other.platform == target.platform;
-    Target::all().into_iter().filter(|other| other.device == target.device || is_peer(other)).collect()
+    let is_peer =
+        |other: &Target| target.backend == UR_BACKEND_CUDA && other.platform == target.platform;
+    Target::all()
+        .into_iter()
+        .filter(|other| other.device == target.device || is_peer(other))
+        .collect()
 }
 
 fn overlapping_commands_match_their_model(target: Target) {

@@ -13,14 +13,27 @@ const LEAST_BYTES: usize = 1 << 20;
 fn grows_linearly(rig: &Rig, crowd: Crowd) {
     let [(few_bytes, few_threads), (many_bytes, many_threads)] = crowd.sizes().map(|count| {
         let (before, mut cost) = (resident_bytes(), (0, 0));
-        crowd.gather(rig, count, || cost = (resident_bytes().saturating_sub(before), thread_count()));
+        crowd.gather(rig, count, || {
+            cost = (resident_bytes().saturating_sub(before), thread_count())
+        });
         cost
     });
-    assert!(many_bytes < MOST_GROWTH * few_bytes.max(LEAST_BYTES), "{few_bytes} bytes grow to {many_bytes}");
+    assert!(
+        many_bytes < MOST_GROWTH * few_bytes.max(LEAST_BYTES),
+        "{few_bytes} bytes grow to {many_bytes}"
+    );
     // A driver starts its workers as it needs them, up to one for each core. A queue may have one of its own.
     let cores = std::thread::available_parallelism().unwrap().get();
-    let allowed = cores + if matches!(crowd, Crowd::Queues) { crowd.sizes()[1] } else { 0 };
-    assert!(many_threads <= few_threads + allowed, "{few_threads} threads grow to {many_threads}");
+    let allowed = cores
+        + if matches!(crowd, Crowd::Queues) {
+            crowd.sizes()[1]
+        } else {
+            0
+        };
+    assert!(
+        many_threads <= few_threads + allowed,
+        "{few_threads} threads grow to {many_threads}"
+    );
 }
 
 fn queues(rig: &Rig) {

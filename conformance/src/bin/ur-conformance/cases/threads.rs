@@ -23,7 +23,11 @@ fn in_threads(count: usize, work: impl Fn(usize) + Sync) {
 
 fn eight_threads_launch_one_kernel(rig: &Rig) {
     in_threads(8, |index| {
-        let (queue, data, term) = (rig.new_queue(Default::default()), rig.upload(&[0; 16]), index as i32 + 1);
+        let (queue, data, term) = (
+            rig.new_queue(Default::default()),
+            rig.upload(&[0; 16]),
+            index as i32 + 1,
+        );
         (0..500).for_each(|_| rig.affine(data, 16, 1, term).on(queue).run());
         ok!(urQueueFinish(queue));
         rig.holds(data, &[500 * term; 16]);
@@ -73,9 +77,15 @@ fn two_contexts_share_a_device(rig: &Rig) {
 
 fn each_thread_has_its_own_last_error(rig: &Rig) {
     in_threads(8, |index| {
-        let (address, code) = (Pointer(0x1000 * (index + 1)), UR_RESULT_ERROR_INVALID_MEM_OBJECT);
+        let (address, code) = (
+            Pointer(0x1000 * (index + 1)),
+            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+        );
         (0..200).for_each(|_| {
-            mentions(fails!(code, urUSMFree(rig.context, address.raw())), &format!("{:#x}", address.0))
+            mentions(
+                fails!(code, urUSMFree(rig.context, address.raw())),
+                &format!("{:#x}", address.0),
+            )
         });
     });
 }

@@ -24,8 +24,18 @@ impl Allowlist {
         let text = std::fs::read_to_string(&file)
             .ok()?
             .lines()
-            .find_map(|line| Some(line.trim().strip_prefix(VARIABLE)?.strip_prefix('=')?.to_owned()))?;
-        Some(Self { text, file: Some(file) })
+            .find_map(|line| {
+                Some(
+                    line.trim()
+                        .strip_prefix(VARIABLE)?
+                        .strip_prefix('=')?
+                        .to_owned(),
+                )
+            })?;
+        Some(Self {
+            text,
+            file: Some(file),
+        })
     }
 
     /// Why the device is hidden, and what to do.
@@ -42,7 +52,11 @@ impl Allowlist {
             ("DriverVersion", device.driver_version.clone()),
             (
                 "PlatformVersion",
-                platform.properties.get("UR_PLATFORM_INFO_VERSION").cloned().unwrap_or_default(),
+                platform
+                    .properties
+                    .get("UR_PLATFORM_INFO_VERSION")
+                    .cloned()
+                    .unwrap_or_default(),
             ),
             ("PlatformName", platform.name.clone()),
             ("DeviceName", device.name.clone()),
@@ -71,7 +85,12 @@ fn allows(mut list: &str, facts: &[(&str, String)]) -> Option<bool> {
         let actual = &facts.iter().find(|fact| fact.0 == key)?.1;
         let (fits, rest) = match rest.strip_prefix("{{") {
             Some(rest) => rest.split_once("}}").and_then(|(pattern, rest)| {
-                Some((Regex::new(&format!("^(?:{pattern})$")).ok()?.is_match(actual), rest))
+                Some((
+                    Regex::new(&format!("^(?:{pattern})$"))
+                        .ok()?
+                        .is_match(actual),
+                    rest,
+                ))
             })?,
             None => Some(rest.split_at(rest.find([',', '|']).unwrap_or(rest.len())))
                 .map(|(value, rest)| (value == "*" || value.eq_ignore_ascii_case(actual), rest))?,

@@ -12,7 +12,9 @@ pub fn nvidia(survey: &Survey) -> Vec<Finding> {
     let has_gpus = survey.devices(true).any(|found| found.1.backend == "cuda");
     let mut findings = Vec::from_iter(module.iter().flat_map(|text| text.lines().next()).map(fact));
     if let Some(visible) = std::env::var_os("CUDA_VISIBLE_DEVICES") {
-        let text = format!("CUDA_VISIBLE_DEVICES is {visible:?}, and hides every GPU that it does not name");
+        let text = format!(
+            "CUDA_VISIBLE_DEVICES is {visible:?}, and hides every GPU that it does not name"
+        );
         findings.push(if has_gpus {
             fact(text)
         } else {
@@ -30,7 +32,10 @@ pub fn nvidia(survey: &Survey) -> Vec<Finding> {
             "libcuda.so.1 is there, but /dev/nvidiactl is not",
             "run nvidia-smi; start a container with --gpus all",
         ),
-        _ => problem("libcuda.so.1 offers no GPU", "see the cuda adapter above, and run nvidia-smi"),
+        _ => problem(
+            "libcuda.so.1 offers no GPU",
+            "see the cuda adapter above, and run nvidia-smi",
+        ),
     });
     if let Some((_, platform, gpu)) = survey.devices(true).find(|found| found.1.backend == "cuda") {
         findings.push(if gpu.properties.get("UR_DEVICE_INFO_IL_VERSION").is_none_or(String::is_empty) {
@@ -54,7 +59,8 @@ pub fn nvidia(survey: &Survey) -> Vec<Finding> {
 
 /// Where each OpenCL driver is registered, and its library.
 pub fn registered_icds() -> (PathBuf, Vec<(String, String)>) {
-    let vendors = PathBuf::from(setting::get("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".into()));
+    let vendors =
+        PathBuf::from(setting::get("OCL_ICD_VENDORS").unwrap_or("/etc/OpenCL/vendors".into()));
     let mut files: Vec<_> = vendors
         .read_dir()
         .into_iter()
@@ -66,11 +72,22 @@ pub fn registered_icds() -> (PathBuf, Vec<(String, String)>) {
     files.retain(|file| file.extension() == Some("icd".as_ref()));
     files.sort();
     let library = |file: &Path| {
-        std::fs::read_to_string(file).unwrap_or_default().lines().next().unwrap_or_default().trim().to_owned()
+        std::fs::read_to_string(file)
+            .unwrap_or_default()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .to_owned()
     };
-    let mut icds: Vec<_> = files.iter().map(|file| (file.display().to_string(), library(file))).collect();
+    let mut icds: Vec<_> = files
+        .iter()
+        .map(|file| (file.display().to_string(), library(file)))
+        .collect();
     let named = setting::get("OCL_ICD_FILENAMES").unwrap_or_default();
-    icds.extend(setting::parts(&named, &[':']).map(|library| ("OCL_ICD_FILENAMES".into(), library.into())));
+    icds.extend(
+        setting::parts(&named, &[':']).map(|library| ("OCL_ICD_FILENAMES".into(), library.into())),
+    );
     (vendors, icds)
 }
 

@@ -19,14 +19,27 @@ pub fn installations() -> Vec<Installation> {
     let within = |folder: PathBuf| {
         Release::in_folder(&folder)
             .into_iter()
-            .map(move |(release, _)| Installation { folder: folder.clone(), release })
+            .map(move |(release, _)| Installation {
+                folder: folder.clone(),
+                release,
+            })
     };
-    folders.filter(|folder| seen.insert(folder.clone())).flat_map(within).collect()
+    folders
+        .filter(|folder| seen.insert(folder.clone()))
+        .flat_map(within)
+        .collect()
 }
 
 /// Intel's runtime packages that pip or conda has put there, each with its release.
 fn packages(libraries: &Path) -> BTreeSet<(String, String)> {
-    let entries = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let entries = |folder: &Path| {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    };
     let lists = entries(libraries)
         .map(|python| python.join("site-packages"))
         .chain([libraries.with_file_name("conda-meta")]);
@@ -36,9 +49,21 @@ fn packages(libraries: &Path) -> BTreeSet<(String, String)> {
         let is_runtime = ["intel-sycl", "intel-cmplr", "intel-opencl", "onemkl-sycl"]
             .iter()
             .any(|start| name.starts_with(start));
-        is_runtime.then(|| (version[1..].split('.').take(2).collect::<Vec<_>>().join("."), name.to_owned()))
+        is_runtime.then(|| {
+            (
+                version[1..]
+                    .split('.')
+                    .take(2)
+                    .collect::<Vec<_>>()
+                    .join("."),
+                name.to_owned(),
+            )
+        })
     };
-    lists.flat_map(|list| entries(&list)).filter_map(package).collect()
+    lists
+        .flat_map(|list| entries(&list))
+        .filter_map(package)
+        .collect()
 }
 
 pub fn findings(installations: &[Installation]) -> Vec<Finding> {
@@ -52,16 +77,21 @@ pub fn findings(installations: &[Installation]) -> Vec<Finding> {
         });
         let packages = packages(folder);
         if packages.first().map(|package| &package.0) != packages.last().map(|package| &package.0) {
-            let listed: Vec<_> = packages.iter().map(|(release, name)| format!("{name} {release}")).collect();
+            let listed: Vec<_> = packages
+                .iter()
+                .map(|(release, name)| format!("{name} {release}"))
+                .collect();
             findings.push(problem(
                 format!("its packages are of mixed releases: {}", listed.join(", ")),
                 "install all of them at one release",
             ));
         }
     }
-    if installations.iter().any(|other| other.release != installations[0].release) {
-        let advice =
-            "leave one on LD_LIBRARY_PATH and in the active environment, or choose with `urrun --oneapi`";
+    if installations
+        .iter()
+        .any(|other| other.release != installations[0].release)
+    {
+        let advice = "leave one on LD_LIBRARY_PATH and in the active environment, or choose with `urrun --oneapi`";
         findings.push(problem(
             "mixed oneAPI releases are in reach, and a program may take a library from each",
             advice,
