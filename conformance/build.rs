@@ -1,7 +1,7 @@
 //! Compiles the suite's kernels for the host adapter.
 
 fn main() {
-    println!("cargo::rerun-if-changed=kernels/kernels.c");
+    println!("cargo::rerun-if-changed=programs/kernels/kernels.c");
     let output = format!(
         "{}/basic.so",
         std::env::var("OUT_DIR").expect("cargo sets OUT_DIR")
@@ -13,7 +13,7 @@ fn main() {
             "-fPIC",
             "-DMODULE_basic",
             "-I../adapters/host/include",
-            "kernels/kernels.c",
+            "programs/kernels/kernels.c",
         ])
         .args(["-o", &output])
         .status();

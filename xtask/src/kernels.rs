@@ -1,4 +1,4 @@
-//! Compiles `conformance/kernels`. The results are committed, so that users need no such compiler.
+//! Compiles `conformance/programs/kernels`. The results are committed, so that users need no such compiler.
 
 use crate::tools::{COMPILER, install_sycl};
 use anyhow::{Result, ensure};
@@ -26,9 +26,9 @@ pub fn compile(sh: &Shell, check: bool) -> Result<()> {
     );
     for (module, has_ptx) in MODULES {
         let source = if *module == "builtins" {
-            "conformance/kernels/builtins.cl"
+            "conformance/programs/kernels/builtins.cl"
         } else {
-            "conformance/kernels/kernels.c"
+            "conformance/programs/kernels/kernels.c"
         };
         let clang = || {
             cmd!(
@@ -74,7 +74,7 @@ pub fn compile(sh: &Shell, check: bool) -> Result<()> {
             images.push(("ptx", format!("{MARK}{ptx}\n").into_bytes()));
         }
         for (extension, image) in images {
-            let path = format!("conformance/kernels/generated/{module}.{extension}");
+            let path = format!("conformance/programs/kernels/generated/{module}.{extension}");
             if sh.read_binary_file(&path).ok().as_ref() != Some(&image) {
                 ensure!(!check, "{path} is out of date: run `cargo xtask kernels`");
                 sh.write_file(path, image)?;

@@ -18,31 +18,39 @@ pub enum Target {
 const PROGRAMS: &[(&str, &str, &[&str])] = &[
     (
         "language",
-        "conformance/sycl/language.cpp",
+        "conformance/programs/sycl/language.cpp",
         &["-fsycl-device-code-split=per_kernel"],
     ),
     (
         "builtins",
-        "conformance/sycl/builtins.cpp",
+        "conformance/programs/sycl/builtins.cpp",
         &["-fsycl-device-code-split=per_kernel"],
     ),
-    ("assertion", "conformance/sycl/assertion.cpp", &[]),
+    ("assertion", "conformance/programs/sycl/assertion.cpp", &[]),
     (
         "speed",
-        "conformance/sycl/speed.cpp",
+        "conformance/programs/sycl/speed.cpp",
         &["-ffp-contract=fast", "-Wno-overriding-option"],
     ),
-    ("globals", "conformance/sycl/globals.cpp", &[]),
-    ("runtime", "conformance/sycl/runtime.cpp", &["-pthread"]),
-    ("founding", "conformance/sycl/founding.cpp", &["-ldl"]),
+    ("globals", "conformance/programs/sycl/globals.cpp", &[]),
+    (
+        "runtime",
+        "conformance/programs/sycl/runtime.cpp",
+        &["-pthread"],
+    ),
+    (
+        "founding",
+        "conformance/programs/sycl/founding.cpp",
+        &["-ldl"],
+    ),
     (
         "plugin_1.so",
-        "conformance/sycl/plugin.cpp",
+        "conformance/programs/sycl/plugin.cpp",
         &["-shared", "-fPIC", "-DVALUE=1111"],
     ),
     (
         "plugin_2.so",
-        "conformance/sycl/plugin.cpp",
+        "conformance/programs/sycl/plugin.cpp",
         &["-shared", "-fPIC", "-DVALUE=2222"],
     ),
     ("vector_add", "examples/vector_add.cpp", &[]),
@@ -61,7 +69,7 @@ fn is_current(output: &str, source: &str) -> bool {
             .and_then(|about| about.modified())
             .ok()
     };
-    [source, "conformance/sycl/checks.hpp", file!()]
+    [source, "conformance/programs/sycl/checks.hpp", file!()]
         .into_iter()
         .all(|input| time(output) > time(input))
 }

@@ -3,7 +3,8 @@
 use spirv::Op;
 use ur_spirv::{Dialect, MODULE_BYTES, Module, translate};
 
-const BUILTINS: &[u8] = include_bytes!("../../../conformance/kernels/generated/builtins.spv");
+const BUILTINS: &[u8] =
+    include_bytes!("../../../conformance/programs/kernels/generated/builtins.spv");
 const WITHOUT_GENERIC: Dialect = Dialect::OpenCl {
     has_generic_space: false,
     has_sub_groups: false,
@@ -161,7 +162,7 @@ fn a_kernel_s_name_never_reaches_the_source() {
 #[test]
 fn a_packed_program_keeps_its_constants() {
     let mut module = Module::new(include_bytes!(
-        "../../../conformance/kernels/generated/constant.spv"
+        "../../../conformance/programs/kernels/generated/constant.spv"
     ))
     .unwrap();
     assert!(module.specialize(22, &[1]).is_err());

@@ -17,7 +17,9 @@ fn holds(rig: &Rig, name: &CStr, prepare: impl FnOnce(Launch) -> Launch) {
         skip("the device takes no SPIR-V");
     }
     let (program, wrong) = (
-        rig.build(include_bytes!("../../../../kernels/generated/builtins.spv")),
+        rig.build(include_bytes!(
+            "../../programs/kernels/generated/builtins.spv"
+        )),
         rig.buffer(&[0]),
     );
     prepare(rig.launch(
@@ -69,7 +71,9 @@ fn need_translation(rig: &Rig) {
 fn a_translated_variable_has_an_address(rig: &Rig) {
     need_translation(rig);
     let (program, mut bytes) = (
-        rig.build(include_bytes!("../../../../kernels/generated/variable.spv")),
+        rig.build(include_bytes!(
+            "../../programs/kernels/generated/variable.spv"
+        )),
         0,
     );
     let start: *mut c_void = make!(urProgramGetGlobalVariablePointer(
@@ -125,7 +129,7 @@ fn with_largest_group(module: &[u8], size: [u32; 3]) -> Vec<u8> {
 fn a_translated_kernel_knows_its_largest_group(rig: &Rig) {
     need_translation(rig);
     let module = with_largest_group(
-        include_bytes!("../../../../kernels/generated/variable.spv"),
+        include_bytes!("../../programs/kernels/generated/variable.spv"),
         [8, 4, 2],
     );
     let kernel = make!(urKernelCreate(rig.build(&module), c"count".as_ptr()));

@@ -15,7 +15,7 @@ tests!(
     the_cache_keeps_its_bound
 );
 
-const BASIC: &[u8] = include_bytes!("../../kernels/generated/basic.spv");
+const BASIC: &[u8] = include_bytes!("../programs/kernels/generated/basic.spv");
 const SECOND: &str = "[opencl:gpu][opencl:0] SPIR-V translated for NVIDIA GPUs";
 
 fn files_under(folder: &Path) -> Vec<PathBuf> {

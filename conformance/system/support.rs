@@ -107,7 +107,7 @@ pub fn run(program: impl AsRef<OsStr>) -> Run {
     }
     Run(command)
         .env("CUDA_VISIBLE_DEVICES", "")
-        .env("OCL_ICD_VENDORS", repository("conformance/tests/system"))
+        .env("OCL_ICD_VENDORS", repository("conformance/system"))
 }
 
 pub fn tool(name: &str) -> Run {
@@ -282,7 +282,7 @@ pub fn vector_add(folder: &Path, headers: &Path, loader: &Path) -> Run {
     compile(
         kernels.clone(),
         "-shared -fPIC",
-        include_str!("../../../examples/add_on_host.c"),
+        include_str!("../../examples/add_on_host.c"),
     );
     run(program).arg(loader).arg(kernels)
 }

@@ -6,7 +6,7 @@ tests!(through_the_c_abi, from_host_tasks_of_sycl_2026);
 
 fn compile_cpp(folder: &Path, name: &str, headers: &Path, libraries: &[PathBuf]) -> PathBuf {
     let (source, program) = (
-        repository("conformance/tests/fixtures").join(name),
+        repository("conformance/system/fixtures").join(name),
         folder.join("program"),
     );
     let search = libraries

@@ -158,7 +158,7 @@ fn on_a_real_opencl_driver() {
         compile(
             folder.path().join("shim.so"),
             &flags,
-            include_str!("../fixtures/failing_opencl.c"),
+            include_str!("fixtures/failing_opencl.c"),
         ),
     )
     .succeeds();

@@ -183,7 +183,7 @@ fn a_broken_image_is_an_error(rig: &Rig) {
 
 fn spirv_works_or_the_error_names_it(rig: &Rig) {
     let (il, mut program) = (
-        include_bytes!("../../../../kernels/generated/basic.spv"),
+        include_bytes!("../../programs/kernels/generated/basic.spv"),
         Default::default(),
     );
     let result = call!(urProgramCreateWithIL(

@@ -416,7 +416,7 @@ fn stored_traces_of_version_1_open() {
     for name in ["v1.txt", "v1.jsonl", "v1.chrome.json"] {
         let output = tool("urtrace")
             .arg("summary")
-            .arg(repository("conformance/tests/fixtures/traces").join(name))
+            .arg(repository("conformance/system/fixtures/traces").join(name))
             .succeeds();
         assert_eq!(
             (row(&output.out, "urMemBufferCreate"), output.err.as_str()),
@@ -430,7 +430,7 @@ fn stored_traces_of_version_1_open() {
 fn bad_traces_and_flags_are_named() {
     let (folder, stored) = (
         scratch(),
-        fs::read_to_string(repository("conformance/tests/fixtures/traces/v1.jsonl")).unwrap(),
+        fs::read_to_string(repository("conformance/system/fixtures/traces/v1.jsonl")).unwrap(),
     );
     let file = folder.path().join("trace");
     let summary = |text: &str| {

@@ -19,7 +19,7 @@ pub struct Fake(TempDir);
 impl Fake {
     pub fn compile(flags: &str) -> Self {
         let folder = scratch();
-        let files = repository("conformance/tests/fixtures/fake_cuda")
+        let files = repository("conformance/system/fixtures/fake_cuda")
             .read_dir()
             .unwrap();
         let sources = files

@@ -17,7 +17,7 @@ impl Module {
         format!(
             "#define MODULE_{}\n{}",
             format!("{self:?}").to_lowercase(),
-            include_str!("../kernels/kernels.c")
+            include_str!("../programs/kernels/kernels.c")
         )
         .into()
     }
@@ -25,7 +25,7 @@ impl Module {
 
 macro_rules! generated {
     ($file:literal) => {
-        include_bytes!(concat!("../kernels/generated/", $file)).to_vec()
+        include_bytes!(concat!("../programs/kernels/generated/", $file)).to_vec()
     };
 }
 

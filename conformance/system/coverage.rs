@@ -55,10 +55,9 @@ fn implemented() -> BTreeSet<String> {
 /// A case of its own, that is: the cases that try every function name none.
 fn every_entry_point_that_is_implemented_has_a_case() {
     assert!(implemented().len() > 150);
-    assert_eq!(
-        Vec::from_iter(implemented().difference(&functions_in("conformance/src"))),
-        [""; 0]
-    );
+    let mut called = functions_in("conformance/suite");
+    called.extend(functions_in("conformance/client"));
+    assert_eq!(Vec::from_iter(implemented().difference(&called)), [""; 0]);
 }
 
 fn every_condition_in_the_header_is_met_by_a_case() {

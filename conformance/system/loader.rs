@@ -38,7 +38,7 @@ fn valgrind_finds_no_fault_in_the_c_hosts() {
     let reload = compile(
         folder.path().join("reload"),
         "-ldl",
-        include_str!("../fixtures/reload.c"),
+        include_str!("fixtures/reload.c"),
     );
     for trace in ["0", "-1"] {
         let checked = |host: Run| {
@@ -124,7 +124,7 @@ fn handles_survive_dlclose_and_reload() {
     let program = compile(
         folder.path().join("reload"),
         "-ldl",
-        include_str!("../fixtures/reload.c"),
+        include_str!("fixtures/reload.c"),
     );
     for trace in ["0", "-1"] {
         let output = run(&program)
