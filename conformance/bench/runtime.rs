@@ -8,8 +8,8 @@ use ur_api::call::{Call, Entry, urDeviceGetInfo};
 use ur_api::client::Client;
 use ur_api::plugin::PluginRef;
 use ur_api::plugin::abi_stable::library::lib_header_from_path;
-use ur_conformance::crowd::Crowd;
 use ur_conformance::prelude::*;
+use ur_conformance::scaling::ObjectKind;
 
 pub struct Runtime {
     client: &'static Client,
@@ -63,10 +63,10 @@ impl Runtime {
 
     /// The time for each of many live objects, against that for each of a tenth as many.
     pub fn measure_crowds(&self, race: &Race) {
-        for crowd in Crowd::ALL {
+        for crowd in ObjectKind::ALL {
             let contender = |count: usize| {
                 Some(Box::new(move || {
-                    timed(1, || crowd.gather(&self.rig, count, || ())) / count as f64
+                    timed(1, || crowd.with_live(&self.rig, count, || ())) / count as f64
                 }) as _)
             };
             let [few, many] = crowd.sizes();

@@ -18,7 +18,7 @@ pub fn zeroes() -> Pointer {
 }
 
 /// Puts a value where it lasts as long as the process.
-pub fn kept<T>(value: T) -> usize {
+pub fn leaked<T>(value: T) -> usize {
     Pointer::of(Box::leak(Box::new(value))).0
 }
 
@@ -61,7 +61,7 @@ impl AnyCall {
     }
 
     /// Whether the function's name contains one of these words.
-    pub fn is_any(&self, words: &str) -> bool {
+    pub fn name_has_any(&self, words: &str) -> bool {
         words
             .split_whitespace()
             .any(|word| self.function.name.contains(word))

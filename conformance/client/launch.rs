@@ -120,6 +120,11 @@ impl Launch {
         self.arguments.iter().zip(0..).map(describe).collect()
     }
 
+    /// Queues the launch, and returns its result unchecked.
+    pub fn try_run(&self) -> ur_result_t {
+        self.attempt(None, None)
+    }
+
     pub fn attempt(
         &self,
         options: Option<&ur_kernel_launch_ext_properties_t>,
@@ -150,7 +155,7 @@ impl Launch {
     /// Gives the sentence.
     #[track_caller]
     pub fn fails(&self, code: ur_result_t) -> String {
-        expect(code, self.attempt(None, None), "the launch");
+        expect(code, self.try_run(), "the launch");
         if code == UR_RESULT_SUCCESS {
             String::new()
         } else {

@@ -4,17 +4,17 @@
 pub mod calls;
 mod any_call;
 pub mod bare;
-pub mod crowd;
 mod events;
 mod kernels;
 mod launch;
 mod rig;
 mod sample;
+pub mod scaling;
 pub mod scenario;
 
 /// What every case needs.
 pub mod prelude {
-    pub use crate::any_call::{AnyCall, kept, put, zeroes};
+    pub use crate::any_call::{AnyCall, leaked, put, zeroes};
     pub use crate::calls::{Ask, skip};
     pub use crate::events::{eventually, host_task, is_complete, wait, when_complete};
     pub use crate::kernels::Module;

@@ -193,7 +193,7 @@ impl Rig {
     }
 
     /// New host USM that holds these values.
-    pub fn on_host<T: Copy>(&self, values: &[T]) -> Pointer {
+    pub fn host_usm<T: Copy>(&self, values: &[T]) -> Pointer {
         self.need(UR_DEVICE_INFO_USM_HOST_SUPPORT);
         let start: *mut c_void = make!(urUSMHostAlloc(
             self.context,

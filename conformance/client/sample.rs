@@ -58,7 +58,7 @@ fn handle<H: Handle>(address: usize) -> H {
 impl Rig {
     /// Leaves out the functions that need a kind of object or memory that the device does not have.
     pub fn samples(&self, chosen: impl Fn(&AnyCall) -> bool) -> impl Iterator<Item = AnyCall> {
-        let lacks = |call: &AnyCall, part, query| call.is_any(part) && !self.has(query);
+        let lacks = |call: &AnyCall, part, query| call.name_has_any(part) && !self.has(query);
         let is_possible = move |call: &AnyCall| {
             !lacks(call, "HostAlloc", UR_DEVICE_INFO_USM_HOST_SUPPORT)
                 && !lacks(
@@ -91,7 +91,7 @@ impl Rig {
                 0
             }
             ("pDst" | "pSrc" | "pMem" | "pMemory" | "pArgValue", _)
-                if call.is_any("USM IPC ArgPointer") =>
+                if call.name_has_any("USM IPC ArgPointer") =>
             {
                 self.allocate(SAMPLE_BYTES).0
             }
@@ -100,34 +100,34 @@ impl Rig {
             ("phKernelAlternatives", _) => 0,
             _ if field.role.has(Role::OPTIONAL) && field.name != "hDevice" => 0,
             (_, Type::Handle(kind)) => self.object(call, kind)?,
-            (_, Type::Pointer(&Type::Handle(kind))) => kept(self.object(call, kind)?),
+            (_, Type::Pointer(&Type::Handle(kind))) => leaked(self.object(call, kind)?),
             (name, Type::Address) if name.starts_with("pfn") => {
                 Pointer::of(do_nothing as *const ()).0
             }
-            ("pImageFormat", _) => kept(IMAGE_FORMAT),
-            ("pImageDesc", _) => kept(image_shape()),
-            ("pDesc", _) => kept(sampling()),
-            ("pRegion", _) => kept(ur_buffer_region_t {
+            ("pImageFormat", _) => leaked(IMAGE_FORMAT),
+            ("pImageDesc", _) => leaked(image_shape()),
+            ("pDesc", _) => leaked(sampling()),
+            ("pRegion", _) => leaked(ur_buffer_region_t {
                 size: 4,
                 ..ur_buffer_region_t::empty()
             }),
             ("pKernelName", _) => Pointer::of(c"affine".as_ptr()).0,
-            ("pGlobalWorkSize" | "pLocalWorkSize", _) => kept(1usize),
-            ("ppBinaries", _) => kept(zeroes().0),
-            ("pBinaries", _) => kept(ur_device_binary_t {
+            ("pGlobalWorkSize" | "pLocalWorkSize", _) => leaked(1usize),
+            ("ppBinaries", _) => leaked(zeroes().0),
+            ("pBinaries", _) => leaked(ur_device_binary_t {
                 pDeviceTargetSpec: c"spir64".as_ptr(),
                 ..ur_device_binary_t::empty()
             }),
-            ("propName", _) if call.is_any("GetGroupInfo") => {
+            ("propName", _) if call.name_has_any("GetGroupInfo") => {
                 UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE.0 as usize
             }
-            ("propName", _) if call.is_any("PoolSetInfo") => {
+            ("propName", _) if call.name_has_any("PoolSetInfo") => {
                 UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP.0 as usize
             }
             ("propSize", _) => SAMPLE_BYTES,
             ("DeviceType", _) => UR_DEVICE_TYPE_ALL.0 as usize,
             ("argSize", _) => 4,
-            ("argIndex", _) => call.is_any("ArgValue").into(),
+            ("argIndex", _) => call.name_has_any("ArgValue").into(),
             ("size" | "width" | "widthInBytes" | "pitch" | "dstPitch" | "srcPitch", _) => 8,
             (
                 "workDim" | "numWorkDim" | "patternSize" | "height" | "region" | "count"
@@ -172,7 +172,7 @@ impl Rig {
                 ok!(urQueueFinish(queue));
                 event.0.expose_provenance()
             }
-            "mem" if call.is_any("Image") => {
+            "mem" if call.name_has_any("Image") => {
                 new!(urMemImageCreate(
                     context,
                     flags,
@@ -183,7 +183,7 @@ impl Rig {
             }
             "mem" => new!(urMemBufferCreate(context, flags, SAMPLE_BYTES, null())),
             "sampler" => new!(urSamplerCreate(context, &sampling())),
-            "program" if call.is_any("ProgramBuild ProgramCompile") => self
+            "program" if call.name_has_any("ProgramBuild ProgramCompile") => self
                 .program_from(&self.image(Module::Basic))
                 .0
                 .expose_provenance(),
@@ -211,7 +211,7 @@ impl Rig {
             "exp_command_buffer" => {
                 let how = ur_exp_command_buffer_desc_t::empty();
                 let commands = new!(urCommandBufferCreateExp(context, device, &how));
-                if call.is_any("urEnqueue") {
+                if call.name_has_any("urEnqueue") {
                     ok!(urCommandBufferFinalizeExp(handle(commands)));
                 }
                 commands

@@ -1,7 +1,7 @@
 //! The CUDA adapter on `fixtures/fake_cuda`, for what one healthy GPU with today's driver cannot show.
 
 use crate::support::*;
-use ur_conformance::crowd::Crowd;
+use ur_conformance::scaling::ObjectKind;
 
 tests!(
     a_driver_that_cannot_start_is_named,
@@ -165,10 +165,10 @@ fn a_crowd_takes_calls_in_proportion() {
     let body = || {
         let rig = Rig::new(open()[0]);
         rig.program();
-        for crowd in Crowd::ALL {
+        for crowd in ObjectKind::ALL {
             let [few, many] = crowd.sizes().map(|count| {
                 let before = bare!(cuFakeCalls() -> i64);
-                crowd.gather(&rig, count, || ());
+                crowd.with_live(&rig, count, || ());
                 bare!(cuFakeCalls() -> i64) - before
             });
             assert!(many < 20 * few, "{crowd:?}: {few} calls grow to {many}");

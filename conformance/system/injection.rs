@@ -62,7 +62,7 @@ fn work(target: Target, image: &[u8], disarm: impl Fn()) -> Result<i32, ur_resul
             local: vec![],
             after: vec![],
         }
-        .attempt(None, None)
+        .try_run()
         .ok()?;
         call!(urEnqueueMemBufferRead(
             queue,

@@ -177,7 +177,7 @@ fn a_driver_s_callback_cannot_free_a_block_for_reuse() {
     }
     let body = || {
         let rig = Rig::new(open()[0]);
-        let (block, flag, hold) = (rig.upload(&[0]), rig.on_host(&[0]), rig.kernel(c"hold"));
+        let (block, flag, hold) = (rig.upload(&[0]), rig.host_usm(&[0]), rig.kernel(c"hold"));
         let (held, overwrite) = (
             rig.new_queue(Default::default()),
             rig.affine(block, 1, 0, -1),

@@ -266,17 +266,17 @@ fn every_enqueue_refuses_a_failed_event() {
             make!(urEventCreateWithNativeHandle(native, rig.context, null()));
         let mut tried = 0;
         for call in rig.samples(|call| {
-            call.is_any("urEnqueue urEventWait") && call.field("phEventWaitList").is_some()
+            call.name_has_any("urEnqueue urEventWait") && call.field("phEventWaitList").is_some()
         }) {
             let call = call.with(
-                if call.is_any("urEventWait") {
+                if call.name_has_any("urEventWait") {
                     "numEvents"
                 } else {
                     "numEventsInWaitList"
                 },
                 1,
             );
-            call.with("phEventWaitList", kept(failed))
+            call.with("phEventWaitList", leaked(failed))
                 .fails(UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS, "event");
             tried += 1;
         }

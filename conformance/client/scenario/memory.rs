@@ -98,7 +98,7 @@ impl Memory {
         let (mut start, mut buffers, mut ordinary) = (Pointer(0), Vec::new(), Vec::new());
         match kind {
             Kind::Device(device) => start = rigs[device].upload(&expected),
-            Kind::Pinned => start = rig.on_host(&expected),
+            Kind::Pinned => start = rig.host_usm(&expected),
             Kind::Ordinary => {
                 ordinary = expected.clone();
                 start = Pointer::of(ordinary.as_mut_ptr());

@@ -142,7 +142,7 @@ fn bad_wait_lists(rig: &Rig) {
 }
 
 fn handles_of_another_type(rig: &Rig) {
-    for call in AnyCall::all().filter(|call| !call.is_any("urAdapterGetLastError")) {
+    for call in AnyCall::all().filter(|call| !call.name_has_any("urAdapterGetLastError")) {
         let other = if call.fields()[0].name == "hPlatform" {
             rig.adapter.0
         } else {

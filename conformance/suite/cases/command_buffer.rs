@@ -371,7 +371,7 @@ fn bad_updates_change_nothing(rig: &Rig) {
     let four = rig
         .launch(rig.kernel(c"add"), [data; 4].map(Arg::from))
         .properties();
-    for append in rig.samples(|call| call.is_any("AppendKernelLaunchWithArgs")) {
+    for append in rig.samples(|call| call.name_has_any("AppendKernelLaunchWithArgs")) {
         append
             .with("numArgs", 4)
             .with("pArgs", Pointer::of(four.as_ptr()).0)

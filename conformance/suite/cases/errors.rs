@@ -37,7 +37,7 @@ fn supported(rig: &Rig, chosen: impl Fn(&AnyCall) -> bool) -> Vec<AnyCall> {
 
 fn the_samples_are_valid(rig: &Rig) {
     let results = rig
-        .samples(|call| !call.is_any(NOT_VALID))
+        .samples(|call| !call.name_has_any(NOT_VALID))
         .map(|call| (call.function.name, call.run()));
     let (valid, others): (Vec<_>, _) =
         results.partition(|(_, result)| *result == UR_RESULT_SUCCESS);
@@ -70,13 +70,13 @@ fn each_handle_of_another_type(rig: &Rig) {
     ];
     let (other, mut wrong) = (rig.adapter.0.expose_provenance(), Vec::new());
     for call in supported(rig, |call| {
-        !call.is_any("WithNativeHandle DevicePartition UpdateKernelLaunch")
+        !call.name_has_any("WithNativeHandle DevicePartition UpdateKernelLaunch")
     }) {
         for field in call.fields() {
             let (kind, bad) = match *field.ty {
                 _ if field.role.has(Role::OUT) || field.role.has(Role::OPTIONAL) => continue,
                 Type::Handle(kind) => (kind, other),
-                Type::Pointer(&Type::Handle(kind)) => (kind, kept(other)),
+                Type::Pointer(&Type::Handle(kind)) => (kind, leaked(other)),
                 _ => continue,
             };
             let Some(&(_, code)) = codes.iter().find(|(name, _)| *name == kind) else {
@@ -90,12 +90,13 @@ fn each_handle_of_another_type(rig: &Rig) {
 }
 
 fn each_wait_list_with_no_event_in_it(rig: &Rig) {
-    let waits =
-        |call: &AnyCall| call.is_any("urEnqueue") && call.field("numEventsInWaitList").is_some();
-    for call in supported(rig, |call| waits(call) && !call.is_any(NOT_VALID)) {
+    let waits = |call: &AnyCall| {
+        call.name_has_any("urEnqueue") && call.field("numEventsInWaitList").is_some()
+    };
+    for call in supported(rig, |call| waits(call) && !call.name_has_any(NOT_VALID)) {
         let call = call
             .with("numEventsInWaitList", 1)
-            .with("phEventWaitList", kept(rig.context));
+            .with("phEventWaitList", leaked(rig.context));
         call.fails(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST, "event");
     }
 }
@@ -103,15 +104,15 @@ fn each_wait_list_with_no_event_in_it(rig: &Rig) {
 fn each_list_of_sync_points(rig: &Rig) {
     const LIST: ur_result_t = UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_WAIT_LIST_EXP;
     rig.need(UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP);
-    for call in
-        rig.samples(|call| call.is_any("CommandBufferAppend") && call.field("pSyncPoint").is_some())
-    {
+    for call in rig.samples(|call| {
+        call.name_has_any("CommandBufferAppend") && call.field("pSyncPoint").is_some()
+    }) {
         let counted = call.with("numSyncPointsInWaitList", 1);
         counted.fails(LIST, "count");
-        call.with("pSyncPointWaitList", kept(7u32))
+        call.with("pSyncPointWaitList", leaked(7u32))
             .fails(LIST, "list");
         if call.run() != UNSUPPORTED {
-            let unknown = counted.with("pSyncPointWaitList", kept(7u32));
+            let unknown = counted.with("pSyncPointWaitList", leaked(7u32));
             unknown.fails(
                 UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_EXP,
                 "sync point",
@@ -134,7 +135,7 @@ fn each_null_callback(rig: &Rig) {
 
 fn each_unknown_value_inside_a_struct(rig: &Rig) {
     let mut tried = 0;
-    for call in rig.samples(|call| !call.is_any("DevicePartition")) {
+    for call in rig.samples(|call| !call.name_has_any("DevicePartition")) {
         for field in call
             .fields()
             .iter()
@@ -173,7 +174,7 @@ fn each_size_and_count(rig: &Rig) {
     const ALLOCATIONS: &str = "urUSMHostAlloc urUSMDeviceAlloc urUSMSharedAlloc USMPitched";
     const DIMENSION: ur_result_t = UR_RESULT_ERROR_INVALID_WORK_DIMENSION;
     const USM_SIZE: ur_result_t = UR_RESULT_ERROR_INVALID_USM_SIZE;
-    let (past, zero) = (SAMPLE_BYTES + 1, kept(0usize));
+    let (past, zero) = (SAMPLE_BYTES + 1, leaked(0usize));
     // The functions, an argument that some of them have, its value, and the code.
     let rules = [
         (BUFFERS, "size", past, SIZE),
@@ -233,12 +234,12 @@ fn each_size_and_count(rig: &Rig) {
     ];
     let mut wrong = Vec::new();
     for (functions, name, value, code) in rules {
-        let chosen = |call: &AnyCall| call.is_any(functions) && call.field(name).is_some();
+        let chosen = |call: &AnyCall| call.name_has_any(functions) && call.field(name).is_some();
         assert!(
             AnyCall::all().any(|call| chosen(&call)),
             "{functions} {name}"
         );
-        for call in rig.samples(|call| chosen(call) && !call.is_any("Register")) {
+        for call in rig.samples(|call| chosen(call) && !call.name_has_any("Register")) {
             let result = call.with(name, value).run();
             let is_wrong = result != code && call.run() != UNSUPPORTED;
             wrong.extend(is_wrong.then_some((call.function.name, name, value, result)));
@@ -251,7 +252,7 @@ fn each_alignment(rig: &Rig) {
     for call in supported(rig, |call| call.field("pUSMDesc").is_some()) {
         call.with(
             "pUSMDesc",
-            kept(ur_usm_desc_t {
+            leaked(ur_usm_desc_t {
                 align: 3,
                 ..ur_usm_desc_t::empty()
             }),
@@ -267,7 +268,7 @@ fn each_list_of_alternatives(rig: &Rig) {
         let call = call
             .with("hKernel", kernel.0.expose_provenance())
             .with("numKernelAlternatives", 1);
-        call.with("phKernelAlternatives", kept(kernel))
+        call.with("phKernelAlternatives", leaked(kernel))
             .fails(VALUE, "list");
     }
 }
@@ -284,13 +285,13 @@ fn each_list_with_no_room(rig: &Rig) {
 }
 
 fn each_way_to_build_a_broken_image(rig: &Rig) {
-    for call in supported(rig, |call| call.is_any("ProgramBuild ProgramCompile")) {
+    for call in supported(rig, |call| call.name_has_any("ProgramBuild ProgramCompile")) {
         let broken = rig
             .program_from(b".version 7.0\nnonsense here;\n")
             .0
             .expose_provenance();
         // PTX is only read when it is linked.
-        if !(call.is_any("Compile")
+        if !(call.name_has_any("Compile")
             && rig
                 .ask(UR_DEVICE_INFO_DRIVER_VERSION)
                 .text()

@@ -151,7 +151,7 @@ fn the_event_of_a_split_command_spans_it(rig: &Rig) {
         skip("only OpenCL on a CPU is slow enough to be seen at work");
     }
     let [queue, other] = [(); 2].map(|()| rig.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE));
-    let (from, to) = (rig.upload(&[1; 2 * ROWS]), rig.on_host(&[0; 2 * ROWS]));
+    let (from, to) = (rig.upload(&[1; 2 * ROWS]), rig.host_usm(&[0; 2 * ROWS]));
     let has_arrived = |row: usize| to.on_host::<AtomicU32>(2 * ROWS)[2 * row].load(SeqCst) != 0;
     loop {
         to.on_host(2 * ROWS).fill(0);

@@ -17,7 +17,7 @@ cases!(
 
 fn a_free_waits_for_a_copy_from_the_block(rig: &Rig) {
     for queue in ORDERS.map(|order| rig.new_queue(order)) {
-        let (block, result) = (rig.upload(&[0]), rig.on_host(&[0]));
+        let (block, result) = (rig.upload(&[0]), rig.host_usm(&[0]));
         let written = rig.slow(block, 42).on(queue).event();
         ok!(urEnqueueUSMMemcpy(
             queue,
@@ -77,7 +77,7 @@ fn a_free_waits_for_a_command_buffer(rig: &Rig) {
     let (commands, block, result) = (
         command_buffer::create(rig, true, false),
         rig.upload(&[0]),
-        rig.on_host(&[0]),
+        rig.host_usm(&[0]),
     );
     rig.slow(block, 42).append(commands, &[], &[], None);
     append!(urCommandBufferAppendUSMMemcpyExp(

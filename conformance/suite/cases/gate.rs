@@ -21,7 +21,7 @@ impl Gate {
 
     /// With a kernel. Creating a kernel may wait for it, so a case does that first.
     pub fn close_on_device(rig: &Rig, queue: ur_queue_handle_t) -> Self {
-        let flag = rig.on_host(&[0]);
+        let flag = rig.host_usm(&[0]);
         let event = rig
             .launch(rig.kernel(c"hold"), [flag.into(), 0.into(), 0.into()])
             .on(queue)

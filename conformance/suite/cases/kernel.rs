@@ -128,7 +128,7 @@ fn positions(rig: &Rig, global: [usize; 3], offset: [usize; 3]) -> ur_result_t {
         offset: offset.into(),
         ..launch
     }
-    .attempt(None, None);
+    .try_run();
     if result == UR_RESULT_SUCCESS {
         let ids = |axis: usize| offset[axis] as i32..(offset[axis] + global[axis]) as i32;
         let expected = ids(2)

@@ -20,7 +20,7 @@ fn questions(rig: &Rig) -> impl Iterator<Item = (AnyCall, &'static str, &'static
             .iter()
             .all(|name| call.field(name).is_some())
     };
-    rig.samples(move |call| is_query(call) && !call.is_any("urVirtualMemGetInfo"))
+    rig.samples(move |call| is_query(call) && !call.name_has_any("urVirtualMemGetInfo"))
         .flat_map(|call| {
             let Type::Enum(names) = call.field("propName").unwrap().ty else {
                 panic!("{}", call.function.name)
@@ -89,7 +89,7 @@ fn each_refuses_a_short_or_missing_buffer(rig: &Rig) {
         };
         let room = vec![0x55u8; size].leak();
         let short = call.with("pPropValue", Pointer::of(room.as_ptr()).0);
-        let is_profiling = call.is_any("urEventGetProfilingInfo");
+        let is_profiling = call.name_has_any("urEventGetProfilingInfo");
         let code = if is_profiling {
             UR_RESULT_ERROR_INVALID_VALUE
         } else {
@@ -104,7 +104,7 @@ fn each_refuses_a_short_or_missing_buffer(rig: &Rig) {
         );
         let missing = call.with("pPropValue", 0);
         for missing in [missing, missing.with("propSize", 0).with("pPropSizeRet", 0)] {
-            if call.is_any(WITH_OPTIONAL_OUTPUTS) {
+            if call.name_has_any(WITH_OPTIONAL_OUTPUTS) {
                 assert_eq!(missing.run(), UR_RESULT_SUCCESS, "{query}");
             } else {
                 missing.fails(UR_RESULT_ERROR_INVALID_NULL_POINTER, query);

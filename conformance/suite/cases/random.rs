@@ -104,12 +104,12 @@ impl Walker<'_> {
             (3, _) => rig
                 .launch(rig.affine(Pointer(0), 1, 0, 0).kernel, [1.into()])
                 .on(queue)
-                .attempt(None, None),
+                .try_run(),
             _ => rig
                 .affine(Pointer(0), SIZE, 0, 0)
                 .in_groups(&[0])
                 .on(queue)
-                .attempt(None, None),
+                .try_run(),
         };
         assert_ne!(refused, UR_RESULT_SUCCESS);
     }

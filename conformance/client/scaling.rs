@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Crowd {
+pub enum ObjectKind {
     Queues,
     Events,
     Allocations,
@@ -11,7 +11,7 @@ pub enum Crowd {
     WaitList,
 }
 
-impl Crowd {
+impl ObjectKind {
     pub const ALL: [Self; 5] = [
         Self::Queues,
         Self::Events,
@@ -41,7 +41,7 @@ impl Crowd {
     }
 
     /// Makes `count` objects, calls `look` while all are alive, and releases them.
-    pub fn gather(self, rig: &Rig, count: usize, look: impl FnOnce()) {
+    pub fn with_live(self, rig: &Rig, count: usize, look: impl FnOnce()) {
         let markers = |queue| {
             Vec::<ur_event_handle_t>::from_iter(
                 (0..count).map(|_| event!(urEnqueueEventsWait(queue))),
