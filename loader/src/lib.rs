@@ -1,6 +1,6 @@
 //! `libur_loader.so.0`: finds adapters and routes each call to the one that owns its handles.
 //!
-//! The public Rust items are for the tools in `src/bin`; programs use the C ABI.
+//! The public Rust items are for `urinfo` and `urrun`; programs use the C ABI.
 
 mod adapter;
 mod config;

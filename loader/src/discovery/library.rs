@@ -4,6 +4,7 @@ use crate::release::Release;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSegment, ObjectSymbol, ReadCache};
+use std::error::Error;
 use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::path::Path;
@@ -57,6 +58,9 @@ pub fn open(path: &Path) -> Result<ManuallyDrop<Library>, String> {
     // SAFETY: running an adapter's initialisers is what the user asked for by installing it.
     match unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) } {
         Ok(library) => Ok(ManuallyDrop::new(library)),
-        Err(error) => Err(format!("it does not load: {:#}", anyhow::Error::new(error))),
+        Err(error) => Err(match error.source() {
+            Some(source) => format!("it does not load: {error}: {source}"),
+            None => format!("it does not load: {error}"),
+        }),
     }
 }
