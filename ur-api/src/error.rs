@@ -7,6 +7,8 @@ use std::fmt;
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+const CLAUSE_SEPARATOR: &str = "; ";
+
 /// A result code with a sentence that names the cause and what to do.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
@@ -15,6 +17,8 @@ pub struct Error(Box<Details>);
 struct Details {
     code: ur_result_t,
     message: String,
+    /// Where the cause ends in `message`, if advice follows it.
+    cause_end: Option<usize>,
     driver_code: i32,
 }
 
@@ -24,6 +28,7 @@ impl Error {
         Self(Box::new(Details {
             code,
             message: message.into(),
+            cause_end: None,
             driver_code: 0,
         }))
     }
@@ -43,10 +48,8 @@ impl Error {
             .map(String::as_str)
             .or(payload.downcast_ref::<&str>().copied());
         let text = text.unwrap_or("no message");
-        Self::new(
-            UR_RESULT_ERROR_UNKNOWN,
-            format!("internal error (a panic: {text}); please report it"),
-        )
+        let cause = format!("internal error (a panic: {text})");
+        Self::new(UR_RESULT_ERROR_UNKNOWN, cause).with_advice("please report it")
     }
 
     pub fn with_driver_code(mut self, code: i32) -> Self {
@@ -61,8 +64,26 @@ impl Error {
 
     /// Adds a further clause to the sentence.
     pub fn and(mut self, more: impl fmt::Display) -> Self {
-        self.0.message += &format!("; {more}");
+        self.0.message += &format!("{CLAUSE_SEPARATOR}{more}");
         self
+    }
+
+    /// Ends the sentence with what the user should do. `urinfo --doctor` shows that part as the next
+    /// step when an adapter cannot start.
+    pub fn with_advice(mut self, advice: impl fmt::Display) -> Self {
+        self.0.cause_end.get_or_insert(self.0.message.len());
+        self.and(advice)
+    }
+
+    /// The sentence without what [`Self::with_advice`] added.
+    pub fn cause(&self) -> &str {
+        let end = self.0.cause_end.unwrap_or(self.0.message.len());
+        &self.0.message[..end]
+    }
+
+    /// What [`Self::with_advice`] added.
+    pub fn advice(&self) -> Option<&str> {
+        Some(&self.0.message[self.0.cause_end? + CLAUSE_SEPARATOR.len()..])
     }
 
     pub fn code(&self) -> ur_result_t {
@@ -80,6 +101,7 @@ impl Error {
             code,
             message,
             driver_code,
+            ..
         } = *self.0;
         let message = CString::new(message.replace('\0', "\u{fffd}")).ok();
         // The slot is gone while the thread exits; the code still reaches the caller.

@@ -42,9 +42,20 @@ impl RootModule for PluginRef {
 pub struct Services {
     /// Writes one line to the log of `component`. `level` is a `ur_logger_level_t`.
     pub log: extern "C" fn(level: u32, component: RStr<'_>, message: RStr<'_>),
-    /// A further service by its id. None has been assigned.
+    /// A further service by its id, such as [`EXPLAIN_FAILED_START`]. An older loader lacks the
+    /// later ones.
     pub lookup: extern "C" fn(service: u32) -> ROption<Entry>,
 }
+
+/// The id of the service whose signature is [`ExplainFailedStart`].
+pub const EXPLAIN_FAILED_START: u32 = 1;
+
+/// Gives the loader the parts of the sentence that [`Plugin::init`] is about to fail with.
+///
+/// An adapter calls it inside `init`, on the same thread. `result` is a `ur_result_t`. `driver_code`
+/// is 0 and `advice` is empty if there is none.
+pub type ExplainFailedStart =
+    extern "C" fn(result: u32, driver_code: i32, cause: RStr<'_>, advice: RStr<'_>);
 
 /// Exports the [`PluginRef`] that an expression makes, under the name that abi_stable looks for.
 #[macro_export]

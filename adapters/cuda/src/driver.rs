@@ -148,10 +148,8 @@ pub fn load() -> Result {
     // SAFETY: this is NVIDIA's driver, made to be loaded.
     let library = unsafe { libloading::Library::new("libcuda.so.1") }.map_err(|error| {
         let cause = std::error::Error::source(&error).unwrap_or(&error);
-        error!(
-            UR_RESULT_ERROR_UNINITIALIZED,
-            "no NVIDIA driver ({cause}); install it to use NVIDIA GPUs"
-        )
+        error!(UR_RESULT_ERROR_UNINITIALIZED, "no NVIDIA driver ({cause})")
+            .with_advice("install it to use NVIDIA GPUs")
     })?;
     DRIVER.get_or_init(|| Driver::find(Box::leak(Box::new(library))));
     Ok(())
@@ -224,17 +222,17 @@ const CODES: &[(CUresult, ur_result_t, &str)] = &[
     (
         CUDA_ERROR_NOT_INITIALIZED,
         UR_RESULT_ERROR_INVALID_OPERATION,
-        "; CUDA does not survive a fork, so start the child with exec or spawn",
+        "CUDA does not survive a fork, so start the child with exec or spawn",
     ),
     (
         CUDA_ERROR_DEINITIALIZED,
         UR_RESULT_ERROR_UNINITIALIZED,
-        "; the process is exiting",
+        "the process is exiting",
     ),
     (
         CUDA_ERROR_NO_DEVICE,
         UR_RESULT_ERROR_DEVICE_NOT_FOUND,
-        "; check nvidia-smi and CUDA_VISIBLE_DEVICES",
+        "check nvidia-smi and CUDA_VISIBLE_DEVICES",
     ),
     (
         CUDA_ERROR_INVALID_DEVICE,
@@ -250,27 +248,27 @@ const CODES: &[(CUresult, ur_result_t, &str)] = &[
     (
         CUDA_ERROR_NO_BINARY_FOR_GPU,
         UR_RESULT_ERROR_INVALID_BINARY,
-        "; compile for this GPU's architecture, or include PTX",
+        "compile for this GPU's architecture, or include PTX",
     ),
     (
         CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
         UR_RESULT_ERROR_INVALID_BINARY,
-        "; update the driver, or use an older toolkit",
+        "update the driver, or use an older toolkit",
     ),
     (
         CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
         UR_RESULT_ERROR_OUT_OF_RESOURCES,
-        "; use smaller work-groups",
+        "use smaller work-groups",
     ),
     (
         CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
         UR_RESULT_ERROR_OUT_OF_RESOURCES,
-        "; see urKernelSuggestMaxCooperativeGroupCount",
+        "see urKernelSuggestMaxCooperativeGroupCount",
     ),
     (
         CUDA_ERROR_NOT_PERMITTED,
         UR_RESULT_ERROR_INVALID_OPERATION,
-        "; a CUDA stream's callback must not call the API",
+        "a CUDA stream's callback must not call the API",
     ),
     (
         CUDA_ERROR_NOT_SUPPORTED,
@@ -298,13 +296,16 @@ pub fn failure(status: i32, function: &str) -> Error {
     let (code, advice) = match CODES.iter().find(|row| row.0 as i32 == status) {
         _ if is_fault => (
             UR_RESULT_ERROR_DEVICE_LOST,
-            "; a kernel has faulted, and this process cannot use the GPU again. compute-sanitizer finds the kernel",
+            "a kernel has faulted, and this process cannot use the GPU again. compute-sanitizer finds the kernel",
         ),
         Some(&(_, code, advice)) => (code, advice),
         None => (UR_RESULT_ERROR_ADAPTER_SPECIFIC, ""),
     };
-    let error =
-        error!(code, "{function} fails with {name} ({meaning}){advice}").with_driver_code(status);
+    let mut error =
+        error!(code, "{function} fails with {name} ({meaning})").with_driver_code(status);
+    if !advice.is_empty() {
+        error = error.with_advice(advice);
+    }
     if is_fault {
         // libsycl shows only the code.
         static TOLD: std::sync::Once = std::sync::Once::new();

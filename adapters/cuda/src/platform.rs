@@ -15,11 +15,13 @@ pub fn all() -> Result<Vec<Platform>> {
     cu!(cuInit(0))?;
     let number = get!(cuDriverGetVersion())?;
     let version = format!("CUDA {}.{}", number / 1000, number % 1000 / 10);
-    ensure!(
-        number >= OLDEST_DRIVER,
-        UR_RESULT_ERROR_UNSUPPORTED_VERSION,
-        "the NVIDIA driver has {version}; update it to CUDA 12 or later"
-    );
+    if number < OLDEST_DRIVER {
+        let error = error!(
+            UR_RESULT_ERROR_UNSUPPORTED_VERSION,
+            "the NVIDIA driver has {version}"
+        );
+        return Err(error.with_advice("update it to CUDA 12 or later"));
+    }
     let is_wanted = setting::parse("UR_CUDA_SPIRV_PLATFORM", setting::switch)
         .inspect_err(|problem| tracing::warn!("{problem}"));
     let has_second = is_wanted != Ok(Some(false))

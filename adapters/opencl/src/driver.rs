@@ -10,8 +10,9 @@ pub fn api() -> Result<&'static cl3::OpenClRuntime> {
     cl3::load_library().as_ref().map_err(|error| {
         error!(
             UR_RESULT_ERROR_UNINITIALIZED,
-            "no OpenCL ICD loader ({error}); install one, such as the package ocl-icd-libopencl1"
+            "no OpenCL ICD loader ({error})"
         )
+        .with_advice("install one, such as the package ocl-icd-libopencl1")
     })
 }
 

@@ -26,11 +26,15 @@ pub fn all() -> Result<Vec<Platform>> {
         |room, to, count| cl!(clGetPlatformIDs(room, to, count)),
         CL_PLATFORM_NOT_FOUND_KHR,
     )?;
-    ensure!(
-        !ids.is_empty(),
-        UR_RESULT_ERROR_UNINITIALIZED,
-        "the OpenCL ICD loader finds no driver; install one, or name its .icd file's folder in OCL_ICD_VENDORS"
-    );
+    if ids.is_empty() {
+        let error = error!(
+            UR_RESULT_ERROR_UNINITIALIZED,
+            "the OpenCL ICD loader finds no driver"
+        );
+        return Err(
+            error.with_advice("install one, or name its .icd file's folder in OCL_ICD_VENDORS")
+        );
+    }
     Ok(ids
         .into_iter()
         .map(|id| Platform {

@@ -67,7 +67,26 @@ extern "C" fn init<B: Backend>(services: &'static Services) -> RResult<(), RStri
     };
     let outcome =
         std::panic::catch_unwind(start).unwrap_or_else(|panic| Err(Error::from_panic(panic)));
-    outcome.map_err(|error| error.to_string().into()).into()
+    let Err(error) = outcome else {
+        return RResult::ROk(());
+    };
+    explain_failed_start(services, &error);
+    RResult::RErr(error.to_string().into())
+}
+
+/// Tells the loader the error's codes, cause and advice. Release 1.0's loader takes only a sentence.
+fn explain_failed_start(services: &Services, error: &Error) {
+    let ROption::RSome(entry) = (services.lookup)(plugin::EXPLAIN_FAILED_START) else {
+        return;
+    };
+    // SAFETY: the plugin ABI gives the service with this id this signature.
+    let explain = unsafe { std::mem::transmute::<Entry, plugin::ExplainFailedStart>(entry) };
+    explain(
+        error.code().0,
+        error.driver_code(),
+        error.cause().into(),
+        error.advice().unwrap_or_default().into(),
+    );
 }
 
 extern "C" fn lookup<B: Backend>(function: u32) -> ROption<Entry> {
