@@ -1,9 +1,19 @@
-//! Tests of the installed tree, `target/dist`, with real drivers and clients. `cargo xtask test` prepares both.
+//! Tests of the installed tree, `target/dist`, with real drivers and clients.
+//!
+//! `cargo xtask test` prepares both. Each module is one subject, and lists its tests with
+//! [`tests!`]. A test starts the installed programs, or runs a function in a process of its own
+//! with [`support::child`], so that no loader, driver or setting is shared between tests.
+//!
+//! The harness is `libtest-mimic`, because a test only finds out while it runs that a driver or a
+//! tool is missing. It is then listed as ignored, with the reason. With [`REQUIRE_TOOLS`] set it
+//! fails instead. CI sets that, and is able to run every test, so no test is exempt.
 
-/// Lists a file's tests.
+/// Lists a module's tests.
 macro_rules! tests {
     ($($name:ident),*) => {
-        pub const TESTS: &[(&str, fn())] = &[$((stringify!($name), $name)),*];
+        pub const TESTS: &[$crate::Test] = &[$(
+            $crate::Test { module: module_path!(), name: stringify!($name), body: $name }
+        ),*];
     };
 }
 
@@ -21,7 +31,9 @@ mod injection;
 mod install;
 mod loader;
 mod mishaps;
+mod outside;
 mod schedules;
+mod sdk;
 mod small_gpus;
 mod spirv;
 mod suite;
@@ -32,55 +44,73 @@ mod urrun;
 mod validation;
 mod workers;
 
-use libtest_mimic::{Arguments, Completion, Trial};
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use std::process::ExitCode;
+use support::Missing;
 
-macro_rules! subjects {
-    ($($subject:ident),*) => {
-        [$((stringify!($subject), $subject::TESTS)),*]
-    };
+/// `cargo xtask test --require-tools` sets this variable.
+const REQUIRE_TOOLS: &str = "SYSTEM_TEST_REQUIRE_TOOLS";
+
+/// The slowest subjects come first, so that no core is idle at the end. `frozen` and `sdk` lie
+/// apart because they share a build folder, and a test that waits for its lock holds up a thread.
+const SUBJECTS: &[&[Test]] = &[
+    frozen::TESTS,
+    dpctl::TESTS,
+    suite::TESTS,
+    sycl::TESTS,
+    sdk::TESTS,
+    coverage::TESTS,
+    schedules::TESTS,
+    differential::TESTS,
+    spirv::TESTS,
+    abi::TESTS,
+    discovery::TESTS,
+    doctor::TESTS,
+    exceptions::TESTS,
+    fake_cuda::TESTS,
+    small_gpus::TESTS,
+    formats::TESTS,
+    injection::TESTS,
+    install::TESTS,
+    loader::TESTS,
+    mishaps::TESTS,
+    trace::TESTS,
+    urrun::TESTS,
+    validation::TESTS,
+    workers::TESTS,
+];
+
+pub struct Test {
+    module: &'static str,
+    name: &'static str,
+    body: fn(),
+}
+
+impl Test {
+    fn full_name(&self) -> String {
+        let subject = self.module.trim_start_matches("system::");
+        format!("{subject}::{}", self.name)
+    }
+
+    fn run(&self) -> Result<Completion, Failed> {
+        let Err(panic) = std::panic::catch_unwind(self.body) else {
+            return Ok(Completion::Completed);
+        };
+        let Some(Missing(reason)) = panic.downcast_ref() else {
+            std::panic::resume_unwind(panic);
+        };
+        if std::env::var_os(REQUIRE_TOOLS).is_some() {
+            return Err(format!("every tool is required, and {reason}").into());
+        }
+        Ok(Completion::ignored_with(reason))
+    }
 }
 
 fn main() -> ExitCode {
     support::be_the_child_if_asked();
     let mut trials = Vec::new();
-    // The slowest subjects come first, so that no core is idle at the end.
-    for (subject, tests) in subjects!(
-        frozen,
-        dpctl,
-        suite,
-        sycl,
-        coverage,
-        schedules,
-        differential,
-        spirv,
-        abi,
-        discovery,
-        doctor,
-        exceptions,
-        fake_cuda,
-        small_gpus,
-        formats,
-        injection,
-        install,
-        loader,
-        mishaps,
-        trace,
-        urrun,
-        validation,
-        workers
-    ) {
-        trials.extend(tests.iter().map(|&(name, test)| {
-            Trial::ignorable_test(format!("{subject}::{name}"), move || {
-                match std::panic::catch_unwind(test) {
-                    Ok(()) => Ok(Completion::Completed),
-                    Err(panic) => match panic.downcast::<support::Missing>() {
-                        Ok(missing) => Ok(Completion::ignored_with(missing.0)),
-                        Err(panic) => std::panic::resume_unwind(panic),
-                    },
-                }
-            })
-        }));
+    for test in SUBJECTS.iter().copied().flatten() {
+        trials.push(Trial::ignorable_test(test.full_name(), || test.run()));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -25,11 +25,16 @@ pub fn repository(path: &str) -> PathBuf {
         .join(path)
 }
 
-/// Skips the test if the file is not there.
+/// Ends a test that cannot run here. The harness ignores it, or fails it if tools are required.
+pub fn missing(reason: String) -> ! {
+    std::panic::resume_unwind(Box::new(Missing(reason)))
+}
+
+/// Ends the test if the file is not there.
 pub fn need(path: PathBuf, remedy: &str) -> PathBuf {
     if !path.exists() {
         let shown = path.strip_prefix(repository("")).unwrap_or(&path).display();
-        std::panic::resume_unwind(Box::new(Missing(format!("{shown} is missing: {remedy}"))));
+        missing(format!("{shown} is missing: {remedy}"));
     }
     path
 }

@@ -2,6 +2,7 @@
 
 mod demo;
 mod dist;
+mod frozen;
 mod generate;
 mod gpu_pack;
 mod kernels;
@@ -24,13 +25,7 @@ enum Task {
     /// Build everything, then run a traced vector add from C on every device
     Demo,
     /// Run all tests, after installing the drivers and clients that they need under target/tools
-    Test {
-        /// Also install the SYCL compiler and PoCL 7.1 (4 GB, needs micromamba)
-        #[arg(long)]
-        sycl: bool,
-        /// Run only tests whose names contain this
-        filter: Option<String>,
-    },
+    Test(test::Options),
     /// Run the conformance suite on every device; other arguments go to ur-conformance
     #[command(disable_help_flag = true)]
     Conformance {
@@ -72,7 +67,7 @@ enum Task {
         #[arg(required = true)]
         results: Vec<PathBuf>,
     },
-    /// Keep HEAD's header, SDK, C host and reference adapter in conformance/frozen, for later releases to run
+    /// Record HEAD as a release in conformance/frozen, so that later tests run its C host and adapter
     Freeze {
         /// Such as 1.0
         release: String,
@@ -85,9 +80,6 @@ enum Task {
         release: String,
     },
 }
-
-/// What a C host and an adapter are built from.
-const FROZEN: &str = "Cargo.toml Cargo.lock docs/adapters.md examples ur-api trace adapters/sdk adapters/spirv adapters/host";
 
 fn root() -> &'static Path {
     static XTASK: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -111,7 +103,7 @@ fn main() -> Result<()> {
     sh.set_var("LD_LIBRARY_PATH", std::env::join_paths(outside)?);
     match task {
         Task::Demo => demo::run(sh),
-        Task::Test { sycl, filter } => test::run(sh, sycl, filter.as_deref()),
+        Task::Test(options) => test::run(sh, &options),
         Task::Conformance { arguments } => {
             dist::build(sh)?;
             if sh.var_os("UR_ADAPTERS_SEARCH_PATH").is_none() {
@@ -139,15 +131,7 @@ fn main() -> Result<()> {
             package::install(sh, &std::path::absolute(prefix)?)
         }
         Task::Support { results } => support::write(&results),
-        Task::Freeze { release } => {
-            let file = format!("conformance/frozen/{release}.tar.gz");
-            anyhow::ensure!(
-                !sh.path_exists(&file),
-                "{file} exists, and never changes; name a new release"
-            );
-            let paths = FROZEN.split_whitespace();
-            Ok(cmd!(sh, "git archive --output {file} HEAD {paths...}").run()?)
-        }
+        Task::Freeze { release } => frozen::record(sh, &release),
         Task::GpuPack => gpu_pack::build(sh),
         Task::Generate { check } => generate::generate(check),
         Task::Kernels { check } => kernels::compile(sh, check),

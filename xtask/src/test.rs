@@ -1,11 +1,27 @@
-//! Prepares and runs the unit tests and the system tests.
+//! `cargo xtask test`: prepares and runs the unit tests and the system tests.
+//!
+//! The system tests use the installed tree, real drivers and real clients, and build none of them.
+//! So this module first builds and installs all of those. The unit tests are not optimised, and the
+//! system tests reuse the optimised build of `target/dist`.
 
-use crate::{dist, package, sycl, tools};
+use crate::{dist, frozen, package, sycl, tools};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-/// These packages have the same features under test as in `target/dist`, so cargo reuses that build for them.
-/// The SDK is left out because its model checker turns on more features of `tracing`.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Also install the SYCL compiler and PoCL 7.1 (4 GB, needs micromamba)
+    #[arg(long)]
+    sycl: bool,
+    /// Fail a test whose driver or tool is missing, instead of ignoring it
+    #[arg(long)]
+    require_tools: bool,
+    /// Run only tests whose names contain this
+    filter: Option<String>,
+}
+
+/// These packages have the same features under test as in `target/dist`, so cargo reuses that build
+/// for them. The SDK is left out because its model checker turns on more features of `tracing`.
 const AS_IN_DIST: [&str; 4] = [
     "--release",
     "--workspace",
@@ -13,16 +29,13 @@ const AS_IN_DIST: [&str; 4] = [
     "--exclude=ur-adapter-sdk",
 ];
 
-pub fn run(sh: &Shell, with_sycl: bool, filter: Option<&str>) -> Result<()> {
-    install_beside_the_build(sh)?;
-    package::pack(sh)?;
-    if with_sycl {
-        tools::install_sycl(sh)?;
-        sycl::build(sh, sycl::Target::Spirv, "")?;
-        sycl::build(sh, sycl::Target::Nvidia, "vector_add")?;
+pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    prepare(sh, options)?;
+    if options.require_tools {
+        sh.set_var("SYSTEM_TEST_REQUIRE_TOOLS", "1");
     }
-    // The examples are the faulty adapters that the system tests load.
-    cmd!(sh, "cargo build {AS_IN_DIST...} --examples").run()?;
+    // The system tests run even if a unit test fails, so that one run shows every failure.
+    let filter = options.filter.as_deref();
     let unit = cmd!(
         sh,
         "cargo test --workspace --exclude=ur-conformance --no-fail-fast -- {filter...}"
@@ -33,7 +46,23 @@ pub fn run(sh: &Shell, with_sycl: bool, filter: Option<&str>) -> Result<()> {
         "cargo test {AS_IN_DIST...} --test system -- {filter...}"
     )
     .run();
-    Ok(unit.and(system)?)
+    unit?;
+    system?;
+    Ok(())
+}
+
+fn prepare(sh: &Shell, options: &Options) -> Result<()> {
+    frozen::fetch_missing_commits(sh)?;
+    install_beside_the_build(sh)?;
+    package::pack(sh)?;
+    if options.sycl {
+        tools::install_sycl(sh)?;
+        sycl::build(sh, sycl::Target::Spirv, "")?;
+        sycl::build(sh, sycl::Target::Nvidia, "vector_add")?;
+    }
+    // The examples are the faulty adapters that the system tests load.
+    cmd!(sh, "cargo build {AS_IN_DIST...} --examples").run()?;
+    Ok(())
 }
 
 /// pip keeps at most one core busy, so the build runs meanwhile.
@@ -43,6 +72,6 @@ fn install_beside_the_build(sh: &Shell) -> Result<()> {
     let built = dist::build(sh);
     installing
         .join()
-        .expect("the installer only runs commands")
-        .and(built)
+        .expect("the installer only runs commands")?;
+    built
 }
