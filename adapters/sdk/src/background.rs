@@ -13,13 +13,13 @@ const USUAL_STACK_BYTES: usize = 8 << 20;
 
 /// Runs `job` soon. No job waits for another: a thread starts whenever none is idle.
 pub fn run(job: impl FnOnce() + Send + 'static) {
-    static POOL: PerProcess<Pool> = PerProcess::new();
-    POOL.get_or_init(|| Pool::new("ur-background", usize::MAX))
+    static POOL: PerProcess<ThreadPool> = PerProcess::new();
+    POOL.get_or_init(|| ThreadPool::new("ur-background", usize::MAX))
         .run(Box::new(job));
 }
 
 /// Threads that start when they are needed, and end when they have been idle for a while.
-pub(crate) struct Pool {
+pub(crate) struct ThreadPool {
     name: &'static str,
     most_threads: usize,
     state: Mutex<State>,
@@ -33,7 +33,7 @@ struct State {
     idle: usize,
 }
 
-impl Pool {
+impl ThreadPool {
     pub fn new(name: &'static str, most_threads: usize) -> Self {
         Self {
             name,

@@ -1,5 +1,10 @@
 //! What a handle points to.
+//!
+//! An [`Object`] always lives in an `Arc`, and its handle is its address. Children hold their
+//! parents through that `Arc`. The program's references are counted apart, because it can query
+//! and misuse them; while there is any, they hold one strong count together.
 
+use crate::backend::Backend;
 use crate::process::{self, Generation};
 use crate::{Error, Result, export};
 use std::any::TypeId;
@@ -9,9 +14,16 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 use ur_api::*;
 
-/// Children hold their parents through a `Ref`. All of the program's references together hold one more.
+/// A reference that keeps an object alive, and that the program does not see.
 pub type Ref<T> = Arc<Object<T>>;
 
+/// A handle type of the API, and the kind of object that it stands for.
+pub trait ObjectHandle: Handle {
+    type Object<B: Backend>: 'static;
+}
+
+/// The fields before `value` are the same for every `T`, so a handle can be checked before its type
+/// is known.
 #[repr(C)]
 pub struct Object<T> {
     /// Every loader finds the adapter through this word. It is zero once the object is gone.
@@ -23,6 +35,7 @@ pub struct Object<T> {
 }
 
 impl<T: 'static> Object<T> {
+    /// Makes an object that only this process can use, and that the program has no reference to.
     #[inline]
     pub fn new(value: T) -> Ref<T> {
         Self::of_generation(Generation::current(), value)
@@ -30,14 +43,16 @@ impl<T: 'static> Object<T> {
 
     #[inline]
     pub fn of_generation(generation: Generation, value: T) -> Ref<T> {
-        let table = export::table_address().into();
-        Arc::new(Self {
-            table,
+        let object = Arc::new(Self {
+            table: AtomicUsize::new(export::table_address()),
             kind: TypeId::of::<T>(),
-            references: 0.into(),
+            references: AtomicU32::new(0),
             generation,
             value,
-        })
+        });
+        // `arc_pointer` takes this up again.
+        Arc::as_ptr(&object).expose_provenance();
+        object
     }
 
     /// Makes an object, and a handle that holds the program's one reference to it.
@@ -48,12 +63,25 @@ impl<T: 'static> Object<T> {
         H::from_ptr(Arc::into_raw(object).cast_mut().cast())
     }
 
+    /// Finds the object behind a handle, even if it is from before a fork.
+    ///
     /// # Safety
-    /// `handle` is null or points to readable memory, and no other thread ends the object during `'a`.
+    /// `handle` is null or points to readable memory, and no thread ends the object during `'a`.
     #[inline(always)]
-    pub unsafe fn get<'a, H: Handle>(handle: H) -> Result<&'a Self> {
-        // SAFETY: the caller's promise.
-        unsafe { Self::get_after_fork(handle)?.usable() }
+    pub unsafe fn from_handle<'a, H: Handle>(handle: H) -> Result<&'a Self> {
+        let header = handle.as_ptr().cast::<Object<()>>();
+        // SAFETY: a plausible handle is aligned, and its first word is readable. If that word is
+        // our table, it is one of our objects, which all start alike and say which type they hold.
+        unsafe {
+            if check::is_plausible(header.cast())
+                && (*header).table.load(Relaxed) == export::table_address()
+                && (*header).kind == TypeId::of::<T>()
+            {
+                return Ok(&*header.cast());
+            }
+        }
+        let expected = std::any::type_name::<H>();
+        Err(wrong_handle(header.addr(), expected, H::INVALID))
     }
 
     /// Refuses an object that did not survive a fork.
@@ -66,63 +94,47 @@ impl<T: 'static> Object<T> {
         }
     }
 
-    /// For a call that only lets go of something. `None` means that it must not reach the driver, because the
-    /// process is exiting or the object is the parent's.
+    /// Finds the object for a call that only lets go of something. `None` means that the call must
+    /// not reach the driver, because the process is exiting or the object is the parent's.
     ///
     /// # Safety
-    /// As for [`Self::get`].
+    /// `handle` is null or points to readable memory, and no thread ends the object during `'a`.
     #[inline(always)]
-    pub unsafe fn get_for_release<'a, H: Handle>(handle: H) -> Result<Option<&'a Self>> {
+    pub unsafe fn for_release<'a, H: Handle>(handle: H) -> Result<Option<&'a Self>> {
         if process::is_exiting() {
             return Ok(None);
         }
-        // SAFETY: the caller vouches for the handle.
-        let object = unsafe { Self::get_after_fork(handle)? };
+        // SAFETY: the handle is null or readable, and its object lives during `'a`.
+        let object = unsafe { Self::from_handle(handle)? };
         Ok(object.generation.is_usable().then_some(object))
     }
 
-    /// For what a forked child may still do.
-    ///
-    /// # Safety
-    /// As for [`Self::get`].
+    /// The pointer that the `Arc` would give. One made from `&self` would not be allowed to reach
+    /// the counts in front of the object, or to free it.
     #[inline(always)]
-    pub unsafe fn get_after_fork<'a, H: Handle>(handle: H) -> Result<&'a Self> {
-        let header = handle.as_ptr().cast::<Object<()>>();
-        // SAFETY: all objects start alike, and the header says which type follows.
-        unsafe {
-            if check::is_plausible(header.cast())
-                && (*header).table.load(Relaxed) == export::table_address()
-                && (*header).kind == TypeId::of::<T>()
-            {
-                return Ok(&*header.cast());
-            }
-        }
-        Err(wrong_handle(
-            header.addr(),
-            std::any::type_name::<H>(),
-            H::INVALID,
-        ))
+    fn arc_pointer(&self) -> *const Self {
+        std::ptr::with_exposed_provenance(std::ptr::from_ref(self).addr())
     }
 
-    /// # Safety
-    /// As for [`Self::get`].
-    pub unsafe fn optional<'a, H: Handle>(handle: H) -> Result<Option<&'a Self>> {
-        // SAFETY: the caller's promise.
-        (!handle.as_ptr().is_null())
-            .then(|| unsafe { Self::get(handle) })
-            .transpose()
-    }
-
+    /// The object's handle. It comes with no reference.
     pub fn handle<H: Handle>(&self) -> H {
-        H::from_ptr(std::ptr::from_ref(self).cast_mut().cast())
+        H::from_ptr(self.arc_pointer().cast_mut().cast())
+    }
+
+    /// The object's handle, with a new reference of the program's.
+    pub fn retained_handle<H: Handle>(&self) -> H {
+        self.retain();
+        self.handle()
     }
 
     #[inline]
     pub fn share(&self) -> Ref<T> {
-        // SAFETY: an object only ever exists inside an `Arc`.
+        let pointer = self.arc_pointer();
+        // SAFETY: an object only ever exists inside an `Arc`, which `&self` shows to be alive. The
+        // new `Arc` takes over the count that is added here.
         unsafe {
-            Arc::increment_strong_count(self);
-            Arc::from_raw(self)
+            Arc::increment_strong_count(pointer);
+            Arc::from_raw(pointer)
         }
     }
 
@@ -141,27 +153,29 @@ impl<T: 'static> Object<T> {
         }
     }
 
+    /// Drops one of the program's references, and with the last one perhaps the object.
+    ///
     /// # Safety
-    /// As for [`Self::get`].
+    /// `handle` is null or points to readable memory. No borrow of the object that rests on this
+    /// reference is used afterwards.
     #[inline]
     pub unsafe fn release<H: Handle>(handle: H) -> Result {
-        // SAFETY: the caller's promise.
-        let Some(object) = (unsafe { Self::get_for_release(handle)? }) else {
+        // SAFETY: the handle is null or readable, and the reference to be dropped keeps the object
+        // alive until the count has changed.
+        let Some(object) = (unsafe { Self::for_release(handle)? }) else {
             return Ok(());
         };
-        match object
-            .references
-            .fetch_update(AcqRel, Relaxed, |count| count.checked_sub(1))
-        {
-            // SAFETY: this is the count that `publish` or `retain` left behind.
-            Ok(1) => unsafe { Arc::decrement_strong_count(handle.as_ptr().cast::<Self>()) },
-            Ok(_) => {}
-            Err(_) => {
-                return Err(Error::new(
-                    H::INVALID,
-                    "this handle was released more often than it was retained",
-                ));
-            }
+        let one_less = |count: u32| count.checked_sub(1);
+        let Ok(before) = object.references.fetch_update(AcqRel, Relaxed, one_less) else {
+            return Err(Error::new(
+                H::INVALID,
+                "this handle was released more often than it was retained",
+            ));
+        };
+        if before == 1 {
+            // SAFETY: the program's first reference left a strong count behind, in `publish` or
+            // `retain`, and this was its last.
+            unsafe { Arc::decrement_strong_count(handle.as_ptr().cast::<Self>()) };
         }
         Ok(())
     }
@@ -192,7 +206,8 @@ impl<T> Deref for Object<T> {
 
 impl<T> Drop for Object<T> {
     fn drop(&mut self) {
-        // SAFETY: the field is ours. The write is volatile because it only matters to a stale handle.
+        // The compiler would remove a plain write, since only a stale handle ever reads it.
+        // SAFETY: `&mut self` makes the field valid and ours alone.
         unsafe { self.table.as_ptr().write_volatile(0) };
     }
 }

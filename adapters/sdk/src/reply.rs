@@ -1,15 +1,19 @@
 //! The answer to a `ur*GetInfo` query.
+//!
+//! A back end names a value, and never sees the program's buffer. The API table knows each query's
+//! type, so a number gets the right width by itself, and the SDK checks that the answer fits.
 
 use crate::Result;
 use std::fmt::Debug;
 use ur_api::reflect::{Reflect, Type};
 use ur_api::*;
 
-/// Receives one answer, and gives it the size that the API table names for the query.
+/// Receives one answer. A method's error means that the program has too little room for it, so pass
+/// that on.
 pub struct Reply<'a> {
     ty: &'static Type,
     sink: &'a mut dyn FnMut(&[u8]) -> Result,
-    answered: bool,
+    is_answered: bool,
 }
 
 impl<'a> Reply<'a> {
@@ -24,11 +28,11 @@ impl<'a> Reply<'a> {
         let mut reply = Self {
             ty: ty.unwrap_or(&Type::Void),
             sink,
-            answered: false,
+            is_answered: false,
         };
         ask(&mut reply)?;
         ensure!(
-            reply.answered,
+            reply.is_answered,
             UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
             "this device or its driver has no {query:?}"
         );
@@ -47,7 +51,7 @@ impl<'a> Reply<'a> {
     }
 
     pub(crate) fn is_answered(&self) -> bool {
-        self.answered
+        self.is_answered
     }
 
     /// The type that the API gives this answer.
@@ -55,7 +59,8 @@ impl<'a> Reply<'a> {
         self.ty
     }
 
-    /// For any integer, boolean, enum or flags. A number that the answer's type cannot hold saturates.
+    /// Answers with any integer, boolean, enum or flags. A number that the answer's type cannot
+    /// hold saturates.
     #[inline]
     pub fn number(&mut self, number: impl TryInto<u64>) -> Result {
         let number = number.try_into().unwrap_or(0);
@@ -66,20 +71,24 @@ impl<'a> Reply<'a> {
         }
     }
 
+    /// Answers with one value of the query's type.
     #[inline]
     pub fn value<T: Reflect + Copy>(&mut self, value: T) -> Result {
         self.list(&[value])
     }
 
+    /// Answers with an array of the query's type.
     #[inline]
     pub fn list<T: Reflect + Copy>(&mut self, values: &[T]) -> Result {
-        self.answered = true;
-        // SAFETY: these are C types, and the sinks only copy their bytes.
-        (self.sink)(unsafe {
-            std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values))
-        })
+        self.is_answered = true;
+        let start = values.as_ptr().cast::<u8>();
+        // SAFETY: the slice covers exactly the memory of `values`. Nothing depends on what
+        // `Reflect` claims: a sink copies the bytes, or reads a query's own number from them.
+        let bytes = unsafe { std::slice::from_raw_parts(start, size_of_val(values)) };
+        (self.sink)(bytes)
     }
 
+    /// Answers with a string, to which this adds the final zero.
     pub fn text(&mut self, text: impl AsRef<[u8]>) -> Result {
         self.list(&[text.as_ref(), b"\0"].concat())
     }

@@ -1,33 +1,36 @@
+//! Events: their queries and times, waiting for them, their callbacks and their native handles.
+
+use super::interop::{self, Reported};
 use super::prelude::*;
-use super::queue::Span;
-use crate::callback;
+use super::queue::EventSpan;
+use crate::callback::{self, Caller};
 use crate::heap::Heap;
 use backend::{Context as _, Event as _, Queue as _};
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 pub struct Event<B: Backend> {
-    span: Span<B>,
+    span: EventSpan<B>,
     kind: ur_command_t,
-    source: Source<B>,
+    parent: Parent<B>,
 }
 
-enum Source<B: Backend> {
+enum Parent<B: Backend> {
     Queue(Ref<Queue<B>>),
-    /// An imported event whose queue is not known.
+    /// The event is imported, and its queue is not known.
     Context(Ref<Context<B>>),
 }
 
 impl<B: Backend> Event<B> {
     #[inline(always)]
     pub fn publish(
-        span: Span<B>,
+        span: EventSpan<B>,
         kind: ur_command_t,
         queue: &Object<Queue<B>>,
     ) -> ur_event_handle_t {
         Object::publish(Self {
             span,
             kind,
-            source: Source::Queue(queue.share()),
+            parent: Parent::Queue(queue.share()),
         })
     }
 
@@ -37,114 +40,102 @@ impl<B: Backend> Event<B> {
     }
 
     fn queue(&self) -> Option<&Ref<Queue<B>>> {
-        if let Source::Queue(queue) = &self.source {
-            Some(queue)
-        } else {
-            None
+        match &self.parent {
+            Parent::Queue(queue) => Some(queue),
+            Parent::Context(_) => None,
         }
     }
 
     fn context(&self) -> &Object<Context<B>> {
-        match &self.source {
-            Source::Queue(queue) => &queue.context,
-            Source::Context(context) => context,
+        match &self.parent {
+            Parent::Queue(queue) => &queue.context,
+            Parent::Context(context) => context,
         }
     }
 
     fn timestamp(&self, moment: ur_profiling_info_t) -> Result<u64> {
+        let last = self.backend();
+        let first = self.span.first.as_deref().unwrap_or(last);
         match moment {
             UR_PROFILING_INFO_COMMAND_END | UR_PROFILING_INFO_COMMAND_COMPLETE => {
-                self.backend().timestamp(moment)
+                last.timestamp(moment)
             }
             // A timestamp is one moment, however long the driver takes over it.
             UR_PROFILING_INFO_COMMAND_START if self.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP => {
-                self.backend().timestamp(UR_PROFILING_INFO_COMMAND_END)
+                last.timestamp(UR_PROFILING_INFO_COMMAND_END)
             }
-            _ => self
-                .span
-                .first
-                .as_deref()
-                .unwrap_or(self.backend())
-                .timestamp(moment),
+            _ => first.timestamp(moment),
         }
     }
 }
 
-pub unsafe fn create_with_native_handle<B: Backend>(a: urEventCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let owned = a
-        .pProperties
-        .as_ref()
-        .is_some_and(|properties| properties.isNativeHandleOwned.into());
-    let (backend, queue) = match a.hNativeEvent.0 {
-        0 => (completed_event(context)?, None),
-        native => {
-            let backend = context
-                .backend()
-                .import_event(backend::Import { native, owned })?;
-            let queue = backend
-                .native_queue()
-                .and_then(|native| queue_with_handle(context, native));
-            (backend, queue)
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urEventCreateWithNativeHandle>,
+) -> Result {
+    let context = call.hContext().object::<B>()?;
+    context.begin_interop()?;
+    let properties = call.pProperties().optional();
+    let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+
+    let mut queue = None;
+    let backend = if call.hNativeEvent.0 == 0 {
+        completed_event(context)?
+    } else {
+        let native = call.hNativeEvent().native(ownership)?;
+        let imported = context.backend().imports()?.import_event(native)?;
+        if let Some(native_queue) = imported.native_queue() {
+            queue = find_or_import_queue(context, native_queue);
         }
+        imported
     };
-    let original = context
-        .shared_events
-        .lock()
-        .get(&a.hNativeEvent.0)
-        .and_then(Weak::upgrade);
-    let kind = original
-        .as_ref()
-        .map(|original| original.kind)
-        .or(backend.command())
-        .unwrap_or(UR_COMMAND_EVENTS_WAIT);
-    let queue = queue.or_else(|| original?.queue().cloned());
-    let source = queue.map_or_else(|| Source::Context(context.share()), Source::Queue);
-    put(
-        a.phEvent,
-        Object::publish(Event {
-            span: Span::of(backend),
-            kind,
-            source,
-        }),
-    )
+
+    // An event that we gave out ourselves tells what the driver cannot.
+    let exported_events = context.exported_events.lock();
+    let original = exported_events.get(&call.hNativeEvent.0);
+    let original = original.and_then(Weak::upgrade);
+    drop(exported_events);
+    let mut kind = backend.command().unwrap_or(UR_COMMAND_EVENTS_WAIT);
+    if let Some(original) = original {
+        kind = original.kind;
+        queue = queue.or_else(|| original.queue().cloned());
+    }
+
+    let parent = match queue {
+        Some(queue) => Parent::Queue(queue),
+        None => Parent::Context(context.share()),
+    };
+    let span = EventSpan::of(backend);
+    call.phEvent()
+        .set(Object::publish(Event { span, kind, parent }));
+    Ok(())
 }
 
-/// What stands for the native event 0, which the header allows and no driver knows.
+/// Makes the event that stands for the native handle 0, which the header allows and no driver
+/// knows.
 fn completed_event<B: Backend>(context: &Context<B>) -> Result<B::Event> {
     let queue = context
         .backend()
         .create_queue(&context.devices[0].backend, ur_queue_flags_t::NONE)?;
-    let event = queue.submit(Command::Marker, Submission::new(&[], true, true))?;
+    let submission = Submission::after(&[]).with_event().blocking();
+    let event = queue.submit(Command::Marker, submission)?;
     event.ok_or_else(|| Error::unsupported("importing an event"))
 }
 
-fn queue_with_handle<B: Backend>(
+fn find_or_import_queue<B: Backend>(
     context: &Object<Context<B>>,
     native: usize,
 ) -> Option<Ref<Queue<B>>> {
     let known = context.queues.lock().get(&native).and_then(Weak::upgrade);
-    known.or_else(|| {
-        Queue::import(
-            context,
-            backend::Import {
-                native,
-                owned: false,
-            },
-            None,
-        )
-        .ok()
-    })
+    known.or_else(|| Queue::import(context, Reported(native).borrowed(), None).ok())
 }
 
-pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
-    let event = Object::<Event<B>>::get(a.hEvent)?;
-    let queue: ur_queue_handle_t = event
-        .queue()
-        .map(|queue| queue.handle())
-        .unwrap_or_default();
-    answer!(a, |reply| match a.propName {
-        UR_EVENT_INFO_COMMAND_QUEUE => reply.value(queue),
+pub fn get_info<B: Backend>(call: &Checked<urEventGetInfo>) -> Result {
+    let event = call.hEvent().object::<B>()?;
+    answer!(call, |reply| match call.propName {
+        UR_EVENT_INFO_COMMAND_QUEUE => match event.queue() {
+            Some(queue) => reply.value::<ur_queue_handle_t>(queue.handle()),
+            None => reply.value(ur_queue_handle_t::default()),
+        },
         UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(event.context().handle()),
         UR_EVENT_INFO_COMMAND_TYPE => reply.value(event.kind),
         UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.backend().status()?),
@@ -153,8 +144,8 @@ pub unsafe fn get_info<B: Backend>(a: urEventGetInfo) -> Result {
     })
 }
 
-pub unsafe fn get_profiling_info<B: Backend>(a: urEventGetProfilingInfo) -> Result {
-    let event = Object::<Event<B>>::get(a.hEvent)?;
+pub fn get_profiling_info<B: Backend>(call: &Checked<urEventGetProfilingInfo>) -> Result {
+    let event = call.hEvent().object::<B>()?;
     if let Some(queue) = event.queue() {
         ensure!(
             queue.is_timed() || event.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP,
@@ -162,73 +153,83 @@ pub unsafe fn get_profiling_info<B: Backend>(a: urEventGetProfilingInfo) -> Resu
             "the command was not timed; create its queue with UR_QUEUE_FLAG_PROFILING_ENABLE"
         );
     }
-    // Unlike other queries, this one has no INVALID_SIZE.
-    let room = a.propSize;
-    let has_room = a.pPropValue.is_null() || room >= size_of::<u64>();
+    // Unlike other queries, this one may not fail with INVALID_SIZE.
+    let room = call.propSize;
     ensure!(
-        has_room,
+        !call.pPropValue().is_wanted() || room >= size_of::<u64>(),
         UR_RESULT_ERROR_INVALID_VALUE,
         "a time has 8 bytes, but propSize is {room}"
     );
-    answer!(a, |reply| reply.number(event.timestamp(a.propName)?))
+    answer!(call, |reply| reply.number(event.timestamp(call.propName)?))
 }
 
-pub unsafe fn wait<B: Backend>(a: urEventWait) -> Result {
+pub fn wait<B: Backend>(call: &Checked<urEventWait>) -> Result {
     ensure!(
-        a.numEvents != 0,
+        call.numEvents != 0,
         UR_RESULT_ERROR_INVALID_VALUE,
         "there are no events to wait for"
     );
     callback::before_waiting();
-    for &event in items(a.phEventWaitList, a.numEvents) {
+    for handle in call.phEventWaitList().inputs() {
         // The event's callback may release it during the wait.
-        Object::<Event<B>>::get(event)?.share().backend().wait()?;
+        let event = handle.object::<B>()?.share();
+        event.backend().wait()?;
     }
     Heap::get().after_wait();
     Ok(())
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urEventGetNativeHandle) -> Result {
-    let event = Object::<Event<B>>::get(a.hEvent)?;
-    let context = event.context().for_interop()?;
-    if let Ok(native) = event.backend().native() {
-        let mut shared = context.shared_events.lock();
-        if shared.len() == shared.capacity() {
-            shared.retain(|_, event| event.strong_count() > 0);
-            let alive = shared.len();
-            shared.reserve(alive);
-        }
-        shared.insert(native, std::sync::Arc::downgrade(&event.share()));
+pub fn get_native_handle<B: Backend>(call: &Checked<urEventGetNativeHandle>) -> Result {
+    let event = call.hEvent().object::<B>()?;
+    let context = event.context();
+    context.begin_interop()?;
+    let native = event.backend().native()?;
+
+    let mut exported = context.exported_events.lock();
+    // Pruning only when the map is full, and then doubling it, keeps the cost for each event
+    // constant.
+    if exported.len() == exported.capacity() {
+        exported.retain(|_, event| event.strong_count() > 0);
+        let alive = exported.len();
+        exported.reserve(alive);
     }
-    put_native(a.phNativeEvent, event.backend().native())
+    exported.insert(native, Arc::downgrade(&event.share()));
+    call.phNativeEvent().set(ur_native_handle_t(native));
+    Ok(())
 }
 
-pub unsafe fn set_callback<B: Backend>(a: urEventSetCallback) -> Result {
+pub fn set_callback<B: Backend>(call: &Checked<urEventSetCallback>) -> Result {
     type MayThrow =
         unsafe extern "C-unwind" fn(ur_event_handle_t, ur_execution_info_t, *mut c_void);
-    // The callback may run at once and release the event, which must outlive this call all the same.
-    let event = Object::<Event<B>>::get(a.hEvent)?.share();
-    let (status, data) = (a.execStatus, Address::of(a.pUserData));
+    // The callback may run at once and release the event, which must outlive this call even so.
+    let event = call.hEvent().object::<B>()?.share();
+    let status = call.execStatus;
     ensure!(
         status != UR_EXECUTION_INFO_QUEUED,
         UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
         "an event is queued from the start; choose a later status"
     );
-    let Some(function) = a.pfnNotify.0 else {
+    let Some(function) = call.pfnNotify.0 else {
         return Ok(());
     };
-    let function = std::mem::transmute::<*const (), MayThrow>(function as _);
+    // SAFETY: the two ABIs differ only in whether an exception may leave the function.
+    let function = unsafe { std::mem::transmute::<*const (), MayThrow>(function as _) };
+    let data = Address::of(call.pUserData);
+
     let held = event.clone();
-    let call = move || {
-        callback::without_exceptions("an event's callback", || {
-            function(held.handle(), status, data.as_ptr())
-        });
+    let notify_program = move || {
+        // SAFETY: the program gave this function and its data to be called for this event, which
+        // `held` keeps alive.
+        let call_program = || unsafe { function(held.handle(), status, data.as_ptr()) };
+        callback::without_exceptions("an event's callback", call_program);
         // Letting go of the last reference may release the queue, which waits for the driver.
         callback::before_waiting();
     };
-    let holds_caller = event.backend().waits_for_callbacks();
-    event.backend().notify(
-        status,
-        Box::new(move || callback::deliver(call, holds_caller)),
-    )
+    let caller = if event.backend().waits_for_callbacks() {
+        Caller::Waits
+    } else {
+        Caller::GoesOn
+    };
+    let deliver = move || callback::deliver(notify_program, caller);
+    event.backend().notify(status, Box::new(deliver))
 }

@@ -1,58 +1,55 @@
 //! Device memory shared between processes.
+//!
+//! The handle data that the program passes around is the back end's token, in a box of ours that
+//! the program gives back with `urIPCPutMemHandleExp`.
 
 use super::prelude::*;
 use crate::heap::Heap;
 use backend::Context as _;
 
-pub unsafe fn get_handle<B: Backend>(a: urIPCGetMemHandleExp) -> Result {
-    let (context, address) = (Object::<Context<B>>::get(a.hContext)?, Address::of(a.pMem));
-    let sharing = context.backend().shared_memory()?;
-    if !a.ppIPCMemHandleData.is_null() {
-        let token = sharing.export(address)?;
+pub fn get_handle<B: Backend>(call: &Checked<urIPCGetMemHandleExp>) -> Result {
+    let sharing = call.hContext().object::<B>()?.backend().shared_memory()?;
+    if call.ppIPCMemHandleData().is_wanted() {
+        let address = Address::of(call.pMem);
+        let mut token = sharing.export(address)?;
         Heap::get().forbid_reuse(address);
-        put(
-            a.ppIPCMemHandleData,
-            Box::into_raw(token.into_boxed_slice()).cast(),
-        )?;
+        // The box is freed by this size, whatever the back end returned.
+        token.resize(sharing.token_bytes(), 0);
+        let data = Box::into_raw(token.into_boxed_slice());
+        call.ppIPCMemHandleData().set(data.cast());
     }
-    put(a.pIPCMemHandleDataSizeRet, sharing.token_bytes())
-}
-
-pub unsafe fn put_handle<B: Backend>(a: urIPCPutMemHandleExp) -> Result {
-    let bytes = Object::<Context<B>>::get(a.hContext)?
-        .backend()
-        .shared_memory()?
-        .token_bytes();
-    drop(Box::from_raw(std::ptr::slice_from_raw_parts_mut(
-        a.pIPCMemHandleData.cast::<u8>(),
-        bytes,
-    )));
+    call.pIPCMemHandleDataSizeRet().set(sharing.token_bytes());
     Ok(())
 }
 
-pub unsafe fn open<B: Backend>(a: urIPCOpenMemHandleExp) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    let (sharing, device) = (
-        context.backend().shared_memory()?,
-        context.device(a.hDevice)?,
-    );
-    let (given, bytes) = (a.ipcMemHandleDataSize, sharing.token_bytes());
-    ensure!(
-        given == bytes,
-        UR_RESULT_ERROR_INVALID_VALUE,
-        "the handle data has {bytes} bytes, not {given}"
-    );
-    put(
-        a.ppMem,
-        sharing
-            .open(&device.backend, items(a.pIPCMemHandleData.cast(), bytes))?
-            .as_ptr(),
-    )
+pub fn put_handle<B: Backend>(call: &Checked<urIPCPutMemHandleExp>) -> Result {
+    let sharing = call.hContext().object::<B>()?.backend().shared_memory()?;
+    let data = call.pIPCMemHandleData.cast::<u8>();
+    let token = std::ptr::slice_from_raw_parts_mut(data, sharing.token_bytes());
+    // SAFETY: the program gives back, once, the box of this size that `get_handle` gave it.
+    drop(unsafe { Box::from_raw(token) });
+    Ok(())
 }
 
-pub unsafe fn close<B: Backend>(a: urIPCCloseMemHandleExp) -> Result {
-    Object::<Context<B>>::get(a.hContext)?
-        .backend()
-        .shared_memory()?
-        .close(Address::of(a.pMem))
+pub fn open<B: Backend>(call: &Checked<urIPCOpenMemHandleExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let sharing = context.backend().shared_memory()?;
+    let device = context.device(call.hDevice())?;
+    let given = call.ipcMemHandleDataSize;
+    let needed = sharing.token_bytes();
+    ensure!(
+        given == needed,
+        UR_RESULT_ERROR_INVALID_VALUE,
+        "the handle data has {needed} bytes, not {given}"
+    );
+    // SAFETY: the program has `ipcMemHandleDataSize` bytes at `pIPCMemHandleData`.
+    let token = unsafe { InputList::new(call.pIPCMemHandleData, given) };
+    let address = sharing.open(&device.backend, token.bytes())?;
+    call.ppMem().set(address.as_ptr());
+    Ok(())
+}
+
+pub fn close<B: Backend>(call: &Checked<urIPCCloseMemHandleExp>) -> Result {
+    let sharing = call.hContext().object::<B>()?.backend().shared_memory()?;
+    sharing.close(Address::of(call.pMem))
 }

@@ -1,11 +1,14 @@
+//! Kernels: making and querying them, and what `urKernelSet*` stores on them for later launches.
+
+use super::interop::{self, Reported};
 use super::launch;
 use super::memory::Memory;
 use super::prelude::*;
 use super::program::Program;
-use super::sampler::Sampler;
-use crate::arguments::{Owned, Stored};
+use crate::arguments::{OwnedArgument, Snapshot, StoredArguments};
 use crate::command::ensure_argument_exists;
 use crate::heap::{ANY_BLOCK, LOWEST_ADDRESS};
+use crate::missing_kernel::no_such_kernel;
 use backend::{Context as _, FreeWaits, Hint, Kernel as _, Program as _};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::OnceLock;
@@ -13,280 +16,293 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Kernel<B: Backend> {
     pub backend: B::Kernel,
-    /// Unset until `urKernelSetArg*` is used, so that other launches take no lock.
-    pub stored: OnceLock<Mutex<Stored<B>>>,
-    /// It may follow any pointer, on a driver whose own free would wait for it.
-    pub names_any_block: AtomicBool,
+    /// This is unset until the program stores something, so that other launches take no lock.
+    stored: OnceLock<Mutex<StoredArguments<B>>>,
+    /// Whether the kernel may follow any pointer, on a driver whose own free would wait for it.
+    names_any_block: AtomicBool,
     pub program: Ref<Program<B>>,
 }
 
 impl<B: Backend> Kernel<B> {
     fn publish(program: &Object<Program<B>>, backend: B::Kernel) -> ur_kernel_handle_t {
-        let program = program.share();
         Object::publish(Self {
             backend,
             stored: OnceLock::new(),
-            names_any_block: false.into(),
-            program,
+            names_any_block: AtomicBool::new(false),
+            program: program.share(),
         })
     }
 
-    fn stored(&self) -> MutexGuard<'_, Stored<B>> {
-        self.stored.get_or_init(|| Stored::new().into()).lock()
+    /// Looks up a kernel, which must be this context's.
+    #[inline]
+    pub fn look_up_in<'a>(
+        context: &Object<Context<B>>,
+        handle: Input<'a, ur_kernel_handle_t>,
+    ) -> Result<&'a Object<Self>> {
+        let kernel = handle.object::<B>()?;
+        context.ensure_owns("kernel", &kernel.program.context)?;
+        Ok(kernel)
+    }
+
+    #[inline(always)]
+    pub fn has_stored_state(&self) -> bool {
+        self.stored.get().is_some()
+    }
+
+    #[inline(always)]
+    pub fn names_any_block(&self) -> bool {
+        self.names_any_block.load(Relaxed)
+    }
+
+    fn lock_stored(&self) -> MutexGuard<'_, StoredArguments<B>> {
+        let stored = self.stored.get_or_init(|| StoredArguments::new().into());
+        stored.lock()
+    }
+
+    /// A copy of the stored arguments, but for those that a launch gives itself.
+    pub fn stored_arguments(
+        &self,
+        given: &[ur_exp_kernel_arg_properties_t],
+    ) -> Result<Snapshot<B>> {
+        match self.stored.get() {
+            Some(stored) => stored.lock().snapshot(given),
+            None => Ok(Snapshot::new()),
+        }
     }
 
     /// Calls `visit` with each address that `urKernelSetExecInfo` has said a launch may use.
     pub fn for_each_declared(&self, mut visit: impl FnMut(Address)) {
         if let Some(stored) = self.stored.get() {
-            stored.lock().declared.iter().copied().for_each(&mut visit);
+            for &address in &stored.lock().declared {
+                visit(address);
+            }
         }
-        if self.names_any_block.load(Relaxed) {
+        if self.names_any_block() {
             visit(ANY_BLOCK);
         }
     }
 
-    #[inline]
-    pub unsafe fn get_in<'a>(
-        context: &Object<Context<B>>,
-        handle: ur_kernel_handle_t,
-    ) -> Result<&'a Object<Self>> {
-        let kernel = Object::<Self>::get(handle)?;
-        context.ensure_owns("kernel", &kernel.program.context)?;
-        Ok(kernel)
-    }
-
-    /// For an argument that is kept for a later launch, so that the call that gives it is the one that fails.
-    pub fn check(&self, index: u32, argument: &Owned<B>) -> Result {
+    /// Checks an argument that is kept for a later launch, so that the call that gives it is the
+    /// one that fails.
+    pub fn check_argument(&self, index: u32, argument: &OwnedArgument<B>) -> Result {
         ensure_argument_exists(index, self.backend.argument_count().unwrap_or(usize::MAX))?;
-        if let Owned::Value(value) = argument {
-            self.backend.check_value(index, value)
-        } else {
-            Ok(())
+        match argument {
+            OwnedArgument::Value(value) => self.backend.check_value(index, value),
+            _ => Ok(()),
         }
     }
 
-    fn store(&self, index: u32, argument: Owned<B>) -> Result {
-        self.check(index, &argument)?;
-        self.stored().set(index, argument);
+    fn store(&self, index: u32, argument: OwnedArgument<B>) -> Result {
+        self.check_argument(index, &argument)?;
+        self.lock_stored().set(index, argument);
         Ok(())
     }
 
-    pub unsafe fn buffer_argument(
+    /// Looks up the memory object of an argument, which is null or of this kernel's context.
+    pub fn memory_argument<'a>(
         &self,
-        handle: ur_mem_handle_t,
-        flags: ur_mem_flags_t,
-    ) -> Result<Owned<B>> {
-        let memory = (!handle.0.is_null())
-            .then(|| Memory::get_in(&self.program.context, handle))
-            .transpose()?;
-        Ok(Owned::Buffer(memory.map(Object::share), flags))
+        handle: Input<'a, ur_mem_handle_t>,
+    ) -> Result<Option<&'a Object<Memory<B>>>> {
+        if handle.raw().0.is_null() {
+            return Ok(None);
+        }
+        Memory::look_up_in(&self.program.context, handle).map(Some)
+    }
+
+    pub fn owned_memory_argument(
+        &self,
+        handle: Input<ur_mem_handle_t>,
+        properties: Option<&ur_kernel_arg_mem_obj_properties_t>,
+    ) -> Result<OwnedArgument<B>> {
+        let memory = self.memory_argument(handle)?.map(Object::share);
+        let access = properties.map_or(UR_MEM_FLAG_READ_WRITE, |given| given.memoryAccess);
+        Ok(OwnedArgument::Buffer(memory, access))
     }
 }
 
-pub unsafe fn access(properties: *const ur_kernel_arg_mem_obj_properties_t) -> ur_mem_flags_t {
-    properties
-        .as_ref()
-        .map_or(UR_MEM_FLAG_READ_WRITE, |properties| properties.memoryAccess)
+pub fn create<B: Backend>(call: &Checked<urKernelCreate>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let name = call.pKernelName().text();
+    let Some(kernel) = program.backend.create_kernel(name)? else {
+        let present = program.backend.kernel_names().ok();
+        return Err(no_such_kernel(&name.to_string_lossy(), present));
+    };
+    call.phKernel().set(Kernel::publish(program, kernel));
+    Ok(())
 }
 
-pub unsafe fn create<B: Backend>(a: urKernelCreate) -> Result {
-    let (program, name) = (
-        Object::<Program<B>>::get(a.hProgram)?,
-        CStr::from_ptr(a.pKernelName),
-    );
-    match program.backend.create_kernel(name)? {
-        Some(kernel) => put(a.phKernel, Kernel::publish(program, kernel)),
-        None => Err(crate::names::no_such_kernel(
-            &name.to_string_lossy(),
-            program.backend.kernel_names().ok(),
-        )),
-    }
-}
-
-pub unsafe fn create_with_native_handle<B: Backend>(a: urKernelCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let import = import::<ur_kernel_handle_t>(
-        a.hNativeKernel,
-        a.pProperties
-            .as_ref()
-            .map(|properties| properties.isNativeHandleOwned),
-    )?;
-    let program = match Object::<Program<B>>::optional(a.hProgram)? {
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urKernelCreateWithNativeHandle>,
+) -> Result {
+    let context = call.hContext().object::<B>()?;
+    context.begin_interop()?;
+    let properties = call.pProperties().optional();
+    let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+    let native = call.hNativeKernel().native(ownership)?;
+    let imports = context.backend().imports()?;
+    let program = match call.hProgram().optional_object::<B>()? {
         Some(program) => program.share(),
         None => {
-            let native = context.backend().program_of_kernel(import.native)?;
-            Program::import(
-                context,
-                backend::Import {
-                    native,
-                    owned: false,
-                },
-            )?
+            let native_program = Reported(imports.program_of_kernel(native)?);
+            Program::import(context, native_program.borrowed())?
         }
     };
     context.ensure_owns("program", &program.context)?;
-    put(
-        a.phKernel,
-        Kernel::publish(&program, program.backend.import_kernel(import)?),
-    )
+    let kernel = imports.import_kernel(&program.backend, native)?;
+    call.phKernel().set(Kernel::publish(&program, kernel));
+    Ok(())
 }
 
-pub unsafe fn set_arg_value<B: Backend>(a: urKernelSetArgValue) -> Result {
-    let value = launch::value(a.argIndex, a.pArgValue, a.argSize)?;
-    Object::<Kernel<B>>::get(a.hKernel)?.store(a.argIndex, Owned::Value(value.into()))
+pub fn set_arg_value<B: Backend>(call: &Checked<urKernelSetArgValue>) -> Result {
+    let value = launch::value_bytes(call.argIndex, call.pArgValue())?;
+    let kernel = call.hKernel().object::<B>()?;
+    kernel.store(call.argIndex, OwnedArgument::Value(value.into()))
 }
 
-pub unsafe fn set_arg_local<B: Backend>(a: urKernelSetArgLocal) -> Result {
-    Object::<Kernel<B>>::get(a.hKernel)?.store(a.argIndex, Owned::Local(a.argSize))
+pub fn set_arg_local<B: Backend>(call: &Checked<urKernelSetArgLocal>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    kernel.store(call.argIndex, OwnedArgument::Local(call.argSize))
 }
 
-pub unsafe fn set_arg_pointer<B: Backend>(a: urKernelSetArgPointer) -> Result {
-    Object::<Kernel<B>>::get(a.hKernel)?.store(a.argIndex, Owned::Pointer(Address::of(a.pArgValue)))
+pub fn set_arg_pointer<B: Backend>(call: &Checked<urKernelSetArgPointer>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let address = Address::of(call.pArgValue);
+    kernel.store(call.argIndex, OwnedArgument::Pointer(address))
 }
 
-pub unsafe fn set_arg_memory<B: Backend>(a: urKernelSetArgMemObj) -> Result {
-    let kernel = Object::<Kernel<B>>::get(a.hKernel)?;
-    kernel.store(
-        a.argIndex,
-        kernel.buffer_argument(a.hArgValue, access(a.pProperties))?,
-    )
+pub fn set_arg_memory<B: Backend>(call: &Checked<urKernelSetArgMemObj>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let argument = kernel.owned_memory_argument(call.hArgValue(), call.pProperties().optional())?;
+    kernel.store(call.argIndex, argument)
 }
 
-pub unsafe fn set_arg_sampler<B: Backend>(a: urKernelSetArgSampler) -> Result {
-    let sampler = Object::<Sampler<B>>::get(a.hArgValue)?.share();
-    Object::<Kernel<B>>::get(a.hKernel)?.store(a.argIndex, Owned::Sampler(sampler))
+pub fn set_arg_sampler<B: Backend>(call: &Checked<urKernelSetArgSampler>) -> Result {
+    let sampler = call.hArgValue().object::<B>()?.share();
+    let kernel = call.hKernel().object::<B>()?;
+    kernel.store(call.argIndex, OwnedArgument::Sampler(sampler))
 }
 
-pub unsafe fn set_exec_info<B: Backend>(a: urKernelSetExecInfo) -> Result {
-    let (kernel, needed) = (
-        Object::<Kernel<B>>::get(a.hKernel)?,
-        a.propName.payload().map_or(0, |ty| ty.size()),
-    );
+pub fn set_exec_info<B: Backend>(call: &Checked<urKernelSetExecInfo>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let setting = call.propName;
+    let value = call.pPropValue().bytes();
+    let needed = setting.payload().map_or(0, |ty| ty.size());
     ensure!(
-        a.propSize >= needed,
+        value.len() >= needed,
         UR_RESULT_ERROR_INVALID_SIZE,
-        "{:?} takes {needed} bytes",
-        a.propName
+        "{setting:?} takes {needed} bytes"
     );
-    match a.propName {
+    match setting {
         UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS => {
-            let is_indirect = *a.pPropValue.cast::<u8>() != 0;
+            let is_indirect = value[0] != 0;
             kernel.backend.hint(Hint::IndirectAccess(is_indirect))?;
-            let driver_waits =
-                kernel.program.context.backend().free_waits() == FreeWaits::ForAllWork;
-            kernel
-                .names_any_block
-                .store(is_indirect && driver_waits, Relaxed);
+            let free_waits = kernel.program.context.backend().free_waits();
+            let names_any_block = is_indirect && free_waits == FreeWaits::ForAllWork;
+            kernel.names_any_block.store(names_any_block, Relaxed);
         }
         UR_KERNEL_EXEC_INFO_USM_PTRS => {
-            let pointers = items(a.pPropValue.cast(), a.propSize / needed);
-            kernel.backend.hint(Hint::Pointers(pointers))?;
-            kernel.stored().declared = pointers
-                .iter()
-                .copied()
-                .filter(|&at| at >= LOWEST_ADDRESS)
-                .collect();
+            let (words, _) = value.as_chunks();
+            let to_address = |&word| Address(usize::from_ne_bytes(word));
+            let mut pointers: Vec<_> = words.iter().map(to_address).collect();
+            kernel.backend.hint(Hint::Pointers(&pointers))?;
+            // The ledger gives the smallest addresses meanings of its own.
+            pointers.retain(|&pointer| pointer >= LOWEST_ADDRESS);
+            kernel.lock_stored().declared = pointers;
         }
-        _ => kernel.backend.hint(Hint::Cache(*a.pPropValue.cast()))?,
+        _ => {
+            let (words, _) = value.as_chunks();
+            let config = ur_kernel_cache_config_t(u32::from_ne_bytes(words[0]));
+            kernel.backend.hint(Hint::Cache(config))?;
+        }
     }
     Ok(())
 }
 
-pub unsafe fn get_info<B: Backend>(a: urKernelGetInfo) -> Result {
-    let kernel = Object::<Kernel<B>>::get(a.hKernel)?;
-    answer!(a, |reply| match a.propName {
+pub fn get_info<B: Backend>(call: &Checked<urKernelGetInfo>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let program = &kernel.program;
+    answer!(call, |reply| match call.propName {
         UR_KERNEL_INFO_FUNCTION_NAME => reply.list(kernel.backend.name().to_bytes_with_nul()),
         UR_KERNEL_INFO_REFERENCE_COUNT => reply.number(kernel.references()),
-        UR_KERNEL_INFO_CONTEXT =>
-            reply.value::<ur_context_handle_t>(kernel.program.context.handle()),
-        UR_KERNEL_INFO_PROGRAM => reply.value::<ur_program_handle_t>(kernel.program.handle()),
-        UR_KERNEL_INFO_NUM_ARGS => kernel
-            .backend
-            .argument_count()
-            .map_or(Ok(()), |count| reply.number(count)),
+        UR_KERNEL_INFO_CONTEXT => reply.value::<ur_context_handle_t>(program.context.handle()),
+        UR_KERNEL_INFO_PROGRAM => reply.value::<ur_program_handle_t>(program.handle()),
+        UR_KERNEL_INFO_NUM_ARGS => match kernel.backend.argument_count() {
+            Some(count) => reply.number(count),
+            None => Ok(()),
+        },
         query => {
             kernel.backend.info(query, reply)?;
             if query == UR_KERNEL_INFO_ATTRIBUTES && !reply.is_answered() {
-                reply.text("")
-            } else {
-                Ok(())
+                return reply.text("");
             }
+            Ok(())
         }
     })
 }
 
-unsafe fn on_device<'a, B: Backend>(
-    kernel: ur_kernel_handle_t,
-    device: ur_device_handle_t,
-) -> Result<(&'a B::Kernel, &'a B::Device)> {
-    let kernel = Object::<Kernel<B>>::get(kernel)?;
-    Ok((
-        &kernel.backend,
-        &kernel.program.context.device(device)?.backend,
-    ))
-}
-
-pub unsafe fn get_group_info<B: Backend>(a: urKernelGetGroupInfo) -> Result {
-    let (kernel, device) = on_device::<B>(a.hKernel, a.hDevice)?;
-    answer!(a, |reply| kernel.group_info(device, a.propName, reply))
-}
-
-pub unsafe fn get_sub_group_info<B: Backend>(a: urKernelGetSubGroupInfo) -> Result {
-    let (kernel, device) = on_device::<B>(a.hKernel, a.hDevice)?;
-    answer!(a, |reply| kernel.sub_group_info(device, a.propName, reply))
-}
-
-pub unsafe fn get_native_handle<B: Backend>(a: urKernelGetNativeHandle) -> Result {
-    let kernel = Object::<Kernel<B>>::get(a.hKernel)?;
-    kernel.program.context.for_interop()?;
-    put_native(a.phNativeKernel, kernel.backend.native())
-}
-
-pub unsafe fn suggest_local_size<B: Backend>(a: urKernelGetSuggestedLocalWorkSize) -> Result {
-    let queue = Object::<Queue<B>>::get(a.hQueue)?;
-    let kernel = Kernel::get_in(&queue.context, a.hKernel)?;
-    let range = launch::range(
-        a.numWorkDim,
-        a.pGlobalWorkOffset,
-        a.pGlobalWorkSize,
-        std::ptr::null(),
-    )?;
-    let local = if range.global.contains(&0) {
-        [1; 3]
-    } else {
-        kernel.backend.suggest_local_size(queue.backend(), &range)?
-    };
-    a.pSuggestedLocalWorkSize
-        .copy_from_nonoverlapping(local.as_ptr(), a.numWorkDim as usize);
-    Ok(())
-}
-
-pub unsafe fn suggest_local_size_with_args<B: Backend>(
-    a: urKernelGetSuggestedLocalWorkSizeWithArgs,
-) -> Result {
-    suggest_local_size::<B>(urKernelGetSuggestedLocalWorkSize {
-        hKernel: a.hKernel,
-        hQueue: a.hQueue,
-        numWorkDim: a.numWorkDim,
-        pGlobalWorkOffset: a.pGlobalWorkOffset,
-        pGlobalWorkSize: a.pGlobalWorkSize,
-        pSuggestedLocalWorkSize: a.pSuggestedLocalWorkSize,
+pub fn get_group_info<B: Backend>(call: &Checked<urKernelGetGroupInfo>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let device = &kernel.program.context.device(call.hDevice())?.backend;
+    answer!(call, |reply| {
+        kernel.backend.group_info(device, call.propName, reply)
     })
 }
 
-pub unsafe fn suggest_cooperative_groups<B: Backend>(
-    a: urKernelSuggestMaxCooperativeGroupCount,
+pub fn get_sub_group_info<B: Backend>(call: &Checked<urKernelGetSubGroupInfo>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let device = &kernel.program.context.device(call.hDevice())?.backend;
+    answer!(call, |reply| {
+        kernel.backend.sub_group_info(device, call.propName, reply)
+    })
+}
+
+pub fn get_native_handle<B: Backend>(call: &Checked<urKernelGetNativeHandle>) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    kernel.program.context.begin_interop()?;
+    call.phNativeKernel().set_native(&kernel.backend)
+}
+
+/// The body of both functions that suggest a local size. The arguments make no difference to it.
+macro_rules! suggest_local_size {
+    ($call:ident) => {{
+        let queue = $call.hQueue().object::<B>()?;
+        let kernel = Kernel::look_up_in(&queue.context, $call.hKernel())?;
+        let offset = $call.pGlobalWorkOffset().items();
+        let global = $call.pGlobalWorkSize().items();
+        let range = launch::range($call.numWorkDim, offset, global, &[])?;
+        let mut local = [1; 3];
+        if !range.is_empty() {
+            local = kernel.backend.suggest_local_size(queue.backend(), &range)?;
+        }
+        for (axis, size) in local.into_iter().enumerate() {
+            $call.pSuggestedLocalWorkSize().set(axis, size);
+        }
+        Ok(())
+    }};
+}
+
+pub fn suggest_local_size<B: Backend>(call: &Checked<urKernelGetSuggestedLocalWorkSize>) -> Result {
+    suggest_local_size!(call)
+}
+
+pub fn suggest_local_size_with_args<B: Backend>(
+    call: &Checked<urKernelGetSuggestedLocalWorkSizeWithArgs>,
 ) -> Result {
-    let (kernel, device) = on_device::<B>(a.hKernel, a.hDevice)?;
-    let local = launch::range(
-        a.workDim,
-        std::ptr::null(),
-        a.pLocalWorkSize,
-        a.pLocalWorkSize,
-    )?
-    .global;
-    put(
-        a.pGroupCountRet,
-        kernel.max_cooperative_groups(device, local, a.dynamicSharedMemorySize)?,
-    )
+    suggest_local_size!(call)
+}
+
+pub fn suggest_cooperative_groups<B: Backend>(
+    call: &Checked<urKernelSuggestMaxCooperativeGroupCount>,
+) -> Result {
+    let kernel = call.hKernel().object::<B>()?;
+    let device = &kernel.program.context.device(call.hDevice())?.backend;
+    // A range of one work-group checks the local size, and pads it to three dimensions.
+    let local = call.pLocalWorkSize().items();
+    let one_group = launch::range(call.workDim, &[], local, local)?;
+    let local_bytes = call.dynamicSharedMemorySize;
+    let groups = kernel
+        .backend
+        .max_cooperative_groups(device, one_group.global, local_bytes)?;
+    call.pGroupCountRet().set(groups);
+    Ok(())
 }

@@ -1,35 +1,42 @@
-//! Kernel launches. With up to 64 arguments and 16 events to wait for, none allocates or takes a lock.
+//! Kernel launches.
+//!
+//! libsycl gives all of a launch's arguments in order, and stores none on the kernel. Such a launch
+//! with up to 64 arguments and 16 events to wait for neither allocates nor takes a lock. Any other
+//! takes the slower path that merges and sorts its arguments.
 
-use super::enqueue::{Enqueue, enqueue};
+use super::enqueue::{Enqueue, enqueue_of};
 use super::kernel::Kernel;
-use super::memory::Memory;
 use super::prelude::*;
-use super::sampler::Sampler;
-use crate::arguments::{Arguments, ON_STACK, Owned, normalize};
+use crate::arguments::{self, ON_STACK, OwnedArgument};
 use crate::heap::ANY_BLOCK;
 use std::mem::MaybeUninit;
-use std::sync::atomic::Ordering::Relaxed;
 
+/// No driver takes a larger value as an argument, so a larger size is a mistake.
+const LARGEST_VALUE: usize = 1 << 20;
+
+/// One argument as the program gives it, with pointers and handles that are valid during the call.
+pub type GivenArgument<'a> = Input<'a, &'a ur_exp_kernel_arg_properties_t>;
+
+/// Checks a launch's sizes, and pads them to three dimensions. A list is empty if it is not given.
 #[inline(always)]
-pub unsafe fn range(
+pub fn range(
     dimensions: u32,
-    offset: *const usize,
-    global: *const usize,
-    local: *const usize,
+    offset: &[usize],
+    global: &[usize],
+    local: &[usize],
 ) -> Result<Range> {
-    let is_known = (1..=3).contains(&dimensions);
     ensure!(
-        is_known,
+        (1..=3).contains(&dimensions),
         UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
         "a range has 1, 2 or 3 dimensions, not {dimensions}"
     );
-    let padded = |sizes: *const usize, pad| match dimensions {
-        _ if sizes.is_null() => [pad; 3],
-        1 => [*sizes, pad, pad],
-        2 => [*sizes, *sizes.add(1), pad],
-        _ => *sizes.cast(),
+    let padded = |sizes: &[usize], unused| match *sizes {
+        [] => [unused; 3],
+        [x] => [x, unused, unused],
+        [x, y] => [x, y, unused],
+        [x, y, z, ..] => [x, y, z],
     };
-    let local = (!local.is_null()).then(|| padded(local, 1));
+    let local = (!local.is_empty()).then(|| padded(local, 1));
     ensure!(
         local.is_none_or(|local: [usize; 3]| local.iter().all(|&size| size != 0)),
         UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
@@ -43,214 +50,231 @@ pub unsafe fn range(
     })
 }
 
+/// Reads the range of a call that launches a kernel or records a launch.
+macro_rules! range_of {
+    ($call:ident) => {
+        crate::api::launch::range(
+            $call.workDim,
+            $call.pGlobalWorkOffset().items(),
+            $call.pGlobalWorkSize().items(),
+            $call.pLocalWorkSize().items(),
+        )
+    };
+}
+
+pub(super) use range_of;
+
+/// Checks the value of the argument with this index.
 #[inline(always)]
-pub unsafe fn value<'a>(index: u32, start: *const c_void, bytes: usize) -> Result<&'a [u8]> {
+pub fn value_bytes(index: u32, value: InputList<'_, c_void>) -> Result<&[u8]> {
     ensure!(
-        !start.is_null(),
+        !value.is_null(),
         UR_RESULT_ERROR_INVALID_NULL_POINTER,
         "the value of argument {index} is null"
     );
-    let is_possible = (1..=1 << 20).contains(&bytes);
+    let bytes = value.length();
     ensure!(
-        is_possible,
+        (1..=LARGEST_VALUE).contains(&bytes),
         UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
         "argument {index} cannot have {bytes} bytes"
     );
-    Ok(items(start.cast(), bytes))
+    Ok(value.bytes())
 }
 
 #[inline(always)]
-unsafe fn borrowed<'a, B: Backend>(
+fn borrow_argument<'a, B: Backend>(
     kernel: &Kernel<B>,
-    given: &ur_exp_kernel_arg_properties_t,
+    argument: GivenArgument<'a>,
 ) -> Result<Argument<'a, B>> {
+    let given = argument.raw();
     match given.r#type {
-        UR_EXP_KERNEL_ARG_TYPE_VALUE => Ok(Argument::Value(value(
-            given.index,
-            given.value.value,
-            given.size,
-        )?)),
-        UR_EXP_KERNEL_ARG_TYPE_POINTER => Ok(Argument::Pointer(Address::of(given.value.pointer))),
-        _ => borrowed_other(kernel, given),
+        UR_EXP_KERNEL_ARG_TYPE_VALUE => {
+            // SAFETY: this type selects the member `value`, which points to `size` bytes.
+            let value = unsafe { InputList::new(given.value.value, given.size) };
+            Ok(Argument::Value(value_bytes(given.index, value)?))
+        }
+        UR_EXP_KERNEL_ARG_TYPE_POINTER => {
+            // SAFETY: this type selects the member `pointer`.
+            let pointer = unsafe { given.value.pointer };
+            Ok(Argument::Pointer(Address::of(pointer)))
+        }
+        _ => borrow_rare_argument(kernel, argument),
     }
 }
 
-/// Apart from the rest, so that a launch with only values and pointers needs no jump table.
+/// These are kept apart, so that a launch with only values and pointers needs no jump table.
 #[inline(never)]
-unsafe fn borrowed_other<'a, B: Backend>(
+fn borrow_rare_argument<'a, B: Backend>(
     kernel: &Kernel<B>,
-    given: &ur_exp_kernel_arg_properties_t,
+    argument: GivenArgument<'a>,
 ) -> Result<Argument<'a, B>> {
-    Ok(match given.r#type {
-        UR_EXP_KERNEL_ARG_TYPE_LOCAL => Argument::Local(given.size),
+    let given = argument.raw();
+    match given.r#type {
+        UR_EXP_KERNEL_ARG_TYPE_LOCAL => Ok(Argument::Local(given.size)),
         UR_EXP_KERNEL_ARG_TYPE_SAMPLER => {
-            Argument::Sampler(&*Object::<Sampler<B>>::get(given.value.sampler)?.backend)
+            // SAFETY: this type selects the member `sampler`, a handle that lives during the call.
+            let handle = unsafe { Input::new(given.value.sampler) };
+            Ok(Argument::Sampler(&*handle.object::<B>()?.backend))
         }
-        _ => match given.value.memObjTuple {
-            tuple if tuple.hMem.0.is_null() => Argument::Buffer(None, tuple.flags),
-            tuple => Argument::Buffer(
-                Some(&Memory::get_in(&kernel.program.context, tuple.hMem)?.backend),
-                tuple.flags,
-            ),
-        },
-    })
+        _ => {
+            // SAFETY: the one type that is left selects the member `memObjTuple`.
+            let tuple = unsafe { given.value.memObjTuple };
+            // SAFETY: the handle of an argument is null or lives during the call.
+            let memory = kernel.memory_argument(unsafe { Input::new(tuple.hMem) })?;
+            let memory = memory.map(|memory| &memory.backend);
+            Ok(Argument::Buffer(memory, tuple.flags))
+        }
+    }
 }
 
-pub unsafe fn owned<B: Backend>(
+/// Copies an argument for a launch that is recorded.
+pub fn own_argument<B: Backend>(
     kernel: &Kernel<B>,
-    given: &ur_exp_kernel_arg_properties_t,
-) -> Result<Owned<B>> {
-    Ok(match borrowed(kernel, given)? {
-        Argument::Value(bytes) => Owned::Value(bytes.into()),
-        Argument::Pointer(address) => Owned::Pointer(address),
-        Argument::Local(bytes) => Owned::Local(bytes),
+    argument: GivenArgument,
+) -> Result<OwnedArgument<B>> {
+    let given = argument.raw();
+    Ok(match borrow_argument(kernel, argument)? {
+        Argument::Value(bytes) => OwnedArgument::Value(bytes.into()),
+        Argument::Pointer(address) => OwnedArgument::Pointer(address),
+        Argument::Local(bytes) => OwnedArgument::Local(bytes),
         Argument::Sampler(_) => {
-            Owned::Sampler(Object::<Sampler<B>>::get(given.value.sampler)?.share())
+            // SAFETY: a sampler has just been read from this member.
+            let handle = unsafe { Input::new(given.value.sampler) };
+            OwnedArgument::Sampler(handle.object::<B>()?.share())
         }
         Argument::Buffer(_, flags) => {
-            kernel.buffer_argument(given.value.memObjTuple.hMem, flags)?
+            // SAFETY: a memory object has just been read from this member.
+            let handle = unsafe { Input::new(given.value.memObjTuple.hMem) };
+            OwnedArgument::Buffer(kernel.memory_argument(handle)?.map(Object::share), flags)
         }
     })
 }
 
+/// Reads a launch's chain of properties, and checks that the device has each.
 #[inline(never)]
-unsafe fn options<B: Backend>(
+fn read_options<B: Backend>(
     device: &Object<Device<B>>,
-    first: &ur_kernel_launch_ext_properties_t,
+    properties: Input<*const ur_kernel_launch_ext_properties_t>,
     dimensions: u32,
 ) -> Result<LaunchOptions> {
-    // libsycl reverses the dimensions of a range, but passes a cluster's as the program wrote them.
-    let reversed = |mut cluster: [u32; 3]| {
-        cluster[..dimensions as usize].reverse();
-        cluster
-    };
-    let options = LaunchOptions {
+    let first = properties.required()?;
+    // SAFETY: `pNext` of the program's struct is null or starts a chain that lives during the call.
+    let cluster = unsafe { find_extension::<ur_kernel_launch_cluster_property_t>(first.pNext) };
+    // SAFETY: this walks the same chain, which is still valid.
+    let scratch = unsafe { find_extension::<ur_kernel_launch_workgroup_property_t>(first.pNext) };
+    let mut options = LaunchOptions {
         cooperative: first.flags.contains(UR_KERNEL_LAUNCH_FLAG_COOPERATIVE),
-        cluster: find_extension::<ur_kernel_launch_cluster_property_t>(first.pNext)
-            .map(|found| reversed(found.clusterDim)),
-        scratch_bytes: find_extension::<ur_kernel_launch_workgroup_property_t>(first.pNext)
-            .map_or(0, |found| found.workgroup_mem_size),
+        cluster: cluster.map(|cluster| cluster.clusterDim),
+        scratch_bytes: scratch.map_or(0, |scratch| scratch.workgroup_mem_size),
     };
-    let has = ur_kernel_launch_properties_flags_t(
-        device.number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES) as u32,
-    );
-    for (is_used, needed) in [
-        (
-            options.cooperative,
-            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE,
-        ),
-        (
-            options.cluster.is_some(),
-            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION,
-        ),
-        (
-            options.scratch_bytes != 0,
-            UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY,
-        ),
-    ] {
+    // libsycl reverses the dimensions of a range, but passes a cluster's as the program wrote them.
+    if let Some(cluster) = &mut options.cluster {
+        cluster[..dimensions as usize].reverse();
+    }
+
+    let capabilities = device.number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES);
+    let capabilities = ur_kernel_launch_properties_flags_t(capabilities as u32);
+    let require = |needed| -> Result {
         ensure!(
-            !is_used || has.contains(needed),
+            capabilities.contains(needed),
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "this device lacks {needed:?}"
         );
+        Ok(())
+    };
+    if options.cooperative {
+        require(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE)?;
+    }
+    if options.cluster.is_some() {
+        require(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION)?;
+    }
+    if options.scratch_bytes != 0 {
+        require(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY)?;
     }
     Ok(options)
 }
 
 /// Arguments that the launch does not give are those last set on the kernel.
 #[inline]
-pub unsafe fn with_args<B: Backend>(a: urEnqueueKernelLaunchWithArgsExp) -> Result {
-    let on = enqueue!(a);
-    let kernel = Kernel::get_in(&on.queue.context, a.hKernel)?;
-    let range = range(
-        a.workDim,
-        a.pGlobalWorkOffset,
-        a.pGlobalWorkSize,
-        a.pLocalWorkSize,
-    )?;
-    if range.global.contains(&0) {
-        return on.run(UR_COMMAND_KERNEL_LAUNCH, Command::Marker);
+pub fn with_args<B: Backend>(call: &Checked<urEnqueueKernelLaunchWithArgsExp>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let kernel = Kernel::look_up_in(&enqueue.queue.context, call.hKernel())?;
+    let range = range_of!(call)?;
+    if range.is_empty() {
+        return enqueue.submit(UR_COMMAND_KERNEL_LAUNCH, Command::Marker);
     }
-    let options = a
-        .launchPropList
-        .as_ref()
-        .map_or(Ok(LaunchOptions::default()), |first| {
-            options(&on.queue.device, first, range.dimensions)
-        })?;
-    let (given, mut room) = (
-        items(a.pArgs, a.numArgs),
-        [const { MaybeUninit::uninit() }; ON_STACK],
-    );
     let mut launch = Launch {
         kernel: &kernel.backend,
         range,
         arguments: &[],
-        options,
+        options: LaunchOptions::default(),
     };
-    if kernel.stored.get().is_some() || given.len() > ON_STACK {
-        return with_merged_args(&on, kernel, given, &launch);
+    if !call.launchPropList.is_null() {
+        let device = &enqueue.queue.device;
+        launch.options = read_options(device, call.launchPropList(), range.dimensions)?;
     }
-    for (position, (slot, argument)) in room.iter_mut().zip(given).enumerate() {
-        if argument.index as usize != position {
-            return with_merged_args(&on, kernel, given, &launch);
+
+    let given = call.pArgs();
+    let count = given.items().len();
+    if kernel.has_stored_state() || count > ON_STACK {
+        return with_merged_args(&enqueue, kernel, given, &launch);
+    }
+    let mut slots = [const { MaybeUninit::uninit() }; ON_STACK];
+    for (position, (slot, argument)) in slots.iter_mut().zip(given.structs()).enumerate() {
+        let index = argument.raw().index;
+        if index as usize != position {
+            return with_merged_args(&enqueue, kernel, given, &launch);
         }
-        slot.write((argument.index, borrowed(kernel, argument)?));
+        slot.write((index, borrow_argument(kernel, argument)?));
     }
-    launch.arguments = room[..given.len()].assume_init_ref();
-    on.run_inlined(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&launch))?;
-    if kernel.names_any_block.load(Relaxed) {
-        on.queue.stream.ledger.note(ANY_BLOCK);
+    // SAFETY: the loop has written one slot for each of the `count` arguments.
+    launch.arguments = unsafe { slots[..count].assume_init_ref() };
+
+    let command = Command::Launch(&launch);
+    enqueue.submit_inlined(UR_COMMAND_KERNEL_LAUNCH, command, Grant::NONE)?;
+    if kernel.names_any_block() {
+        enqueue.queue.tracked.ledger.note(ANY_BLOCK);
     }
     Ok(())
 }
 
 #[inline(never)]
-unsafe fn with_merged_args<B: Backend>(
-    on: &Enqueue<B>,
+fn with_merged_args<B: Backend>(
+    enqueue: &Enqueue<B>,
     kernel: &Kernel<B>,
-    given: &[ur_exp_kernel_arg_properties_t],
+    given: InputList<ur_exp_kernel_arg_properties_t>,
     launch: &Launch<B>,
 ) -> Result {
-    let stored;
-    let mut arguments = Arguments::new();
-    if let Some(all) = kernel.stored.get() {
-        stored = all
-            .lock()
-            .snapshot(|index| given.iter().any(|argument| argument.index == index))?;
-        arguments.extend(
-            stored
-                .iter()
-                .map(|(index, argument)| (*index, argument.borrow())),
-        );
+    let stored = kernel.stored_arguments(given.items())?;
+    let mut merged = arguments::borrow_all(&stored);
+    for argument in given.structs() {
+        merged.push((argument.raw().index, borrow_argument(kernel, argument)?));
     }
-    for argument in given {
-        arguments.push((argument.index, borrowed(kernel, argument)?));
-    }
-    normalize(&mut arguments);
-    on.run(
-        UR_COMMAND_KERNEL_LAUNCH,
-        Command::Launch(&Launch {
-            arguments: &arguments,
-            ..*launch
-        }),
-    )?;
-    kernel.for_each_declared(|address| on.queue.stream.ledger.note(address));
+    arguments::normalize(&mut merged);
+    let launch = Launch {
+        arguments: &merged,
+        ..*launch
+    };
+    enqueue.submit(UR_COMMAND_KERNEL_LAUNCH, Command::Launch(&launch))?;
+    kernel.for_each_declared(|address| enqueue.queue.tracked.ledger.note(address));
     Ok(())
 }
 
-pub unsafe fn with_stored_args<B: Backend>(a: urEnqueueKernelLaunch) -> Result {
-    with_args::<B>(urEnqueueKernelLaunchWithArgsExp {
-        hQueue: a.hQueue,
-        hKernel: a.hKernel,
-        workDim: a.workDim,
-        pGlobalWorkOffset: a.pGlobalWorkOffset,
-        pGlobalWorkSize: a.pGlobalWorkSize,
-        pLocalWorkSize: a.pLocalWorkSize,
+pub fn with_stored_args<B: Backend>(call: &Checked<urEnqueueKernelLaunch>) -> Result {
+    let without_args = urEnqueueKernelLaunchWithArgsExp {
+        hQueue: call.hQueue,
+        hKernel: call.hKernel,
+        workDim: call.workDim,
+        pGlobalWorkOffset: call.pGlobalWorkOffset,
+        pGlobalWorkSize: call.pGlobalWorkSize,
+        pLocalWorkSize: call.pLocalWorkSize,
         numArgs: 0,
         pArgs: std::ptr::null(),
-        launchPropList: a.launchPropList,
-        numEventsInWaitList: a.numEventsInWaitList,
-        phEventWaitList: a.phEventWaitList,
-        phEvent: a.phEvent,
-    })
+        launchPropList: call.launchPropList,
+        numEventsInWaitList: call.numEventsInWaitList,
+        phEventWaitList: call.phEventWaitList,
+        phEvent: call.phEvent,
+    };
+    // SAFETY: each parameter is this call's own, in the same role, and the one new list is empty.
+    with_args::<B>(&unsafe { Checked::new(without_args) })
 }

@@ -1,115 +1,114 @@
+//! Memory objects: what buffers and images share, and the making and splitting of buffers.
+
+use super::interop;
 use super::prelude::*;
 use crate::memory::with_retry;
-use backend::{Context as _, Memory as _};
+use backend::{BufferRequest, Context as _, Memory as _};
 
 /// A buffer or an image.
 pub struct Memory<B: Backend> {
     pub backend: B::Memory,
-    pub is_image: bool,
+    pub kind: MemoryKind,
     flags: ur_mem_flags_t,
+    /// The buffer that this is a sub-buffer of.
     parent: Option<Ref<Self>>,
     pub context: Ref<Context<B>>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum MemoryKind {
+    Buffer,
+    Image,
+}
+
 impl<B: Backend> Memory<B> {
-    fn publish(
+    pub fn publish(
         context: &Object<Context<B>>,
         backend: B::Memory,
+        kind: MemoryKind,
         flags: ur_mem_flags_t,
-        is_image: bool,
     ) -> ur_mem_handle_t {
         Object::publish(Self {
             backend,
-            is_image,
+            kind,
             flags,
             parent: None,
             context: context.share(),
         })
     }
 
-    #[inline]
-    pub unsafe fn get_in<'a>(
+    pub fn import(
         context: &Object<Context<B>>,
-        handle: ur_mem_handle_t,
+        native: Input<ur_native_handle_t>,
+        properties: Option<&ur_mem_native_properties_t>,
+        kind: MemoryKind,
+    ) -> Result<ur_mem_handle_t> {
+        context.begin_interop()?;
+        let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+        let native = native.native(ownership)?;
+        let backend = context.backend().imports()?.import_memory(native)?;
+        Ok(Self::publish(
+            context,
+            backend,
+            kind,
+            UR_MEM_FLAG_READ_WRITE,
+        ))
+    }
+
+    /// Looks up a memory object, which must be this context's.
+    #[inline]
+    pub fn look_up_in<'a>(
+        context: &Object<Context<B>>,
+        handle: Input<'a, ur_mem_handle_t>,
     ) -> Result<&'a Object<Self>> {
-        let memory = Object::<Self>::get(handle)?;
+        let memory = handle.object::<B>()?;
         context.ensure_owns("memory object", &memory.context)?;
         Ok(memory)
     }
 }
 
-impl<B: Backend> Memory<B> {
-    /// An image's size along the three axes of a region, if the back end tells.
-    pub fn image_extent(&self) -> Option<[usize; 3]> {
-        check::image_extent(|query| {
-            Reply::size(&query, |reply| self.backend.image_info(query, reply)).ok()
-        })
-    }
-}
-
-fn host_memory(flags: ur_mem_flags_t, host: *mut c_void) -> Result<Option<Address>> {
+/// The program's memory that a new object uses or copies, if the flags ask for either.
+pub fn host_memory(flags: ur_mem_flags_t, host: *mut c_void) -> Result<Option<Address>> {
+    let is_asked_for =
+        flags.intersects(UR_MEM_FLAG_USE_HOST_POINTER | UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER);
+    let is_given = !host.is_null();
     ensure!(
-        flags.intersects(UR_MEM_FLAG_USE_HOST_POINTER | UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER)
-            != host.is_null(),
+        is_asked_for == is_given,
         UR_RESULT_ERROR_INVALID_HOST_PTR,
         "pHost goes with the flag USE_HOST_POINTER or ALLOC_COPY_HOST_POINTER; pass both or neither"
     );
-    Ok((!host.is_null()).then(|| Address::of(host)))
+    Ok(is_given.then(|| Address::of(host)))
 }
 
-pub unsafe fn buffer_create<B: Backend>(a: urMemBufferCreate) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    let size = a.size;
+pub fn buffer_create<B: Backend>(call: &Checked<urMemBufferCreate>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let bytes = call.size;
     ensure!(
-        (1..=isize::MAX as usize).contains(&size),
+        (1..=isize::MAX as usize).contains(&bytes),
         UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
-        "a buffer cannot have {size} bytes"
+        "a buffer cannot have {bytes} bytes"
     );
-    let host = host_memory(
-        a.flags,
-        a.pProperties
-            .as_ref()
-            .map(|properties| properties.pHost)
-            .unwrap_or_default(),
-    )?;
-    let buffer = with_retry(|| context.backend().create_buffer(a.flags, size, host))?;
-    put(a.phBuffer, Memory::publish(context, buffer, a.flags, false))
+    let properties = call.pProperties().optional();
+    let host = properties.map(|given| given.pHost).unwrap_or_default();
+    let host = host_memory(call.flags, host)?;
+    let request = BufferRequest {
+        flags: call.flags,
+        bytes,
+        // SAFETY: the program has `size` bytes at `pHost`, for as long as its flags need them.
+        host: host.map(|start| unsafe { Region::new(start, bytes) }),
+    };
+    let buffer = with_retry(|| context.backend().allocate_buffer(&request))?;
+    let handle = Memory::publish(context, buffer, MemoryKind::Buffer, call.flags);
+    call.phBuffer().set(handle);
+    Ok(())
 }
 
-pub unsafe fn image_create<B: Backend>(a: urMemImageCreate) -> Result {
-    let (context, shape) = (Object::<Context<B>>::get(a.hContext)?, &*a.pImageDesc);
+pub fn buffer_partition<B: Backend>(call: &Checked<urMemBufferPartition>) -> Result {
+    let parent = call.hBuffer().object::<B>()?;
+    let &ur_buffer_region_t { origin, size, .. } = call.pRegion().required()?;
+    let whole = parent.backend.size();
     ensure!(
-        shape.stype == UR_STRUCTURE_TYPE_IMAGE_DESC
-            && shape.r#type.0 <= UR_MEM_TYPE_IMAGE1D_ARRAY.0
-            && (shape.numMipLevel, shape.numSamples) == (0, 0)
-            && (!a.pHost.is_null() || (shape.rowPitch, shape.slicePitch) == (0, 0)),
-        UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-        "pImageDesc needs its stype, a plain image type, no mip levels or samples, and pitches only with pHost"
-    );
-    let host = host_memory(a.flags, a.pHost)?;
-    let ur_image_format_t {
-        channelOrder: order,
-        channelType: kind,
-    } = *a.pImageFormat;
-    ensure!(
-        order.name().is_some() && kind.name().is_some(),
-        UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
-        "ur_api.h defines no image format of {order:?} and {kind:?}"
-    );
-    let image = with_retry(|| {
-        context
-            .backend()
-            .create_image(a.flags, &*a.pImageFormat, shape, host)
-    })?;
-    put(a.phMem, Memory::publish(context, image, a.flags, true))
-}
-
-pub unsafe fn buffer_partition<B: Backend>(a: urMemBufferPartition) -> Result {
-    let parent = Object::<Memory<B>>::get(a.hBuffer)?;
-    let (ur_buffer_region_t { origin, size, .. }, whole) = (*a.pRegion, parent.backend.size());
-    let is_plain = !parent.is_image && parent.parent.is_none();
-    ensure!(
-        is_plain,
+        parent.kind == MemoryKind::Buffer && parent.parent.is_none(),
         UR_RESULT_ERROR_INVALID_MEM_OBJECT,
         "only a whole buffer can be partitioned"
     );
@@ -118,102 +117,56 @@ pub unsafe fn buffer_partition<B: Backend>(a: urMemBufferPartition) -> Result {
         UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
         "{size} bytes from {origin} are no part of a buffer of {whole}"
     );
+    let inherits_access = call.flags == ur_mem_flags_t::NONE;
     for limit in [UR_MEM_FLAG_READ_ONLY, UR_MEM_FLAG_WRITE_ONLY] {
-        let allowed = !parent.flags.contains(limit)
-            || a.flags.contains(limit)
-            || a.flags == ur_mem_flags_t::NONE;
         ensure!(
-            allowed,
+            !parent.flags.contains(limit) || call.flags.contains(limit) || inherits_access,
             UR_RESULT_ERROR_INVALID_VALUE,
             "the buffer is {limit:?}, so its parts must be too"
         );
     }
-    let (backend, context) = (
-        parent.backend.sub_buffer(a.flags, origin, size)?,
-        parent.context.clone(),
-    );
-    put(
-        a.phMem,
-        Object::publish(Memory {
-            backend,
-            is_image: false,
-            flags: a.flags,
-            parent: Some(parent.share()),
-            context,
-        }),
-    )
+    let part = Memory {
+        backend: parent.backend.sub_buffer(call.flags, origin, size)?,
+        kind: MemoryKind::Buffer,
+        flags: call.flags,
+        parent: Some(parent.share()),
+        context: parent.context.clone(),
+    };
+    call.phMem().set(Object::publish(part));
+    Ok(())
 }
 
-unsafe fn adopt<B: Backend>(
-    context: ur_context_handle_t,
-    native: ur_native_handle_t,
-    properties: *const ur_mem_native_properties_t,
-    is_image: bool,
-) -> Result<ur_mem_handle_t> {
-    let context = Object::<Context<B>>::get(context)?.for_interop()?;
-    let import = import::<ur_mem_handle_t>(
-        native,
-        properties
-            .as_ref()
-            .map(|properties| properties.isNativeHandleOwned),
+pub fn buffer_create_with_native_handle<B: Backend>(
+    call: &Checked<urMemBufferCreateWithNativeHandle>,
+) -> Result {
+    let handle = Memory::import(
+        call.hContext().object::<B>()?,
+        call.hNativeMem(),
+        call.pProperties().optional(),
+        MemoryKind::Buffer,
     )?;
-    Ok(Memory::publish(
-        context,
-        context.backend().import_memory(import)?,
-        UR_MEM_FLAG_READ_WRITE,
-        is_image,
-    ))
+    call.phMem().set(handle);
+    Ok(())
 }
 
-pub unsafe fn buffer_create_with_native_handle<B: Backend>(
-    a: urMemBufferCreateWithNativeHandle,
-) -> Result {
-    put(
-        a.phMem,
-        adopt::<B>(a.hContext, a.hNativeMem, a.pProperties, false)?,
-    )
+pub fn get_native_handle<B: Backend>(call: &Checked<urMemGetNativeHandle>) -> Result {
+    let memory = call.hMem().object::<B>()?;
+    memory.context.begin_interop()?;
+    let device = call.hDevice().optional_object::<B>()?;
+    let native = match device.and_then(|device| device.backend.native().ok()) {
+        Some(native_device) => memory.backend.native_on(native_device)?,
+        None => memory.backend.native()?,
+    };
+    call.phNativeMem().set(ur_native_handle_t(native));
+    Ok(())
 }
 
-pub unsafe fn image_create_with_native_handle<B: Backend>(
-    a: urMemImageCreateWithNativeHandle,
-) -> Result {
-    put(
-        a.phMem,
-        adopt::<B>(a.hContext, a.hNativeMem, a.pProperties, true)?,
-    )
-}
-
-pub unsafe fn get_native_handle<B: Backend>(a: urMemGetNativeHandle) -> Result {
-    let Memory {
-        backend: memory,
-        context,
-        ..
-    } = &**Object::<Memory<B>>::get(a.hMem)?;
-    context.for_interop()?;
-    let device =
-        Object::<Device<B>>::optional(a.hDevice)?.and_then(|device| device.backend.native().ok());
-    put_native(
-        a.phNativeMem,
-        device.map_or_else(|| memory.native(), |device| memory.native_on(device)),
-    )
-}
-
-pub unsafe fn get_info<B: Backend>(a: urMemGetInfo) -> Result {
-    let memory = Object::<Memory<B>>::get(a.hMemory)?;
-    answer!(a, |reply| match a.propName {
+pub fn get_info<B: Backend>(call: &Checked<urMemGetInfo>) -> Result {
+    let memory = call.hMemory().object::<B>()?;
+    answer!(call, |reply| match call.propName {
         UR_MEM_INFO_SIZE => reply.number(memory.backend.size()),
         UR_MEM_INFO_CONTEXT => reply.value::<ur_context_handle_t>(memory.context.handle()),
         UR_MEM_INFO_REFERENCE_COUNT => reply.number(memory.references()),
         _ => Ok(()),
     })
-}
-
-pub unsafe fn image_get_info<B: Backend>(a: urMemImageGetInfo) -> Result {
-    let memory = Object::<Memory<B>>::get(a.hMemory)?;
-    ensure!(
-        memory.is_image,
-        UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-        "this call takes an image, not a buffer"
-    );
-    answer!(a, |reply| memory.backend.image_info(a.propName, reply))
 }

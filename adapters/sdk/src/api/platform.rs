@@ -1,13 +1,17 @@
+//! Platforms, and the one object that stands for each of their devices.
+
 use super::adapter::Adapter;
+use super::interop::Reported;
+use super::list_handles;
 use super::prelude::*;
 use crate::process::Generation;
-use backend::Platform as _;
+use backend::{NativeHandle, Platform as _};
 use parking_lot::Mutex;
 use std::sync::{OnceLock, Weak};
 
 pub struct Platform<B: Backend> {
     devices: OnceLock<Result<Vec<Ref<Device<B>>>>>,
-    /// So that a native handle leads back to the one object that wraps it.
+    /// The live sub-devices, so that a native handle leads back to the one object that wraps it.
     pub sub_devices: Mutex<Vec<Weak<Object<Device<B>>>>>,
     pub backend: B::Platform,
 }
@@ -19,35 +23,30 @@ impl<B: Backend> Platform<B> {
         } else {
             Generation::current()
         };
-        Object::of_generation(
-            generation,
-            Self {
-                devices: OnceLock::new(),
-                sub_devices: Mutex::default(),
-                backend,
-            },
-        )
+        let platform = Self {
+            devices: OnceLock::new(),
+            sub_devices: Mutex::default(),
+            backend,
+        };
+        Object::of_generation(generation, platform)
     }
 }
 
 impl<B: Backend> Object<Platform<B>> {
+    /// The root devices, which the back end lists on the first call.
     pub fn devices(&self) -> Result<&[Ref<Device<B>>]> {
-        let list = || {
-            Ok(self
-                .backend
-                .devices()?
-                .into_iter()
-                .map(|device| Device::root(self, device))
-                .collect())
-        };
-        self.devices
-            .get_or_init(list)
-            .as_deref()
-            .map_err(Error::clone)
+        let devices = self.devices.get_or_init(|| {
+            let listed = self.backend.devices()?.into_iter();
+            Ok(listed.map(|device| Device::root(self, device)).collect())
+        });
+        devices.as_deref().map_err(Error::clone)
     }
 
-    /// The device or sub-device with this native handle.
-    pub fn find_device(&self, import: backend::Import) -> Result<Option<Ref<Device<B>>>> {
+    /// The device or sub-device with this native handle, if it is this platform's.
+    pub fn find_device(
+        &self,
+        native: NativeHandle<ur_device_handle_t>,
+    ) -> Result<Option<Ref<Device<B>>>> {
         let sub_devices: Vec<_> = self
             .sub_devices
             .lock()
@@ -55,42 +54,36 @@ impl<B: Backend> Object<Platform<B>> {
             .filter_map(Weak::upgrade)
             .collect();
         let mut known = self.devices()?.iter().chain(&sub_devices);
-        if let Some(device) = known.find(|device| device.has_native(import.native)) {
+        if let Some(device) = known.find(|device| device.has_native(native.raw())) {
             return Ok(Some(device.clone()));
         }
-        let Some((device, parent)) = self.backend.import_device(import)? else {
+        let Some(imported) = self.backend.imports()?.import_device(native)? else {
             return Ok(None);
         };
-        let parent = self.find_device(backend::Import {
-            native: parent,
-            owned: false,
-        })?;
-        Ok(parent.map(|parent| Device::child(&parent, device)))
+        let parent = self.find_device(Reported(imported.native_parent).borrowed())?;
+        Ok(parent.map(|parent| Device::child(&parent, imported.device)))
     }
 }
 
-pub unsafe fn get<B: Backend>(a: urPlatformGet) -> Result {
-    let adapter = Object::<Adapter<B>>::get_after_fork(a.hAdapter)?;
-    let asks = !a.phPlatforms.is_null() || !a.pNumPlatforms.is_null();
+pub fn get<B: Backend>(call: &Checked<urPlatformGet>) -> Result {
+    let adapter = call.hAdapter().object_even_after_fork::<B>()?;
     ensure!(
-        asks,
+        call.phPlatforms().is_wanted() || call.pNumPlatforms().is_wanted(),
         UR_RESULT_ERROR_INVALID_VALUE,
         "phPlatforms and pNumPlatforms are both null; pass one"
     );
-    hand_out(
-        adapter.platforms.iter().map(|platform| platform.handle()),
-        a.NumEntries,
-        a.phPlatforms,
-        a.pNumPlatforms,
-    )
+    let handles = adapter.platforms.iter().map(|platform| platform.handle());
+    list_handles(handles, call.phPlatforms(), call.pNumPlatforms())
 }
 
-pub unsafe fn get_info<B: Backend>(a: urPlatformGetInfo) -> Result {
-    let platform = Object::<Platform<B>>::get_after_fork(a.hPlatform)?;
-    answer!(a, |reply| {
-        platform.backend.info(a.propName, reply)?;
-        match a.propName {
-            _ if reply.is_answered() => Ok(()),
+pub fn get_info<B: Backend>(call: &Checked<urPlatformGetInfo>) -> Result {
+    let platform = call.hPlatform().object_even_after_fork::<B>()?;
+    answer!(call, |reply| {
+        platform.backend.info(call.propName, reply)?;
+        if reply.is_answered() {
+            return Ok(());
+        }
+        match call.propName {
             UR_PLATFORM_INFO_ADAPTER => {
                 reply.value::<ur_adapter_handle_t>(Adapter::<B>::instance()?.handle())
             }
@@ -102,33 +95,36 @@ pub unsafe fn get_info<B: Backend>(a: urPlatformGetInfo) -> Result {
     })
 }
 
-pub unsafe fn get_api_version<B: Backend>(a: urPlatformGetApiVersion) -> Result {
-    Object::<Platform<B>>::get_after_fork(a.hPlatform)?;
-    put(a.pVersion, UR_API_VERSION_CURRENT)
+pub fn get_api_version<B: Backend>(call: &Checked<urPlatformGetApiVersion>) -> Result {
+    call.hPlatform().object_even_after_fork::<B>()?;
+    call.pVersion().set(UR_API_VERSION_CURRENT);
+    Ok(())
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urPlatformGetNativeHandle) -> Result {
-    put_native(
-        a.phNativePlatform,
-        Object::<Platform<B>>::get(a.hPlatform)?.backend.native(),
-    )
+pub fn get_native_handle<B: Backend>(call: &Checked<urPlatformGetNativeHandle>) -> Result {
+    let platform = call.hPlatform().object::<B>()?;
+    call.phNativePlatform().set_native(&platform.backend)
 }
 
-pub unsafe fn create_with_native_handle<B: Backend>(a: urPlatformCreateWithNativeHandle) -> Result {
-    for platform in &Object::<Adapter<B>>::get(a.hAdapter)?.platforms {
-        if platform.backend.native()? == a.hNativePlatform.0 {
-            return put(a.phPlatform, platform.handle());
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urPlatformCreateWithNativeHandle>,
+) -> Result {
+    let native = call.hNativePlatform.0;
+    for platform in &call.hAdapter().object::<B>()?.platforms {
+        if platform.backend.native()? == native {
+            call.phPlatform().set(platform.handle());
+            return Ok(());
         }
     }
     Err(error!(
         UR_RESULT_ERROR_INVALID_PLATFORM,
-        "{:#x} is none of this adapter's platforms", a.hNativePlatform.0
+        "{native:#x} is none of this adapter's platforms"
     ))
 }
 
-pub unsafe fn get_backend_option<B: Backend>(a: urPlatformGetBackendOption) -> Result {
-    let platform = Object::<Platform<B>>::get(a.hPlatform)?;
-    let given = CStr::from_ptr(a.pFrontendOption);
+pub fn get_backend_option<B: Backend>(call: &Checked<urPlatformGetBackendOption>) -> Result {
+    let platform = call.hPlatform().object::<B>()?;
+    let given = call.pFrontendOption().text();
     let option = match given.to_bytes() {
         [b'-', b'O', level @ b'0'..=b'3'] => platform.backend.optimization_option(level - b'0'),
         b""
@@ -142,5 +138,6 @@ pub unsafe fn get_backend_option<B: Backend>(a: urPlatformGetBackendOption) -> R
             ));
         }
     };
-    put(a.ppPlatformOption, option.as_ptr())
+    call.ppPlatformOption().set(option.as_ptr());
+    Ok(())
 }

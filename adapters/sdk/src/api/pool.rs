@@ -1,23 +1,28 @@
-//! USM pools. A pool is a set of limits and statistics over the heap.
+//! USM pools. A pool is a set of limits and statistics over the heap, which holds the memory.
+//!
+//! Each device of a context also has a default pool for its queued allocations, made when it is
+//! first needed. The program can choose another in its place.
 
 use super::prelude::*;
+use super::write_answer;
 use crate::heap::{Account, Heap};
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 pub struct Pool<B: Backend> {
     account: Arc<Account>,
-    pub zeroes: bool,
-    /// The threshold that was set on a pool that does not go by one.
+    pub zeroes_memory: bool,
+    /// The threshold that was set on a pool that does not go by one, so that it can be read back.
     unused_threshold: AtomicUsize,
     context: Weak<Object<Context<B>>>,
-    /// Absent from a device's default pool, which the context owns.
+    /// A default pool is the context's own, and so must not keep it alive.
     _keeps_context: Option<Ref<Context<B>>>,
 }
 
+/// The pools that a context has of its own.
 pub struct Pools<B: Backend> {
-    /// For allocations that name no pool.
+    /// The account of the allocations that name no pool.
     pub implicit: Arc<Account>,
     devices: Mutex<Vec<DevicePools<B>>>,
 }
@@ -25,6 +30,7 @@ pub struct Pools<B: Backend> {
 struct DevicePools<B: Backend> {
     device: Ref<Device<B>>,
     default: Ref<Pool<B>>,
+    /// The pool that the program has chosen. The default takes over again when it is released.
     chosen: Weak<Object<Pool<B>>>,
 }
 
@@ -36,85 +42,112 @@ impl<B: Backend> Pools<B> {
         }
     }
 
-    fn with<T>(
+    fn of_device(
         &self,
         context: &Object<Context<B>>,
         device: &Object<Device<B>>,
-        act: impl FnOnce(&mut DevicePools<B>) -> T,
-    ) -> T {
-        let mut devices = self.devices.lock();
-        let index = devices
-            .iter()
-            .position(|pools| pools.device.is(device))
-            .unwrap_or_else(|| {
-                let account = Account {
-                    threshold: Some(0.into()),
-                    ..Account::default()
-                };
-                let default = Pool::new(context, account, false, None);
-                devices.push(DevicePools {
+    ) -> MappedMutexGuard<'_, DevicePools<B>> {
+        MutexGuard::map(self.devices.lock(), |all| {
+            match all.iter().position(|pools| pools.device.is(device)) {
+                Some(index) => &mut all[index],
+                None => all.push_mut(DevicePools {
                     device: device.share(),
-                    default,
+                    default: Pool::device_default(context),
                     chosen: Weak::new(),
-                });
-                devices.len() - 1
-            });
-        act(&mut devices[index])
+                }),
+            }
+        })
     }
 
-    /// The pool of a device's asynchronous allocations.
+    /// The pool of a device's queued allocations.
     pub fn current(
         &self,
         context: &Object<Context<B>>,
         device: &Object<Device<B>>,
     ) -> Ref<Pool<B>> {
-        self.with(context, device, |pools| {
-            pools
-                .chosen
-                .upgrade()
-                .unwrap_or_else(|| pools.default.clone())
-        })
+        let pools = self.of_device(context, device);
+        let chosen = pools.chosen.upgrade();
+        chosen.unwrap_or_else(|| pools.default.clone())
     }
 }
 
 impl<B: Backend> Pool<B> {
-    fn new(
-        context: &Object<Context<B>>,
-        account: Account,
-        zeroes: bool,
-        keeps: Option<Ref<Context<B>>>,
-    ) -> Ref<Self> {
-        let pool = Object::new(Self {
+    fn device_default(context: &Object<Context<B>>) -> Ref<Self> {
+        let account = Account {
+            threshold: Some(AtomicUsize::new(0)),
+            ..Account::default()
+        };
+        Self::into_object(Self {
             account: Arc::new(account),
-            zeroes,
-            unused_threshold: 0.into(),
+            zeroes_memory: false,
+            unused_threshold: AtomicUsize::new(0),
             context: Arc::downgrade(&context.share()),
-            _keeps_context: keeps,
+            _keeps_context: None,
+        })
+    }
+
+    fn publish(
+        context: &Object<Context<B>>,
+        description: Input<*mut ur_usm_pool_desc_t>,
+    ) -> Result<ur_usm_pool_handle_t> {
+        let description = description.required()?;
+        // SAFETY: `pNext` of the program's struct is null or starts a chain that lives during the
+        // call.
+        let limits = unsafe { find_extension::<ur_usm_pool_limits_desc_t>(description.pNext) };
+        let flags = description.flags;
+        let pool = Self::into_object(Self {
+            account: Arc::new(account_for(flags, limits.copied().unwrap_or_default())),
+            zeroes_memory: flags.contains(UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK),
+            unused_threshold: AtomicUsize::new(0),
+            context: Arc::downgrade(&context.share()),
+            _keeps_context: Some(context.share()),
         });
-        pool.account
-            .handle
-            .store(Arc::as_ptr(&pool).expose_provenance(), Relaxed);
+        Ok(pool.retained_handle())
+    }
+
+    /// Makes the object, and tells its account the handle, which its allocations report.
+    fn into_object(self) -> Ref<Self> {
+        let pool = Object::new(self);
+        let handle = Address::of(Arc::as_ptr(&pool));
+        pool.account.handle.store(handle.0, Relaxed);
         pool
     }
 
     fn threshold(&self) -> &AtomicUsize {
-        self.account
-            .threshold
-            .as_ref()
-            .unwrap_or(&self.unused_threshold)
+        let threshold = self.account.threshold.as_ref();
+        threshold.unwrap_or(&self.unused_threshold)
     }
 
+    /// The pool's account, if the pool is this context's.
     pub fn account_in(&self, context: &Context<B>) -> Result<&Arc<Account>> {
-        let is_its = self
-            .context
-            .upgrade()
-            .is_some_and(|own| std::ptr::eq(&**own, context));
+        let owner = self.context.upgrade();
         ensure!(
-            is_its,
+            owner.is_some_and(|owner| owner.id() == context.id()),
             UR_RESULT_ERROR_INVALID_CONTEXT,
             "the pool belongs to another context"
         );
         Ok(&self.account)
+    }
+}
+
+impl<B: Backend> Object<Pool<B>> {
+    fn info(&self, query: ur_usm_pool_info_t, reply: &mut Reply) -> Result {
+        // The program may have learnt that its work is over without waiting for it.
+        Heap::get().after_wait();
+        let account = &self.account;
+        match query {
+            UR_USM_POOL_INFO_REFERENCE_COUNT => reply.number(self.references()),
+            UR_USM_POOL_INFO_CONTEXT => reply.value(self.context.as_ptr().cast::<c_void>()),
+            UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => reply.number(self.threshold().load(Relaxed)),
+            UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP => {
+                reply.number(account.most_used.or(account.largest_cached).unwrap_or(0))
+            }
+            UR_USM_POOL_INFO_RESERVED_CURRENT_EXP => reply.number(account.reserved.now()),
+            UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reply.number(account.reserved.high()),
+            UR_USM_POOL_INFO_USED_CURRENT_EXP => reply.number(account.used.now()),
+            UR_USM_POOL_INFO_USED_HIGH_EXP => reply.number(account.used.high()),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -125,116 +158,81 @@ impl<B: Backend> Drop for Pool<B> {
     }
 }
 
-unsafe fn publish<B: Backend>(
-    context: &Object<Context<B>>,
-    how: &ur_usm_pool_desc_t,
-) -> ur_usm_pool_handle_t {
-    let limits = find_extension::<ur_usm_pool_limits_desc_t>(how.pNext)
-        .copied()
-        .unwrap_or_default();
-    let most = Some(limits.maxPoolableSize).filter(|&bytes| bytes != 0);
-    // libsycl's memory pools have this flag, and give the two limits the meaning that CUDA's pools have.
-    let account = if how
-        .flags
-        .contains(UR_USM_POOL_FLAG_USE_NATIVE_MEMORY_POOL_EXP)
-    {
+fn account_for(flags: ur_usm_pool_flags_t, limits: ur_usm_pool_limits_desc_t) -> Account {
+    let maximum = Some(limits.maxPoolableSize).filter(|&bytes| bytes != 0);
+    // libsycl's memory pools have this flag, and give the two limits the meaning that CUDA's pools
+    // have.
+    if flags.contains(UR_USM_POOL_FLAG_USE_NATIVE_MEMORY_POOL_EXP) {
         Account {
-            most_used: most,
-            threshold: Some(limits.minDriverAllocSize.into()),
+            most_used: maximum,
+            threshold: Some(AtomicUsize::new(limits.minDriverAllocSize)),
             ..Account::default()
         }
     } else {
         Account {
-            largest_cached: most,
+            largest_cached: maximum,
             is_isolated: true,
             ..Account::default()
         }
-    };
-    let zeroes = how.flags.contains(UR_USM_POOL_FLAG_ZERO_INITIALIZE_BLOCK);
-    let pool = Pool::new(context, account, zeroes, Some(context.share()));
-    pool.retain();
-    pool.handle()
-}
-
-pub unsafe fn create<B: Backend>(a: urUSMPoolCreate) -> Result {
-    put(
-        a.ppPool,
-        publish(Object::<Context<B>>::get(a.hContext)?, &*a.pPoolDesc),
-    )
-}
-
-pub unsafe fn create_for_device<B: Backend>(a: urUSMPoolCreateExp) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    context.device(a.hDevice)?;
-    put(a.pPool, publish(context, &*a.pPoolDesc))
-}
-
-pub unsafe fn destroy<B: Backend>(a: urUSMPoolDestroyExp) -> Result {
-    if let Some(context) = Object::<Context<B>>::get_for_release(a.hContext)? {
-        context.device(a.hDevice)?;
-        Object::<Pool<B>>::get(a.hPool)?.account_in(context)?;
     }
-    Object::<Pool<B>>::release(a.hPool)
 }
 
-pub unsafe fn get_info<B: Backend>(a: urUSMPoolGetInfo) -> Result {
-    let pool = Object::<Pool<B>>::get(a.hPool)?;
-    let Account {
-        used,
-        reserved,
-        most_used,
-        largest_cached,
-        ..
-    } = &*pool.account;
-    // The program may have learnt that its work is over without waiting for it.
-    Heap::get().after_wait();
-    answer!(a, |reply| match a.propName {
-        UR_USM_POOL_INFO_REFERENCE_COUNT => reply.number(pool.references()),
-        UR_USM_POOL_INFO_CONTEXT => reply.value(pool.context.as_ptr().cast::<c_void>()),
-        UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => reply.number(pool.threshold().load(Relaxed)),
-        UR_USM_POOL_INFO_MAXIMUM_SIZE_EXP =>
-            reply.number(most_used.or(*largest_cached).unwrap_or(0)),
-        UR_USM_POOL_INFO_RESERVED_CURRENT_EXP => reply.number(reserved.now()),
-        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reply.number(reserved.high()),
-        UR_USM_POOL_INFO_USED_CURRENT_EXP => reply.number(used.now()),
-        UR_USM_POOL_INFO_USED_HIGH_EXP => reply.number(used.high()),
-        _ => Ok(()),
+pub fn create<B: Backend>(call: &Checked<urUSMPoolCreate>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    call.ppPool().set(Pool::publish(context, call.pPoolDesc())?);
+    Ok(())
+}
+
+pub fn create_for_device<B: Backend>(call: &Checked<urUSMPoolCreateExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    context.device(call.hDevice())?;
+    call.pPool().set(Pool::publish(context, call.pPoolDesc())?);
+    Ok(())
+}
+
+pub fn destroy<B: Backend>(call: &Checked<urUSMPoolDestroyExp>) -> Result {
+    if let Some(context) = call.hContext().object_for_release::<B>()? {
+        context.device(call.hDevice())?;
+        call.hPool().object::<B>()?.account_in(context)?;
+    }
+    // SAFETY: the handle is this call's, and nothing borrows the pool any more.
+    unsafe { Object::<Pool<B>>::release(call.hPool) }
+}
+
+pub fn get_info<B: Backend>(call: &Checked<urUSMPoolGetInfo>) -> Result {
+    let pool = call.hPool().object::<B>()?;
+    answer!(call, |reply| pool.info(call.propName, reply))
+}
+
+/// This form of the query has no size.
+pub fn get_info_unsized<B: Backend>(call: &Checked<urUSMPoolGetInfoExp>) -> Result {
+    let pool = call.hPool().object::<B>()?;
+    let query = call.propName;
+    let mut write = |bytes: &[u8]| {
+        // SAFETY: the program has room for the query's type, which is the type of the answer.
+        let value = unsafe { OutputList::new(call.pPropValue, bytes.len()) };
+        write_answer(bytes, &value, &call.pPropSizeRet())
+    };
+    Reply::collect(&query, query.payload(), &mut write, |reply| {
+        pool.info(query, reply)
     })
 }
 
-/// This form has no size: the caller has room for the query's type.
-pub unsafe fn get_info_unsized<B: Backend>(a: urUSMPoolGetInfoExp) -> Result {
-    let urUSMPoolGetInfoExp {
-        hPool,
-        propName,
-        pPropValue,
-        pPropSizeRet,
-    } = a;
-    get_info::<B>(urUSMPoolGetInfo {
-        hPool,
-        propName,
-        propSize: usize::MAX,
-        pPropValue,
-        pPropSizeRet,
-    })
-}
-
-pub unsafe fn set_info<B: Backend>(a: urUSMPoolSetInfoExp) -> Result {
-    let pool = Object::<Pool<B>>::get(a.hPool)?;
-    ensure!(
-        a.propSize >= size_of::<usize>(),
-        UR_RESULT_ERROR_INVALID_SIZE,
-        "the value is a size_t"
-    );
-    let Account { used, reserved, .. } = &*pool.account;
-    match a.propName {
+pub fn set_info<B: Backend>(call: &Checked<urUSMPoolSetInfoExp>) -> Result {
+    let pool = call.hPool().object::<B>()?;
+    let Some(&value) = call.pPropValue().bytes().first_chunk() else {
+        return Err(error!(
+            UR_RESULT_ERROR_INVALID_SIZE,
+            "the value is a size_t"
+        ));
+    };
+    match call.propName {
         UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP => {
-            pool.threshold()
-                .store(a.pPropValue.cast::<usize>().read_unaligned(), Relaxed);
+            pool.threshold().store(usize::from_ne_bytes(value), Relaxed);
             Heap::get().check_thresholds();
         }
-        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => reserved.reset_high(),
-        UR_USM_POOL_INFO_USED_HIGH_EXP => used.reset_high(),
+        UR_USM_POOL_INFO_RESERVED_HIGH_EXP => pool.account.reserved.reset_high(),
+        UR_USM_POOL_INFO_USED_HIGH_EXP => pool.account.used.reset_high(),
         other => {
             return Err(error!(
                 UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION,
@@ -245,49 +243,35 @@ pub unsafe fn set_info<B: Backend>(a: urUSMPoolSetInfoExp) -> Result {
     Ok(())
 }
 
-pub unsafe fn get_default<B: Backend>(a: urUSMPoolGetDefaultDevicePoolExp) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    put(
-        a.pPool,
-        context
-            .pools
-            .with(context, context.device(a.hDevice)?, |pools| {
-                pools.default.handle()
-            }),
-    )
-}
-
-pub unsafe fn get_current<B: Backend>(a: urUSMPoolGetDevicePoolExp) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    put(
-        a.pPool,
-        context
-            .pools
-            .current(context, context.device(a.hDevice)?)
-            .handle(),
-    )
-}
-
-pub unsafe fn set_current<B: Backend>(a: urUSMPoolSetDevicePoolExp) -> Result {
-    let (context, pool) = (
-        Object::<Context<B>>::get(a.hContext)?,
-        Object::<Pool<B>>::get(a.hPool)?,
-    );
-    pool.account_in(context)?;
-    context
-        .pools
-        .with(context, context.device(a.hDevice)?, |pools| {
-            pools.chosen = Arc::downgrade(&pool.share())
-        });
+pub fn get_default<B: Backend>(call: &Checked<urUSMPoolGetDefaultDevicePoolExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let device = context.device(call.hDevice())?;
+    let pools = context.pools.of_device(context, device);
+    call.pPool().set(pools.default.handle());
     Ok(())
 }
 
-pub unsafe fn trim<B: Backend>(a: urUSMPoolTrimToExp) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    context.device(a.hDevice)?;
-    Heap::get().trim(
-        Object::<Pool<B>>::get(a.hPool)?.account_in(context)?,
-        a.minBytesToKeep,
-    );
+pub fn get_current<B: Backend>(call: &Checked<urUSMPoolGetDevicePoolExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let device = context.device(call.hDevice())?;
+    let pool = context.pools.current(context, device);
+    call.pPool().set(pool.handle());
+    Ok(())
+}
+
+pub fn set_current<B: Backend>(call: &Checked<urUSMPoolSetDevicePoolExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let pool = call.hPool().object::<B>()?;
+    pool.account_in(context)?;
+    let device = context.device(call.hDevice())?;
+    context.pools.of_device(context, device).chosen = Arc::downgrade(&pool.share());
+    Ok(())
+}
+
+pub fn trim<B: Backend>(call: &Checked<urUSMPoolTrimToExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    context.device(call.hDevice())?;
+    let account = call.hPool().object::<B>()?.account_in(context)?;
+    Heap::get().trim(account, call.minBytesToKeep);
     Ok(())
 }

@@ -1,7 +1,8 @@
-use super::device;
+//! Programs: making, building, linking and querying them.
+
 use super::prelude::*;
-use backend::{Context as _, Image, Program as _};
-use std::ffi::c_char;
+use super::{device, interop};
+use backend::{Context as _, Image, NativeHandle, Program as _};
 
 pub struct Program<B: Backend> {
     pub backend: B::Program,
@@ -22,252 +23,286 @@ impl<B: Backend> Program<B> {
         })
     }
 
-    pub fn import(context: &Object<Context<B>>, import: backend::Import) -> Result<Ref<Self>> {
-        let (backend, devices) = context.backend().import_program(import)?;
-        let devices = devices
-            .into_iter()
-            .map(|native| context.device_from_native(native));
+    pub fn import(
+        context: &Object<Context<B>>,
+        native: NativeHandle<ur_program_handle_t>,
+    ) -> Result<Ref<Self>> {
+        let imported = context.backend().imports()?.import_program(native)?;
+        let mut devices = Vec::new();
+        for native_device in imported.native_devices {
+            devices.push(context.device_from_native(native_device)?);
+        }
         Ok(Object::new(Self {
-            backend,
-            devices: devices.collect::<Result<_>>()?,
+            backend: imported.program,
+            devices,
             context: context.share(),
         }))
     }
 }
 
-unsafe fn options<'a>(text: *const c_char) -> &'a CStr {
-    if text.is_null() {
-        c""
-    } else {
-        CStr::from_ptr(text)
-    }
-}
-
 /// Looks up devices, which must be the context's and at least one.
-unsafe fn devices_in<B: Backend>(
+fn devices_in<B: Backend>(
     context: &Context<B>,
-    first: *const ur_device_handle_t,
-    count: u32,
+    handles: InputList<ur_device_handle_t>,
 ) -> Result<Vec<Ref<Device<B>>>> {
     ensure!(
-        count != 0,
+        !handles.items().is_empty(),
         UR_RESULT_ERROR_INVALID_SIZE,
         "the list of devices is empty"
     );
-    items(first, count)
-        .iter()
-        .map(|&handle| Ok(context.device(handle)?.share()))
+    handles
+        .inputs()
+        .map(|handle| Ok(context.device(handle)?.share()))
         .collect()
 }
 
-unsafe fn create<B: Backend>(
+/// The name and the bytes of each entry of a program's metadata.
+fn read_metadata(properties: Input<'_, *const ur_program_properties_t>) -> Vec<(&CStr, &[u8])> {
+    let Some(properties) = properties.optional() else {
+        return Vec::new();
+    };
+    // SAFETY: the table says that `pMetadatas` of the program's struct has `count` items.
+    let entries = unsafe { InputList::new(properties.pMetadatas, properties.count as usize) };
+    let mut metadata = Vec::new();
+    for entry in entries.items() {
+        let inline = (&raw const entry.value).cast::<c_void>();
+        // SAFETY: the entry's type says which member of the union is set: an integer, which lies in
+        // the union itself, a C string, or a pointer to `size` bytes.
+        let value = unsafe {
+            match entry.r#type {
+                UR_PROGRAM_METADATA_TYPE_UINT32 => InputList::new(inline, 4).bytes(),
+                UR_PROGRAM_METADATA_TYPE_UINT64 => InputList::new(inline, 8).bytes(),
+                UR_PROGRAM_METADATA_TYPE_STRING => {
+                    let text = Input::new(entry.value.pString.cast_const()).text();
+                    text.to_bytes()
+                }
+                _ => InputList::new(entry.value.pData, entry.size).bytes(),
+            }
+        };
+        // SAFETY: an entry's name is a C string.
+        let name = unsafe { Input::new(entry.pName) }.text();
+        metadata.push((name, value));
+    }
+    metadata
+}
+
+fn create<B: Backend>(
     context: &Object<Context<B>>,
     devices: Vec<Ref<Device<B>>>,
     image: Image,
-    properties: *const ur_program_properties_t,
+    properties: Input<*const ur_program_properties_t>,
 ) -> Result<ur_program_handle_t> {
-    let entries = properties.as_ref().map_or(&[][..], |properties| {
-        items(properties.pMetadatas, properties.count)
-    });
-    let metadata = entries.iter().map(|entry| {
-        let bytes = match entry.r#type {
-            UR_PROGRAM_METADATA_TYPE_UINT32 => items((&raw const entry.value).cast(), 4),
-            UR_PROGRAM_METADATA_TYPE_UINT64 => items((&raw const entry.value).cast(), 8),
-            UR_PROGRAM_METADATA_TYPE_STRING => options(entry.value.pString).to_bytes(),
-            _ => items(entry.value.pData.cast(), entry.size),
-        };
-        (CStr::from_ptr(entry.pName), bytes)
-    });
-    let backend = context.backend().create_program(
-        &device::backends(&devices),
-        image,
-        &metadata.collect::<Vec<_>>(),
-    )?;
+    let metadata = read_metadata(properties);
+    let backend =
+        context
+            .backend()
+            .create_program(&device::backends(&devices), image, &metadata)?;
     Ok(Program::publish(context, backend, devices))
 }
 
-pub unsafe fn create_with_il<B: Backend>(a: urProgramCreateWithIL) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
+pub fn create_with_il<B: Backend>(call: &Checked<urProgramCreateWithIL>) -> Result {
+    let context = call.hContext().object::<B>()?;
     ensure!(
-        a.length != 0,
+        call.length != 0,
         UR_RESULT_ERROR_INVALID_SIZE,
         "the IL is empty"
     );
-    put(
-        a.phProgram,
-        create(
-            context,
-            context.devices.clone(),
-            Image::Il(items(a.pIL.cast(), a.length)),
-            a.pProperties,
-        )?,
-    )
+    // SAFETY: the program has `length` bytes at `pIL`.
+    let il = unsafe { InputList::new(call.pIL, call.length) }.bytes();
+    let devices = context.devices.clone();
+    let handle = create(context, devices, Image::Il(il), call.pProperties())?;
+    call.phProgram().set(handle);
+    Ok(())
 }
 
-pub unsafe fn create_with_binary<B: Backend>(a: urProgramCreateWithBinary) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    let devices = devices_in(context, a.phDevices, a.numDevices)?;
-    let pairs = items(a.ppBinaries, a.numDevices)
-        .iter()
-        .zip(items(a.pLengths, a.numDevices));
-    let binaries: Vec<_> = pairs
-        .map(|(&start, &length)| items(start, length))
-        .collect();
-    ensure!(
-        binaries.iter().all(|binary| !binary.is_empty()),
-        UR_RESULT_ERROR_INVALID_SIZE,
-        "a binary is empty"
-    );
-    put(
-        a.phProgram,
-        create(context, devices, Image::Binaries(&binaries), a.pProperties)?,
-    )
+pub fn create_with_binary<B: Backend>(call: &Checked<urProgramCreateWithBinary>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let devices = devices_in(context, call.phDevices())?;
+    let mut binaries = Vec::new();
+    for (&start, &length) in std::iter::zip(call.ppBinaries().items(), call.pLengths().items()) {
+        // SAFETY: each of `ppBinaries` has the length that `pLengths` gives at the same index.
+        let binary = unsafe { InputList::new(start, length) }.items();
+        ensure!(
+            !binary.is_empty(),
+            UR_RESULT_ERROR_INVALID_SIZE,
+            "a binary is empty"
+        );
+        binaries.push(binary);
+    }
+    let image = Image::Binaries(&binaries);
+    let handle = create(context, devices, image, call.pProperties())?;
+    call.phProgram().set(handle);
+    Ok(())
 }
 
-pub unsafe fn create_with_native_handle<B: Backend>(a: urProgramCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let import = import::<ur_program_handle_t>(
-        a.hNativeProgram,
-        a.pProperties
-            .as_ref()
-            .map(|properties| properties.isNativeHandleOwned),
-    )?;
-    let program = Program::import(context, import)?;
-    program.retain();
-    put(a.phProgram, program.handle())
-}
-
-pub unsafe fn build<B: Backend>(a: urProgramBuild) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    Object::<Context<B>>::get(a.hContext)?.ensure_owns("program", &program.context)?;
-    program
-        .backend
-        .build(&device::backends(&program.devices), options(a.pOptions))
-}
-
-pub unsafe fn build_for_devices<B: Backend>(a: urProgramBuildExp) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    let devices = devices_in(&program.context, a.phDevices, a.numDevices)?;
-    program
-        .backend
-        .build(&device::backends(&devices), options(a.pOptions))
-}
-
-pub unsafe fn compile<B: Backend>(a: urProgramCompile) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    Object::<Context<B>>::get(a.hContext)?.ensure_owns("program", &program.context)?;
-    program
-        .backend
-        .compile(&device::backends(&program.devices), options(a.pOptions))
-}
-
-pub unsafe fn compile_for_devices<B: Backend>(a: urProgramCompileExp) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    let devices = devices_in(&program.context, a.phDevices, a.numDevices)?;
-    program
-        .backend
-        .compile(&device::backends(&devices), options(a.pOptions))
-}
-
-unsafe fn link_on<B: Backend>(
-    devices: Option<(*mut ur_device_handle_t, u32)>,
-    a: urProgramLink,
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urProgramCreateWithNativeHandle>,
 ) -> Result {
-    put(a.phProgram, ur_program_handle_t::default())?;
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    let devices = devices.map_or(Ok(context.devices.clone()), |(first, count)| {
-        devices_in(context, first, count)
-    })?;
+    let context = call.hContext().object::<B>()?;
+    context.begin_interop()?;
+    let properties = call.pProperties().optional();
+    let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+    let program = Program::import(context, call.hNativeProgram().native(ownership)?)?;
+    call.phProgram().set(program.retained_handle());
+    Ok(())
+}
+
+pub fn build<B: Backend>(call: &Checked<urProgramBuild>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let context = call.hContext().object::<B>()?;
+    context.ensure_owns("program", &program.context)?;
+    let devices = device::backends(&program.devices);
+    program.backend.build(&devices, call.pOptions().text())
+}
+
+pub fn build_for_devices<B: Backend>(call: &Checked<urProgramBuildExp>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let chosen = devices_in(&program.context, call.phDevices())?;
+    let devices = device::backends(&chosen);
+    program.backend.build(&devices, call.pOptions().text())
+}
+
+pub fn compile<B: Backend>(call: &Checked<urProgramCompile>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let context = call.hContext().object::<B>()?;
+    context.ensure_owns("program", &program.context)?;
+    let devices = device::backends(&program.devices);
+    program.backend.compile(&devices, call.pOptions().text())
+}
+
+pub fn compile_for_devices<B: Backend>(call: &Checked<urProgramCompileExp>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let chosen = devices_in(&program.context, call.phDevices())?;
+    let devices = device::backends(&chosen);
+    program.backend.compile(&devices, call.pOptions().text())
+}
+
+/// Links, and gives the program the result even if the link fails, since it holds the log.
+fn link_parts<B: Backend>(
+    context: &Object<Context<B>>,
+    devices: Vec<Ref<Device<B>>>,
+    handles: InputList<ur_program_handle_t>,
+    options: &CStr,
+    result: Output<ur_program_handle_t>,
+) -> Result {
     ensure!(
-        a.count != 0,
+        !handles.items().is_empty(),
         UR_RESULT_ERROR_INVALID_SIZE,
         "there are no programs to link"
     );
     let mut parts = Vec::new();
-    for &handle in items(a.phPrograms, a.count) {
-        let part = Object::<Program<B>>::get(handle)?;
+    for handle in handles.inputs() {
+        let part = handle.object::<B>()?;
         context.ensure_owns("program", &part.context)?;
         parts.push(&part.backend);
     }
-    let (backend, outcome) =
-        context
-            .backend()
-            .link(&device::backends(&devices), &parts, options(a.pOptions))?;
-    put(a.phProgram, Program::publish(context, backend, devices))?;
-    outcome
+    let linker = context.backend().linker()?;
+    let linked = linker.link(&device::backends(&devices), &parts, options)?;
+    result.set(Program::publish(context, linked.program, devices));
+    linked.outcome
 }
 
-pub unsafe fn link<B: Backend>(a: urProgramLink) -> Result {
-    link_on::<B>(None, a)
-}
-
-pub unsafe fn link_for_devices<B: Backend>(a: urProgramLinkExp) -> Result {
-    let urProgramLinkExp {
-        hContext,
-        count,
-        phPrograms,
-        pOptions,
-        phProgram,
-        ..
-    } = a;
-    link_on::<B>(
-        Some((a.phDevices, a.numDevices)),
-        urProgramLink {
-            hContext,
-            count,
-            phPrograms,
-            pOptions,
-            phProgram,
-        },
+pub fn link<B: Backend>(call: &Checked<urProgramLink>) -> Result {
+    // A link that fails before there is a program must leave null.
+    call.phProgram().set(ur_program_handle_t::default());
+    let context = call.hContext().object::<B>()?;
+    let devices = context.devices.clone();
+    let options = call.pOptions().text();
+    link_parts(
+        context,
+        devices,
+        call.phPrograms(),
+        options,
+        call.phProgram(),
     )
 }
 
-pub unsafe fn set_specialization_constants<B: Backend>(
-    a: urProgramSetSpecializationConstants,
+pub fn link_for_devices<B: Backend>(call: &Checked<urProgramLinkExp>) -> Result {
+    // A link that fails before there is a program must leave null.
+    call.phProgram().set(ur_program_handle_t::default());
+    let context = call.hContext().object::<B>()?;
+    let devices = devices_in(context, call.phDevices())?;
+    let options = call.pOptions().text();
+    link_parts(
+        context,
+        devices,
+        call.phPrograms(),
+        options,
+        call.phProgram(),
+    )
+}
+
+pub fn set_specialization_constants<B: Backend>(
+    call: &Checked<urProgramSetSpecializationConstants>,
 ) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
+    let program = call.hProgram().object::<B>()?;
     ensure!(
-        a.count != 0,
+        call.count != 0,
         UR_RESULT_ERROR_INVALID_SIZE,
         "there are no constants to set"
     );
-    items(a.pSpecConstants, a.count)
-        .iter()
-        .try_for_each(|constant| {
-            ensure!(
-                !constant.pValue.is_null(),
-                UR_RESULT_ERROR_INVALID_VALUE,
-                "constant {} has no value",
-                constant.id
-            );
-            program
-                .backend
-                .specialize(constant.id, items(constant.pValue.cast(), constant.size))
-        })
+    for constant in call.pSpecConstants().items() {
+        ensure!(
+            !constant.pValue.is_null(),
+            UR_RESULT_ERROR_INVALID_VALUE,
+            "constant {} has no value",
+            constant.id
+        );
+        // SAFETY: the program has `size` bytes at a constant's `pValue`.
+        let value = unsafe { InputList::new(constant.pValue, constant.size) };
+        program.backend.specialize(constant.id, value.bytes())?;
+    }
+    Ok(())
 }
 
-pub unsafe fn get_function_pointer<B: Backend>(a: urProgramGetFunctionPointer) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    let address = program.backend.function(
-        &program.context.device(a.hDevice)?.backend,
-        CStr::from_ptr(a.pFunctionName),
-    )?;
-    put(a.ppFunctionPointer, address.as_ptr())
+pub fn get_function_pointer<B: Backend>(call: &Checked<urProgramGetFunctionPointer>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let device = program.context.device(call.hDevice())?;
+    let name = call.pFunctionName().text();
+    let address = program.backend.function(&device.backend, name)?;
+    call.ppFunctionPointer().set(address.as_ptr());
+    Ok(())
 }
 
-pub unsafe fn get_variable_pointer<B: Backend>(a: urProgramGetGlobalVariablePointer) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    let device = program.context.device(a.hDevice)?;
-    let (address, bytes) = program
-        .backend
-        .variable(&device.backend, CStr::from_ptr(a.pGlobalVariableName))?;
-    put(a.pGlobalVariableSizeRet, bytes)?;
-    put(a.ppGlobalVariablePointerRet, address.as_ptr())
+pub fn get_variable_pointer<B: Backend>(
+    call: &Checked<urProgramGetGlobalVariablePointer>,
+) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let device = program.context.device(call.hDevice())?;
+    let name = call.pGlobalVariableName().text();
+    let global = program.backend.device_global(&device.backend, name)?;
+    call.pGlobalVariableSizeRet().set(global.bytes);
+    call.ppGlobalVariablePointerRet().set(global.start.as_ptr());
+    Ok(())
 }
 
-pub unsafe fn get_info<B: Backend>(a: urProgramGetInfo) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    answer!(a, |reply| match a.propName {
+/// Answers the one query whose output is also an input: an array with a buffer for each device. The
+/// binaries go into those buffers, and the array itself stays as it is.
+fn answer_binaries<B: Backend>(
+    program: &Program<B>,
+    call: &Checked<urProgramGetInfo>,
+    reply: &mut Reply,
+) -> Result {
+    let array = call.pPropValue.cast::<*mut u8>();
+    // SAFETY: for this query, the program has filled its `propSize` bytes with pointers.
+    let array = unsafe { InputList::new(array, call.propSize / size_of::<*mut u8>()) };
+    let mut buffers = array.items().to_vec();
+    if buffers.len() >= program.devices.len() {
+        for (buffer, binary) in buffers.iter().zip(program.backend.binaries()?) {
+            if !buffer.is_null() {
+                // SAFETY: the program has sized each buffer by UR_PROGRAM_INFO_BINARY_SIZES, which
+                // the back end keeps the same.
+                unsafe { buffer.copy_from_nonoverlapping(binary.as_ptr(), binary.len()) };
+            }
+        }
+    }
+    buffers.resize(program.devices.len(), std::ptr::null_mut());
+    reply.list(&buffers)
+}
+
+pub fn get_info<B: Backend>(call: &Checked<urProgramGetInfo>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    answer!(call, |reply| match call.propName {
         UR_PROGRAM_INFO_REFERENCE_COUNT => reply.number(program.references()),
         UR_PROGRAM_INFO_CONTEXT => reply.value::<ur_context_handle_t>(program.context.handle()),
         UR_PROGRAM_INFO_NUM_DEVICES => reply.number(program.devices.len()),
@@ -275,49 +310,25 @@ pub unsafe fn get_info<B: Backend>(a: urProgramGetInfo) -> Result {
         UR_PROGRAM_INFO_IL => reply.list(&program.backend.il()?),
         UR_PROGRAM_INFO_NUM_KERNELS => reply.number(program.backend.kernel_names()?.len()),
         UR_PROGRAM_INFO_KERNEL_NAMES => reply.text(program.backend.kernel_names()?.join(";")),
-        UR_PROGRAM_INFO_BINARY_SIZES => reply.list(
-            &program
-                .backend
-                .binaries()?
-                .iter()
-                .map(Vec::len)
-                .collect::<Vec<_>>()
-        ),
-        UR_PROGRAM_INFO_BINARIES => {
-            // The caller's array holds one buffer for each device, and is itself left as it is.
-            let mut buffers = items(
-                a.pPropValue.cast::<*mut u8>(),
-                a.propSize / size_of::<usize>(),
-            )
-            .to_vec();
-            if buffers.len() >= program.devices.len() {
-                for (buffer, binary) in buffers
-                    .iter()
-                    .zip(program.backend.binaries()?)
-                    .filter(|(to, _)| !to.is_null())
-                {
-                    buffer.copy_from_nonoverlapping(binary.as_ptr(), binary.len());
-                }
-            }
-            buffers.resize(program.devices.len(), std::ptr::null_mut());
-            reply.list(&buffers)
+        UR_PROGRAM_INFO_BINARY_SIZES => {
+            let sizes: Vec<_> = program.backend.binaries()?.iter().map(Vec::len).collect();
+            reply.list(&sizes)
         }
+        UR_PROGRAM_INFO_BINARIES => answer_binaries(program, call, reply),
         _ => Ok(()),
     })
 }
 
-pub unsafe fn get_build_info<B: Backend>(a: urProgramGetBuildInfo) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    let device = program.context.device(a.hDevice)?;
-    answer!(a, |reply| program.backend.build_info(
-        &device.backend,
-        a.propName,
-        reply
-    ))
+pub fn get_build_info<B: Backend>(call: &Checked<urProgramGetBuildInfo>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    let device = &program.context.device(call.hDevice())?.backend;
+    answer!(call, |reply| {
+        program.backend.build_info(device, call.propName, reply)
+    })
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urProgramGetNativeHandle) -> Result {
-    let program = Object::<Program<B>>::get(a.hProgram)?;
-    program.context.for_interop()?;
-    put_native(a.phNativeProgram, program.backend.native())
+pub fn get_native_handle<B: Backend>(call: &Checked<urProgramGetNativeHandle>) -> Result {
+    let program = call.hProgram().object::<B>()?;
+    program.context.begin_interop()?;
+    call.phNativeProgram().set_native(&program.backend)
 }

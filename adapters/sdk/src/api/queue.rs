@@ -1,26 +1,43 @@
+//! Queues, and the submission of one command of the program's as several of the back end's.
+
+use super::interop;
 use super::prelude::*;
-use crate::stream::Stream;
-use backend::{Context as _, Queue as _};
+use crate::owned_command::OwnedCommand;
+use crate::tracked_queue::TrackedQueue;
+use backend::{Context as _, NativeHandle, Queue as _};
 use std::sync::Arc;
 
+/// The pairs of queue flags that contradict each other.
+const OPPOSITE_FLAGS: [[ur_queue_flags_t; 2]; 2] = [
+    [UR_QUEUE_FLAG_PRIORITY_LOW, UR_QUEUE_FLAG_PRIORITY_HIGH],
+    [
+        UR_QUEUE_FLAG_SUBMISSION_BATCHED,
+        UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE,
+    ],
+];
+
 pub struct Queue<B: Backend> {
-    pub stream: Stream<B>,
+    pub tracked: TrackedQueue<B>,
     pub flags: ur_queue_flags_t,
     pub device: Ref<Device<B>>,
     pub context: Ref<Context<B>>,
 }
 
-/// The events of what the program sees as one command.
-pub struct Span<B: Backend> {
-    /// The first part's, if there are several and they are timed.
+/// The back end's events for what the program sees as one command.
+pub struct EventSpan<B: Backend> {
+    /// The event of the first part, if there are several parts and they are timed.
     pub first: Option<Box<B::Event>>,
     pub last: B::Event,
 }
 
-impl<B: Backend> Span<B> {
+impl<B: Backend> EventSpan<B> {
+    /// The span of a command that has one part.
     #[inline(always)]
-    pub fn of(last: B::Event) -> Self {
-        Self { first: None, last }
+    pub fn of(event: B::Event) -> Self {
+        Self {
+            first: None,
+            last: event,
+        }
     }
 }
 
@@ -32,20 +49,15 @@ impl<B: Backend> Queue<B> {
         flags: ur_queue_flags_t,
     ) -> Ref<Self> {
         let native = backend.native();
-        let stream = Stream::new(
-            backend,
-            !flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE),
-        );
         let queue = Object::new(Self {
-            stream,
+            tracked: TrackedQueue::new(backend, flags),
             flags,
             device,
             context: context.share(),
         });
         if let Ok(native) = native {
-            context
-                .queues
-                .lock()
+            let mut queues = context.queues.lock();
+            queues
                 .entry(native)
                 .or_insert_with(|| Arc::downgrade(&queue));
         }
@@ -54,190 +66,198 @@ impl<B: Backend> Queue<B> {
 
     pub fn import(
         context: &Object<Context<B>>,
-        import: backend::Import,
+        native: NativeHandle<ur_queue_handle_t>,
         device: Option<&B::Device>,
     ) -> Result<Ref<Self>> {
-        let (backend, device, flags) = context.backend().import_queue(import, device)?;
-        let queue = Self::new(context, context.device_from_native(device)?, backend, flags);
-        queue.stream.ledger.expose();
+        let imported = context.backend().imports()?.import_queue(native, device)?;
+        let device = context.device_from_native(imported.native_device)?;
+        let queue = Self::new(context, device, imported.queue, imported.flags);
+        queue.tracked.ledger.expose();
         Ok(queue)
     }
 
     pub fn backend(&self) -> &B::Queue {
-        self.stream.backend()
+        self.tracked.backend()
     }
 
     pub fn is_timed(&self) -> bool {
         self.flags.contains(UR_QUEUE_FLAG_PROFILING_ENABLE)
     }
 
+    /// All but the hottest entry points share this one copy of the back end's `submit`.
     #[inline(never)]
     pub fn submit(
         &self,
         command: Command<B>,
         submission: Submission<B>,
     ) -> Result<Option<B::Event>> {
-        self.stream.submit(command, submission)
+        self.tracked.submit(command, submission)
     }
 
-    /// Submits commands so that each runs after the one before. They count as one.
+    /// Submits a command that is all of what the program sees as one.
+    #[inline]
+    pub fn submit_one(
+        &self,
+        command: Command<B>,
+        submission: Submission<B>,
+    ) -> Result<Option<EventSpan<B>>> {
+        Ok(self.submit(command, submission)?.map(EventSpan::of))
+    }
+
+    #[inline(never)]
+    fn submit_owned(
+        &self,
+        command: &OwnedCommand<B>,
+        submission: Submission<B>,
+    ) -> Result<Option<B::Event>> {
+        command.lend(|command, grant| {
+            let granted = Submission {
+                grant,
+                ..submission
+            };
+            self.submit(command, granted)
+        })
+    }
+
+    /// Submits commands so that each runs after the one before. Together they count as `whole`: the
+    /// first waits for its events, and the last blocks or gives its event.
     #[inline]
     pub fn submit_chain<'a>(
         &self,
-        mut commands: impl Iterator<Item = Command<'a, B>>,
+        commands: impl IntoIterator<Item = &'a OwnedCommand<B>>,
         whole: Submission<B>,
-    ) -> Result<Option<Span<B>>> {
-        let mut command = commands.next().unwrap_or(Command::Marker);
-        let Some(second) = commands.next() else {
-            return Ok(self.submit(command, whole)?.map(Span::of));
+    ) -> Result<Option<EventSpan<B>>> {
+        let mut commands = commands.into_iter().peekable();
+        let Some(first_command) = commands.next() else {
+            return self.submit_one(Command::Marker, whole);
         };
-        let needs_events = self
-            .flags
-            .contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-        let times_start = whole.wants_event && self.is_timed();
-        let first = self.submit(
-            command,
-            Submission::new(whole.after, needs_events || times_start, false),
-        )?;
-        let mut previous = None;
-        command = second;
-        for next in commands {
-            let after = previous
-                .as_ref()
-                .or(first.as_ref())
-                .filter(|_| needs_events);
-            previous = self.submit(
-                command,
-                Submission::new(after.as_slice(), needs_events, false),
-            )?;
-            command = next;
+        if commands.peek().is_none() {
+            return Ok(self.submit_owned(first_command, whole)?.map(EventSpan::of));
         }
-        let after = previous
-            .as_ref()
-            .or(first.as_ref())
-            .filter(|_| needs_events);
-        let last = self.submit(
-            command,
-            Submission {
-                after: after.as_slice(),
-                ..whole
-            },
-        )?;
-        Ok(last.map(|last| Span {
-            first: first.filter(|_| times_start).map(Box::new),
-            last,
-        }))
+
+        // Only events keep the parts in order on an out-of-order queue.
+        let links_by_events = self.tracked.id.is_none();
+        let times_start = whole.wants_event && self.is_timed();
+        let start = Submission {
+            wants_event: links_by_events || times_start,
+            ..Submission::after(whole.after)
+        };
+        let first = self.submit_owned(first_command, start)?;
+        let mut latest = None;
+        while let Some(command) = commands.next() {
+            let previous = latest.as_ref().or(first.as_ref());
+            let previous = previous.filter(|_| links_by_events);
+            let after = previous.as_slice();
+            let submission = match commands.peek() {
+                Some(_) => Submission {
+                    wants_event: links_by_events,
+                    ..Submission::after(after)
+                },
+                None => Submission { after, ..whole },
+            };
+            latest = self.submit_owned(command, submission)?;
+        }
+        let first = first.filter(|_| times_start).map(Box::new);
+        Ok(latest.map(|last| EventSpan { first, last }))
     }
 }
 
 impl<B: Backend> Drop for Queue<B> {
     fn drop(&mut self) {
         if let Ok(native) = self.backend().native() {
+            // The entry may be that of another wrapper of the same native queue, which lives on.
             let mut queues = self.context.queues.lock();
-            if queues
-                .get(&native)
-                .is_some_and(|queue| queue.strong_count() == 0)
-            {
+            let listed = queues.get(&native);
+            if listed.is_some_and(|queue| queue.strong_count() == 0) {
                 queues.remove(&native);
             }
         }
-        self.context.retire(&self.stream.ledger);
+        self.context.retire(&self.tracked.ledger);
     }
 }
 
-pub unsafe fn create<B: Backend>(a: urQueueCreate) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    let device = context.device(a.hDevice)?;
-    let flags = a
-        .pProperties
-        .as_ref()
-        .map(|properties| properties.flags)
-        .unwrap_or_default();
-    for (one, other) in [
-        (UR_QUEUE_FLAG_PRIORITY_LOW, UR_QUEUE_FLAG_PRIORITY_HIGH),
-        (
-            UR_QUEUE_FLAG_SUBMISSION_BATCHED,
-            UR_QUEUE_FLAG_SUBMISSION_IMMEDIATE,
-        ),
-    ] {
+pub fn create<B: Backend>(call: &Checked<urQueueCreate>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let device = context.device(call.hDevice())?;
+    let properties = call.pProperties().optional();
+    let flags = properties.map(|given| given.flags).unwrap_or_default();
+    for [one, other] in OPPOSITE_FLAGS {
         ensure!(
             !flags.contains(one | other),
             UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
             "choose {one:?} or {other:?}"
         );
     }
-    let queue = Queue::new(
-        context,
-        device.share(),
-        context.backend().create_queue(&device.backend, flags)?,
-        flags,
-    );
-    queue.retain();
-    put(a.phQueue, queue.handle())
+    let backend = context.backend().create_queue(&device.backend, flags)?;
+    let queue = Queue::new(context, device.share(), backend, flags);
+    call.phQueue().set(queue.retained_handle());
+    Ok(())
 }
 
-pub unsafe fn create_with_native_handle<B: Backend>(a: urQueueCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.for_interop()?;
-    let device = Object::<Device<B>>::optional(a.hDevice)?;
-    // A native queue may be 0: that is CUDA's default stream.
-    let owned = a
-        .pProperties
-        .as_ref()
-        .is_some_and(|properties| properties.isNativeHandleOwned.into());
-    let import = backend::Import {
-        native: a.hNativeQueue.0,
-        owned,
-    };
-    let queue = Queue::import(context, import, device.map(|device| &device.backend))?;
-    queue.retain();
-    put(a.phQueue, queue.handle())
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urQueueCreateWithNativeHandle>,
+) -> Result {
+    let context = call.hContext().object::<B>()?;
+    context.begin_interop()?;
+    let device = call.hDevice().optional_object::<B>()?;
+    let properties = call.pProperties().optional();
+    let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+    let native = call.hNativeQueue().native_or_zero(ownership);
+    let queue = Queue::import(context, native, device.map(|device| &device.backend))?;
+    call.phQueue().set(queue.retained_handle());
+    Ok(())
 }
 
-pub unsafe fn get_info<B: Backend>(a: urQueueGetInfo) -> Result {
-    let queue = Object::<Queue<B>>::get(a.hQueue)?;
-    answer!(a, |reply| match a.propName {
+pub fn get_info<B: Backend>(call: &Checked<urQueueGetInfo>) -> Result {
+    let queue = call.hQueue().object::<B>()?;
+    let is_device_default = queue.flags.contains(UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
+    answer!(call, |reply| match call.propName {
         UR_QUEUE_INFO_CONTEXT => reply.value::<ur_context_handle_t>(queue.context.handle()),
         UR_QUEUE_INFO_DEVICE => reply.value::<ur_device_handle_t>(queue.device.handle()),
         UR_QUEUE_INFO_FLAGS => reply.value(queue.flags),
         UR_QUEUE_INFO_REFERENCE_COUNT => reply.number(queue.references()),
-        UR_QUEUE_INFO_DEVICE_DEFAULT if queue.flags.contains(UR_QUEUE_FLAG_ON_DEVICE_DEFAULT) =>
-            reply.value(a.hQueue),
+        UR_QUEUE_INFO_DEVICE_DEFAULT if is_device_default => reply.value(call.hQueue),
         UR_QUEUE_INFO_DEVICE_DEFAULT => reply.value(ur_queue_handle_t::default()),
         query => queue.backend().info(query, reply),
     })
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urQueueGetNativeHandle) -> Result {
-    let queue = Object::<Queue<B>>::get(a.hQueue)?;
-    queue.context.for_interop()?;
-    put_native(a.phNativeQueue, queue.backend().native())?;
-    queue.stream.ledger.expose();
+pub fn get_native_handle<B: Backend>(call: &Checked<urQueueGetNativeHandle>) -> Result {
+    let queue = call.hQueue().object::<B>()?;
+    queue.context.begin_interop()?;
+    call.phNativeQueue().set_native(queue.backend())?;
+    queue.tracked.ledger.expose();
     Ok(())
 }
 
-pub unsafe fn finish<B: Backend>(a: urQueueFinish) -> Result {
-    Object::<Queue<B>>::get(a.hQueue)?.stream.finish()
+pub fn finish<B: Backend>(call: &Checked<urQueueFinish>) -> Result {
+    call.hQueue().object::<B>()?.tracked.finish()
 }
 
-pub unsafe fn flush<B: Backend>(a: urQueueFlush) -> Result {
-    Object::<Queue<B>>::get(a.hQueue)?.backend().flush()
+pub fn flush<B: Backend>(call: &Checked<urQueueFlush>) -> Result {
+    call.hQueue().object::<B>()?.backend().flush()
 }
 
-/// No queue of ours captures graphs, and libsycl asks before each submission.
-pub unsafe fn is_graph_capture_enabled<B: Backend>(a: urQueueIsGraphCaptureEnabledExp) -> Result {
-    Object::<Queue<B>>::get(a.hQueue)?;
-    put(a.pResult, false.into())
+/// No queue of ours captures graphs, but libsycl asks before each submission.
+pub fn is_graph_capture_enabled<B: Backend>(
+    call: &Checked<urQueueIsGraphCaptureEnabledExp>,
+) -> Result {
+    call.hQueue().object::<B>()?;
+    call.pResult().set(false.into());
+    Ok(())
+}
+
+pub fn retain<B: Backend>(call: &Checked<urQueueRetain>) -> Result {
+    call.hQueue().object::<B>()?.retain();
+    Ok(())
 }
 
 /// Events keep a queue alive, so its last release cannot leave the flush to the driver.
-pub unsafe fn release<B: Backend>(a: urQueueRelease) -> Result {
-    if let Some(queue) = Object::<Queue<B>>::get_for_release(a.hQueue)? {
+pub fn release<B: Backend>(call: &Checked<urQueueRelease>) -> Result {
+    if let Some(queue) = call.hQueue().object_for_release::<B>()? {
         // The queue's work has failed if this does, and the release must still succeed.
         let _ = queue.backend().flush();
     }
-    Object::<Queue<B>>::release(a.hQueue)
-}
-
-pub unsafe fn retain<B: Backend>(a: urQueueRetain) -> Result {
-    Object::<Queue<B>>::get(a.hQueue).map(Object::retain)
+    // SAFETY: the handle is this call's, and nothing borrows the queue any more.
+    unsafe { Object::<Queue<B>>::release(call.hQueue) }
 }

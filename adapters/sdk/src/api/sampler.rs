@@ -1,3 +1,6 @@
+//! Samplers, which a back end with the images capability makes.
+
+use super::interop;
 use super::prelude::*;
 use backend::Context as _;
 
@@ -6,47 +9,44 @@ pub struct Sampler<B: Backend> {
     context: Ref<Context<B>>,
 }
 
-pub unsafe fn create<B: Backend>(a: urSamplerCreate) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?.share();
-    put(
-        a.phSampler,
-        Object::publish(Sampler {
-            backend: context.backend().create_sampler(&*a.pDesc)?,
-            context,
-        }),
-    )
+pub fn create<B: Backend>(call: &Checked<urSamplerCreate>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let description = call.pDesc().required()?;
+    let sampler = Sampler {
+        backend: context.backend().images()?.create_sampler(description)?,
+        context: context.share(),
+    };
+    call.phSampler().set(Object::publish(sampler));
+    Ok(())
 }
 
-pub unsafe fn create_with_native_handle<B: Backend>(a: urSamplerCreateWithNativeHandle) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?
-        .for_interop()?
-        .share();
-    let import = import::<ur_sampler_handle_t>(
-        a.hNativeSampler,
-        a.pProperties
-            .as_ref()
-            .map(|properties| properties.isNativeHandleOwned),
-    )?;
-    put(
-        a.phSampler,
-        Object::publish(Sampler {
-            backend: context.backend().import_sampler(import)?,
-            context,
-        }),
-    )
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urSamplerCreateWithNativeHandle>,
+) -> Result {
+    let context = call.hContext().object::<B>()?;
+    context.begin_interop()?;
+    let properties = call.pProperties().optional();
+    let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+    let native = call.hNativeSampler().native(ownership)?;
+    let sampler = Sampler {
+        backend: context.backend().imports()?.import_sampler(native)?,
+        context: context.share(),
+    };
+    call.phSampler().set(Object::publish(sampler));
+    Ok(())
 }
 
-pub unsafe fn get_info<B: Backend>(a: urSamplerGetInfo) -> Result {
-    let sampler = Object::<Sampler<B>>::get(a.hSampler)?;
-    answer!(a, |reply| match a.propName {
+pub fn get_info<B: Backend>(call: &Checked<urSamplerGetInfo>) -> Result {
+    let sampler = call.hSampler().object::<B>()?;
+    answer!(call, |reply| match call.propName {
         UR_SAMPLER_INFO_REFERENCE_COUNT => reply.number(sampler.references()),
         UR_SAMPLER_INFO_CONTEXT => reply.value::<ur_context_handle_t>(sampler.context.handle()),
         query => sampler.backend.info(query, reply),
     })
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urSamplerGetNativeHandle) -> Result {
-    let sampler = Object::<Sampler<B>>::get(a.hSampler)?;
-    sampler.context.for_interop()?;
-    put_native(a.phNativeSampler, sampler.backend.native())
+pub fn get_native_handle<B: Backend>(call: &Checked<urSamplerGetNativeHandle>) -> Result {
+    let sampler = call.hSampler().object::<B>()?;
+    sampler.context.begin_interop()?;
+    call.phNativeSampler().set_native(&*sampler.backend)
 }

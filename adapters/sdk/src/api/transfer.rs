@@ -1,291 +1,212 @@
-//! The `urEnqueue*` functions that copy, fill or map memory.
+//! The `urEnqueue*` functions that copy, fill or map buffers and USM, or reach a program's
+//! variables and pipes.
 
-use super::enqueue::{Enqueue, enqueue};
+use super::enqueue::{Enqueue, enqueue_of};
 use super::prelude::*;
-use super::program::Program;
-use crate::heap::Heap;
-use crate::transfer::{Location, Transfer};
+use crate::owned_command::{OwnedCommand, OwnedPlace};
+use crate::transfer::{self, RectSide};
 use std::cell::Cell;
 
-pub const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
-
-pub fn extent(region: ur_rect_region_t) -> [usize; 3] {
-    [region.width, region.height, region.depth].map(|n| n as usize)
-}
-
 impl<'a, B: Backend> Enqueue<'a, B> {
-    unsafe fn buffer(&self, handle: ur_mem_handle_t, offset: usize) -> Result<Location<B>> {
-        Location::buffer(self.memory(handle)?, offset)
+    fn buffer(&self, handle: Input<'a, ur_mem_handle_t>, offset: usize) -> Result<OwnedPlace<B>> {
+        OwnedPlace::buffer(self.memory(handle)?, offset)
     }
 
-    #[inline]
-    unsafe fn transfer(&self, kind: ur_command_t, steps: &[Transfer<B>]) -> Result {
-        let outcome = self.run_with(kind, |whole| {
-            self.queue
-                .submit_chain(steps.iter().map(Transfer::command), whole)
-        });
-        steps
-            .iter()
-            .filter_map(Transfer::source)
-            .for_each(|source| Heap::get().keep(source));
-        outcome
-    }
-
-    unsafe fn pixels(
-        &self,
-        handle: ur_mem_handle_t,
-        at: ur_rect_offset_t,
-        size: [usize; 3],
-    ) -> Result<Pixels<'a, B>> {
-        let image = self.memory(handle)?;
-        ensure!(
-            image.is_image,
-            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-            "this call takes an image, not a buffer"
-        );
-        ensure!(
-            !size.contains(&0),
-            UR_RESULT_ERROR_INVALID_SIZE,
-            "the region {size:?} is empty; skip the call instead"
-        );
-        let origin = [at.x, at.y, at.z].map(|n| n as usize);
-        image
-            .image_extent()
-            .map_or(Ok(()), |extent| check::image_region(origin, size, extent))?;
-        Ok(Pixels(&image.backend, origin))
-    }
-
-    unsafe fn program(&self, handle: ur_program_handle_t) -> Result<&'a B::Program> {
-        let program = Object::<Program<B>>::get(handle)?;
-        self.queue
-            .context
-            .ensure_owns("program", &program.context)?;
+    fn program(&self, handle: Input<'a, ur_program_handle_t>) -> Result<&'a B::Program> {
+        let program = handle.object::<B>()?;
+        let context = &self.queue.context;
+        context.ensure_owns("program", &program.context)?;
         Ok(&program.backend)
     }
 }
 
-pub unsafe fn buffer_read<B: Backend>(a: urEnqueueMemBufferRead) -> Result {
-    let on = enqueue!(a).blocking(a.blockingRead);
-    let copy = Transfer::buffer_copy(
-        Location::pointer(a.pDst),
-        on.buffer(a.hBuffer, a.offset)?,
-        a.size,
-    )?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_READ, copy.as_slice())
+pub fn buffer_read<B: Backend>(call: &Checked<urEnqueueMemBufferRead>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingRead);
+    let to = OwnedPlace::Pointer(call.pDst().memory());
+    let from = enqueue.buffer(call.hBuffer(), call.offset)?;
+    let copy = transfer::buffer_copy(to, from, call.size)?;
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_READ, &[copy])
 }
 
-pub unsafe fn buffer_write<B: Backend>(a: urEnqueueMemBufferWrite) -> Result {
-    let on = enqueue!(a).blocking(a.blockingWrite);
-    let copy = Transfer::buffer_copy(
-        on.buffer(a.hBuffer, a.offset)?,
-        Location::pointer(a.pSrc),
-        a.size,
-    )?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_WRITE, copy.as_slice())
+pub fn buffer_write<B: Backend>(call: &Checked<urEnqueueMemBufferWrite>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingWrite);
+    let to = enqueue.buffer(call.hBuffer(), call.offset)?;
+    let from = OwnedPlace::Pointer(call.pSrc().memory());
+    let copy = transfer::buffer_copy(to, from, call.size)?;
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_WRITE, &[copy])
 }
 
-pub unsafe fn buffer_copy<B: Backend>(a: urEnqueueMemBufferCopy) -> Result {
-    let on = enqueue!(a);
-    let copy = Transfer::buffer_copy(
-        on.buffer(a.hBufferDst, a.dstOffset)?,
-        on.buffer(a.hBufferSrc, a.srcOffset)?,
-        a.size,
-    )?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_COPY, copy.as_slice())
+pub fn buffer_copy<B: Backend>(call: &Checked<urEnqueueMemBufferCopy>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let to = enqueue.buffer(call.hBufferDst(), call.dstOffset)?;
+    let from = enqueue.buffer(call.hBufferSrc(), call.srcOffset)?;
+    let copy = transfer::buffer_copy(to, from, call.size)?;
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_COPY, &[copy])
 }
 
-pub unsafe fn buffer_read_rect<B: Backend>(a: urEnqueueMemBufferReadRect) -> Result {
-    let (on, size) = (enqueue!(a).blocking(a.blockingRead), extent(a.region));
-    let from = on.buffer(a.hBuffer, 0)?.pitched(
-        a.bufferOrigin,
-        size,
-        [a.bufferRowPitch, a.bufferSlicePitch],
-    )?;
-    let to = Location::pointer(a.pDst).pitched(
-        a.hostOrigin,
-        size,
-        [a.hostRowPitch, a.hostSlicePitch],
-    )?;
-    on.transfer(
-        UR_COMMAND_MEM_BUFFER_READ_RECT,
-        &[Transfer::Rect { to, from, size }],
-    )
-}
-
-pub unsafe fn buffer_write_rect<B: Backend>(a: urEnqueueMemBufferWriteRect) -> Result {
-    let (on, size) = (enqueue!(a).blocking(a.blockingWrite), extent(a.region));
-    let to = on.buffer(a.hBuffer, 0)?.pitched(
-        a.bufferOrigin,
-        size,
-        [a.bufferRowPitch, a.bufferSlicePitch],
-    )?;
-    let from = Location::pointer(a.pSrc).pitched(
-        a.hostOrigin,
-        size,
-        [a.hostRowPitch, a.hostSlicePitch],
-    )?;
-    on.transfer(
-        UR_COMMAND_MEM_BUFFER_WRITE_RECT,
-        &[Transfer::Rect { to, from, size }],
-    )
-}
-
-pub unsafe fn buffer_copy_rect<B: Backend>(a: urEnqueueMemBufferCopyRect) -> Result {
-    let (on, size) = (enqueue!(a), extent(a.region));
-    let to =
-        on.buffer(a.hBufferDst, 0)?
-            .pitched(a.dstOrigin, size, [a.dstRowPitch, a.dstSlicePitch])?;
-    let from =
-        on.buffer(a.hBufferSrc, 0)?
-            .pitched(a.srcOrigin, size, [a.srcRowPitch, a.srcSlicePitch])?;
-    on.transfer(
-        UR_COMMAND_MEM_BUFFER_COPY_RECT,
-        &[Transfer::Rect { to, from, size }],
-    )
-}
-
-pub unsafe fn buffer_fill<B: Backend>(a: urEnqueueMemBufferFill) -> Result {
-    let (on, pattern) = (enqueue!(a), items(a.pPattern.cast(), a.patternSize));
-    let steps = Transfer::fill(
-        &on.queue.context,
-        on.buffer(a.hBuffer, a.offset)?,
-        pattern,
-        a.size,
-    )?;
-    on.transfer(UR_COMMAND_MEM_BUFFER_FILL, &steps)
-}
-
-pub unsafe fn buffer_map<B: Backend>(a: urEnqueueMemBufferMap) -> Result {
-    let on = enqueue!(a).blocking(a.blockingMap);
-    on.buffer(a.hBuffer, a.offset)?.check(a.size)?;
-    let (buffer, mapped) = (&on.memory(a.hBuffer)?.backend, &Cell::default());
-    let command = Command::Map {
-        buffer,
-        offset: a.offset,
-        bytes: a.size,
-        flags: a.mapFlags,
-        mapped,
+pub fn buffer_read_rect<B: Backend>(call: &Checked<urEnqueueMemBufferReadRect>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingRead);
+    let size = transfer::region_size(call.region);
+    let buffer = RectSide {
+        base: enqueue.buffer(call.hBuffer(), 0)?,
+        origin: call.bufferOrigin,
+        row_pitch: call.bufferRowPitch,
+        slice_pitch: call.bufferSlicePitch,
     };
-    on.run(UR_COMMAND_MEM_BUFFER_MAP, command)?;
-    put(a.ppRetMap, mapped.get().as_ptr())
+    let host = RectSide {
+        base: OwnedPlace::Pointer(call.pDst().memory()),
+        origin: call.hostOrigin,
+        row_pitch: call.hostRowPitch,
+        slice_pitch: call.hostSlicePitch,
+    };
+    let copy = OwnedCommand::CopyRect {
+        from: buffer.resolve(size)?,
+        to: host.resolve(size)?,
+        size,
+    };
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_READ_RECT, &[copy])
 }
 
-pub unsafe fn unmap<B: Backend>(a: urEnqueueMemUnmap) -> Result {
-    let on = enqueue!(a);
-    on.run(
-        UR_COMMAND_MEM_UNMAP,
-        Command::Unmap {
-            buffer: &on.memory(a.hMem)?.backend,
-            mapped: Address::of(a.pMappedPtr),
-        },
-    )
+pub fn buffer_write_rect<B: Backend>(call: &Checked<urEnqueueMemBufferWriteRect>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingWrite);
+    let size = transfer::region_size(call.region);
+    let buffer = RectSide {
+        base: enqueue.buffer(call.hBuffer(), 0)?,
+        origin: call.bufferOrigin,
+        row_pitch: call.bufferRowPitch,
+        slice_pitch: call.bufferSlicePitch,
+    };
+    let host = RectSide {
+        base: OwnedPlace::Pointer(call.pSrc().memory()),
+        origin: call.hostOrigin,
+        row_pitch: call.hostRowPitch,
+        slice_pitch: call.hostSlicePitch,
+    };
+    let copy = OwnedCommand::CopyRect {
+        to: buffer.resolve(size)?,
+        from: host.resolve(size)?,
+        size,
+    };
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_WRITE_RECT, &[copy])
 }
 
-pub unsafe fn image_read<B: Backend>(a: urEnqueueMemImageRead) -> Result {
-    let (on, size) = (enqueue!(a).blocking(a.blockingRead), extent(a.region));
-    let (image, host, pitches) = (
-        on.pixels(a.hImage, a.origin, size)?,
-        Address::of(a.pDst),
-        [a.rowPitch, a.slicePitch],
-    );
-    on.run(
-        UR_COMMAND_MEM_IMAGE_READ,
-        Command::ImageTransfer {
-            image,
-            size,
-            host,
-            pitches,
-            to_host: true,
-        },
-    )
+pub fn buffer_copy_rect<B: Backend>(call: &Checked<urEnqueueMemBufferCopyRect>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let size = transfer::region_size(call.region);
+    let target = RectSide {
+        base: enqueue.buffer(call.hBufferDst(), 0)?,
+        origin: call.dstOrigin,
+        row_pitch: call.dstRowPitch,
+        slice_pitch: call.dstSlicePitch,
+    };
+    let to = target.resolve(size)?;
+    let source = RectSide {
+        base: enqueue.buffer(call.hBufferSrc(), 0)?,
+        origin: call.srcOrigin,
+        row_pitch: call.srcRowPitch,
+        slice_pitch: call.srcSlicePitch,
+    };
+    let from = source.resolve(size)?;
+    let copy = OwnedCommand::CopyRect { to, from, size };
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_COPY_RECT, &[copy])
 }
 
-pub unsafe fn image_write<B: Backend>(a: urEnqueueMemImageWrite) -> Result {
-    let (on, size) = (enqueue!(a).blocking(a.blockingWrite), extent(a.region));
-    let (image, host, pitches) = (
-        on.pixels(a.hImage, a.origin, size)?,
-        Address::of(a.pSrc),
-        [a.rowPitch, a.slicePitch],
-    );
-    on.run(
-        UR_COMMAND_MEM_IMAGE_WRITE,
-        Command::ImageTransfer {
-            image,
-            size,
-            host,
-            pitches,
-            to_host: false,
-        },
-    )
+pub fn buffer_fill<B: Backend>(call: &Checked<urEnqueueMemBufferFill>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let to = enqueue.buffer(call.hBuffer(), call.offset)?;
+    let pattern = call.pPattern().bytes();
+    let chain = transfer::fill(&enqueue.queue.context, to, pattern, call.size)?;
+    enqueue.submit_chain(UR_COMMAND_MEM_BUFFER_FILL, &chain)
 }
 
-pub unsafe fn image_copy<B: Backend>(a: urEnqueueMemImageCopy) -> Result {
-    let (on, size) = (enqueue!(a), extent(a.region));
-    let (to, from) = (
-        on.pixels(a.hImageDst, a.dstOrigin, size)?,
-        on.pixels(a.hImageSrc, a.srcOrigin, size)?,
-    );
-    on.run(
-        UR_COMMAND_MEM_IMAGE_COPY,
-        Command::ImageCopy { to, from, size },
-    )
+pub fn buffer_map<B: Backend>(call: &Checked<urEnqueueMemBufferMap>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingMap);
+    let buffer = enqueue.memory(call.hBuffer())?;
+    OwnedPlace::buffer(buffer, call.offset)?.check(call.size)?;
+    let mapped = Cell::default();
+    let command = Command::Map {
+        buffer: &buffer.backend,
+        offset: call.offset,
+        bytes: call.size,
+        flags: call.mapFlags,
+        mapped: &mapped,
+    };
+    enqueue.submit(UR_COMMAND_MEM_BUFFER_MAP, command)?;
+    call.ppRetMap().set(mapped.get().as_ptr());
+    Ok(())
 }
 
-pub unsafe fn usm_memcpy<B: Backend>(a: urEnqueueUSMMemcpy) -> Result {
-    let (to, from) = (Address::of(a.pDst), Address::of(a.pSrc));
-    Location::<B>::Pointer(to.max(from)).check(a.size)?;
+pub fn unmap<B: Backend>(call: &Checked<urEnqueueMemUnmap>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let command = Command::Unmap {
+        buffer: &enqueue.memory(call.hMem())?.backend,
+        mapped: Address::of(call.pMappedPtr),
+    };
+    // SAFETY: the program says that it is done with the mapping at this address.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_MEM_UNMAP, command, &grant)
+}
+
+#[inline]
+pub fn usm_memcpy<B: Backend>(call: &Checked<urEnqueueUSMMemcpy>) -> Result {
+    let to = Address::of(call.pDst);
+    let from = Address::of(call.pSrc);
+    transfer::check_pointer_range(to.max(from), call.size)?;
     let copy = Command::Copy {
         to: Place::Pointer(to),
         from: Place::Pointer(from),
-        bytes: a.size,
+        bytes: call.size,
     };
-    enqueue!(a)
-        .blocking(a.blocking)
-        .run_inlined(UR_COMMAND_USM_MEMCPY, copy)
+    // SAFETY: the program keeps `size` bytes at `pDst` and `pSrc` valid until the copy has run.
+    let grant = unsafe { Grant::of(copy) };
+    let enqueue = enqueue_of!(call)?.blocking(call.blocking);
+    enqueue.submit_inlined(UR_COMMAND_USM_MEMCPY, copy, &grant)
 }
 
-pub unsafe fn usm_memcpy_2d<B: Backend>(a: urEnqueueUSMMemcpy2D) -> Result {
+pub fn usm_memcpy_2d<B: Backend>(call: &Checked<urEnqueueUSMMemcpy2D>) -> Result {
     ensure!(
-        a.dstPitch != 0 && a.srcPitch != 0,
+        call.dstPitch != 0 && call.srcPitch != 0,
         UR_RESULT_ERROR_INVALID_SIZE,
         "a pitch is 0; pass at least the width"
     );
-    let size = [a.width, a.height, 1];
-    let to = Location::pointer(a.pDst).pitched(ORIGIN, size, [a.dstPitch, 0])?;
-    let from = Location::pointer(a.pSrc).pitched(ORIGIN, size, [a.srcPitch, 0])?;
-    enqueue!(a).blocking(a.blocking).transfer(
-        UR_COMMAND_USM_MEMCPY_2D,
-        &[Transfer::Rect { to, from, size }],
-    )
+    let size = [call.width, call.height, 1];
+    let side = |start, row_pitch| RectSide {
+        base: OwnedPlace::Pointer(start),
+        origin: ur_rect_offset_t::default(),
+        row_pitch,
+        slice_pitch: 0,
+    };
+    let copy = OwnedCommand::CopyRect {
+        to: side(call.pDst().memory(), call.dstPitch).resolve(size)?,
+        from: side(call.pSrc().memory(), call.srcPitch).resolve(size)?,
+        size,
+    };
+    let enqueue = enqueue_of!(call)?.blocking(call.blocking);
+    enqueue.submit_chain(UR_COMMAND_USM_MEMCPY_2D, &[copy])
 }
 
-pub unsafe fn usm_fill<B: Backend>(a: urEnqueueUSMFill) -> Result {
-    let (on, pattern) = (enqueue!(a), items(a.pPattern.cast(), a.patternSize));
-    on.transfer(
-        UR_COMMAND_USM_FILL,
-        &Transfer::fill(
-            &on.queue.context,
-            Location::pointer(a.pMem),
-            pattern,
-            a.size,
-        )?,
-    )
+pub fn usm_fill<B: Backend>(call: &Checked<urEnqueueUSMFill>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let to = OwnedPlace::Pointer(call.pMem().memory());
+    let pattern = call.pPattern().bytes();
+    let chain = transfer::fill(&enqueue.queue.context, to, pattern, call.size)?;
+    enqueue.submit_chain(UR_COMMAND_USM_FILL, &chain)
 }
 
-pub unsafe fn usm_fill_2d<B: Backend>(a: urEnqueueUSMFill2D) -> Result {
-    let (on, pattern) = (enqueue!(a), items(a.pPattern.cast(), a.patternSize));
-    let steps = Transfer::fill_2d(
-        &on.queue.context,
-        Address::of(a.pMem),
-        a.pitch,
-        pattern,
-        [a.width, a.height],
+pub fn usm_fill_2d<B: Backend>(call: &Checked<urEnqueueUSMFill2D>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let chain = transfer::fill_2d(
+        &enqueue.queue.context,
+        call.pMem().memory(),
+        call.pitch,
+        call.pPattern().bytes(),
+        [call.width, call.height],
     )?;
-    on.transfer(UR_COMMAND_USM_FILL_2D, &steps)
+    enqueue.submit_chain(UR_COMMAND_USM_FILL_2D, &chain)
 }
 
-/// Checks a hint's pointer, and says whether there is nothing to do. SYCL programs give hints about empty arrays,
-/// whose pointers are null, and Intel's OpenCL adapter lets those pass.
+/// Checks a hint's pointer, and says whether there is nothing to do. SYCL programs give hints about
+/// empty arrays, whose pointers are null, and Intel's OpenCL adapter lets those pass.
 fn is_empty_hint(start: *const c_void, bytes: usize) -> Result<bool> {
     let is_empty = bytes == 0 && crate::serves_libsycl();
     ensure!(
@@ -296,97 +217,78 @@ fn is_empty_hint(start: *const c_void, bytes: usize) -> Result<bool> {
     Ok(is_empty)
 }
 
-pub unsafe fn usm_prefetch<B: Backend>(a: urEnqueueUSMPrefetch) -> Result {
-    if is_empty_hint(a.pMem, a.size)? {
-        return enqueue!(a).run(UR_COMMAND_USM_PREFETCH, Command::Marker);
+pub fn usm_prefetch<B: Backend>(call: &Checked<urEnqueueUSMPrefetch>) -> Result {
+    if is_empty_hint(call.pMem, call.size)? {
+        return enqueue_of!(call)?.submit(UR_COMMAND_USM_PREFETCH, Command::Marker);
     }
-    enqueue!(a).transfer(
-        UR_COMMAND_USM_PREFETCH,
-        &[Transfer::prefetch(Address::of(a.pMem), a.size, a.flags)?],
-    )
+    let enqueue = enqueue_of!(call)?;
+    let hint = transfer::prefetch(call.pMem().memory(), call.size, call.flags)?;
+    enqueue.submit_chain(UR_COMMAND_USM_PREFETCH, &[hint])
 }
 
-pub unsafe fn usm_advise<B: Backend>(a: urEnqueueUSMAdvise) -> Result {
-    let on = Enqueue::<B>::new(a.hQueue, &[], a.phEvent)?;
-    if is_empty_hint(a.pMem, a.size)? {
-        return on.run(UR_COMMAND_USM_ADVISE, Command::Marker);
+pub fn usm_advise<B: Backend>(call: &Checked<urEnqueueUSMAdvise>) -> Result {
+    let enqueue = Enqueue::<B>::new(call.hQueue(), InputList::empty(), call.phEvent())?;
+    if is_empty_hint(call.pMem, call.size)? {
+        return enqueue.submit(UR_COMMAND_USM_ADVISE, Command::Marker);
     }
-    on.transfer(
-        UR_COMMAND_USM_ADVISE,
-        &[Transfer::advise(Address::of(a.pMem), a.size, a.advice)?],
-    )
+    let hint = transfer::advise(call.pMem().memory(), call.size, call.advice)?;
+    enqueue.submit_chain(UR_COMMAND_USM_ADVISE, &[hint])
 }
 
-pub unsafe fn variable_write<B: Backend>(a: urEnqueueDeviceGlobalVariableWrite) -> Result {
-    let on = enqueue!(a).blocking(a.blockingWrite);
-    let (program, name, host) = (
-        on.program(a.hProgram)?,
-        CStr::from_ptr(a.name),
-        Address::of(a.pSrc),
-    );
+pub fn variable_write<B: Backend>(call: &Checked<urEnqueueDeviceGlobalVariableWrite>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingWrite);
     let command = Command::Variable {
-        program,
-        name,
-        offset: a.offset,
-        bytes: a.count,
-        host,
+        program: enqueue.program(call.hProgram())?,
+        name: call.name().text(),
+        offset: call.offset,
+        bytes: call.count,
+        host: Address::of(call.pSrc),
         to_host: false,
     };
-    on.run(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE, command)
+    // SAFETY: the program keeps `count` bytes at `pSrc` valid until the copy has run.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE, command, &grant)
 }
 
-pub unsafe fn variable_read<B: Backend>(a: urEnqueueDeviceGlobalVariableRead) -> Result {
-    let on = enqueue!(a).blocking(a.blockingRead);
-    let (program, name, host) = (
-        on.program(a.hProgram)?,
-        CStr::from_ptr(a.name),
-        Address::of(a.pDst),
-    );
+pub fn variable_read<B: Backend>(call: &Checked<urEnqueueDeviceGlobalVariableRead>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingRead);
     let command = Command::Variable {
-        program,
-        name,
-        offset: a.offset,
-        bytes: a.count,
-        host,
+        program: enqueue.program(call.hProgram())?,
+        name: call.name().text(),
+        offset: call.offset,
+        bytes: call.count,
+        host: Address::of(call.pDst),
         to_host: true,
     };
-    on.run(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ, command)
+    // SAFETY: the program keeps `count` bytes at `pDst` valid until the copy has run.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ, command, &grant)
 }
 
-pub unsafe fn pipe_write<B: Backend>(a: urEnqueueWriteHostPipe) -> Result {
-    let on = enqueue!(a).blocking(a.blocking);
-    let (program, name, host) = (
-        on.program(a.hProgram)?,
-        CStr::from_ptr(a.pipe_symbol),
-        Address::of(a.pSrc),
-    );
-    on.run(
-        UR_COMMAND_WRITE_HOST_PIPE,
-        Command::Pipe {
-            program,
-            name,
-            bytes: a.size,
-            host,
-            to_host: false,
-        },
-    )
+pub fn pipe_write<B: Backend>(call: &Checked<urEnqueueWriteHostPipe>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blocking);
+    let command = Command::Pipe {
+        program: enqueue.program(call.hProgram())?,
+        name: call.pipe_symbol().text(),
+        bytes: call.size,
+        host: Address::of(call.pSrc),
+        to_host: false,
+    };
+    // SAFETY: the program keeps `size` bytes at `pSrc` valid until the write has run.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_WRITE_HOST_PIPE, command, &grant)
 }
 
-pub unsafe fn pipe_read<B: Backend>(a: urEnqueueReadHostPipe) -> Result {
-    let on = enqueue!(a).blocking(a.blocking);
-    let (program, name, host) = (
-        on.program(a.hProgram)?,
-        CStr::from_ptr(a.pipe_symbol),
-        Address::of(a.pDst),
-    );
-    on.run(
-        UR_COMMAND_READ_HOST_PIPE,
-        Command::Pipe {
-            program,
-            name,
-            bytes: a.size,
-            host,
-            to_host: true,
-        },
-    )
+pub fn pipe_read<B: Backend>(call: &Checked<urEnqueueReadHostPipe>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blocking);
+    let command = Command::Pipe {
+        program: enqueue.program(call.hProgram())?,
+        name: call.pipe_symbol().text(),
+        bytes: call.size,
+        host: Address::of(call.pDst),
+        to_host: true,
+    };
+    // SAFETY: the program keeps `size` bytes at `pDst` valid until the read has run.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_READ_HOST_PIPE, command, &grant)
 }

@@ -1,3 +1,7 @@
+//! Reserved addresses, and the physical memory that is mapped into them.
+//!
+//! The program manages its ranges itself, so the SDK keeps an object only for physical memory.
+
 use super::prelude::*;
 use crate::memory::with_retry;
 use backend::{Context as _, Native, VirtualMemory};
@@ -9,95 +13,96 @@ pub struct PhysicalMemory<B: Backend> {
     context: Ref<Context<B>>,
 }
 
-unsafe fn of<'a, B: Backend>(context: ur_context_handle_t) -> Result<&'a dyn VirtualMemory<B>> {
-    Object::<Context<B>>::get(context)?
-        .backend()
-        .virtual_memory()
+fn capability<B: Backend>(
+    context: Input<'_, ur_context_handle_t>,
+) -> Result<&dyn VirtualMemory<B>> {
+    context.object::<B>()?.backend().virtual_memory()
 }
 
-pub unsafe fn get_granularity<B: Backend>(a: urVirtualMemGranularityGetInfo) -> Result {
-    let context = Object::<Context<B>>::get(a.hContext)?;
-    let device = Object::<Device<B>>::optional(a.hDevice)?.unwrap_or(&context.devices[0]);
-    answer!(a, |reply| reply.number(
-        of::<B>(a.hContext)?.granularity(&device.backend, a.propName)?
-    ))
+/// The range that a call is about.
+fn range(start: Input<*const c_void>, bytes: usize) -> Region {
+    // SAFETY: the program has reserved the range, and asks for this change to it.
+    unsafe { Region::new(start.memory().address(), bytes) }
 }
 
-pub unsafe fn reserve<B: Backend>(a: urVirtualMemReserve) -> Result {
-    put(
-        a.ppStart,
-        of::<B>(a.hContext)?
-            .reserve(Address::of(a.pStart), a.size)?
-            .as_ptr(),
-    )
+pub fn get_granularity<B: Backend>(call: &Checked<urVirtualMemGranularityGetInfo>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let device = call.hDevice().optional_object::<B>()?;
+    let device = device.unwrap_or(&context.devices[0]);
+    let memory = context.backend().virtual_memory()?;
+    let granularity = memory.granularity(&device.backend, call.propName)?;
+    answer!(call, |reply| reply.number(granularity))
 }
 
-pub unsafe fn free<B: Backend>(a: urVirtualMemFree) -> Result {
-    of::<B>(a.hContext)?.free(Address::of(a.pStart), a.size)
+pub fn reserve<B: Backend>(call: &Checked<urVirtualMemReserve>) -> Result {
+    let memory = capability::<B>(call.hContext())?;
+    let start = memory.reserve(Address::of(call.pStart), call.size)?;
+    call.ppStart().set(start.as_ptr());
+    Ok(())
 }
 
-pub unsafe fn map<B: Backend>(a: urVirtualMemMap) -> Result {
-    let (memory, start) = (of::<B>(a.hContext)?, Address::of(a.pStart));
-    memory.map(
-        start,
-        a.size,
-        &*Object::<PhysicalMemory<B>>::get(a.hPhysicalMem)?.backend,
-        a.offset,
-    )?;
-    memory
-        .set_access(start, a.size, a.flags)
-        .inspect_err(|_| _ = memory.unmap(start, a.size))
+pub fn free<B: Backend>(call: &Checked<urVirtualMemFree>) -> Result {
+    capability::<B>(call.hContext())?.free_range(range(call.pStart(), call.size))
 }
 
-pub unsafe fn unmap<B: Backend>(a: urVirtualMemUnmap) -> Result {
-    of::<B>(a.hContext)?.unmap(Address::of(a.pStart), a.size)
+pub fn map<B: Backend>(call: &Checked<urVirtualMemMap>) -> Result {
+    let memory = capability::<B>(call.hContext())?;
+    let physical = call.hPhysicalMem().object::<B>()?;
+    let range = range(call.pStart(), call.size);
+    memory.map_range(range, &*physical.backend, call.offset)?;
+    let outcome = memory.set_range_access(range, call.flags);
+    if outcome.is_err() {
+        // The first error is the one to report.
+        let _ = memory.unmap_range(range);
+    }
+    outcome
 }
 
-pub unsafe fn set_access<B: Backend>(a: urVirtualMemSetAccess) -> Result {
-    of::<B>(a.hContext)?.set_access(Address::of(a.pStart), a.size, a.flags)
+pub fn unmap<B: Backend>(call: &Checked<urVirtualMemUnmap>) -> Result {
+    capability::<B>(call.hContext())?.unmap_range(range(call.pStart(), call.size))
 }
 
-pub unsafe fn get_info<B: Backend>(a: urVirtualMemGetInfo) -> Result {
-    answer!(a, |reply| reply
-        .value(of::<B>(a.hContext)?.access(Address::of(a.pStart))?))
+pub fn set_access<B: Backend>(call: &Checked<urVirtualMemSetAccess>) -> Result {
+    let memory = capability::<B>(call.hContext())?;
+    memory.set_range_access(range(call.pStart(), call.size), call.flags)
 }
 
-pub unsafe fn physical_create<B: Backend>(a: urPhysicalMemCreate) -> Result {
-    let (context, memory, bytes) = (
-        Object::<Context<B>>::get(a.hContext)?,
-        of::<B>(a.hContext)?,
-        a.size,
-    );
-    let device = context.device(a.hDevice)?;
-    if a.pProperties
-        .as_ref()
-        .is_some_and(|properties| properties.flags.contains(UR_PHYSICAL_MEM_FLAG_ENABLE_IPC))
+pub fn get_info<B: Backend>(call: &Checked<urVirtualMemGetInfo>) -> Result {
+    let access = capability::<B>(call.hContext())?.access(Address::of(call.pStart))?;
+    answer!(call, |reply| reply.value(access))
+}
+
+pub fn physical_create<B: Backend>(call: &Checked<urPhysicalMemCreate>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let memory = context.backend().virtual_memory()?;
+    let device = context.device(call.hDevice())?;
+    if let Some(properties) = call.pProperties().optional()
+        && properties.flags.contains(UR_PHYSICAL_MEM_FLAG_ENABLE_IPC)
     {
         return Err(Error::unsupported(
             "sharing physical memory between processes",
         ));
     }
+    let bytes = call.size;
     let page = memory.granularity(&device.backend, UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM)?;
     ensure!(
         bytes != 0 && bytes.is_multiple_of(page),
         UR_RESULT_ERROR_INVALID_SIZE,
         "{bytes} is not a multiple of {page}"
     );
-    let backend = with_retry(|| memory.create_physical(&device.backend, bytes))?;
-    put(
-        a.phPhysicalMem,
-        Object::publish(PhysicalMemory {
-            backend,
-            bytes,
-            device: device.share(),
-            context: context.share(),
-        }),
-    )
+    let physical = PhysicalMemory {
+        backend: with_retry(|| memory.create_physical(&device.backend, bytes))?,
+        bytes,
+        device: device.share(),
+        context: context.share(),
+    };
+    call.phPhysicalMem().set(Object::publish(physical));
+    Ok(())
 }
 
-pub unsafe fn physical_get_info<B: Backend>(a: urPhysicalMemGetInfo) -> Result {
-    let memory = Object::<PhysicalMemory<B>>::get(a.hPhysicalMem)?;
-    answer!(a, |reply| match a.propName {
+pub fn physical_get_info<B: Backend>(call: &Checked<urPhysicalMemGetInfo>) -> Result {
+    let memory = call.hPhysicalMem().object::<B>()?;
+    answer!(call, |reply| match call.propName {
         UR_PHYSICAL_MEM_INFO_CONTEXT => reply.value::<ur_context_handle_t>(memory.context.handle()),
         UR_PHYSICAL_MEM_INFO_DEVICE => reply.value::<ur_device_handle_t>(memory.device.handle()),
         UR_PHYSICAL_MEM_INFO_SIZE => reply.number(memory.bytes),

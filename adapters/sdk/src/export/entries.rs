@@ -1,23 +1,31 @@
-//! Which function serves which entry point. An entry point that is not listed is unsupported.
+//! Which function serves which entry point. An entry point that is not listed, and that the adapter
+//! does not supply itself, is unsupported.
+//!
+//! Each entry is the one place where a call's raw arguments become a [`Checked`], and where an
+//! error or a panic becomes a result code.
 
 use crate::api::*;
 use crate::backend::Backend;
+use crate::checked::Checked;
 use crate::object::Object;
 use std::marker::PhantomData;
 use ur_api::call::{self, Call, Entry, Handler};
 use ur_api::{error, ur_function_t, ur_result_t};
 
-struct Serve<B>(PhantomData<B>);
+/// The handler of all the SDK's entry points for the back end `B`.
+struct Sdk<B>(PhantomData<B>);
 
 macro_rules! handler {
     ($name:ident, |$call:ident| $body:expr) => {
-        impl<B: Backend> Handler<call::$name> for Serve<B> {
+        impl<B: Backend> Handler<call::$name> for Sdk<B> {
             #[inline(always)]
-            unsafe fn handle($call: call::$name) -> ur_result_t {
-                // SAFETY: a loader applies the table's checks before it calls an entry.
-                let result = error::boundary(|| unsafe { $body });
+            unsafe fn handle(arguments: call::$name) -> ur_result_t {
+                // SAFETY: the program keeps its pointers and handles valid during its call.
+                let $call = &unsafe { Checked::new(arguments) };
+                let result = error::boundary(|| $body);
                 if call::$name::FUNCTION.may_throw() {
-                    // SAFETY: the panic boundary is behind us, and the entry is `extern "C-unwind"`.
+                    // SAFETY: the panic boundary is behind us, and the entry is
+                    // `extern "C-unwind"`.
                     unsafe { crate::callback::rethrow_kept() };
                 }
                 result
@@ -26,25 +34,35 @@ macro_rules! handler {
     };
 }
 
+/// The rows before the semicolon are objects whose retain and release only count.
 macro_rules! entries {
     (
         $($retain:ident, $release:ident => $handle:ident: $($object:ident)::+,)*
         ;
         $($name:ident => $($function:ident)::+,)*
     ) => {
-        $(handler!($retain, |call| Object::<$($object)::+<B>>::get(call.$handle).map(Object::retain));)*
-        $(handler!($release, |call| Object::<$($object)::+<B>>::release(call.$handle));)*
+        $(handler!($retain, |call| call.$handle().object::<B>().map(Object::retain));)*
+        $(handler!($release, |call| {
+            // SAFETY: the handle is this call's, and nothing here borrows its object.
+            unsafe { Object::<$($object)::+<B>>::release(call.$handle) }
+        });)*
         $(handler!($name, |call| $($function)::+::<B>(call));)*
         entries!(@lookup $($retain $release)* $($name)*);
     };
     (@lookup $($name:ident)*) => {
-        pub fn lookup<B: Backend>(function: ur_function_t) -> Option<Entry> {
+        fn lookup_in_sdk<B: Backend>(function: ur_function_t) -> Option<Entry> {
             match function {
-                $(call::$name::ID => Some(call::$name::entry::<Serve<B>>()),)*
+                $(call::$name::ID => Some(call::$name::entry::<Sdk<B>>()),)*
                 _ => None,
             }
         }
     };
+}
+
+/// The C function for an entry point: the adapter's own if it has one, or else the SDK's.
+pub fn lookup<B: Backend>(function: ur_function_t) -> Option<Entry> {
+    let own = B::entry_point(function).and_then(|entry| entry.address_for(function));
+    own.or_else(|| lookup_in_sdk::<B>(function))
 }
 
 entries! {
@@ -64,7 +82,7 @@ entries! {
     urAdapterGetLastError => adapter::get_last_error,
     urAdapterGetInfo => adapter::get_info,
     urAdapterSetLoggerCallback => adapter::set_logger_callback,
-    urAdapterSetLoggerCallbackLevel => adapter::set_logger_callback_level,
+    urAdapterSetLoggerCallbackLevel => adapter::set_logger_level,
     urCommandBufferAppendKernelLaunchExp => command_buffer::append::launch,
     urCommandBufferAppendKernelLaunchWithArgsExp => command_buffer::append::launch_with_args,
     urCommandBufferAppendUSMMemcpyExp => command_buffer::append::usm_memcpy,
@@ -137,13 +155,13 @@ entries! {
     urEnqueueKernelLaunchWithArgsExp => launch::with_args,
     urEnqueueKernelLaunch => launch::with_stored_args,
     urMemBufferCreate => memory::buffer_create,
-    urMemImageCreate => memory::image_create,
+    urMemImageCreate => image::create,
     urMemBufferPartition => memory::buffer_partition,
     urMemBufferCreateWithNativeHandle => memory::buffer_create_with_native_handle,
-    urMemImageCreateWithNativeHandle => memory::image_create_with_native_handle,
+    urMemImageCreateWithNativeHandle => image::create_with_native_handle,
     urMemGetNativeHandle => memory::get_native_handle,
     urMemGetInfo => memory::get_info,
-    urMemImageGetInfo => memory::image_get_info,
+    urMemImageGetInfo => image::get_info,
     urPlatformGet => platform::get,
     urPlatformGetInfo => platform::get_info,
     urPlatformGetApiVersion => platform::get_api_version,
@@ -197,9 +215,9 @@ entries! {
     urEnqueueMemBufferFill => transfer::buffer_fill,
     urEnqueueMemBufferMap => transfer::buffer_map,
     urEnqueueMemUnmap => transfer::unmap,
-    urEnqueueMemImageRead => transfer::image_read,
-    urEnqueueMemImageWrite => transfer::image_write,
-    urEnqueueMemImageCopy => transfer::image_copy,
+    urEnqueueMemImageRead => image::read,
+    urEnqueueMemImageWrite => image::write,
+    urEnqueueMemImageCopy => image::copy,
     urEnqueueUSMMemcpy => transfer::usm_memcpy,
     urEnqueueUSMMemcpy2D => transfer::usm_memcpy_2d,
     urEnqueueUSMFill => transfer::usm_fill,
@@ -210,19 +228,19 @@ entries! {
     urEnqueueDeviceGlobalVariableRead => transfer::variable_read,
     urEnqueueWriteHostPipe => transfer::pipe_write,
     urEnqueueReadHostPipe => transfer::pipe_read,
-    urUSMHostAlloc => usm::host_alloc,
-    urUSMDeviceAlloc => usm::device_alloc,
-    urUSMSharedAlloc => usm::shared_alloc,
-    urUSMPitchedAllocExp => usm::pitched_alloc,
-    urUSMFree => usm::free,
+    urUSMHostAlloc => usm::allocate::host,
+    urUSMDeviceAlloc => usm::allocate::device,
+    urUSMSharedAlloc => usm::allocate::shared,
+    urUSMPitchedAllocExp => usm::allocate::pitched,
+    urUSMFree => usm::free::now,
     urUSMGetMemAllocInfo => usm::get_info,
     urUSMContextMemcpyExp => usm::context_memcpy,
     urUSMHostAllocRegisterExp => usm::register_host_memory,
     urUSMHostAllocUnregisterExp => usm::unregister_host_memory,
-    urEnqueueUSMDeviceAllocExp => usm::enqueue_device_alloc,
-    urEnqueueUSMSharedAllocExp => usm::enqueue_shared_alloc,
-    urEnqueueUSMHostAllocExp => usm::enqueue_host_alloc,
-    urEnqueueUSMFreeExp => usm::enqueue_free,
+    urEnqueueUSMDeviceAllocExp => usm::allocate::enqueue_device,
+    urEnqueueUSMSharedAllocExp => usm::allocate::enqueue_shared,
+    urEnqueueUSMHostAllocExp => usm::allocate::enqueue_host,
+    urEnqueueUSMFreeExp => usm::free::in_order,
     urVirtualMemGranularityGetInfo => virtual_memory::get_granularity,
     urVirtualMemReserve => virtual_memory::reserve,
     urVirtualMemFree => virtual_memory::free,

@@ -16,7 +16,7 @@ const RECENTLY_PARKED: usize = 64;
 
 /// Where a block lies. The context and the device are the addresses of objects that the block keeps alive.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Home {
+pub struct Placement {
     pub context: usize,
     pub kind: ur_usm_type_t,
     /// 0 for host memory.
@@ -37,7 +37,7 @@ pub trait DriverMemory: Send {
 }
 
 pub struct Block {
-    pub home: Home,
+    pub placement: Placement,
     pub account: Arc<Account>,
     /// What the program asked for, or 0 once it has freed the block.
     pub bytes: usize,
@@ -60,11 +60,11 @@ pub struct Class {
 
 impl Class {
     /// An account belongs to one context, so the class need not name that.
-    pub fn new(account: &Arc<Account>, home: Home, capacity: usize) -> Self {
+    pub fn new(account: &Arc<Account>, placement: Placement, capacity: usize) -> Self {
         Self {
             account: Arc::as_ptr(account).addr(),
-            device: home.device,
-            kind: home.kind.0,
+            device: placement.device,
+            kind: placement.kind.0,
             capacity,
         }
     }
@@ -80,7 +80,7 @@ impl Class {
 
 impl Block {
     fn class(&self) -> Class {
-        Class::new(&self.account, self.home, self.capacity)
+        Class::new(&self.account, self.placement, self.capacity)
     }
 
     /// The part of the block that counts against the heap's bound.

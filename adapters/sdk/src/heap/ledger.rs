@@ -29,16 +29,16 @@ const MOST_OPEN: usize = 256;
 const FIRST_SWEEP: usize = 64;
 
 /// The queue that a ledger is about.
-pub trait Marker: Send + Sync {
+pub trait MarkerQueue: Send + Sync {
     /// Queues a fence behind everything that the queue has been given.
-    fn mark(&self) -> Result<Arc<dyn Fence>>;
+    fn queue_marker(&self) -> Result<Arc<dyn Fence>>;
 }
 
 pub struct Ledger {
     /// Some of the open addresses, which a launch finds without a lock.
     filter: [AtomicUsize; FILTER_SLOTS],
     notes: Mutex<Notes>,
-    queue: Weak<dyn Marker>,
+    queue: Weak<dyn MarkerQueue>,
     busy: Arc<BusyLedgers>,
 }
 
@@ -68,7 +68,7 @@ fn slot(address: Address) -> usize {
 }
 
 impl Ledger {
-    pub fn new(queue: Weak<dyn Marker>, busy: &Arc<BusyLedgers>) -> Arc<Self> {
+    pub fn new(queue: Weak<dyn MarkerQueue>, busy: &Arc<BusyLedgers>) -> Arc<Self> {
         let filter = std::array::from_fn(|_| AtomicUsize::new(0));
         Arc::new(Self {
             filter,
@@ -143,7 +143,7 @@ impl Ledger {
         let Some(queue) = self.queue.upgrade() else {
             return Ok(());
         };
-        let fence = match queue.mark() {
+        let fence = match queue.queue_marker() {
             Ok(fence) => fence,
             Err(error) if error.code() == UR_RESULT_ERROR_DEVICE_LOST => {
                 notes.open.clear();

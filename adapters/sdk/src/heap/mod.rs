@@ -18,9 +18,9 @@ mod reclaim;
 mod sync;
 
 pub use account::Account;
-pub use blocks::{Block, DriverMemory, Home, QueueId};
+pub use blocks::{Block, DriverMemory, Placement, QueueId};
 pub use fence::{EventFence, Fence};
-pub use ledger::{ANY_BLOCK, ANY_WORK, LOWEST_ADDRESS, Ledger, Marker};
+pub use ledger::{ANY_BLOCK, ANY_WORK, LOWEST_ADDRESS, Ledger, MarkerQueue};
 
 use crate::backend::{FreeWaits, USM_ALIGNMENT};
 use crate::command::Address;
@@ -58,7 +58,7 @@ struct State {
 }
 
 pub struct Request<'a> {
-    pub home: Home,
+    pub placement: Placement,
     pub account: &'a Arc<Account>,
     pub bytes: usize,
     pub alignment: usize,
@@ -112,7 +112,7 @@ impl Heap {
         })
     }
 
-    pub fn new_ledger(&self, queue: Weak<dyn Marker>) -> Arc<Ledger> {
+    pub fn new_ledger(&self, queue: Weak<dyn MarkerQueue>) -> Arc<Ledger> {
         Ledger::new(queue, &self.busy)
     }
 
@@ -124,7 +124,7 @@ impl Heap {
         from_driver: impl Fn(usize) -> Result<Box<dyn DriverMemory>>,
     ) -> Result<Address> {
         let Request {
-            home,
+            placement,
             account,
             bytes,
             alignment,
@@ -132,7 +132,7 @@ impl Heap {
             ordered_on,
         } = request;
         // Shared memory is not reused, because advice and placement would stay with it.
-        let is_reusable = home.kind != UR_USM_TYPE_SHARED
+        let is_reusable = placement.kind != UR_USM_TYPE_SHARED
             && alignment <= USM_ALIGNMENT.max(granule)
             && bytes <= account.largest_cached.unwrap_or(usize::MAX);
         let mut state = self.state.lock();
@@ -147,7 +147,7 @@ impl Heap {
         if is_reusable {
             let (blocks, class) = (
                 &mut state.blocks,
-                Class::new(account, home, request.capacity()),
+                Class::new(account, placement, request.capacity()),
             );
             let reused = blocks.take_cached(class, bytes).or_else(|| {
                 blocks.unpark();
@@ -172,7 +172,7 @@ impl Heap {
         from_driver: &dyn Fn(usize) -> Result<Box<dyn DriverMemory>>,
     ) -> Result<Address> {
         let Request {
-            home,
+            placement,
             account,
             bytes,
             ..
@@ -195,7 +195,7 @@ impl Heap {
         state.frees_stall |= memory.free_waits() == FreeWaits::ForAllWork;
         let is_reusable = is_reusable && self.limit != 0;
         let block = Block {
-            home,
+            placement,
             account: account.clone(),
             bytes,
             capacity,
@@ -210,7 +210,7 @@ impl Heap {
     /// Takes in an allocation that the program made with the driver directly, so that it can be freed.
     pub fn adopt(
         &self,
-        home: Home,
+        placement: Placement,
         account: &Arc<Account>,
         bytes: usize,
         memory: Box<dyn DriverMemory>,
@@ -220,7 +220,7 @@ impl Heap {
         account.used.add(bytes);
         let (address, account) = (memory.start(), account.clone());
         let block = Block {
-            home,
+            placement,
             account,
             bytes,
             capacity: bytes,
@@ -231,11 +231,16 @@ impl Heap {
         state.blocks.insert(address, block);
     }
 
-    /// Returns false if no live block starts at `address` whose home `may_free` accepts.
+    /// Returns false if no live block starts at `address` whose placement `may_free` accepts.
     #[inline]
-    pub fn free(&self, address: Address, how: Free, may_free: impl FnOnce(Home) -> bool) -> bool {
+    pub fn free(
+        &self,
+        address: Address,
+        how: Free,
+        may_free: impl FnOnce(Placement) -> bool,
+    ) -> bool {
         let mut state = self.state.lock();
-        let is_live = |block: &&mut Block| block.bytes != 0 && may_free(block.home);
+        let is_live = |block: &&mut Block| block.bytes != 0 && may_free(block.placement);
         let Some(block) = state.blocks.get_mut(address).filter(is_live) else {
             return false;
         };
@@ -344,7 +349,7 @@ impl Heap {
     pub fn freed_bytes_on(&self, gpu: usize) -> usize {
         let state = self.state.lock();
         let is_there = |block: &&Block| {
-            block.home.kind == UR_USM_TYPE_DEVICE && block.memory.gpu() == Some(gpu)
+            block.placement.kind == UR_USM_TYPE_DEVICE && block.memory.gpu() == Some(gpu)
         };
         state
             .blocks

@@ -9,7 +9,7 @@ use loom::thread;
 use sync::AtomicUsize;
 
 const BYTES: usize = 256;
-const HOME: Home = Home {
+const PLACEMENT: Placement = Placement {
     context: 1,
     kind: UR_USM_TYPE_DEVICE,
     device: 1,
@@ -45,8 +45,8 @@ impl Fence for Place {
     }
 }
 
-impl Marker for Progress {
-    fn mark(&self) -> Result<Arc<dyn Fence>> {
+impl MarkerQueue for Progress {
+    fn queue_marker(&self) -> Result<Arc<dyn Fence>> {
         if self.refuses_markers.load(SeqCst) {
             return Err(Error::unsupported("markers"));
         }
@@ -88,7 +88,7 @@ struct World {
 impl World {
     fn allocate(&self) -> Address {
         let request = Request {
-            home: HOME,
+            placement: PLACEMENT,
             account: &self.account,
             bytes: BYTES,
             alignment: 0,
@@ -124,7 +124,7 @@ impl World {
     }
 
     fn finish(&self) {
-        let wait = || self.queue.mark().map(|fence| fence.wait());
+        let wait = || self.queue.queue_marker().map(|fence| fence.wait());
         self.ledger.finish(wait).unwrap();
         self.heap.after_wait();
     }

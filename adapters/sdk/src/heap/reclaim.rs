@@ -27,7 +27,7 @@ impl Heap {
     pub fn close_context(&self, context: usize) {
         let fences = self.busy.fence_all();
         let mut state = self.state.lock();
-        let is_live = |block: &Block| block.home.context == context && block.bytes != 0;
+        let is_live = |block: &Block| block.placement.context == context && block.bytes != 0;
         let live: Vec<_> = state
             .blocks
             .iter_mut()
@@ -57,7 +57,7 @@ impl Heap {
         }
         drop(state);
         drop(abandoned);
-        self.stop_reusing(|block| block.home.context == context);
+        self.stop_reusing(|block| block.placement.context == context);
     }
 
     pub(super) fn stop_reusing(&self, is_chosen: impl Fn(&Block) -> bool) {

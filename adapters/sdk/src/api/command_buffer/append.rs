@@ -1,308 +1,306 @@
-//! The `urCommandBufferAppend*` functions.
+//! The `urCommandBufferAppend*` functions. Each checks its command as the queue's form does, and
+//! records it.
 
-use super::super::kernel::Kernel;
-use super::super::launch;
-use super::super::memory::Memory;
-use super::super::prelude::*;
-use super::super::transfer::extent;
 use super::{CommandBuffer, CommandHandle};
-use crate::arguments;
+use crate::api::kernel::Kernel;
+use crate::api::launch::{self, range_of};
+use crate::api::memory::Memory;
+use crate::api::prelude::*;
+use crate::arguments::set_at_index;
 use crate::backend::Kernel as _;
-use crate::recording::{RecordedLaunch, Step};
-use crate::transfer::{Location, Transfer};
+use crate::callback::{self, ProgramCallback};
+use crate::owned_command::{OwnedCommand, OwnedLaunch, OwnedPlace};
+use crate::transfer::{self, RectSide};
 
-/// The arguments that all of them have.
+/// The arguments that all of these functions have.
 struct Append<'a, B: Backend> {
-    to: &'a Object<CommandBuffer<B>>,
-    after: &'a [u32],
-    sync_point: *mut u32,
-    command: *mut ur_exp_command_buffer_command_handle_t,
+    buffer: &'a Object<CommandBuffer<B>>,
+    sync_points: &'a [u32],
+    sync_point: Output<'a, u32>,
+    command: Output<'a, ur_exp_command_buffer_command_handle_t>,
 }
 
-macro_rules! append {
-    ($call:ident) => {{
-        if $call.numEventsInWaitList != 0 || !$call.phEvent.is_null() {
-            return Err(Error::unsupported("events inside a command buffer").and("use sync points"));
-        }
-        Append::<B> {
-            to: Object::get($call.hCommandBuffer)?,
-            after: items($call.pSyncPointWaitList, $call.numSyncPointsInWaitList),
-            sync_point: $call.pSyncPoint,
-            command: $call.phCommand,
-        }
-    }};
+/// Makes the [`Append`] of a call. It is a macro because the calls share their parameters' names,
+/// but no type.
+macro_rules! append_of {
+    ($call:ident) => {
+        refuse_events($call.numEventsInWaitList, $call.phEvent()).and_then(|()| {
+            Ok(Append::<B> {
+                buffer: $call.hCommandBuffer().object::<B>()?,
+                sync_points: $call.pSyncPointWaitList().items(),
+                sync_point: $call.pSyncPoint(),
+                command: $call.phCommand(),
+            })
+        })
+    };
+}
+
+fn refuse_events(wait_count: u32, event: Output<ur_event_handle_t>) -> Result {
+    if wait_count != 0 || event.is_wanted() {
+        return Err(Error::unsupported("events inside a command buffer").and("use sync points"));
+    }
+    Ok(())
 }
 
 impl<B: Backend> Append<'_, B> {
-    unsafe fn steps(&self, steps: impl IntoIterator<Item = Step<B>>) -> Result {
-        let mut state = self.to.lock(false)?;
-        let index = state.recording.append(steps, self.after)?;
-        if !self.command.is_null() {
-            let command = Object::new(CommandHandle(index as usize));
-            put(self.command, command.handle())?;
+    /// Records commands that run one after another, and count as one.
+    fn record(&self, commands: impl IntoIterator<Item = OwnedCommand<B>>) -> Result {
+        let mut state = self.buffer.lock_unfinalized()?;
+        let sync_point = state.recording.append(commands, self.sync_points)?;
+        if self.command.is_wanted() {
+            let node = sync_point as usize;
+            let command = Object::new(CommandHandle { node });
+            self.command.set(command.handle());
             state.commands.push(command);
         }
-        put(self.sync_point, index)
+        self.sync_point.set(sync_point);
+        Ok(())
     }
 
-    unsafe fn transfers(&self, transfers: impl IntoIterator<Item = Transfer<B>>) -> Result {
-        let mut steps = transfers.into_iter().map(Step::Transfer);
-        // A command that moves nothing still has a sync point.
-        self.steps(
-            [steps.next().unwrap_or(Step::Nothing)]
-                .into_iter()
-                .chain(steps),
-        )
+    fn place(&self, handle: Input<ur_mem_handle_t>, offset: usize) -> Result<OwnedPlace<B>> {
+        OwnedPlace::buffer(Memory::look_up_in(&self.buffer.context, handle)?, offset)
     }
 
-    unsafe fn buffer(&self, handle: ur_mem_handle_t, offset: usize) -> Result<Location<B>> {
-        Location::buffer(Memory::get_in(&self.to.context, handle)?, offset)
-    }
-
-    unsafe fn launch(
+    /// Looks up a launch's kernel, and then the alternatives that an update may choose.
+    fn kernel_choices(
         &self,
-        kernel: ur_kernel_handle_t,
-        alternatives: &[ur_kernel_handle_t],
-        range: Range,
-        given: Option<&[ur_exp_kernel_arg_properties_t]>,
-    ) -> Result {
+        kernel: Input<ur_kernel_handle_t>,
+        alternatives: InputList<ur_kernel_handle_t>,
+    ) -> Result<Vec<Ref<Kernel<B>>>> {
         ensure!(
-            !alternatives.contains(&kernel),
+            alternatives.is_null() == (alternatives.length() == 0),
+            UR_RESULT_ERROR_INVALID_VALUE,
+            "pass phKernelAlternatives and its length, or neither"
+        );
+        ensure!(
+            !alternatives.items().contains(&kernel.raw()),
             UR_RESULT_ERROR_INVALID_VALUE,
             "the kernel is among its own alternatives"
         );
-        let may_update = self.command.is_null() || self.to.is_updatable();
         ensure!(
-            may_update,
+            !self.command.is_wanted() || self.buffer.is_updatable(),
             UR_RESULT_ERROR_INVALID_OPERATION,
             "only an updatable command buffer has command handles"
         );
-        let (must_be_complete, given) = (given.is_some(), given.unwrap_or_default());
-        let look_up = |&handle| Ok(Kernel::get_in(&self.to.context, handle)?.share());
-        let choices = [kernel]
-            .iter()
-            .chain(alternatives)
-            .map(look_up)
-            .collect::<Result<Vec<_>>>()?;
-        let kernel = choices[0].clone();
-        let mut arguments = Vec::new();
-        if let Some(stored) = kernel.stored.get() {
-            arguments.extend(
-                stored
-                    .lock()
-                    .snapshot(|index| given.iter().any(|argument| argument.index == index))?,
-            );
+        std::iter::once(kernel)
+            .chain(alternatives.inputs())
+            .map(|handle| Ok(Kernel::look_up_in(&self.buffer.context, handle)?.share()))
+            .collect()
+    }
+
+    fn record_launch(&self, launch: OwnedLaunch<B>) -> Result {
+        // A launch of no work-items still has a sync point.
+        if launch.range.is_empty() {
+            return self.record([OwnedCommand::Marker]);
         }
-        for argument in given {
-            arguments::put(
-                &mut arguments,
-                argument.index,
-                launch::owned(&kernel, argument)?,
-            );
-        }
-        arguments
-            .iter()
-            .try_for_each(|(index, argument)| kernel.check(*index, argument))?;
-        if let Some(count) = kernel.backend.argument_count().filter(|_| must_be_complete) {
-            let (given, code) = (
-                arguments.len(),
-                UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
-            );
-            ensure!(
-                given == count,
-                code,
-                "the launch gives {given} arguments, and the kernel takes {count}"
-            );
-        }
-        let launch = RecordedLaunch {
-            kernel,
-            choices,
-            range,
-            arguments,
-        };
-        self.steps([if range.global.contains(&0) {
-            Step::Nothing
-        } else {
-            Step::Launch(launch)
-        }])
+        self.record([OwnedCommand::Launch(Box::new(launch))])
     }
 }
 
-unsafe fn alternatives<'a>(
-    first: *const ur_kernel_handle_t,
-    count: u32,
-) -> Result<&'a [ur_kernel_handle_t]> {
-    let code = UR_RESULT_ERROR_INVALID_VALUE;
-    ensure!(
-        first.is_null() == (count == 0),
-        code,
-        "pass phKernelAlternatives and its length, or neither"
-    );
-    Ok(items(first, count))
-}
-
-pub unsafe fn launch<B: Backend>(a: urCommandBufferAppendKernelLaunchExp) -> Result {
-    let range = launch::range(
-        a.workDim,
-        a.pGlobalWorkOffset,
-        a.pGlobalWorkSize,
-        a.pLocalWorkSize,
-    )?;
-    append!(a).launch(
-        a.hKernel,
-        alternatives(a.phKernelAlternatives, a.numKernelAlternatives)?,
+/// Makes a launch of the first of `choices`, with its stored arguments and the given ones.
+fn own_launch<B: Backend>(
+    choices: Vec<Ref<Kernel<B>>>,
+    range: Range,
+    given: InputList<ur_exp_kernel_arg_properties_t>,
+) -> Result<OwnedLaunch<B>> {
+    let kernel = choices[0].clone();
+    let mut arguments = kernel.stored_arguments(given.items())?.into_vec();
+    for argument in given.structs() {
+        let owned = launch::own_argument(&kernel, argument)?;
+        set_at_index(&mut arguments, argument.raw().index, owned);
+    }
+    for (index, argument) in &arguments {
+        kernel.check_argument(*index, argument)?;
+    }
+    Ok(OwnedLaunch {
+        kernel,
+        choices,
         range,
-        None,
-    )
+        arguments,
+    })
 }
 
-pub unsafe fn launch_with_args<B: Backend>(
-    a: urCommandBufferAppendKernelLaunchWithArgsExp,
+pub fn launch<B: Backend>(call: &Checked<urCommandBufferAppendKernelLaunchExp>) -> Result {
+    let range = range_of!(call)?;
+    let append = append_of!(call)?;
+    let choices = append.kernel_choices(call.hKernel(), call.phKernelAlternatives())?;
+    append.record_launch(own_launch(choices, range, InputList::empty())?)
+}
+
+pub fn launch_with_args<B: Backend>(
+    call: &Checked<urCommandBufferAppendKernelLaunchWithArgsExp>,
 ) -> Result {
-    let range = launch::range(
-        a.workDim,
-        a.pGlobalWorkOffset,
-        a.pGlobalWorkSize,
-        a.pLocalWorkSize,
-    )?;
-    append!(a).launch(
-        a.hKernel,
-        alternatives(a.phKernelAlternatives, a.numKernelAlternatives)?,
-        range,
-        Some(items(a.pArgs, a.numArgs)),
-    )
+    let range = range_of!(call)?;
+    let append = append_of!(call)?;
+    let choices = append.kernel_choices(call.hKernel(), call.phKernelAlternatives())?;
+    let launch = own_launch(choices, range, call.pArgs())?;
+    if let Some(count) = launch.kernel.backend.argument_count() {
+        let given = launch.arguments.len();
+        ensure!(
+            given == count,
+            UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
+            "the launch gives {given} arguments, and the kernel takes {count}"
+        );
+    }
+    append.record_launch(launch)
 }
 
-pub unsafe fn usm_memcpy<B: Backend>(a: urCommandBufferAppendUSMMemcpyExp) -> Result {
-    append!(a).transfers([Transfer::copy(
-        Location::pointer(a.pDst),
-        Location::pointer(a.pSrc),
-        a.size,
-    )?])
+pub fn usm_memcpy<B: Backend>(call: &Checked<urCommandBufferAppendUSMMemcpyExp>) -> Result {
+    let append = append_of!(call)?;
+    let to = OwnedPlace::Pointer(call.pDst().memory());
+    let from = OwnedPlace::Pointer(call.pSrc().memory());
+    append.record([transfer::copy(to, from, call.size)?])
 }
 
-pub unsafe fn usm_fill<B: Backend>(a: urCommandBufferAppendUSMFillExp) -> Result {
-    let (append, pattern) = (append!(a), items(a.pPattern.cast(), a.patternSize));
-    append.transfers(Transfer::fill(
-        &append.to.context,
-        Location::pointer(a.pMemory),
-        pattern,
-        a.size,
-    )?)
+pub fn usm_fill<B: Backend>(call: &Checked<urCommandBufferAppendUSMFillExp>) -> Result {
+    let append = append_of!(call)?;
+    let to = OwnedPlace::Pointer(call.pMemory().memory());
+    let pattern = call.pPattern().bytes();
+    let chain = transfer::fill(&append.buffer.context, to, pattern, call.size)?;
+    append.record(chain)
 }
 
-pub unsafe fn usm_prefetch<B: Backend>(a: urCommandBufferAppendUSMPrefetchExp) -> Result {
-    append!(a).transfers([Transfer::prefetch(Address::of(a.pMemory), a.size, a.flags)?])
+pub fn usm_prefetch<B: Backend>(call: &Checked<urCommandBufferAppendUSMPrefetchExp>) -> Result {
+    let append = append_of!(call)?;
+    let hint = transfer::prefetch(call.pMemory().memory(), call.size, call.flags)?;
+    append.record([hint])
 }
 
-pub unsafe fn usm_advise<B: Backend>(a: urCommandBufferAppendUSMAdviseExp) -> Result {
-    append!(a).transfers([Transfer::advise(Address::of(a.pMemory), a.size, a.advice)?])
+pub fn usm_advise<B: Backend>(call: &Checked<urCommandBufferAppendUSMAdviseExp>) -> Result {
+    let append = append_of!(call)?;
+    let hint = transfer::advise(call.pMemory().memory(), call.size, call.advice)?;
+    append.record([hint])
 }
 
-pub unsafe fn buffer_copy<B: Backend>(a: urCommandBufferAppendMemBufferCopyExp) -> Result {
-    let append = append!(a);
-    append.transfers(Transfer::buffer_copy(
-        append.buffer(a.hDstMem, a.dstOffset)?,
-        append.buffer(a.hSrcMem, a.srcOffset)?,
-        a.size,
-    )?)
+pub fn buffer_copy<B: Backend>(call: &Checked<urCommandBufferAppendMemBufferCopyExp>) -> Result {
+    let append = append_of!(call)?;
+    let to = append.place(call.hDstMem(), call.dstOffset)?;
+    let from = append.place(call.hSrcMem(), call.srcOffset)?;
+    append.record([transfer::buffer_copy(to, from, call.size)?])
 }
 
-pub unsafe fn buffer_write<B: Backend>(a: urCommandBufferAppendMemBufferWriteExp) -> Result {
-    let append = append!(a);
-    append.transfers(Transfer::buffer_copy(
-        append.buffer(a.hBuffer, a.offset)?,
-        Location::pointer(a.pSrc),
-        a.size,
-    )?)
+pub fn buffer_write<B: Backend>(call: &Checked<urCommandBufferAppendMemBufferWriteExp>) -> Result {
+    let append = append_of!(call)?;
+    let to = append.place(call.hBuffer(), call.offset)?;
+    let from = OwnedPlace::Pointer(call.pSrc().memory());
+    append.record([transfer::buffer_copy(to, from, call.size)?])
 }
 
-pub unsafe fn buffer_read<B: Backend>(a: urCommandBufferAppendMemBufferReadExp) -> Result {
-    let append = append!(a);
-    append.transfers(Transfer::buffer_copy(
-        Location::pointer(a.pDst),
-        append.buffer(a.hBuffer, a.offset)?,
-        a.size,
-    )?)
+pub fn buffer_read<B: Backend>(call: &Checked<urCommandBufferAppendMemBufferReadExp>) -> Result {
+    let append = append_of!(call)?;
+    let to = OwnedPlace::Pointer(call.pDst().memory());
+    let from = append.place(call.hBuffer(), call.offset)?;
+    append.record([transfer::buffer_copy(to, from, call.size)?])
 }
 
-pub unsafe fn buffer_fill<B: Backend>(a: urCommandBufferAppendMemBufferFillExp) -> Result {
-    let (append, pattern) = (append!(a), items(a.pPattern.cast(), a.patternSize));
-    append.transfers(Transfer::fill(
-        &append.to.context,
-        append.buffer(a.hBuffer, a.offset)?,
-        pattern,
-        a.size,
-    )?)
+pub fn buffer_fill<B: Backend>(call: &Checked<urCommandBufferAppendMemBufferFillExp>) -> Result {
+    let append = append_of!(call)?;
+    let to = append.place(call.hBuffer(), call.offset)?;
+    let pattern = call.pPattern().bytes();
+    let chain = transfer::fill(&append.buffer.context, to, pattern, call.size)?;
+    append.record(chain)
 }
 
-pub unsafe fn buffer_copy_rect<B: Backend>(a: urCommandBufferAppendMemBufferCopyRectExp) -> Result {
-    let (append, size) = (append!(a), extent(a.region));
-    let to = append.buffer(a.hDstMem, 0)?.pitched(
-        a.dstOrigin,
-        size,
-        [a.dstRowPitch, a.dstSlicePitch],
-    )?;
-    let from = append.buffer(a.hSrcMem, 0)?.pitched(
-        a.srcOrigin,
-        size,
-        [a.srcRowPitch, a.srcSlicePitch],
-    )?;
-    append.transfers([Transfer::Rect { to, from, size }])
-}
-
-pub unsafe fn buffer_write_rect<B: Backend>(
-    a: urCommandBufferAppendMemBufferWriteRectExp,
+pub fn buffer_copy_rect<B: Backend>(
+    call: &Checked<urCommandBufferAppendMemBufferCopyRectExp>,
 ) -> Result {
-    let (append, size) = (append!(a), extent(a.region));
-    let to = append.buffer(a.hBuffer, 0)?.pitched(
-        a.bufferOffset,
-        size,
-        [a.bufferRowPitch, a.bufferSlicePitch],
-    )?;
-    let from = Location::pointer(a.pSrc).pitched(
-        a.hostOffset,
-        size,
-        [a.hostRowPitch, a.hostSlicePitch],
-    )?;
-    append.transfers([Transfer::Rect { to, from, size }])
+    let append = append_of!(call)?;
+    let size = transfer::region_size(call.region);
+    let target = RectSide {
+        base: append.place(call.hDstMem(), 0)?,
+        origin: call.dstOrigin,
+        row_pitch: call.dstRowPitch,
+        slice_pitch: call.dstSlicePitch,
+    };
+    let to = target.resolve(size)?;
+    let source = RectSide {
+        base: append.place(call.hSrcMem(), 0)?,
+        origin: call.srcOrigin,
+        row_pitch: call.srcRowPitch,
+        slice_pitch: call.srcSlicePitch,
+    };
+    let from = source.resolve(size)?;
+    append.record([OwnedCommand::CopyRect { to, from, size }])
 }
 
-pub unsafe fn buffer_read_rect<B: Backend>(a: urCommandBufferAppendMemBufferReadRectExp) -> Result {
-    let (append, size) = (append!(a), extent(a.region));
-    let from = append.buffer(a.hBuffer, 0)?.pitched(
-        a.bufferOffset,
+pub fn buffer_write_rect<B: Backend>(
+    call: &Checked<urCommandBufferAppendMemBufferWriteRectExp>,
+) -> Result {
+    let append = append_of!(call)?;
+    let size = transfer::region_size(call.region);
+    let buffer = RectSide {
+        base: append.place(call.hBuffer(), 0)?,
+        origin: call.bufferOffset,
+        row_pitch: call.bufferRowPitch,
+        slice_pitch: call.bufferSlicePitch,
+    };
+    let host = RectSide {
+        base: OwnedPlace::Pointer(call.pSrc().memory()),
+        origin: call.hostOffset,
+        row_pitch: call.hostRowPitch,
+        slice_pitch: call.hostSlicePitch,
+    };
+    append.record([OwnedCommand::CopyRect {
+        to: buffer.resolve(size)?,
+        from: host.resolve(size)?,
         size,
-        [a.bufferRowPitch, a.bufferSlicePitch],
-    )?;
-    let to = Location::pointer(a.pDst).pitched(
-        a.hostOffset,
-        size,
-        [a.hostRowPitch, a.hostSlicePitch],
-    )?;
-    append.transfers([Transfer::Rect { to, from, size }])
+    }])
 }
 
-/// The callback records through the native handle of the child, or else of the command buffer itself.
-pub unsafe fn native_command<B: Backend>(a: urCommandBufferAppendNativeCommandExp) -> Result {
-    let to = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
-    let source = Object::<CommandBuffer<B>>::optional(a.hChildCommandBuffer)?.unwrap_or(to);
-    drop(to.lock(false)?);
-    let record = a.pfnNativeCommand.0.map(may_throw);
-    let outcome = record.map_or(Ok(()), |record| {
-        crate::callback::keeping_exceptions(|| record(a.pData))
-    });
-    let recorded = source.state.lock().native.take();
+pub fn buffer_read_rect<B: Backend>(
+    call: &Checked<urCommandBufferAppendMemBufferReadRectExp>,
+) -> Result {
+    let append = append_of!(call)?;
+    let size = transfer::region_size(call.region);
+    let buffer = RectSide {
+        base: append.place(call.hBuffer(), 0)?,
+        origin: call.bufferOffset,
+        row_pitch: call.bufferRowPitch,
+        slice_pitch: call.bufferSlicePitch,
+    };
+    let host = RectSide {
+        base: OwnedPlace::Pointer(call.pDst().memory()),
+        origin: call.hostOffset,
+        row_pitch: call.hostRowPitch,
+        slice_pitch: call.hostSlicePitch,
+    };
+    append.record([OwnedCommand::CopyRect {
+        from: buffer.resolve(size)?,
+        to: host.resolve(size)?,
+        size,
+    }])
+}
+
+/// The program's function records through the native handle of the child, or else of the command
+/// buffer itself.
+pub fn native_command<B: Backend>(call: &Checked<urCommandBufferAppendNativeCommandExp>) -> Result {
+    let buffer = call.hCommandBuffer().object::<B>()?;
+    let child = call.hChildCommandBuffer().optional_object::<B>()?;
+    // The function will ask for the native handle, so the lock cannot be held across it.
+    drop(buffer.lock_unfinalized()?);
+
+    let mut outcome = Ok(());
+    if let Some(function) = call.pfnNativeCommand.0 {
+        // SAFETY: the program gives this function and its data to be called during this call.
+        let record = unsafe { ProgramCallback::new(function, call.pData) };
+        outcome = callback::keeping_exceptions(|| record.call());
+    }
+    // What a function that threw has recorded is dropped, so that no later command takes it in.
+    let recorded = child.unwrap_or(buffer).state.lock().native.take();
     outcome?;
-    let step = recorded.map_or(Ok(Step::Nothing), |mut graph| {
-        graph.finalize().map(|()| Step::Native(graph))
-    })?;
-    let after = items(a.pSyncPointWaitList, a.numSyncPointsInWaitList);
-    Append {
-        to,
-        after,
-        sync_point: a.pSyncPoint,
-        command: std::ptr::null_mut(),
-    }
-    .steps([step])
+
+    let command = match recorded {
+        Some(mut graph) => {
+            graph.finalize()?;
+            OwnedCommand::Graph(graph)
+        }
+        None => OwnedCommand::Marker,
+    };
+    let append = Append {
+        buffer,
+        sync_points: call.pSyncPointWaitList().items(),
+        sync_point: call.pSyncPoint(),
+        command: Output::unwanted(),
+    };
+    append.record([command])
 }

@@ -1,48 +1,69 @@
+//! Command buffers: commands that are recorded once, finalized, and then run many times.
+//!
+//! The SDK does the recording for every back end. One lock guards each command buffer's state, and
+//! is held while a run is submitted, so an update never changes a run halfway.
+
 pub mod append;
 pub mod update;
 
-use super::enqueue::{Enqueue, enqueue};
+use super::enqueue::{Enqueue, enqueue_of};
 use super::prelude::*;
 use crate::heap::Heap;
-use crate::recording::Recording;
+use crate::recording::{Order, Recording};
 use backend::{Context as _, Graph};
 use parking_lot::{Mutex, MutexGuard};
 
 pub struct CommandBuffer<B: Backend> {
     state: Mutex<State<B>>,
-    options: [ur_bool_t; 3],
+    options: Options,
     device: Ref<Device<B>>,
     context: Ref<Context<B>>,
+}
+
+/// What the program asked for, kept as it gave it so that it can be read back.
+struct Options {
+    is_updatable: ur_bool_t,
+    is_in_order: ur_bool_t,
+    enables_profiling: ur_bool_t,
 }
 
 struct State<B: Backend> {
     recording: Recording<B>,
     /// What the program has added through the native handle since the last native command.
     native: Option<Box<dyn Graph<B>>>,
-    /// The objects behind the command handles, which last as long as the command buffer.
+    /// The objects behind the command handles, which last as long as the command buffer. They are
+    /// in the order of their nodes.
     commands: Vec<Ref<CommandHandle>>,
     is_final: bool,
 }
 
-/// The index of a step.
-struct CommandHandle(usize);
+/// What the handle of a recorded command points to.
+pub struct CommandHandle {
+    node: usize,
+}
 
 impl<B: Backend> CommandBuffer<B> {
     fn is_updatable(&self) -> bool {
-        self.options[0].into()
+        self.options.is_updatable.into()
     }
 
-    fn lock(&self, must_be_final: bool) -> Result<MutexGuard<'_, State<B>>> {
+    /// Locks the state of a command buffer that is still being recorded.
+    fn lock_unfinalized(&self) -> Result<MutexGuard<'_, State<B>>> {
         let state = self.state.lock();
-        let advice = if must_be_final {
-            "finalize the command buffer first"
-        } else {
-            "the command buffer is finalized"
-        };
         ensure!(
-            state.is_final == must_be_final,
+            !state.is_final,
             UR_RESULT_ERROR_INVALID_OPERATION,
-            "{advice}"
+            "the command buffer is finalized"
+        );
+        Ok(state)
+    }
+
+    fn lock_finalized(&self) -> Result<MutexGuard<'_, State<B>>> {
+        let state = self.state.lock();
+        ensure!(
+            state.is_final,
+            UR_RESULT_ERROR_INVALID_OPERATION,
+            "finalize the command buffer first"
         );
         Ok(state)
     }
@@ -50,92 +71,94 @@ impl<B: Backend> CommandBuffer<B> {
 
 impl<B: Backend> Drop for CommandBuffer<B> {
     fn drop(&mut self) {
-        self.state
-            .get_mut()
-            .recording
-            .sources()
-            .for_each(|source| Heap::get().keep(source));
+        for source in self.state.get_mut().recording.sources() {
+            Heap::get().keep(source);
+        }
     }
 }
 
-pub unsafe fn create<B: Backend>(a: urCommandBufferCreateExp) -> Result {
-    let (context, how) = (
-        Object::<Context<B>>::get(a.hContext)?,
-        &*a.pCommandBufferDesc,
-    );
-    let state = State {
-        recording: Recording::new(how.isInOrder.into()),
-        native: None,
-        commands: Vec::new(),
-        is_final: false,
+pub fn create<B: Backend>(call: &Checked<urCommandBufferCreateExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let device = context.device(call.hDevice())?;
+    let description = call.pCommandBufferDesc().required()?;
+    let order = if description.isInOrder.into() {
+        Order::Sequential
+    } else {
+        Order::BySyncPoints
     };
-    let (options, device) = (
-        [how.isUpdatable, how.isInOrder, how.enableProfiling],
-        context.device(a.hDevice)?.share(),
-    );
-    put(
-        a.phCommandBuffer,
-        Object::publish(CommandBuffer {
-            state: state.into(),
-            options,
-            device,
-            context: context.share(),
+    let buffer = CommandBuffer {
+        state: Mutex::new(State {
+            recording: Recording::new(order),
+            native: None,
+            commands: Vec::new(),
+            is_final: false,
         }),
-    )
+        options: Options {
+            is_updatable: description.isUpdatable,
+            is_in_order: description.isInOrder,
+            enables_profiling: description.enableProfiling,
+        },
+        device: device.share(),
+        context: context.share(),
+    };
+    call.phCommandBuffer().set(Object::publish(buffer));
+    Ok(())
 }
 
-pub unsafe fn finalize<B: Backend>(a: urCommandBufferFinalizeExp) -> Result {
-    let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
-    let mut state = buffer.lock(false)?;
-    state
-        .recording
-        .finalize(buffer.context.backend(), &buffer.device.backend)?;
+pub fn finalize<B: Backend>(call: &Checked<urCommandBufferFinalizeExp>) -> Result {
+    let buffer = call.hCommandBuffer().object::<B>()?;
+    let mut state = buffer.lock_unfinalized()?;
+    let context = buffer.context.backend();
+    state.recording.finalize(context, &buffer.device.backend)?;
     state.is_final = true;
     Ok(())
 }
 
-pub unsafe fn run<B: Backend>(a: urEnqueueCommandBufferExp) -> Result {
-    let (on, buffer) = (
-        enqueue!(a),
-        Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?,
-    );
-    on.queue
+pub fn run<B: Backend>(call: &Checked<urEnqueueCommandBufferExp>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let buffer = call.hCommandBuffer().object::<B>()?;
+    let queue = enqueue.queue;
+    queue
         .context
         .ensure_owns("command buffer", &buffer.context)?;
     ensure!(
-        on.queue.device.is(&buffer.device),
+        queue.device.is(&buffer.device),
         UR_RESULT_ERROR_INVALID_DEVICE,
         "the command buffer is for another device"
     );
-    on.run_with(UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP, |submission| {
-        buffer.lock(true)?.recording.run(on.queue, submission)
+    enqueue.submit_with(UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP, |submission| {
+        buffer.lock_finalized()?.recording.run(queue, submission)
     })
 }
 
-pub unsafe fn get_info<B: Backend>(a: urCommandBufferGetInfoExp) -> Result {
-    let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
-    let mut how = ur_exp_command_buffer_desc_t::empty();
-    [how.isUpdatable, how.isInOrder, how.enableProfiling] = buffer.options;
-    answer!(a, |reply| match a.propName {
+pub fn get_info<B: Backend>(call: &Checked<urCommandBufferGetInfoExp>) -> Result {
+    let buffer = call.hCommandBuffer().object::<B>()?;
+    let description = ur_exp_command_buffer_desc_t {
+        isUpdatable: buffer.options.is_updatable,
+        isInOrder: buffer.options.is_in_order,
+        enableProfiling: buffer.options.enables_profiling,
+        ..ur_exp_command_buffer_desc_t::empty()
+    };
+    answer!(call, |reply| match call.propName {
         UR_EXP_COMMAND_BUFFER_INFO_REFERENCE_COUNT => reply.number(buffer.references()),
-        UR_EXP_COMMAND_BUFFER_INFO_DESCRIPTOR => reply.value(how),
+        UR_EXP_COMMAND_BUFFER_INFO_DESCRIPTOR => reply.value(description),
         _ => Ok(()),
     })
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urCommandBufferGetNativeHandleExp) -> Result {
-    let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
-    buffer.context.for_interop()?;
+/// Gives the finalized graph if there is one, and otherwise a graph for the program to fill, which
+/// the next native command takes in.
+pub fn get_native_handle<B: Backend>(call: &Checked<urCommandBufferGetNativeHandleExp>) -> Result {
+    let buffer = call.hCommandBuffer().object::<B>()?;
+    buffer.context.begin_interop()?;
     let state = &mut *buffer.state.lock();
     let graph = match (state.recording.graph(), &mut state.native) {
-        (Some(graph), _) => graph,
-        (None, Some(graph)) => &**graph,
-        (None, empty) => &**empty.insert(
-            buffer
-                .context
-                .backend()
-                .create_native_graph(&buffer.device.backend)?,
-        ),
+        (Some(finalized), _) => finalized,
+        (None, Some(native)) => &**native,
+        (None, native) => {
+            let graphs = buffer.context.backend().graphs()?;
+            &**native.insert(graphs.create_empty(&buffer.device.backend)?)
+        }
     };
-    put_native(a.phNativeCommandBuffer, graph.native())
+    call.phNativeCommandBuffer().set_native(graph)
 }

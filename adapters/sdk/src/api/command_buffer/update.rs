@@ -1,18 +1,21 @@
 //! Changing the launches of a finalized command buffer.
+//!
+//! The updates are applied to copies first, so nothing changes unless every one of them is valid.
 
-use super::super::kernel::{self, Kernel};
-use super::super::launch;
-use super::super::prelude::*;
-use super::{CommandBuffer, CommandHandle};
-use crate::arguments::{self, Owned};
-use crate::recording::RecordedLaunch;
+use super::{CommandHandle, State};
+use crate::api::launch;
+use crate::api::prelude::*;
+use crate::arguments::{OwnedArgument, set_at_index};
+use crate::owned_command::OwnedLaunch;
+use std::collections::BTreeMap;
 
-type Update = ur_exp_command_buffer_update_kernel_launch_desc_t;
+/// One update as the program gives it, with pointers and handles that are valid during the call.
+type Update<'a> = Input<'a, &'a ur_exp_command_buffer_update_kernel_launch_desc_t>;
 
-pub unsafe fn launches<B: Backend>(a: urCommandBufferUpdateKernelLaunchExp) -> Result {
-    let buffer = Object::<CommandBuffer<B>>::get(a.hCommandBuffer)?;
+pub fn launches<B: Backend>(call: &Checked<urCommandBufferUpdateKernelLaunchExp>) -> Result {
+    let buffer = call.hCommandBuffer().object::<B>()?;
     ensure!(
-        a.numKernelUpdates != 0,
+        call.numKernelUpdates != 0,
         UR_RESULT_ERROR_INVALID_SIZE,
         "there are no updates"
     );
@@ -21,102 +24,130 @@ pub unsafe fn launches<B: Backend>(a: urCommandBufferUpdateKernelLaunchExp) -> R
         UR_RESULT_ERROR_INVALID_OPERATION,
         "create the command buffer with isUpdatable"
     );
-    let mut state = buffer.lock(true)?;
-    // Nothing changes unless every update is valid.
-    let mut changed = std::collections::BTreeMap::new();
-    for update in items(a.pUpdateKernelLaunch, a.numKernelUpdates) {
-        let command = Object::<CommandHandle>::get(update.hCommand)?;
-        let place = state.commands.binary_search_by_key(&command.0, |own| own.0);
-        let launch = state
-            .recording
-            .launch_at(command.0)
-            .filter(|_| place.is_ok_and(|at| state.commands[at].is(command)));
-        let Some(launch) = launch else {
-            let code = UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP;
-            return Err(error!(
-                code,
-                "hCommand is not a kernel launch of this command buffer"
-            ));
-        };
-        apply(
-            changed.entry(command.0).or_insert_with(|| launch.clone()),
-            update,
-        )?;
+    let mut state = buffer.lock_finalized()?;
+    let mut changed = BTreeMap::new();
+    for update in call.pUpdateKernelLaunch().structs() {
+        // SAFETY: the handles of an update live during the call.
+        let command = unsafe { Input::new(update.raw().hCommand) }.object::<B>()?;
+        let recorded = state.launch_of(command)?;
+        let launch = changed
+            .entry(command.node)
+            .or_insert_with(|| recorded.clone());
+        update_kernel(launch, update)?;
+        launch.range = updated_range(launch.range, update)?;
+        update_arguments(launch, update)?;
     }
-    changed
-        .into_iter()
-        .try_for_each(|(index, launch)| state.recording.replace_launch(index, launch))
+    for (node, launch) in changed {
+        state.recording.replace_launch(node, launch)?;
+    }
+    Ok(())
 }
 
-unsafe fn apply<B: Backend>(launch: &mut RecordedLaunch<B>, update: &Update) -> Result {
-    if let Some(kernel) =
-        Object::<Kernel<B>>::optional(update.hNewKernel)?.filter(|new| !new.is(&launch.kernel))
+impl<B: Backend> State<B> {
+    fn launch_of(&self, command: &Object<CommandHandle>) -> Result<&OwnedLaunch<B>> {
+        let position = self
+            .commands
+            .binary_search_by_key(&command.node, |own| own.node);
+        let is_own = position.is_ok_and(|position| self.commands[position].is(command));
+        match self.recording.launch_at(command.node) {
+            Some(launch) if is_own => Ok(launch),
+            _ => Err(error!(
+                UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
+                "hCommand is not a kernel launch of this command buffer"
+            )),
+        }
+    }
+}
+
+/// Another kernel starts with no arguments.
+fn update_kernel<B: Backend>(launch: &mut OwnedLaunch<B>, update: Update) -> Result {
+    // SAFETY: the handles of an update are null or live during the call.
+    let handle = unsafe { Input::new(update.raw().hNewKernel) };
+    if let Some(kernel) = handle.optional_object::<B>()?
+        && !kernel.is(&launch.kernel)
     {
-        let is_choice = launch.choices.iter().any(|choice| choice.is(kernel));
         ensure!(
-            is_choice,
+            launch.choices.iter().any(|choice| choice.is(kernel)),
             UR_RESULT_ERROR_INVALID_VALUE,
             "hNewKernel was not among the command's alternatives"
         );
         launch.kernel = kernel.share();
         launch.arguments.clear();
     }
-    launch.range = updated_range(launch.range, update)?;
-    for new in items(update.pNewMemObjArgList, update.numNewMemObjArgs) {
-        let buffer = launch
-            .kernel
-            .buffer_argument(new.hNewMemObjArg, kernel::access(new.pProperties))?;
-        arguments::put(&mut launch.arguments, new.argIndex, buffer);
-    }
-    for new in items(update.pNewPointerArgList, update.numNewPointerArgs) {
-        // Unlike everywhere else, this is the address of the pointer.
-        let address = new
-            .pNewPointerArg
-            .cast::<Address>()
-            .as_ref()
-            .copied()
-            .unwrap_or_default();
-        arguments::put(&mut launch.arguments, new.argIndex, Owned::Pointer(address));
-    }
-    for new in items(update.pNewValueArgList, update.numNewValueArgs) {
-        let argument = match new.pNewValueArg {
-            value if value.is_null() => Owned::Local(new.argSize),
-            value => Owned::Value(launch::value(new.argIndex, value, new.argSize)?.into()),
-        };
-        arguments::put(&mut launch.arguments, new.argIndex, argument);
-    }
-    launch
-        .arguments
-        .iter()
-        .try_for_each(|(index, argument)| launch.kernel.check(*index, argument))
+    Ok(())
 }
 
-unsafe fn updated_range(old: Range, update: &Update) -> Result<Range> {
-    let [offset, global, local] = [
-        update.pNewGlobalWorkOffset,
-        update.pNewGlobalWorkSize,
-        update.pNewLocalWorkSize,
-    ];
-    let or = |new: *mut usize, old: *const usize| if new.is_null() { old } else { new };
+fn update_arguments<B: Backend>(launch: &mut OwnedLaunch<B>, update: Update) -> Result {
+    let update = update.raw();
+    let count = update.numNewMemObjArgs as usize;
+    // SAFETY: the table says that `pNewMemObjArgList` has `numNewMemObjArgs` items.
+    for new in unsafe { InputList::new(update.pNewMemObjArgList, count) }.items() {
+        // SAFETY: an item's handle is null or lives during the call.
+        let memory = unsafe { Input::new(new.hNewMemObjArg) };
+        // SAFETY: an item's properties are null or one struct.
+        let properties = unsafe { Input::new(new.pProperties) }.optional();
+        let argument = launch.kernel.owned_memory_argument(memory, properties)?;
+        set_at_index(&mut launch.arguments, new.argIndex, argument);
+    }
+
+    let count = update.numNewPointerArgs as usize;
+    // SAFETY: the table says that `pNewPointerArgList` has `numNewPointerArgs` items.
+    for new in unsafe { InputList::new(update.pNewPointerArgList, count) }.items() {
+        // SAFETY: unlike everywhere else, this is null or the address of the pointer.
+        let address = unsafe { Input::new(new.pNewPointerArg.cast::<Address>()) }.optional();
+        let argument = OwnedArgument::Pointer(address.copied().unwrap_or_default());
+        set_at_index(&mut launch.arguments, new.argIndex, argument);
+    }
+
+    let count = update.numNewValueArgs as usize;
+    // SAFETY: the table says that `pNewValueArgList` has `numNewValueArgs` items.
+    for new in unsafe { InputList::new(update.pNewValueArgList, count) }.items() {
+        // SAFETY: an item's value is null or has `argSize` bytes.
+        let value = unsafe { InputList::new(new.pNewValueArg, new.argSize) };
+        let argument = if value.is_null() {
+            OwnedArgument::Local(new.argSize)
+        } else {
+            OwnedArgument::Value(launch::value_bytes(new.argIndex, value)?.into())
+        };
+        set_at_index(&mut launch.arguments, new.argIndex, argument);
+    }
+
+    for (index, argument) in &launch.arguments {
+        launch.kernel.check_argument(*index, argument)?;
+    }
+    Ok(())
+}
+
+fn updated_range(old: Range, update: Update) -> Result<Range> {
+    let update = update.raw();
+    let dimensions = update.newWorkDim.min(3) as usize;
+    let read = |sizes: *mut usize| {
+        // SAFETY: each of an update's sizes is null or has `newWorkDim` entries, of at most three.
+        let sizes = unsafe { InputList::new(sizes, dimensions) };
+        (!sizes.is_null()).then(|| sizes.items())
+    };
+    let offset = read(update.pNewGlobalWorkOffset);
+    let global = read(update.pNewGlobalWorkSize);
+    let local = read(update.pNewLocalWorkSize);
+
     // A new global size without a local one leaves the choice to the adapter again.
-    let old_local = old
-        .local
-        .as_ref()
-        .filter(|_| global.is_null())
-        .map_or(std::ptr::null(), |local| local.as_ptr());
+    let kept_local = match &old.local {
+        Some(old_local) if global.is_none() => &old_local[..dimensions],
+        _ => &[],
+    };
     let new = launch::range(
         update.newWorkDim,
-        or(offset, old.offset.as_ptr()),
-        or(global, old.global.as_ptr()),
-        or(local, old_local),
+        offset.unwrap_or(&old.offset[..dimensions]),
+        global.unwrap_or(&old.global[..dimensions]),
+        local.unwrap_or(kept_local),
     )?;
     ensure!(
-        new.dimensions == old.dimensions || !(offset.is_null() || global.is_null()),
+        new.dimensions == old.dimensions || (offset.is_some() && global.is_some()),
         UR_RESULT_ERROR_INVALID_VALUE,
         "a new number of dimensions needs a new global size and offset"
     );
     ensure!(
-        !new.global.contains(&0),
+        !new.is_empty(),
         UR_RESULT_ERROR_INVALID_VALUE,
         "an update cannot make a launch empty"
     );

@@ -1,3 +1,6 @@
+//! Devices and sub-devices. A root device lives as long as the process, so only sub-devices count
+//! their references.
+
 mod info;
 
 pub use info::get_info;
@@ -5,8 +8,9 @@ pub use info::get_info;
 use super::adapter::Adapter;
 use super::platform::Platform;
 use super::prelude::*;
+use super::{interop, list_handles};
 use crate::heap::Heap;
-use backend::{Device as _, Partition, Platform as _};
+use backend::{Device as _, NativeHandle, Partition, Platform as _};
 use std::sync::Arc;
 
 pub struct Device<B: Backend> {
@@ -28,21 +32,17 @@ impl<B: Backend> Device<B> {
     }
 
     pub fn child(parent: &Object<Self>, backend: B::Device) -> Ref<Self> {
-        let (platform, parent) = (parent.platform.clone(), Some(parent.share()));
-        let generation = platform.generation;
-        let device = Object::of_generation(
-            generation,
-            Self {
-                backend,
-                answers: info::Answers::new(),
-                parent,
-                platform,
-            },
-        );
-        let mut siblings = device.platform.sub_devices.lock();
-        siblings.retain(|sibling| sibling.strong_count() > 0);
-        siblings.push(Arc::downgrade(&device));
-        drop(siblings);
+        let platform = &parent.platform;
+        let device = Self {
+            backend,
+            answers: info::Answers::new(),
+            parent: Some(parent.share()),
+            platform: platform.clone(),
+        };
+        let device = Object::of_generation(platform.generation, device);
+        let mut sub_devices = platform.sub_devices.lock();
+        sub_devices.retain(|other| other.strong_count() > 0);
+        sub_devices.push(Arc::downgrade(&device));
         device
     }
 
@@ -50,36 +50,51 @@ impl<B: Backend> Device<B> {
         self.backend.native().is_ok_and(|own| own == native)
     }
 
-    /// This device, then its parent, and so on.
-    pub fn lineage(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |device| {
-            device.parent.as_deref().map(|parent| &**parent)
-        })
+    /// The device with this native handle, on any platform.
+    pub fn from_native(
+        adapter: &Adapter<B>,
+        native: NativeHandle<ur_device_handle_t>,
+    ) -> Result<Ref<Self>> {
+        for platform in &adapter.platforms {
+            if let Some(device) = platform.find_device(native)? {
+                return Ok(device);
+            }
+        }
+        Err(error!(
+            UR_RESULT_ERROR_INVALID_DEVICE,
+            "no device has the handle {:#x}",
+            native.raw()
+        ))
     }
 
-    /// The device with this native handle, on any platform.
-    pub fn from_native(adapter: &Adapter<B>, import: backend::Import) -> Result<Ref<Self>> {
-        let found = adapter
-            .platforms
-            .iter()
-            .find_map(|platform| platform.find_device(import).transpose());
-        found.unwrap_or_else(|| {
-            Err(error!(
-                UR_RESULT_ERROR_INVALID_DEVICE,
-                "no device has the handle {:#x}", import.native
-            ))
-        })
+    /// Prepares for a call that gives out or takes in a native handle, or refuses it. From then on
+    /// the program may have work on our memory that only the driver knows.
+    pub fn begin_interop(&self) -> Result {
+        self.platform.backend.allow_native_handles()?;
+        Heap::get().expose();
+        Ok(())
     }
 }
 
-/// Looks up a list of handles.
-pub unsafe fn list<B: Backend>(
-    first: *const ur_device_handle_t,
-    count: u32,
+impl<B: Backend> Object<Device<B>> {
+    /// This device, then its parent, and so on.
+    pub fn and_ancestors(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |device| device.parent.as_deref())
+    }
+
+    fn retain_if_counted(&self) {
+        if self.parent.is_some() {
+            self.retain();
+        }
+    }
+}
+
+pub fn look_up_all<B: Backend>(
+    handles: InputList<ur_device_handle_t>,
 ) -> Result<Vec<Ref<Device<B>>>> {
-    items(first, count)
-        .iter()
-        .map(|&handle| Ok(Object::<Device<B>>::get(handle)?.share()))
+    handles
+        .inputs()
+        .map(|handle| Ok(handle.object::<B>()?.share()))
         .collect()
 }
 
@@ -91,184 +106,168 @@ pub fn handles<B: Backend>(devices: &[Ref<Device<B>>]) -> Vec<ur_device_handle_t
     devices.iter().map(|device| device.handle()).collect()
 }
 
-pub unsafe fn get<B: Backend>(a: urDeviceGet) -> Result {
-    let devices = Object::<Platform<B>>::get_after_fork(a.hPlatform)?.devices()?;
-    let has_list = a.NumEntries == 0 || !a.phDevices.is_null();
+pub fn get<B: Backend>(call: &Checked<urDeviceGet>) -> Result {
+    let devices = call.hPlatform().object_even_after_fork::<B>()?.devices()?;
     ensure!(
-        has_list,
+        call.NumEntries == 0 || call.phDevices().is_wanted(),
         UR_RESULT_ERROR_INVALID_NULL_POINTER,
         "phDevices is null, but NumEntries is not 0"
     );
-    let chosen = devices
-        .iter()
-        .enumerate()
-        .filter(|(index, device)| match a.DeviceType {
-            UR_DEVICE_TYPE_ALL => true,
-            UR_DEVICE_TYPE_DEFAULT => *index == 0,
-            wanted => device.number(UR_DEVICE_INFO_TYPE) == u64::from(wanted.0),
-        });
-    hand_out(
-        chosen.map(|(_, device)| device.handle()),
-        a.NumEntries,
-        a.phDevices,
-        a.pNumDevices,
-    )
+    let is_wanted = |device: &&Ref<Device<B>>| match call.DeviceType {
+        UR_DEVICE_TYPE_ALL => true,
+        UR_DEVICE_TYPE_DEFAULT => device.is(&devices[0]),
+        wanted => device.number(UR_DEVICE_INFO_TYPE) == u64::from(wanted.0),
+    };
+    let chosen = devices.iter().filter(is_wanted);
+    let handles = chosen.map(|device| device.handle());
+    list_handles(handles, call.phDevices(), call.pNumDevices())
 }
 
-/// Only sub-devices count references.
-pub unsafe fn retain<B: Backend>(a: urDeviceRetain) -> Result {
-    let device = Object::<Device<B>>::get_after_fork(a.hDevice)?;
-    if device.parent.is_some() {
-        device.retain();
-    }
+pub fn retain<B: Backend>(call: &Checked<urDeviceRetain>) -> Result {
+    let device = call.hDevice().object_even_after_fork::<B>()?;
+    device.retain_if_counted();
     Ok(())
 }
 
-pub unsafe fn release<B: Backend>(a: urDeviceRelease) -> Result {
-    let is_root = Object::<Device<B>>::get_after_fork(a.hDevice)?
-        .parent
-        .is_none();
-    if is_root {
-        Ok(())
-    } else {
-        Object::<Device<B>>::release(a.hDevice)
+pub fn release<B: Backend>(call: &Checked<urDeviceRelease>) -> Result {
+    let device = call.hDevice().object_even_after_fork::<B>()?;
+    if device.parent.is_none() {
+        return Ok(());
+    }
+    // SAFETY: the handle is this call's, and `device` is not used again.
+    unsafe { Object::<Device<B>>::release(call.hDevice) }
+}
+
+fn read_partition(properties: &[ur_device_partition_property_t]) -> Result<Partition> {
+    let is_count =
+        |each: &ur_device_partition_property_t| each.r#type == UR_DEVICE_PARTITION_BY_COUNTS;
+    // SAFETY: each arm reads the member of the union that the property's type selects, and all the
+    // members are plain numbers.
+    unsafe {
+        match properties {
+            [one] if one.r#type == UR_DEVICE_PARTITION_EQUALLY => {
+                Ok(Partition::Equally(one.value.equally))
+            }
+            [one] if one.r#type == UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN => {
+                Ok(Partition::ByAffinityDomain(one.value.affinity_domain))
+            }
+            [_, ..] if properties.iter().all(is_count) => {
+                let counts = properties.iter().map(|each| each.value.count);
+                Ok(Partition::ByCounts(counts.collect()))
+            }
+            _ => Err(Error::new(
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "partition equally, by one affinity domain, or by a list of counts",
+            )),
+        }
     }
 }
 
-pub unsafe fn partition<B: Backend>(a: urDevicePartition) -> Result {
-    let device = Object::<Device<B>>::get(a.hDevice)?;
-    let how = match items((*a.pProperties).pProperties, (*a.pProperties).PropCount) {
-        [one] if one.r#type == UR_DEVICE_PARTITION_EQUALLY => Partition::Equally(one.value.equally),
-        [one] if one.r#type == UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN => {
-            Partition::ByAffinityDomain(one.value.affinity_domain)
-        }
-        all @ [_, ..]
-            if all
-                .iter()
-                .all(|each| each.r#type == UR_DEVICE_PARTITION_BY_COUNTS) =>
-        {
-            Partition::ByCounts(all.iter().map(|each| each.value.count).collect())
-        }
-        _ => {
-            let advice = "partition equally, by one affinity domain, or by a list of counts";
-            return Err(Error::new(UR_RESULT_ERROR_INVALID_VALUE, advice));
-        }
-    };
-    let parts = device.backend.partition(&how)?;
-    put(a.pNumDevicesRet, parts.len() as u32)?;
-    let room = if a.phSubDevices.is_null() {
-        0
-    } else {
-        a.NumDevices as usize
-    };
-    for (index, part) in parts.into_iter().take(room).enumerate() {
-        let part = Device::child(device, part);
-        part.retain();
-        put(a.phSubDevices.add(index), part.handle())?;
-    }
-    Ok(())
-}
-
-pub unsafe fn select_binary<B: Backend>(a: urDeviceSelectBinary) -> Result {
-    let runs = Object::<Device<B>>::get(a.hDevice)?
+pub fn partition<B: Backend>(call: &Checked<urDevicePartition>) -> Result {
+    let device = call.hDevice().object::<B>()?;
+    let given = call.pProperties().required()?;
+    // SAFETY: the table says that `pProperties` of the program's struct has `PropCount` items.
+    let properties = unsafe { InputList::new(given.pProperties, given.PropCount) };
+    let parts = device
         .backend
-        .binary_targets();
+        .partition(&read_partition(properties.items())?)?;
+    call.pNumDevicesRet().set(parts.len() as u32);
+    let sub_devices = call.phSubDevices();
+    for (index, part) in parts.into_iter().take(sub_devices.room()).enumerate() {
+        sub_devices.set(index, Device::child(device, part).retained_handle());
+    }
+    Ok(())
+}
+
+pub fn select_binary<B: Backend>(call: &Checked<urDeviceSelectBinary>) -> Result {
+    let runs = call.hDevice().object::<B>()?.backend.binary_targets();
     ensure!(
-        a.NumBinaries != 0,
+        call.NumBinaries != 0,
         UR_RESULT_ERROR_INVALID_SIZE,
         "there are no binaries to choose from"
     );
     let offered = || {
-        let targets = items(a.pBinaries, a.NumBinaries)
-            .iter()
-            .map(|binary| binary.pDeviceTargetSpec);
-        targets.map(|target| {
-            if target.is_null() {
-                UR_DEVICE_BINARY_TARGET_UNKNOWN
-            } else {
-                CStr::from_ptr(target)
+        call.pBinaries().items().iter().map(|binary| {
+            if binary.pDeviceTargetSpec.is_null() {
+                return UR_DEVICE_BINARY_TARGET_UNKNOWN;
             }
+            // SAFETY: the program names a binary's target with a C string.
+            unsafe { CStr::from_ptr(binary.pDeviceTargetSpec) }
         })
     };
-    match runs
-        .iter()
-        .find_map(|&wanted| offered().position(|target| target == wanted))
-    {
-        Some(index) => put(a.pSelectedBinary, index as u32),
-        None => Err(error!(
-            UR_RESULT_ERROR_INVALID_BINARY,
-            "this device runs {runs:?}, but the program has {:?}; build it with one of those in -fsycl-targets",
-            offered().collect::<Vec<_>>()
-        )),
+    for &wanted in runs {
+        if let Some(index) = offered().position(|target| target == wanted) {
+            call.pSelectedBinary().set(index as u32);
+            return Ok(());
+        }
     }
+    Err(error!(
+        UR_RESULT_ERROR_INVALID_BINARY,
+        "this device runs {runs:?}, but the program has {:?}; build it with one of those in \
+         -fsycl-targets",
+        offered().collect::<Vec<_>>()
+    ))
 }
 
-pub unsafe fn get_native_handle<B: Backend>(a: urDeviceGetNativeHandle) -> Result {
-    let device = Object::<Device<B>>::get(a.hDevice)?;
-    device.platform.backend.allow_native_handles()?;
+pub fn get_native_handle<B: Backend>(call: &Checked<urDeviceGetNativeHandle>) -> Result {
+    let device = call.hDevice().object::<B>()?;
     // A CUDA device's number is all that a program needs to queue work of its own on our memory.
+    device.begin_interop()?;
+    call.phNativeDevice().set_native(&device.backend)
+}
+
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urDeviceCreateWithNativeHandle>,
+) -> Result {
+    let adapter = call.hAdapter().object::<B>()?;
+    let properties = call.pProperties().optional();
+    let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
+    let device = Device::from_native(adapter, call.hNativeDevice().native_or_zero(ownership))?;
     Heap::get().expose();
-    put_native(a.phNativeDevice, device.backend.native())
+    device.retain_if_counted();
+    call.phDevice().set(device.handle());
+    Ok(())
 }
 
-pub unsafe fn create_with_native_handle<B: Backend>(a: urDeviceCreateWithNativeHandle) -> Result {
-    // A native device may be 0: CUDA numbers them.
-    let owned = a
-        .pProperties
-        .as_ref()
-        .is_some_and(|properties| properties.isNativeHandleOwned.into());
-    let import = backend::Import {
-        native: a.hNativeDevice.0,
-        owned,
-    };
-    let device = Device::from_native(Object::<Adapter<B>>::get(a.hAdapter)?, import)?;
-    Heap::get().expose();
-    retain::<B>(urDeviceRetain {
-        hDevice: device.handle(),
-    })?;
-    put(a.phDevice, device.handle())
+pub fn get_global_timestamps<B: Backend>(call: &Checked<urDeviceGetGlobalTimestamps>) -> Result {
+    let clocks = call.hDevice().object::<B>()?.backend.read_clocks()?;
+    call.pDeviceTimestamp().set(clocks.device);
+    call.pHostTimestamp().set(clocks.host);
+    Ok(())
 }
 
-pub unsafe fn get_global_timestamps<B: Backend>(a: urDeviceGetGlobalTimestamps) -> Result {
-    let (device, host) = Object::<Device<B>>::get(a.hDevice)?.backend.clocks()?;
-    put(a.pDeviceTimestamp, device)?;
-    put(a.pHostTimestamp, host)
-}
-
-pub unsafe fn wait<B: Backend>(a: urDeviceWaitExp) -> Result {
+pub fn wait<B: Backend>(call: &Checked<urDeviceWaitExp>) -> Result {
     ensure!(
         !crate::in_host_task(),
         UR_RESULT_ERROR_INVALID_OPERATION,
-        "a host task cannot wait for the whole device, whose work it is part of; wait for an event instead"
+        "a host task cannot wait for the whole device, whose work it is part of; wait for an event \
+         instead"
     );
     crate::callback::before_waiting();
-    Object::<Device<B>>::get(a.hDevice)?
-        .backend
-        .wait_until_idle()?;
+    call.hDevice().object::<B>()?.backend.wait_until_idle()?;
     Heap::get().after_wait();
     Ok(())
 }
 
-unsafe fn pair<'a, B: Backend>(
-    devices: [ur_device_handle_t; 2],
-) -> Result<(&'a B::Device, &'a B::Device)> {
-    Ok((
-        &Object::<Device<B>>::get(devices[0])?.backend,
-        &Object::<Device<B>>::get(devices[1])?.backend,
+pub fn enable_peer_access<B: Backend>(call: &Checked<urUsmP2PEnablePeerAccessExp>) -> Result {
+    let device = call.commandDevice().object::<B>()?;
+    let peer = call.peerDevice().object::<B>()?;
+    device.backend.peer_access()?.enable(&peer.backend)
+}
+
+pub fn disable_peer_access<B: Backend>(call: &Checked<urUsmP2PDisablePeerAccessExp>) -> Result {
+    let device = call.commandDevice().object::<B>()?;
+    let peer = call.peerDevice().object::<B>()?;
+    device.backend.peer_access()?.disable(&peer.backend)
+}
+
+pub fn get_peer_info<B: Backend>(call: &Checked<urUsmP2PPeerAccessGetInfoExp>) -> Result {
+    let device = call.commandDevice().object::<B>()?;
+    let peer = call.peerDevice().object::<B>()?;
+    let access = device.backend.peer_access()?;
+    answer!(call, |reply| access.info(
+        &peer.backend,
+        call.propName,
+        reply
     ))
-}
-
-pub unsafe fn enable_peer_access<B: Backend>(a: urUsmP2PEnablePeerAccessExp) -> Result {
-    let (device, peer) = pair::<B>([a.commandDevice, a.peerDevice])?;
-    device.set_peer_access(peer, true)
-}
-
-pub unsafe fn disable_peer_access<B: Backend>(a: urUsmP2PDisablePeerAccessExp) -> Result {
-    let (device, peer) = pair::<B>([a.commandDevice, a.peerDevice])?;
-    device.set_peer_access(peer, false)
-}
-
-pub unsafe fn get_peer_info<B: Backend>(a: urUsmP2PPeerAccessGetInfoExp) -> Result {
-    let (device, peer) = pair::<B>([a.commandDevice, a.peerDevice])?;
-    answer!(a, |reply| device.peer_info(peer, a.propName, reply))
 }

@@ -1,0 +1,142 @@
+//! Images: making them, asking about them, and moving their pixels.
+
+use super::enqueue::{Enqueue, enqueue_of};
+use super::memory::{self, Memory, MemoryKind};
+use super::prelude::*;
+use crate::memory::with_retry;
+use crate::transfer;
+use backend::{Context as _, ImageRequest, Memory as _};
+
+impl<B: Backend> Memory<B> {
+    fn ensure_is_image(&self) -> Result {
+        ensure!(
+            self.kind == MemoryKind::Image,
+            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+            "this call takes an image, not a buffer"
+        );
+        Ok(())
+    }
+
+    /// An image's size along the three axes of a region, if the back end tells.
+    fn image_extent(&self) -> Option<[usize; 3]> {
+        check::image_extent(|query| {
+            Reply::size(&query, |reply| self.backend.image_info(query, reply)).ok()
+        })
+    }
+}
+
+impl<'a, B: Backend> Enqueue<'a, B> {
+    /// Looks up an image, and checks that a region lies inside it.
+    fn pixels(
+        &self,
+        handle: Input<'a, ur_mem_handle_t>,
+        origin: ur_rect_offset_t,
+        size: [usize; 3],
+    ) -> Result<Pixels<'a, B>> {
+        let image = self.memory(handle)?;
+        image.ensure_is_image()?;
+        transfer::ensure_not_empty(size)?;
+        let origin = transfer::position(origin);
+        if let Some(extent) = image.image_extent() {
+            check::image_region(origin, size, extent)?;
+        }
+        Ok(Pixels(&image.backend, origin))
+    }
+}
+
+pub fn create<B: Backend>(call: &Checked<urMemImageCreate>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let shape = call.pImageDesc().required()?;
+    let has_pitches = shape.rowPitch != 0 || shape.slicePitch != 0;
+    ensure!(
+        shape.stype == UR_STRUCTURE_TYPE_IMAGE_DESC
+            && shape.r#type.0 <= UR_MEM_TYPE_IMAGE1D_ARRAY.0
+            && shape.numMipLevel == 0
+            && shape.numSamples == 0
+            && !(has_pitches && call.pHost.is_null()),
+        UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "pImageDesc needs its stype, a plain image type, no mip levels or samples, and pitches \
+         only with pHost"
+    );
+    let host = memory::host_memory(call.flags, call.pHost)?;
+    let format = call.pImageFormat().required()?;
+    ensure!(
+        format.channelOrder.name().is_some() && format.channelType.name().is_some(),
+        UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
+        "ur_api.h defines no image format of {:?} and {:?}",
+        format.channelOrder,
+        format.channelType
+    );
+
+    let request = ImageRequest {
+        flags: call.flags,
+        format,
+        shape,
+        host,
+    };
+    let images = context.backend().images()?;
+    let image = with_retry(|| images.create_image(&request))?;
+    let handle = Memory::publish(context, image, MemoryKind::Image, call.flags);
+    call.phMem().set(handle);
+    Ok(())
+}
+
+pub fn create_with_native_handle<B: Backend>(
+    call: &Checked<urMemImageCreateWithNativeHandle>,
+) -> Result {
+    let handle = Memory::import(
+        call.hContext().object::<B>()?,
+        call.hNativeMem(),
+        call.pProperties().optional(),
+        MemoryKind::Image,
+    )?;
+    call.phMem().set(handle);
+    Ok(())
+}
+
+pub fn get_info<B: Backend>(call: &Checked<urMemImageGetInfo>) -> Result {
+    let image = call.hMemory().object::<B>()?;
+    image.ensure_is_image()?;
+    answer!(call, |reply| image.backend.image_info(call.propName, reply))
+}
+
+pub fn read<B: Backend>(call: &Checked<urEnqueueMemImageRead>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingRead);
+    let size = transfer::region_size(call.region);
+    let command = Command::ImageTransfer {
+        image: enqueue.pixels(call.hImage(), call.origin, size)?,
+        size,
+        host: Address::of(call.pDst),
+        pitches: [call.rowPitch, call.slicePitch],
+        to_host: true,
+    };
+    // SAFETY: the program keeps room for the region at `pDst` until the read has run.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_MEM_IMAGE_READ, command, &grant)
+}
+
+pub fn write<B: Backend>(call: &Checked<urEnqueueMemImageWrite>) -> Result {
+    let enqueue = enqueue_of!(call)?.blocking(call.blockingWrite);
+    let size = transfer::region_size(call.region);
+    let command = Command::ImageTransfer {
+        image: enqueue.pixels(call.hImage(), call.origin, size)?,
+        size,
+        host: Address::of(call.pSrc),
+        pitches: [call.rowPitch, call.slicePitch],
+        to_host: false,
+    };
+    // SAFETY: the program keeps the region's pixels at `pSrc` until the write has run.
+    let grant = unsafe { Grant::of(command) };
+    enqueue.submit_granted(UR_COMMAND_MEM_IMAGE_WRITE, command, &grant)
+}
+
+pub fn copy<B: Backend>(call: &Checked<urEnqueueMemImageCopy>) -> Result {
+    let enqueue = enqueue_of!(call)?;
+    let size = transfer::region_size(call.region);
+    let command = Command::ImageCopy {
+        to: enqueue.pixels(call.hImageDst(), call.dstOrigin, size)?,
+        from: enqueue.pixels(call.hImageSrc(), call.srcOrigin, size)?,
+        size,
+    };
+    enqueue.submit(UR_COMMAND_MEM_IMAGE_COPY, command)
+}
