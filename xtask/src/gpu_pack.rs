@@ -1,7 +1,7 @@
 //! Packs every check that needs an NVIDIA GPU into one archive, for a machine with no Rust and no oneAPI.
 
 use crate::sycl::{self, Target};
-use crate::tools::{self, COMPILER};
+use crate::tools::{self, COMPILER_RELEASE};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
@@ -34,7 +34,7 @@ pub fn build(sh: &Shell) -> Result<()> {
     let is_needed = |name: &str| {
         name == "libsycl.so.8" || name.starts_with("libsycl-fallback") && name.ends_with(".spv")
     };
-    for file in sh.read_dir(format!("{COMPILER}/lib"))? {
+    for file in sh.read_dir(tools::prefix(COMPILER_RELEASE).join("lib"))? {
         if file
             .file_name()
             .is_some_and(|name| is_needed(&name.to_string_lossy()))

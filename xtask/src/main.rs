@@ -6,6 +6,9 @@ mod frozen;
 mod generate;
 mod gpu_pack;
 mod kernels;
+#[allow(dead_code, reason = "the loader and the tools read the rest")]
+#[path = "../../ur-api/src/release/oneapi.rs"]
+mod oneapi;
 mod package;
 mod support;
 mod sycl;
@@ -57,11 +60,7 @@ enum Task {
         check: bool,
     },
     /// Compile the conformance kernels to SPIR-V and PTX again (needs the SYCL compiler)
-    Kernels {
-        /// Fail instead if one is out of date
-        #[arg(long)]
-        check: bool,
-    },
+    Kernels(kernels::Options),
     /// Write docs/support.md from results of `ur-conformance --json`
     Support {
         #[arg(required = true)]
@@ -115,7 +114,7 @@ fn main() -> Result<()> {
             Ok(cmd!(sh, "target/dist/bin/ur-conformance {arguments...}").run()?)
         }
         Task::Bench { arguments } => {
-            let intel = tools::use_cpu_driver(sh)?.join("libur_loader.so.0");
+            let intel = tools::use_cpu_driver(sh)?.join(oneapi::LOADER);
             dist::build(sh)?;
             Ok(cmd!(
                 sh,
@@ -134,7 +133,7 @@ fn main() -> Result<()> {
         Task::Freeze { release } => frozen::record(sh, &release),
         Task::GpuPack => gpu_pack::build(sh),
         Task::Generate { check } => generate::generate(check),
-        Task::Kernels { check } => kernels::compile(sh, check),
+        Task::Kernels(options) => kernels::compile(sh, &options),
         Task::Import { headers, release } => generate::import(&headers, &release),
     }
 }

@@ -1,150 +1,171 @@
 //! Compiles the SYCL programs into `target/sycl/<target>`.
+//!
+//! The compiler is slow, so programs are compiled side by side, and only when they are older than
+//! their source, the shared header or this file.
 
 use crate::root;
-use crate::tools::COMPILER;
+use crate::tools::{self, COMPILER_RELEASE};
 use anyhow::{Result, ensure};
-use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
+use std::thread;
 use xshell::{Shell, cmd};
 
-#[derive(Clone, Copy)]
+const SOURCES: &str = "conformance/programs/sycl";
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     Spirv,
     Nvidia,
 }
 
-/// Each output, its source, and its own flags.
-const PROGRAMS: &[(&str, &str, &[&str])] = &[
-    (
-        "language",
-        "conformance/programs/sycl/language.cpp",
-        &["-fsycl-device-code-split=per_kernel"],
-    ),
-    (
-        "builtins",
-        "conformance/programs/sycl/builtins.cpp",
-        &["-fsycl-device-code-split=per_kernel"],
-    ),
-    ("assertion", "conformance/programs/sycl/assertion.cpp", &[]),
-    (
-        "speed",
-        "conformance/programs/sycl/speed.cpp",
-        &["-ffp-contract=fast", "-Wno-overriding-option"],
-    ),
-    ("globals", "conformance/programs/sycl/globals.cpp", &[]),
-    (
-        "runtime",
-        "conformance/programs/sycl/runtime.cpp",
-        &["-pthread"],
-    ),
-    (
-        "founding",
-        "conformance/programs/sycl/founding.cpp",
-        &["-ldl"],
-    ),
-    (
-        "plugin_1.so",
-        "conformance/programs/sycl/plugin.cpp",
-        &["-shared", "-fPIC", "-DVALUE=1111"],
-    ),
-    (
-        "plugin_2.so",
-        "conformance/programs/sycl/plugin.cpp",
-        &["-shared", "-fPIC", "-DVALUE=2222"],
-    ),
-    ("vector_add", "examples/vector_add.cpp", &[]),
-    (
-        "unlinked.o",
-        "examples/vector_add.cpp",
-        &["-c", "-Wno-unused-command-line-argument"],
-    ),
-];
-
-fn is_current(output: &str, source: &str) -> bool {
-    let time = |file: &str| {
-        root()
-            .join(file)
-            .metadata()
-            .and_then(|about| about.modified())
-            .ok()
-    };
-    [source, "conformance/programs/sycl/checks.hpp", file!()]
-        .into_iter()
-        .all(|input| time(output) > time(input))
-}
-
-fn run_on_all_cores(commands: Vec<(String, Command)>) -> Result<()> {
-    let waiting = Mutex::new(commands.into_iter());
-    let work = || {
-        std::iter::from_fn(|| waiting.lock().ok()?.next()).try_for_each(|(output, mut command)| {
-            eprintln!("compiling {output}");
-            ensure!(command.status()?.success(), "{command:?} fails");
-            Ok(())
-        })
-    };
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..std::thread::available_parallelism()?.get())
-            .map(|_| scope.spawn(work))
-            .collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().expect("a worker only waits for commands"))
-    })
-}
-
-/// Builds the programs whose names start with `only`. The built-in functions for NVIDIA are the compiler's own.
-pub fn build(sh: &Shell, target: Target, only: &str) -> Result<()> {
-    let prefix = root().join(COMPILER);
-    let (icpx, toolkit) = (
-        prefix.join("bin/icpx"),
-        format!("--cuda-path={}/cuda", prefix.display()),
-    );
-    let (folder, target_flags) = match target {
-        Target::Spirv => ("target/sycl/spir64", vec![]),
-        Target::Nvidia => (
-            "target/sycl/nvptx64",
-            vec![
-                "-fsycl-targets=nvptx64-nvidia-cuda",
-                "-Xsycl-target-backend",
-                "--cuda-gpu-arch=sm_80",
-                &toolkit,
-            ],
-        ),
-    };
-    sh.create_dir(folder)?;
-    // Intel's own maths libraries are linked in, so that a program needs only libsycl.
-    let common = [
-        "-O2",
-        "-fp-model=precise",
-        "-static-intel",
-        "-Wno-deprecated-declarations",
-    ];
-    let libraries = format!("-Wl,-rpath,{}", prefix.join("lib").display());
-    let is_wanted = |name: &str| {
-        name.starts_with(only) && !matches!((target, name), (Target::Nvidia, "builtins"))
-    };
-    let mut compilations = Vec::new();
-    for &(name, source, flags) in PROGRAMS.iter().filter(|program| is_wanted(program.0)) {
-        let (output, target_flags) = (format!("{folder}/{name}"), &target_flags);
-        if !is_current(&output, source) {
-            let link = (Path::new(name).extension() != Some("o".as_ref())).then_some(&libraries);
-            let compile = cmd!(
-                sh,
-                "{icpx} -fsycl {common...} {target_flags...} {source} {flags...} {link...} -o {output}"
-            );
-            compilations.push((output.clone(), Command::from(compile)));
+impl Target {
+    fn folder(self) -> &'static str {
+        match self {
+            Self::Spirv => "target/sycl/spir64",
+            Self::Nvidia => "target/sycl/nvptx64",
         }
     }
+
+    fn flags(self) -> Vec<String> {
+        let toolkit = tools::prefix(COMPILER_RELEASE).join("cuda");
+        match self {
+            Self::Spirv => Vec::new(),
+            Self::Nvidia => vec![
+                "-fsycl-targets=nvptx64-nvidia-cuda".into(),
+                "-Xsycl-target-backend".into(),
+                "--cuda-gpu-arch=sm_80".into(),
+                format!("--cuda-path={}", toolkit.display()),
+            ],
+        }
+    }
+}
+
+struct Program {
+    output: &'static str,
+    /// Relative to the checkout.
+    source: String,
+    flags: &'static [&'static str],
+}
+
+fn programs() -> Vec<Program> {
+    let test = |output, source, flags| Program {
+        output,
+        source: format!("{SOURCES}/{source}"),
+        flags,
+    };
+    let example = |output, flags| Program {
+        output,
+        source: "examples/vector_add.cpp".into(),
+        flags,
+    };
+    let split = &["-fsycl-device-code-split=per_kernel"][..];
+    vec![
+        test("language", "language.cpp", split),
+        test("builtins", "builtins.cpp", split),
+        test("assertion", "assertion.cpp", &[]),
+        test(
+            "speed",
+            "speed.cpp",
+            &["-ffp-contract=fast", "-Wno-overriding-option"],
+        ),
+        test("globals", "globals.cpp", &[]),
+        test("runtime", "runtime.cpp", &["-pthread"]),
+        test("founding", "founding.cpp", &["-ldl"]),
+        test(
+            "plugin_1.so",
+            "plugin.cpp",
+            &["-shared", "-fPIC", "-DVALUE=1111"],
+        ),
+        test(
+            "plugin_2.so",
+            "plugin.cpp",
+            &["-shared", "-fPIC", "-DVALUE=2222"],
+        ),
+        example("vector_add", &[]),
+        example("unlinked.o", &["-c", "-Wno-unused-command-line-argument"]),
+    ]
+}
+
+/// Builds the programs whose names start with `name_prefix`; an empty one builds all.
+pub fn build(sh: &Shell, target: Target, name_prefix: &str) -> Result<()> {
+    let prefix = tools::prefix(COMPILER_RELEASE);
+    let icpx = prefix.join("bin/icpx");
+    let rpath = format!("-Wl,-rpath,{}", prefix.join("lib").display());
+    let folder = target.folder();
+    sh.create_dir(folder)?;
+
+    let mut compilations = Vec::new();
+    for program in programs() {
+        // For NVIDIA the built-in functions are the compiler's own, so they test nothing of ours.
+        let is_pointless = target == Target::Nvidia && program.output == "builtins";
+        let output = format!("{folder}/{}", program.output);
+        if !program.output.starts_with(name_prefix)
+            || is_pointless
+            || is_up_to_date(&output, &program.source)
+        {
+            continue;
+        }
+        // Intel's own maths libraries are linked in, so that a program needs only libsycl.
+        let mut compile = cmd!(sh, "{icpx} -fsycl -O2 -fp-model=precise -static-intel")
+            .arg("-Wno-deprecated-declarations")
+            .args(target.flags())
+            .arg(&program.source)
+            .args(program.flags);
+        if !output.ends_with(".o") {
+            compile = compile.arg(&rpath);
+        }
+        let command = compile.args(["-o", &output]).into();
+        compilations.push(Compilation { output, command });
+    }
     run_on_all_cores(compilations)?;
-    if only.is_empty() {
-        // The classic mistake: compiled with -fsycl, linked without.
+
+    if name_prefix.is_empty() {
+        // `urinfo --inspect` must recognise this mistake: compiled with -fsycl, linked without.
         cmd!(
             sh,
-            "{icpx} -static-intel {folder}/unlinked.o -lsycl {libraries} -o {folder}/unlinked"
+            "{icpx} -static-intel {folder}/unlinked.o -lsycl {rpath} -o {folder}/unlinked"
         )
         .quiet()
         .run()?;
     }
     Ok(())
+}
+
+fn is_up_to_date(output: &str, source: &str) -> bool {
+    // A missing file has no time, which compares as older than any.
+    let modified = |file: &str| root().join(file).metadata().ok()?.modified().ok();
+    let inputs = [source, &format!("{SOURCES}/checks.hpp"), file!()];
+    inputs
+        .iter()
+        .all(|input| modified(output) > modified(input))
+}
+
+struct Compilation {
+    output: String,
+    command: Command,
+}
+
+fn run_on_all_cores(compilations: Vec<Compilation>) -> Result<()> {
+    let waiting = Mutex::new(compilations.into_iter());
+    let take_next = || waiting.lock().expect("the lock is held only here").next();
+    let work = || {
+        while let Some(Compilation {
+            output,
+            mut command,
+        }) = take_next()
+        {
+            eprintln!("compiling {output}");
+            ensure!(command.status()?.success(), "{command:?} fails");
+        }
+        Ok(())
+    };
+    let cores = thread::available_parallelism()?.get();
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        for worker in workers {
+            worker.join().expect("a worker only waits for commands")?;
+        }
+        Ok(())
+    })
 }

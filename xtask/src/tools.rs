@@ -1,141 +1,177 @@
 //! Installs the real drivers and clients that tests use, under `target/tools`.
+//!
+//! Each set of packages has a folder of its own, with a stamp that lists them, so a folder is
+//! installed again only when its list changes. Nothing is registered with the system: a test names
+//! the driver that it wants in `OCL_ICD_VENDORS`.
 
+use crate::oneapi::{self, OneApi};
 use crate::root;
 use anyhow::{Context, Result};
-use std::path::PathBuf;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
-pub const COMPILER: &str = "target/tools/oneapi-2025.3";
-const ICD_LOADER: &str = "target/tools/icd-loader";
+/// The release whose compiler builds the SYCL programs and the conformance kernels.
+pub const COMPILER_RELEASE: &OneApi = &oneapi::V2025_3;
+/// The release whose CPU driver and loader the tests and benchmarks use. Its environment has NVRTC.
+const DRIVER_RELEASE: &OneApi = &oneapi::V2026_1;
+
+const DPCTL_PACKAGES: &[&str] = &["dpctl==0.22.1", "pytest", "cython", "setuptools"];
+const NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc==13.0.88";
+const DPNP_PACKAGE: &str = "dpnp==0.20.0";
+/// What the SYCL compiler needs to target NVIDIA GPUs.
+const CUDA_PACKAGES: &[&str] = &[
+    "cuda-nvcc-tools=12.9",
+    "cuda-nvvm-impl=12.9",
+    "cuda-nvvm-tools=12.9",
+    "cuda-cudart-dev_linux-64=12.9",
+];
+
+const ICD_LOADER_FOLDER: &str = "target/tools/icd-loader";
+
+/// Where a release is installed.
+pub fn prefix(release: &OneApi) -> PathBuf {
+    root().join(format!("target/tools/oneapi-{}", release.name))
+}
 
 /// Runs `install` unless `folder` already holds exactly these packages.
-fn once(
+fn install_once(
     sh: &Shell,
-    folder: &str,
+    folder: &Path,
     packages: &[String],
     install: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let (stamp, wanted) = (
-        format!("{folder}/.installed"),
-        format!("{}\n{}", root().display(), packages.join("\n")),
-    );
-    if sh.read_file(&stamp).ok().as_ref() != Some(&wanted) {
-        eprintln!("installing {folder}");
-        sh.remove_path(folder)?;
-        install()?;
-        sh.write_file(stamp, wanted)?;
+    let stamp_file = folder.join(".installed");
+    // An environment holds its own absolute path, so it does not survive a move of the checkout.
+    let stamp = format!("{}\n{}", root().display(), packages.join("\n"));
+    if sh.read_file(&stamp_file).is_ok_and(|found| found == stamp) {
+        return Ok(());
     }
+    eprintln!("installing {}", folder.display());
+    sh.remove_path(folder)?;
+    install()?;
+    sh.write_file(stamp_file, stamp)?;
     Ok(())
 }
 
 /// Makes a folder for `OCL_ICD_VENDORS` that names this driver alone.
-fn register_driver(sh: &Shell, name: &str, library: &str) -> Result<()> {
-    Ok(sh.write_file(
-        format!("target/tools/icd/{name}/{name}.icd"),
-        format!("{}\n", root().join(library).display()),
-    )?)
+fn register_driver(sh: &Shell, name: &str, library: &Path) -> Result<()> {
+    let icd_file = format!("target/tools/icd/{name}/{name}.icd");
+    sh.write_file(icd_file, format!("{}\n", library.display()))?;
+    Ok(())
 }
 
-/// Intel's CPU OpenCL driver, headers, loader and libsycl, and dpctl, in one virtual environment a release. One has NVRTC.
+/// Installs Intel's CPU driver, headers, loader and libsycl, with dpctl, in a virtual environment for
+/// each release that the tests take from pip.
 pub fn install_oneapi(sh: &Shell) -> Result<()> {
-    for (release, version) in [("2026.1", "2026.1.2"), ("2026.2", "2026.2.1")] {
-        let folder = format!("target/tools/oneapi-{release}");
-        let intel = ["sycl-rt", "opencl-rt", "cmplr-lib-ur", "cmplr-lib-rt"]
-            .map(|part| format!("intel-{part}=={version}"));
-        let mut packages = [
-            &intel[..],
-            &["dpctl==0.22.1", "pytest", "cython", "setuptools"].map(String::from),
-        ]
-        .concat();
-        packages.extend((release == "2026.1").then(|| "nvidia-cuda-nvrtc==13.0.88".into()));
-        once(sh, &folder, &packages, || {
-            let packages = &packages;
-            cmd!(sh, "python3 -m venv {folder}")
-                .run()
-                .context("the tests need Python 3 with its venv module")?;
-            Ok(cmd!(
-                sh,
-                "{folder}/bin/python -m pip install --no-compile {packages...}"
-            )
-            .run()?)
-        })?;
+    for release in oneapi::SERVED {
+        if let Some(version) = release.pip_version {
+            install_environment(sh, release, version)?;
+        }
     }
-    // Only for the SPIR-V in its libraries.
-    let (folder, dpnp) = ("target/tools/dpnp", "dpnp==0.20.0");
-    once(sh, folder, &[dpnp.into()], || {
-        Ok(cmd!(sh, "target/tools/oneapi-2026.1/bin/python -m pip install --no-deps --no-compile --target {folder} {dpnp}").run()?)
-    })?;
-    // An ICD loader for machines that have none, apart from Intel's adapters. It has no RPATH.
-    sh.create_dir(ICD_LOADER)?;
-    for library in [
-        "libOpenCL.so.1",
-        "libsvml.so",
-        "libimf.so",
-        "libirng.so",
-        "libintlc.so.5",
-    ] {
-        let link = format!("{ICD_LOADER}/{library}");
+    install_dpnp(sh)?;
+
+    // A machine may have no ICD loader. Intel's gets a folder of its own, so that putting it on the
+    // library path does not put Intel's adapters there too.
+    let libraries = prefix(DRIVER_RELEASE).join("lib");
+    let icd_loader = sh.create_dir(ICD_LOADER_FOLDER)?;
+    for library in oneapi::ICD_LOADER_LIBRARIES {
+        let link = icd_loader.join(library);
         sh.remove_path(&link)?;
-        sh.hard_link(format!("target/tools/oneapi-2026.1/lib/{library}"), link)?;
+        sh.hard_link(libraries.join(library), link)?;
     }
-    if let Ok(library) = sh.read_file("/etc/OpenCL/vendors/pocl.icd") {
-        sh.write_file("target/tools/icd/pocl/pocl.icd", library)?;
+
+    if let Ok(system_pocl) = sh.read_file("/etc/OpenCL/vendors/pocl.icd") {
+        sh.write_file("target/tools/icd/pocl/pocl.icd", system_pocl)?;
     }
-    register_driver(sh, "intel", "target/tools/oneapi-2026.1/lib/libintelocl.so")
+    register_driver(sh, "intel", &libraries.join(oneapi::CPU_DRIVER))
 }
 
-/// Intel's SYCL compiler with what it needs to target NVIDIA GPUs, and PoCL 7.1.
-pub fn install_sycl(sh: &Shell) -> Result<()> {
-    let cuda = [
-        "nvcc-tools",
-        "nvvm-impl",
-        "nvvm-tools",
-        "cudart-dev_linux-64",
-    ]
-    .map(|part| format!("cuda-{part}=12.9"));
-    let compiler = [
-        &cuda[..],
-        &[
-            "dpcpp_linux-64=2025.3".into(),
-            "intel-opencl-rt=2025.3".into(),
-        ],
-    ]
-    .concat();
-    for (folder, packages) in [
-        (COMPILER, &compiler),
-        ("target/tools/pocl-7.1", &vec!["pocl-cpu=7.1".into()]),
-    ] {
-        let prefix = root().join(folder);
-        once(sh, folder, packages, || {
-            cmd!(sh, "micromamba create --yes --quiet --prefix {prefix} --channel conda-forge {packages...}")
-                .run()
-                .context("the SYCL compiler is installed with micromamba, which must be on PATH")
-        })?;
+fn install_environment(sh: &Shell, release: &OneApi, version: &str) -> Result<()> {
+    let mut packages = Vec::new();
+    for package in oneapi::PIP_PACKAGES {
+        packages.push(format!("{package}=={version}"));
     }
+    packages.extend(DPCTL_PACKAGES.iter().map(ToString::to_string));
+    if release == DRIVER_RELEASE {
+        packages.push(NVRTC_PACKAGE.into());
+    }
+    let folder = &prefix(release);
+    let packages = &packages;
+    install_once(sh, folder, packages, || {
+        cmd!(sh, "python3 -m venv {folder}")
+            .run()
+            .context("the tests need Python 3 with its venv module")?;
+        cmd!(
+            sh,
+            "{folder}/bin/python -m pip install --no-compile {packages...}"
+        )
+        .run()?;
+        Ok(())
+    })
+}
+
+/// The tests only read the SPIR-V in dpnp's libraries, so its dependencies are left out.
+fn install_dpnp(sh: &Shell) -> Result<()> {
+    let folder = &root().join("target/tools/dpnp");
+    let python = prefix(DRIVER_RELEASE).join("bin/python");
+    install_once(sh, folder, &[DPNP_PACKAGE.into()], || {
+        cmd!(
+            sh,
+            "{python} -m pip install --no-deps --no-compile --target {folder} {DPNP_PACKAGE}"
+        )
+        .run()?;
+        Ok(())
+    })
+}
+
+/// Installs Intel's SYCL compiler with what it needs to target NVIDIA GPUs, and PoCL 7.1.
+pub fn install_sycl(sh: &Shell) -> Result<()> {
+    let compiler = prefix(COMPILER_RELEASE);
+    let mut packages: Vec<_> = CUDA_PACKAGES.iter().map(ToString::to_string).collect();
+    for package in oneapi::CONDA_COMPILER_PACKAGES {
+        packages.push(format!("{package}={}", COMPILER_RELEASE.name));
+    }
+    install_from_conda_forge(sh, &compiler, &packages)?;
+    let pocl = root().join("target/tools/pocl-7.1");
+    install_from_conda_forge(sh, &pocl, &["pocl-cpu=7.1".into()])?;
+
     // The compiler wants the layout of a CUDA toolkit.
-    let toolkit = root().join(COMPILER).join("cuda");
+    let toolkit = compiler.join("cuda");
     sh.remove_path(&toolkit)?;
     sh.create_dir(&toolkit)?;
-    for (link, to) in [
-        ("bin", "../bin"),
-        ("nvvm", "../nvvm"),
-        ("include", "../targets/x86_64-linux/include"),
-        ("lib64", "../targets/x86_64-linux/lib"),
-    ] {
-        std::os::unix::fs::symlink(to, toolkit.join(link))?;
-    }
-    register_driver(sh, "pocl-7.1", "target/tools/pocl-7.1/lib/libpocl.so.2")
+    symlink("../bin", toolkit.join("bin"))?;
+    symlink("../nvvm", toolkit.join("nvvm"))?;
+    symlink("../targets/x86_64-linux/include", toolkit.join("include"))?;
+    symlink("../targets/x86_64-linux/lib", toolkit.join("lib64"))?;
+
+    register_driver(sh, "pocl-7.1", &pocl.join("lib/libpocl.so.2"))
+}
+
+fn install_from_conda_forge(sh: &Shell, folder: &Path, packages: &[String]) -> Result<()> {
+    install_once(sh, folder, packages, || {
+        cmd!(
+            sh,
+            "micromamba create --yes --quiet --prefix {folder} --channel conda-forge"
+        )
+        .args(packages)
+        .run()
+        .context("the SYCL compiler is installed with micromamba, which must be on PATH")
+    })
 }
 
 /// Lets later commands find Intel's CPU driver too, and returns the folder of Intel's libraries.
 pub fn use_cpu_driver(sh: &Shell) -> Result<PathBuf> {
     install_oneapi(sh)?;
-    let libraries = root().join("target/tools/oneapi-2026.1/lib");
-    let path = sh.var("LD_LIBRARY_PATH").unwrap_or_default();
-    sh.set_var(
-        "LD_LIBRARY_PATH",
-        format!("{}:{path}", root().join(ICD_LOADER).display()).trim_end_matches(':'),
-    );
-    sh.set_var("OCL_ICD_FILENAMES", libraries.join("libintelocl.so"));
+    let mut library_path = root().join(ICD_LOADER_FOLDER).into_os_string();
+    if let Some(rest) = sh.var_os("LD_LIBRARY_PATH")
+        && !rest.is_empty()
+    {
+        library_path.push(":");
+        library_path.push(rest);
+    }
+    sh.set_var("LD_LIBRARY_PATH", library_path);
+    let libraries = prefix(DRIVER_RELEASE).join("lib");
+    sh.set_var("OCL_ICD_FILENAMES", libraries.join(oneapi::CPU_DRIVER));
     Ok(libraries)
 }
