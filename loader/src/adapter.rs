@@ -1,13 +1,19 @@
-//! The adapters that have been loaded. None is ever unloaded, so a handle always finds its own.
+//! The adapters that have been loaded, and the way from a handle to its adapter.
+//!
+//! Every object of an adapter starts with the same word, the address of its dispatch table. Each call
+//! looks that word up in a short fixed list, with no lock. This is sound because the list only grows
+//! and no adapter is ever unloaded.
 
-use crate::release::Release;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release as Publish};
+use crate::report::{SkipKind, SkipReason};
+use parking_lot::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use ur_api::call::{self, Call, Entry, ID_LIMIT};
+use ur_api::release::oneapi::OneApi;
 use ur_api::*;
 
 /// The most adapters that one process can load.
-const LIMIT: usize = 32;
+const MOST_ADAPTERS: usize = 32;
 
 pub struct Adapter {
     /// The first word of all of its objects.
@@ -17,82 +23,123 @@ pub struct Adapter {
     pub handle: ur_adapter_handle_t,
     pub name: String,
     /// The release, if it is one of Intel's.
-    pub intel: Option<Release>,
+    pub intel: Option<&'static OneApi>,
 }
 
-pub struct Entries(pub [Option<Entry>; ID_LIMIT]);
+/// An adapter's functions, by their ids.
+pub struct Entries([Option<Entry>; ID_LIMIT]);
 
-/// Each adapter beside its word, which is written last. The free slots follow, all zero.
-static LOADED: [(AtomicUsize, AtomicPtr<Adapter>); LIMIT + 1] =
-    [const { (AtomicUsize::new(0), AtomicPtr::new(std::ptr::null_mut())) }; LIMIT + 1];
+struct Slot {
+    /// The adapter's word, which is written last, or 0 if the slot is free.
+    word: AtomicUsize,
+    /// A leaked box, or null if the slot is free.
+    adapter: AtomicPtr<Adapter>,
+}
+
+/// The used slots come first. The last one stays free, so that a search needs no bounds check.
+static SLOTS: [Slot; MOST_ADAPTERS + 1] = [const {
+    Slot {
+        word: AtomicUsize::new(0),
+        adapter: AtomicPtr::new(std::ptr::null_mut()),
+    }
+}; MOST_ADAPTERS + 1];
 
 impl Entries {
     /// # Safety
-    /// The arguments are valid as the API defines it.
+    /// Each entry implements the function whose id is its index, in a library that stays loaded.
+    pub unsafe fn new(entries: [Option<Entry>; ID_LIMIT]) -> Self {
+        Self(entries)
+    }
+
+    /// Makes the call, unless the adapter lacks its function.
+    ///
+    /// # Safety
+    /// The arguments are valid as the API defines it, and its handles are this adapter's.
     #[inline(always)]
     pub unsafe fn call<C: Call>(&self, call: C) -> Option<ur_result_t> {
-        // SAFETY: the entry is stored under this function's id.
-        self.0[C::FUNCTION.id.0 as usize].map(|entry| unsafe { call.invoke(entry) })
+        let entry = self.0[C::FUNCTION.id.0 as usize]?;
+        // SAFETY: `new` requires the entry at this id to have this function's signature, and this
+        // method requires valid arguments.
+        Some(unsafe { call.invoke(entry) })
     }
 
     /// A new reference to the adapter's own handle.
-    pub fn get_handle(&self) -> Result<ur_adapter_handle_t, String> {
-        let (mut handle, mut count) = (ur_adapter_handle_t::default(), 0);
-        // SAFETY: there is room for one handle.
-        match unsafe {
-            self.call(call::urAdapterGet {
-                NumEntries: 1,
-                phAdapters: &mut handle,
-                pNumAdapters: &mut count,
-            })
-        } {
+    pub fn get_handle(&self) -> Result<ur_adapter_handle_t, SkipReason> {
+        let mut handle = ur_adapter_handle_t::default();
+        let mut count = 0;
+        let get = call::urAdapterGet {
+            NumEntries: 1,
+            phAdapters: &mut handle,
+            pNumAdapters: &mut count,
+        };
+        // SAFETY: both pointers are to locals, and there is room for the one handle asked for.
+        match unsafe { self.call(get) } {
             Some(UR_RESULT_SUCCESS) if check::is_plausible(handle.0) => Ok(handle),
-            Some(UR_RESULT_SUCCESS) => Err("it found no driver or device".into()),
-            Some(failure) => Err(format!("its urAdapterGet returns {failure:?}")),
-            None => Err("it has no urAdapterGet".into()),
+            Some(UR_RESULT_SUCCESS) => Err(SkipReason::new(
+                SkipKind::StartFailed,
+                "it found no driver or device",
+            )),
+            Some(failure) => {
+                let cause = format!("its urAdapterGet returns {failure:?}");
+                Err(SkipReason::new(SkipKind::StartFailed, cause).with_result(failure))
+            }
+            None => Err(SkipReason::new(
+                SkipKind::Incompatible,
+                "it has no urAdapterGet",
+            )),
         }
     }
 }
 
 impl Adapter {
+    /// The adapter whose objects start with this word.
     #[inline(always)]
     pub fn owning(word: usize) -> Option<&'static Self> {
-        let mut slot = LOADED.as_ptr();
-        // SAFETY: the last slot stays free, which ends the loop, and a pointer is null or a leaked box.
-        unsafe {
-            loop {
-                match (*slot).0.load(Acquire) {
-                    known if known == word => return (*slot).1.load(Acquire).as_ref(),
-                    0 => return None,
-                    _ => slot = slot.add(1),
-                }
+        let mut next = SLOTS.as_ptr();
+        loop {
+            // SAFETY: the loop ends at the first free slot, and the last slot is always free.
+            let slot = unsafe { &*next };
+            match slot.word.load(Acquire) {
+                // SAFETY: the pointer is null or a leaked box.
+                known if known == word => return unsafe { slot.adapter.load(Acquire).as_ref() },
+                0 => return None,
+                _ => next = next.wrapping_add(1),
             }
         }
     }
 
-    /// One thread at a time calls this.
+    /// Makes calls on this adapter's handles reach it. An adapter that is known already is returned
+    /// as it is.
     pub fn register(
         name: &str,
         entries: Entries,
-        intel: Option<Release>,
-    ) -> Result<&'static Self, String> {
+        intel: Option<&'static OneApi>,
+    ) -> Result<&'static Self, SkipReason> {
+        // Two threads that took the same slot could pair one's word with the other's adapter.
+        static REGISTERING: Mutex<()> = Mutex::new(());
+
         let handle = entries.get_handle()?;
-        // SAFETY: the handle points to an object, and the reference is ours to release.
-        let word = unsafe {
-            let word = *handle.0.cast::<usize>();
-            // Intel's adapters shut their driver down with the last reference, and not all can start it again.
-            if intel.is_none() {
-                entries.call(call::urAdapterRelease { hAdapter: handle });
-            }
-            word
-        };
+        // SAFETY: the adapter has just returned this handle, so it points to one of its objects.
+        let word = unsafe { *handle.0.cast::<usize>() };
+        // Intel's adapters shut their driver down with the last reference, and not all can start it
+        // again, so the loader keeps this one. A plugin's handle outlives its references.
+        if intel.is_none() {
+            // SAFETY: this is the reference that `get_handle` took.
+            unsafe { entries.call(call::urAdapterRelease { hAdapter: handle }) };
+        }
+
+        let _registering = REGISTERING.lock();
         if let Some(known) = Self::owning(word) {
             return Ok(known);
         }
-        let free = LOADED[..LIMIT]
+        let usable_slots = &SLOTS[..MOST_ADAPTERS];
+        let Some(slot) = usable_slots
             .iter()
-            .find(|slot| slot.0.load(Relaxed) == 0)
-            .ok_or(format!("{LIMIT} adapters are loaded already"))?;
+            .find(|slot| slot.word.load(Relaxed) == 0)
+        else {
+            let cause = format!("{MOST_ADAPTERS} adapters are loaded already");
+            return Err(SkipReason::new(SkipKind::TooMany, cause));
+        };
         let adapter = Box::leak(Box::new(Self {
             word,
             entries,
@@ -100,8 +147,8 @@ impl Adapter {
             name: name.into(),
             intel,
         }));
-        free.1.store(adapter, Publish);
-        free.0.store(word, Publish);
+        slot.adapter.store(adapter, Release);
+        slot.word.store(word, Release);
         Ok(adapter)
     }
 }

@@ -1,10 +1,10 @@
 //! `urDeviceGetSelected`: applies `ONEAPI_DEVICE_SELECTOR` to a platform's devices.
 //!
-//! # Safety
-//! Every handle here is the checked argument, or came from an adapter a moment before.
+//! [`selector`](crate::selector) decides on a device by its position. This module asks the adapters
+//! for those positions, and partitions a device if the selector names its parts. Partitioning makes
+//! new references, so each device that the program does not receive is released here.
 
-#![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
-
+use crate::adapter::Adapter;
 use crate::dispatch::{forward, last_failure, try_forward};
 use crate::lifecycle;
 use crate::selector::{Position, Selector};
@@ -13,197 +13,230 @@ use ur_api::client::{list, value};
 use ur_api::error::{Error, Result};
 use ur_api::*;
 
-pub unsafe fn get_selected(a: urDeviceGetSelected) -> Result {
-    let urDeviceGetSelected {
-        hPlatform,
-        DeviceType,
-        NumEntries,
-        phDevices,
-        pNumDevices,
-    } = a;
-    let selector = Selector::from_environment().inspect_err(|problem| tracing::warn!("{problem}"));
-    let Some(selector) =
-        selector.map_err(|problem| Error::new(UR_RESULT_ERROR_INVALID_VALUE, problem))?
-    else {
-        return try_forward(urDeviceGet {
-            hPlatform,
-            DeviceType,
-            NumEntries,
-            phDevices,
-            pNumDevices,
-        });
+/// # Safety
+/// `hPlatform` is live, `phDevices` is null or has room for `NumEntries` handles, and `pNumDevices` is
+/// null or writable.
+pub unsafe fn get_selected(call: urDeviceGetSelected) -> Result {
+    let selector = match Selector::from_environment() {
+        Ok(Some(selector)) => selector,
+        Ok(None) => {
+            let get_all = urDeviceGet {
+                hPlatform: call.hPlatform,
+                DeviceType: call.DeviceType,
+                NumEntries: call.NumEntries,
+                phDevices: call.phDevices,
+                pNumDevices: call.pNumDevices,
+            };
+            // SAFETY: the two functions ask the same of their arguments.
+            return unsafe { try_forward(get_all) };
+        }
+        Err(problem) => {
+            tracing::warn!("{problem}");
+            return Err(Error::new(UR_RESULT_ERROR_INVALID_VALUE, problem));
+        }
     };
+    let room = call.NumEntries as usize;
+    let has_list = !call.phDevices.is_null();
     ensure!(
-        NumEntries != 0 || phDevices.is_null(),
+        room != 0 || !has_list,
         UR_RESULT_ERROR_INVALID_SIZE,
         "there is a list, but room for 0 entries"
     );
     ensure!(
-        NumEntries == 0 || !phDevices.is_null(),
+        room == 0 || has_list,
         UR_RESULT_ERROR_INVALID_NULL_POINTER,
         "phDevices is null, but NumEntries is not 0"
     );
-    let selected = select(&selector, hPlatform, DeviceType).map_err(last_failure)?;
-    pNumDevices
-        .as_mut()
-        .into_iter()
-        .for_each(|count| *count = selected.len() as u32);
-    for (index, hDevice) in selected.into_iter().enumerate() {
-        if index < NumEntries as usize {
-            phDevices.add(index).write(hDevice);
+
+    let platform = Platform(call.hPlatform);
+    let selected = select(&selector, platform, call.DeviceType).map_err(last_failure)?;
+    // SAFETY: `pNumDevices` is null or writable.
+    if let Some(count) = unsafe { call.pNumDevices.as_mut() } {
+        *count = selected.len() as u32;
+    }
+    for (index, device) in selected.into_iter().enumerate() {
+        if index < room {
+            // SAFETY: the index is below `NumEntries`, and a list with room is not null.
+            unsafe { call.phDevices.add(index).write(device.0) };
         } else {
-            forward(urDeviceRelease { hDevice });
+            device.release();
         }
     }
     Ok(())
 }
 
-unsafe fn select(
+fn select(
     selector: &Selector,
-    platform: ur_platform_handle_t,
-    wanted: ur_device_type_t,
-) -> Result<Vec<ur_device_handle_t>, ur_result_t> {
-    let backend = backend_of(platform)?;
-    let of_wanted_type = devices_of(platform, wanted)?;
+    platform: Platform,
+    wanted_type: ur_device_type_t,
+) -> Result<Vec<Device>, ur_result_t> {
+    let backend = platform.backend()?;
+    let of_wanted_type = platform.devices(wanted_type)?;
+    // An index counts devices of every type.
+    let all = platform.devices(UR_DEVICE_TYPE_ALL)?;
     let mut selected = Vec::new();
-    for (hDevice, index) in devices_of(platform, UR_DEVICE_TYPE_ALL)?
-        .into_iter()
-        .zip(first_index(platform, backend)..)
-    {
-        let propName = UR_DEVICE_INFO_TYPE;
-        let kind = value(|propSize, pPropValue, pPropSizeRet| {
-            forward(urDeviceGetInfo {
-                hDevice,
-                propName,
-                propSize,
-                pPropValue,
-                pPropSizeRet,
-            })
-        })?;
-        if of_wanted_type.contains(&hDevice) {
-            visit(
-                selector,
-                hDevice,
-                Position {
-                    backend,
-                    kind,
-                    index,
-                    parts: Vec::new(),
-                },
-                &mut selected,
-            );
+    for (device, index) in all.into_iter().zip(first_index(platform, backend)..) {
+        let position = Position {
+            backend,
+            kind: device.device_type()?,
+            index,
+            parts: Vec::new(),
+        };
+        if of_wanted_type.contains(&device) {
+            select_within(selector, device, &position, &mut selected);
         }
     }
     Ok(selected)
 }
 
-/// Takes over a reference to `device`.
-unsafe fn visit(
+/// Adds the device if it is selected, and then those of its parts that are.
+fn select_within(
     selector: &Selector,
-    hDevice: ur_device_handle_t,
-    at: Position,
-    selected: &mut Vec<ur_device_handle_t>,
+    device: Device,
+    position: &Position,
+    selected: &mut Vec<Device>,
 ) {
-    let is_selected = selector.selects(&at);
-    selected.extend(is_selected.then_some(hDevice));
-    if selector.looks_inside(&at) {
-        for (part, index) in parts_of(hDevice).into_iter().zip(0..) {
-            visit(
-                selector,
-                part,
-                Position {
-                    parts: [&at.parts[..], &[index]].concat(),
-                    ..at.clone()
-                },
-                selected,
-            );
+    let mut selected_parts = Vec::new();
+    if selector.looks_inside(position) {
+        for (part, index) in device.parts().into_iter().zip(0..) {
+            let mut part_position = position.clone();
+            part_position.parts.push(index);
+            select_within(selector, part, &part_position, &mut selected_parts);
         }
     }
-    if !is_selected {
-        forward(urDeviceRelease { hDevice });
+    if selector.selects(position) {
+        selected.push(device);
+    } else {
+        device.release();
+    }
+    selected.append(&mut selected_parts);
+}
+
+/// The index of the platform's first device, which is the number of devices on the earlier platforms
+/// of the same back end.
+fn first_index(platform: Platform, backend: ur_backend_t) -> u32 {
+    let mut count = 0;
+    for adapter in lifecycle::adapters() {
+        for other in Platform::all_of(adapter) {
+            if other == platform {
+                return count;
+            }
+            if other.backend() == Ok(backend) {
+                count += other.devices(UR_DEVICE_TYPE_ALL).unwrap_or_default().len() as u32;
+            }
+        }
+    }
+    count
+}
+
+/// A live platform: the call's argument, or one that an adapter has listed.
+#[derive(Clone, Copy, PartialEq)]
+struct Platform(ur_platform_handle_t);
+
+impl Platform {
+    fn all_of(adapter: &Adapter) -> Vec<Self> {
+        let handles = list(|room, platforms, count| {
+            let get = urPlatformGet {
+                hAdapter: adapter.handle,
+                NumEntries: room,
+                phPlatforms: platforms,
+                pNumPlatforms: count,
+            };
+            // SAFETY: a loaded adapter's handle stays valid, and `list` lends buffers of that room.
+            unsafe { forward(get) }
+        });
+        handles.unwrap_or_default().into_iter().map(Self).collect()
+    }
+
+    fn backend(self) -> Result<ur_backend_t, ur_result_t> {
+        let query = |room, answer, size| {
+            let get = urPlatformGetInfo {
+                hPlatform: self.0,
+                propName: UR_PLATFORM_INFO_BACKEND,
+                propSize: room,
+                pPropValue: answer,
+                pPropSizeRet: size,
+            };
+            // SAFETY: the platform is live, and `value` lends a buffer of that room.
+            unsafe { forward(get) }
+        };
+        // SAFETY: the answer's type is an integer, so any bytes are valid.
+        unsafe { value(query) }
+    }
+
+    fn devices(self, device_type: ur_device_type_t) -> Result<Vec<Device>, ur_result_t> {
+        let handles = list(|room, devices, count| {
+            let get = urDeviceGet {
+                hPlatform: self.0,
+                DeviceType: device_type,
+                NumEntries: room,
+                phDevices: devices,
+                pNumDevices: count,
+            };
+            // SAFETY: the platform is live, and `list` lends buffers of that room.
+            unsafe { forward(get) }
+        })?;
+        Ok(handles.into_iter().map(Device).collect())
     }
 }
 
-/// As libsycl divides a device: by the next affinity domain, or else by compute slice.
-unsafe fn parts_of(hDevice: ur_device_handle_t) -> Vec<ur_device_handle_t> {
-    let value = ur_device_partition_value_t {
-        affinity_domain: UR_DEVICE_AFFINITY_DOMAIN_FLAG_NEXT_PARTITIONABLE,
-    };
-    let divide = |r#type| {
-        let how = ur_device_partition_property_t { r#type, value };
-        let pProperties = &ur_device_partition_properties_t {
-            pProperties: &how,
+/// A reference to a live device, which an adapter has just returned.
+#[derive(PartialEq)]
+struct Device(ur_device_handle_t);
+
+impl Device {
+    fn device_type(&self) -> Result<ur_device_type_t, ur_result_t> {
+        let query = |room, answer, size| {
+            let get = urDeviceGetInfo {
+                hDevice: self.0,
+                propName: UR_DEVICE_INFO_TYPE,
+                propSize: room,
+                pPropValue: answer,
+                pPropSizeRet: size,
+            };
+            // SAFETY: the device is live, and `value` lends a buffer of that room.
+            unsafe { forward(get) }
+        };
+        // SAFETY: the answer's type is an integer, so any bytes are valid.
+        unsafe { value(query) }
+    }
+
+    /// Divides the device as libsycl does: by the next affinity domain, or else by compute slice.
+    fn parts(&self) -> Vec<Self> {
+        self.partition(UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN)
+            .or_else(|_| self.partition(UR_DEVICE_PARTITION_BY_CSLICE))
+            .unwrap_or_default()
+    }
+
+    fn partition(&self, scheme: ur_device_partition_t) -> Result<Vec<Self>, ur_result_t> {
+        let property = ur_device_partition_property_t {
+            r#type: scheme,
+            value: ur_device_partition_value_t {
+                affinity_domain: UR_DEVICE_AFFINITY_DOMAIN_FLAG_NEXT_PARTITIONABLE,
+            },
+        };
+        let properties = ur_device_partition_properties_t {
+            pProperties: &property,
             PropCount: 1,
             ..ur_device_partition_properties_t::empty()
         };
-        list(|NumDevices, phSubDevices, pNumDevicesRet| {
-            forward(urDevicePartition {
-                hDevice,
-                pProperties,
-                NumDevices,
-                phSubDevices,
-                pNumDevicesRet,
-            })
-        })
-        .ok()
-    };
-    [
-        UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
-        UR_DEVICE_PARTITION_BY_CSLICE,
-    ]
-    .into_iter()
-    .find_map(divide)
-    .unwrap_or_default()
-}
+        let handles = list(|room, parts, count| {
+            let partition = urDevicePartition {
+                hDevice: self.0,
+                pProperties: &properties,
+                NumDevices: room,
+                phSubDevices: parts,
+                pNumDevicesRet: count,
+            };
+            // SAFETY: the device is live, the properties are locals, and `list` lends buffers of that
+            // room.
+            unsafe { forward(partition) }
+        })?;
+        Ok(handles.into_iter().map(Self).collect())
+    }
 
-/// The number of devices on the earlier platforms of the same back end.
-unsafe fn first_index(platform: ur_platform_handle_t, backend: ur_backend_t) -> u32 {
-    let platforms = lifecycle::adapters().into_iter().flat_map(|adapter| {
-        let hAdapter = adapter.handle;
-        list(|NumEntries, phPlatforms, pNumPlatforms| {
-            forward(urPlatformGet {
-                hAdapter,
-                NumEntries,
-                phPlatforms,
-                pNumPlatforms,
-            })
-        })
-        .unwrap_or_default()
-    });
-    let earlier = platforms
-        .take_while(|other| *other != platform)
-        .filter(|other| backend_of(*other) == Ok(backend));
-    earlier
-        .map(|other| {
-            devices_of(other, UR_DEVICE_TYPE_ALL).map_or(0, |devices| devices.len() as u32)
-        })
-        .sum()
-}
-
-unsafe fn backend_of(hPlatform: ur_platform_handle_t) -> Result<ur_backend_t, ur_result_t> {
-    let propName = UR_PLATFORM_INFO_BACKEND;
-    value(|propSize, pPropValue, pPropSizeRet| {
-        forward(urPlatformGetInfo {
-            hPlatform,
-            propName,
-            propSize,
-            pPropValue,
-            pPropSizeRet,
-        })
-    })
-}
-
-unsafe fn devices_of(
-    hPlatform: ur_platform_handle_t,
-    DeviceType: ur_device_type_t,
-) -> Result<Vec<ur_device_handle_t>, ur_result_t> {
-    list(|NumEntries, phDevices, pNumDevices| {
-        forward(urDeviceGet {
-            hPlatform,
-            DeviceType,
-            NumEntries,
-            phDevices,
-            pNumDevices,
-        })
-    })
+    fn release(self) {
+        // SAFETY: the device is live, and taking `self` ends the use of this reference.
+        unsafe { forward(urDeviceRelease { hDevice: self.0 }) };
+    }
 }

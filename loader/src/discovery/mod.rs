@@ -1,4 +1,8 @@
 //! Finds and loads adapters. One that cannot be used is skipped, and the reason is kept.
+//!
+//! `UR_ADAPTERS_FORCE_LOAD` names the adapters outright. Otherwise each folder of [`places`] is
+//! searched, and of several adapters with one name the first that starts is used. No fault of an
+//! adapter fails the search: the others must still work.
 
 mod intel;
 mod library;
@@ -6,133 +10,156 @@ pub mod places;
 mod plugin;
 
 use crate::adapter::Adapter;
-use crate::report::{Candidate, Place, Report};
+use crate::report::{AdapterFile, Discovery, SearchedFolder, SkipKind, SkipReason};
 use crate::selector::Selector;
+use library::Abi;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use ur_api::*;
+use ur_api::{setting, ur_backend_t};
 
-struct Search {
-    /// Adapters for back ends that this rules out are not started.
-    filter: Option<Selector>,
-    adapters: Vec<&'static Adapter>,
-    report: Report,
+/// The outcome of a search.
+#[derive(Default)]
+pub struct Found {
+    pub adapters: Vec<&'static Adapter>,
+    pub report: Discovery,
 }
 
-pub fn discover() -> (Vec<&'static Adapter>, Report) {
-    let mut search = Search {
-        filter: None,
-        adapters: Vec::new(),
-        report: Report::default(),
-    };
+pub fn discover() -> Found {
     let forced = places::list("UR_ADAPTERS_FORCE_LOAD");
     if forced.is_empty() {
-        let filters = setting::parse("UR_LOADER_PRELOAD_FILTER", setting::switch)
-            .inspect_err(|problem| tracing::warn!("{problem}"));
-        search.filter = Selector::from_environment()
-            .ok()
-            .flatten()
-            .filter(|_| filters != Ok(Some(false)));
-        search.folders();
+        search_folders()
+    } else {
+        load_forced(&forced)
     }
-    for path in forced {
-        let path = places::resolve(&path, &places::folders_for_names());
-        if let Some(reason) = search.consider(&path, false) {
+}
+
+fn load_forced(forced: &[PathBuf]) -> Found {
+    let mut found = Found::default();
+    let folders = places::folders_for_forced_names();
+    for given in forced {
+        let path = places::resolve(given, &folders);
+        let name = places::adapter_name(&path);
+        let outcome = load(&path, &name, None);
+        if let Err(reason) = found.add(name, &path, outcome) {
             tracing::warn!(
                 "UR_ADAPTERS_FORCE_LOAD names {}, but {reason}",
                 path.display()
             );
         }
     }
-    (search.adapters, search.report)
+    found
 }
 
-impl Search {
-    fn folders(&mut self) {
-        let mut seen = Vec::<PathBuf>::new();
-        for (folder, source) in places::folders() {
-            tracing::info!("searching {} ({source})", folder.display());
-            self.report.searched.push(Place {
-                folder: folder.display().to_string(),
-                source: source.into(),
-            });
-            // The usual links to a library, and the copies that a wheel has instead, are one candidate.
-            let mut names_here = Vec::new();
-            for path in places::adapters_in(&folder) {
-                let (file, name) = (
-                    path.canonicalize().unwrap_or(path.clone()),
-                    places::adapter_name(&path),
-                );
-                if seen.contains(&file) || names_here.contains(&name) {
-                    continue;
+fn search_folders() -> Found {
+    let mut found = Found::default();
+    let selector = preload_filter();
+    let mut seen_files = HashSet::new();
+    for folder in places::search_order() {
+        let searched = SearchedFolder::new(&folder.path, folder.origin);
+        tracing::info!("searching {} ({})", searched.folder, searched.source);
+        found.report.searched.push(searched);
+
+        // The usual links to a library, and the copies that a wheel has instead, are one candidate.
+        let mut names_in_folder = HashSet::new();
+        for path in places::adapters_in(&folder.path) {
+            let file = path.canonicalize().unwrap_or_else(|_| path.clone());
+            let name = places::adapter_name(&path);
+            if seen_files.contains(&file) || names_in_folder.contains(&name) {
+                continue;
+            }
+            seen_files.insert(file);
+            names_in_folder.insert(name.clone());
+
+            let outcome = match found.file_in_use(&name) {
+                Some(earlier) => {
+                    let cause = format!("{} was found first", earlier.path);
+                    Err(SkipReason::new(SkipKind::Shadowed, cause))
                 }
-                seen.push(file);
-                names_here.push(name);
-                if let Some(reason) = self.consider(&path, true) {
-                    tracing::info!("skipped {}: {reason}", path.display());
-                }
+                None => load(&path, &name, selector.as_ref()),
+            };
+            if let Err(reason) = found.add(name, &path, outcome) {
+                tracing::info!("skipped {}: {reason}", path.display());
             }
         }
     }
+    found
+}
 
-    /// Returns the reason if the adapter is skipped.
-    fn consider(&mut self, path: &Path, one_per_name: bool) -> Option<String> {
-        let name = places::adapter_name(path);
-        let earlier = self
-            .report
-            .candidates
-            .iter()
-            .find(|other| one_per_name && other.name == name && other.skipped.is_none());
-        let outcome = match earlier {
-            Some(earlier) => Err(format!("{} was found first", earlier.path)),
-            None => self.load(path, &name),
-        };
-        if let Ok(adapter) = outcome {
-            tracing::info!("loaded {}", path.display());
-            self.adapters.push(adapter);
-        }
-        let skipped = outcome.err();
-        self.report.candidates.push(Candidate {
-            name,
-            path: path.display().to_string(),
-            skipped: skipped.clone(),
-        });
-        skipped
+/// The selector, if adapters for the back ends that it rules out are not to be started.
+fn preload_filter() -> Option<Selector> {
+    match setting::parse("UR_LOADER_PRELOAD_FILTER", setting::switch) {
+        Ok(Some(false)) => return None,
+        Ok(_) => {}
+        Err(problem) => tracing::warn!("{problem}"),
+    }
+    // `urDeviceGetSelected` reports a malformed selector.
+    Selector::from_environment().unwrap_or(None)
+}
+
+impl Found {
+    fn file_in_use(&self, name: &str) -> Option<&AdapterFile> {
+        let mut files = self.report.candidates.iter();
+        files.find(|file| file.name == name && file.reason.is_none())
     }
 
-    fn load(&self, path: &Path, name: &str) -> Result<&'static Adapter, String> {
-        let is_wanted = |backend: ur_backend_t| match &self.filter {
-            Some(selector) if !selector.may_select(backend) => Err(format!(
+    /// Records what came of a file. It is an error if the file adds no adapter.
+    fn add(
+        &mut self,
+        name: String,
+        path: &Path,
+        outcome: Result<&'static Adapter, SkipReason>,
+    ) -> Result<(), SkipReason> {
+        let added = match outcome {
+            Ok(adapter) if self.adapters.iter().any(|known| known.word == adapter.word) => Err(
+                SkipReason::new(SkipKind::AlreadyLoaded, "it is already loaded"),
+            ),
+            Ok(adapter) => {
+                tracing::info!("loaded {}", path.display());
+                self.adapters.push(adapter);
+                Ok(())
+            }
+            Err(reason) => Err(reason),
+        };
+        let file = AdapterFile::new(name, path, added.clone().err());
+        self.report.candidates.push(file);
+        added
+    }
+}
+
+fn load(
+    path: &Path,
+    name: &str,
+    selector: Option<&Selector>,
+) -> Result<&'static Adapter, SkipReason> {
+    let ensure_wanted = |backend: ur_backend_t| match selector {
+        Some(selector) if !selector.may_select(backend) => {
+            let cause = format!(
                 "ONEAPI_DEVICE_SELECTOR selects no {} device",
                 backend.label()
-            )),
-            _ => Ok(()),
-        };
-        let adapter = match library::examine(path)? {
-            library::Kind::Plugin => Adapter::register(
-                name,
-                plugin::start(&*library::open(path)?, is_wanted)?,
-                None,
-            )?,
-            library::Kind::Intel(release) => {
-                // It says what it is only after it has started, so its file name must do.
-                let named = ur_backend_t::KNOWN
-                    .iter()
-                    .find(|backend| name.starts_with(&backend.label()));
-                named.copied().map_or(Ok(()), is_wanted)?;
-                Adapter::register(
-                    name,
-                    intel::start(&*library::open(path)?, release)?,
-                    Some(release),
-                )?
+            );
+            Err(SkipReason::new(SkipKind::NotSelected, cause))
+        }
+        _ => Ok(()),
+    };
+    match library::examine(path)? {
+        Abi::Plugin => {
+            // SAFETY: `examine` has accepted the file.
+            let library = unsafe { library::open(path) }?;
+            // SAFETY: `examine` has found abi_stable's header, and the library is never dropped.
+            let entries = unsafe { plugin::start(&library, ensure_wanted) }?;
+            Adapter::register(name, entries, None)
+        }
+        Abi::Intel(release) => {
+            // It names its back end only after it has started, so its file name must do.
+            let mut backends = ur_backend_t::KNOWN.iter();
+            if let Some(&backend) = backends.find(|backend| name.starts_with(&backend.label())) {
+                ensure_wanted(backend)?;
             }
-        };
-        match self
-            .adapters
-            .iter()
-            .any(|loaded| std::ptr::eq(*loaded, adapter))
-        {
-            true => Err("it is already loaded".into()),
-            false => Ok(adapter),
+            // SAFETY: `examine` has accepted the file.
+            let library = unsafe { library::open(path) }?;
+            // SAFETY: `examine` has found this release's marker, and the library is never dropped.
+            let entries = unsafe { intel::start(&library, release) }?;
+            Adapter::register(name, entries, Some(release))
         }
     }
 }

@@ -1,13 +1,20 @@
 //! The functions whose signatures oneAPI 2026.0 changed, in their 2025.3 form.
 //!
+//! Each turns its arguments into the API table's form and enters the loader as any call does. The
+//! link step exports `ur_2025_3_urX` as `urX` in [`BUILD_FOR_2025_3`], which must list every function
+//! here.
+//!
 //! # Safety
-//! Each is a function of the C API, whose caller vouches for its arguments.
+//! Each export is a function of the C API. Its caller passes pointers and handles that are null or
+//! valid as the header of 2025.3 describes them.
 
-#![allow(non_snake_case, unsafe_op_in_unsafe_fn)]
+#![allow(non_snake_case)]
 
 use crate::dispatch::enter;
+use crate::release::OLDER_BUILD;
 use std::ffi::{c_char, c_void};
-use std::sync::atomic::Ordering::Relaxed;
+use ur_api::error::Result;
+use ur_api::release::oneapi::BUILD_FOR_2025_3;
 use ur_api::*;
 
 #[unsafe(no_mangle)]
@@ -15,58 +22,95 @@ unsafe extern "C" fn ur_2025_3_urLoaderInit(
     device_flags: ur_device_init_flags_t,
     hLoaderConfig: ur_loader_config_handle_t,
 ) -> ur_result_t {
-    crate::release::SERVES_2025_3.store(true, Relaxed);
-    enter(call::urLoaderInit {
+    OLDER_BUILD.get_or_init(|| &BUILD_FOR_2025_3);
+    let init = call::urLoaderInit {
         device_flags,
         hLoaderConfig,
-    })
+    };
+    // SAFETY: the arguments mean the same in both releases.
+    unsafe { enter(init) }
 }
 
-/// Defines a function that passes its arguments on, with values for those that were added.
+/// Defines a function that passes its arguments on, with a value for the one that was added.
 macro_rules! with_added {
     ($export:ident = $name:ident($($field:ident: $ty:ty),*) + $added:ident: $value:expr) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $export($($field: $ty),*) -> ur_result_t {
-            enter(call::$name { $($field,)* $added: $value })
+            let call = call::$name { $($field,)* $added: $value };
+            // SAFETY: the added argument is no pointer, and the others mean the same in both releases.
+            unsafe { enter(call) }
         }
     };
 }
 
 with_added!(ur_2025_3_urProgramBuildExp = urProgramBuildExp(
-    hProgram: ur_program_handle_t, numDevices: u32, phDevices: *mut ur_device_handle_t, pOptions: *const c_char
+    hProgram: ur_program_handle_t, numDevices: u32, phDevices: *mut ur_device_handle_t,
+    pOptions: *const c_char
 ) + flags: ur_exp_program_flags_t::NONE);
 
 with_added!(ur_2025_3_urProgramCompileExp = urProgramCompileExp(
-    hProgram: ur_program_handle_t, numDevices: u32, phDevices: *mut ur_device_handle_t, pOptions: *const c_char
+    hProgram: ur_program_handle_t, numDevices: u32, phDevices: *mut ur_device_handle_t,
+    pOptions: *const c_char
 ) + flags: ur_exp_program_flags_t::NONE);
 
 with_added!(ur_2025_3_urProgramLinkExp = urProgramLinkExp(
-    hContext: ur_context_handle_t, numDevices: u32, phDevices: *mut ur_device_handle_t, count: u32,
-    phPrograms: *const ur_program_handle_t, pOptions: *const c_char, phProgram: *mut ur_program_handle_t
+    hContext: ur_context_handle_t, numDevices: u32, phDevices: *mut ur_device_handle_t,
+    count: u32, phPrograms: *const ur_program_handle_t, pOptions: *const c_char,
+    phProgram: *mut ur_program_handle_t
 ) + flags: ur_exp_program_flags_t::NONE);
 
-with_added!(ur_2025_3_urBindlessImagesImageCopyExp = urBindlessImagesImageCopyExp(
-    hQueue: ur_queue_handle_t, pSrc: *const c_void, pDst: *mut c_void,
-    pSrcImageDesc: *const ur_image_desc_t, pDstImageDesc: *const ur_image_desc_t,
-    pSrcImageFormat: *const ur_image_format_t, pDstImageFormat: *const ur_image_format_t,
-    pCopyRegion: *mut ur_exp_image_copy_region_t, imageCopyFlags: ur_exp_image_copy_flags_t,
-    numEventsInWaitList: u32, phEventWaitList: *const ur_event_handle_t, phEvent: *mut ur_event_handle_t
-) + imageCopyInputTypes: copy_kind(imageCopyFlags, pSrcImageDesc, pDstImageDesc));
-
-/// In 2025.3, linear device memory is told from an image by having a row pitch.
-unsafe fn copy_kind(
-    direction: ur_exp_image_copy_flags_t,
-    from: *const ur_image_desc_t,
-    to: *const ur_image_desc_t,
-) -> ur_exp_image_copy_input_types_t {
-    let is_linear = |side: *const ur_image_desc_t, on_host| {
-        direction.intersects(on_host | UR_EXP_IMAGE_COPY_FLAG_HOST_TO_HOST)
-            || side.as_ref().is_some_and(|side| side.rowPitch != 0)
+#[unsafe(no_mangle)]
+unsafe extern "C" fn ur_2025_3_urBindlessImagesImageCopyExp(
+    hQueue: ur_queue_handle_t,
+    pSrc: *const c_void,
+    pDst: *mut c_void,
+    pSrcImageDesc: *const ur_image_desc_t,
+    pDstImageDesc: *const ur_image_desc_t,
+    pSrcImageFormat: *const ur_image_format_t,
+    pDstImageFormat: *const ur_image_format_t,
+    pCopyRegion: *mut ur_exp_image_copy_region_t,
+    imageCopyFlags: ur_exp_image_copy_flags_t,
+    numEventsInWaitList: u32,
+    phEventWaitList: *const ur_event_handle_t,
+    phEvent: *mut ur_event_handle_t,
+) -> ur_result_t {
+    // SAFETY: `pSrcImageDesc` is null or points to a description.
+    let source = unsafe { pSrcImageDesc.as_ref() };
+    // SAFETY: `pDstImageDesc` is null or points to a description.
+    let destination = unsafe { pDstImageDesc.as_ref() };
+    let copy = call::urBindlessImagesImageCopyExp {
+        hQueue,
+        pSrc,
+        pDst,
+        pSrcImageDesc,
+        pDstImageDesc,
+        pSrcImageFormat,
+        pDstImageFormat,
+        pCopyRegion,
+        imageCopyFlags,
+        imageCopyInputTypes: copy_input_types(imageCopyFlags, source, destination),
+        numEventsInWaitList,
+        phEventWaitList,
+        phEvent,
     };
-    match (
-        is_linear(from, UR_EXP_IMAGE_COPY_FLAG_HOST_TO_DEVICE),
-        is_linear(to, UR_EXP_IMAGE_COPY_FLAG_DEVICE_TO_HOST),
-    ) {
+    // SAFETY: the added argument is no pointer, and the others mean the same in both releases.
+    unsafe { enter(copy) }
+}
+
+/// Says of each end of a copy whether it is linear memory or an image. In 2025.3 host memory is
+/// linear, and linear device memory is told from an image by having a row pitch.
+fn copy_input_types(
+    direction: ur_exp_image_copy_flags_t,
+    source: Option<&ur_image_desc_t>,
+    destination: Option<&ur_image_desc_t>,
+) -> ur_exp_image_copy_input_types_t {
+    let is_linear = |end: Option<&ur_image_desc_t>, host_direction| {
+        direction.intersects(host_direction | UR_EXP_IMAGE_COPY_FLAG_HOST_TO_HOST)
+            || end.is_some_and(|end| end.rowPitch != 0)
+    };
+    let source_is_linear = is_linear(source, UR_EXP_IMAGE_COPY_FLAG_HOST_TO_DEVICE);
+    let destination_is_linear = is_linear(destination, UR_EXP_IMAGE_COPY_FLAG_DEVICE_TO_HOST);
+    match (source_is_linear, destination_is_linear) {
         (true, true) => UR_EXP_IMAGE_COPY_INPUT_TYPES_MEM_TO_MEM,
         (true, false) => UR_EXP_IMAGE_COPY_INPUT_TYPES_MEM_TO_IMAGE,
         (false, true) => UR_EXP_IMAGE_COPY_INPUT_TYPES_IMAGE_TO_MEM,
@@ -77,6 +121,7 @@ unsafe fn copy_kind(
 /// `ur_kernel_launch_property_t`, which became a `pNext` chain.
 #[repr(C)]
 struct LaunchProperty {
+    /// Selects the member of `value`.
     id: u32,
     value: LaunchValue,
 }
@@ -96,6 +141,76 @@ impl LaunchProperty {
     const OPPORTUNISTIC_QUEUE_SERIALIZE: u32 = 4;
 }
 
+/// The links of the chain that says what a list of [`LaunchProperty`] does.
+struct LaunchChain {
+    head: ur_kernel_launch_ext_properties_t,
+    cluster: Option<ur_kernel_launch_cluster_property_t>,
+    work_group_memory: Option<ur_kernel_launch_workgroup_property_t>,
+}
+
+impl LaunchChain {
+    fn new() -> Self {
+        Self {
+            head: ur_kernel_launch_ext_properties_t::empty(),
+            cluster: None,
+            work_group_memory: None,
+        }
+    }
+
+    /// # Safety
+    /// The property's value holds the member that its id selects.
+    unsafe fn add(&mut self, property: &LaunchProperty) -> Result {
+        match property.id {
+            LaunchProperty::IGNORE => {}
+            LaunchProperty::COOPERATIVE => {
+                // SAFETY: this id selects `switch`.
+                let is_on = unsafe { property.value.switch } != 0;
+                self.head.flags = self.head.flags | UR_KERNEL_LAUNCH_FLAG_COOPERATIVE.when(is_on);
+            }
+            LaunchProperty::OPPORTUNISTIC_QUEUE_SERIALIZE => {
+                // SAFETY: this id selects `switch`.
+                let is_on = unsafe { property.value.switch } != 0;
+                let flag = UR_KERNEL_LAUNCH_FLAG_OPPORTUNISTIC_QUEUE_SERIALIZE;
+                self.head.flags = self.head.flags | flag.when(is_on);
+            }
+            LaunchProperty::CLUSTER_DIMENSION => {
+                self.cluster = Some(ur_kernel_launch_cluster_property_t {
+                    // SAFETY: this id selects `cluster`.
+                    clusterDim: unsafe { property.value.cluster },
+                    ..ur_kernel_launch_cluster_property_t::empty()
+                });
+            }
+            LaunchProperty::WORK_GROUP_MEMORY => {
+                self.work_group_memory = Some(ur_kernel_launch_workgroup_property_t {
+                    // SAFETY: this id selects `bytes`.
+                    workgroup_mem_size: unsafe { property.value.bytes },
+                    ..ur_kernel_launch_workgroup_property_t::empty()
+                });
+            }
+            unknown => {
+                return Err(error!(
+                    UR_RESULT_ERROR_INVALID_ENUMERATION,
+                    "there is no launch property {unknown}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Joins the links. They point into `self`, which must not move while the result is in use.
+    fn link(&mut self) -> &ur_kernel_launch_ext_properties_t {
+        if let Some(link) = &mut self.cluster {
+            link.pNext = self.head.pNext;
+            self.head.pNext = std::ptr::from_mut(link).cast();
+        }
+        if let Some(link) = &mut self.work_group_memory {
+            link.pNext = self.head.pNext;
+            self.head.pNext = std::ptr::from_mut(link).cast();
+        }
+        &self.head
+    }
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn ur_2025_3_urEnqueueKernelLaunch(
     hQueue: ur_queue_handle_t,
@@ -104,67 +219,44 @@ unsafe extern "C" fn ur_2025_3_urEnqueueKernelLaunch(
     pGlobalWorkOffset: *const usize,
     pGlobalWorkSize: *const usize,
     pLocalWorkSize: *const usize,
-    count: u32,
+    property_count: u32,
     properties: *const LaunchProperty,
     numEventsInWaitList: u32,
     phEventWaitList: *const ur_event_handle_t,
     phEvent: *mut ur_event_handle_t,
 ) -> ur_result_t {
-    if count != 0 && properties.is_null() {
-        return error!(
-            UR_RESULT_ERROR_INVALID_NULL_POINTER,
-            "launchPropList is null, but its length is not 0"
-        )
-        .report();
-    }
-    let mut first = ur_kernel_launch_ext_properties_t::empty();
-    let (mut cluster, mut scratch) = (None, None);
-    for LaunchProperty { id, value } in (0..count as usize).map(|index| &*properties.add(index)) {
-        match *id {
-            LaunchProperty::IGNORE => {}
-            LaunchProperty::COOPERATIVE => {
-                first.flags =
-                    first.flags | UR_KERNEL_LAUNCH_FLAG_COOPERATIVE.when(value.switch != 0)
-            }
-            LaunchProperty::OPPORTUNISTIC_QUEUE_SERIALIZE => {
-                first.flags = first.flags
-                    | UR_KERNEL_LAUNCH_FLAG_OPPORTUNISTIC_QUEUE_SERIALIZE.when(value.switch != 0);
-            }
-            LaunchProperty::CLUSTER_DIMENSION => {
-                cluster
-                    .insert(ur_kernel_launch_cluster_property_t::empty())
-                    .clusterDim = value.cluster;
-            }
-            LaunchProperty::WORK_GROUP_MEMORY => {
-                scratch
-                    .insert(ur_kernel_launch_workgroup_property_t::empty())
-                    .workgroup_mem_size = value.bytes;
-            }
-            unknown => {
-                return error!(
-                    UR_RESULT_ERROR_INVALID_ENUMERATION,
-                    "there is no launch property {unknown}"
-                )
-                .report();
+    let mut chain = LaunchChain::new();
+    let mut launchPropList = std::ptr::null();
+    if property_count != 0 {
+        if properties.is_null() {
+            let error = error!(
+                UR_RESULT_ERROR_INVALID_NULL_POINTER,
+                "launchPropList is null, but its length is not 0"
+            );
+            return error.report();
+        }
+        // SAFETY: the list is not null, so it has `property_count` entries.
+        let properties = unsafe { std::slice::from_raw_parts(properties, property_count as usize) };
+        for property in properties {
+            // SAFETY: the API has a property's id select the member of its value.
+            if let Err(error) = unsafe { chain.add(property) } {
+                return error.report();
             }
         }
+        launchPropList = chain.link();
     }
-    if let Some(link) = &mut cluster {
-        (link.pNext, first.pNext) = (first.pNext, std::ptr::from_mut(link).cast());
-    }
-    if let Some(link) = &mut scratch {
-        (link.pNext, first.pNext) = (first.pNext, std::ptr::from_mut(link).cast());
-    }
-    enter(call::urEnqueueKernelLaunch {
+    let launch = call::urEnqueueKernelLaunch {
         hQueue,
         hKernel,
         workDim,
         pGlobalWorkOffset,
         pGlobalWorkSize,
         pLocalWorkSize,
-        launchPropList: if count == 0 { std::ptr::null() } else { &first },
+        launchPropList,
         numEventsInWaitList,
         phEventWaitList,
         phEvent,
-    })
+    };
+    // SAFETY: `chain` outlives the call, and the other arguments mean the same in both releases.
+    unsafe { enter(launch) }
 }

@@ -1,27 +1,77 @@
 //! Reads the device images that SYCL's linker puts in an executable or library, without loading it.
 //!
-//! Each has a descriptor: a word of version and kind, then pointers to its target's name, two option
-//! strings, a manifest's start and end (in older versions), its own start and end, and those of its entries.
+//! Each image has a descriptor in the file's data: a word of version and kind, then pointers to its
+//! target's name, two option strings, a manifest's start and end (in older versions), its own start
+//! and end, and those of its entries. A stripped file has no symbol for a descriptor, so the data is
+//! scanned for words that could start one. The file may be damaged: every address is checked, and a
+//! descriptor that leads nowhere is ignored.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSection, ObjectSegment, ObjectSymbol};
-use serde::Serialize;
+use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol};
+use serde::{Serialize, Serializer};
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::fmt;
 
+type Elf<'a> = ElfFile64<'a, Endianness>;
+
+const WORD_BYTES: u64 = 8;
+/// The offload kind that SYCL's descriptors have in their first word.
 const SYCL_KIND: u8 = 4;
 /// A file that has images passes them to this function of libsycl.
-const REGISTER: &str = "__sycl_register_lib";
+const REGISTER_FUNCTION: &str = "__sycl_register_lib";
+/// What the mangled name of anything in the namespace `sycl` contains.
+const SYCL_NAMESPACE: &str = "4sycl";
 
 #[derive(Serialize)]
 pub struct Image {
     pub target: String,
-    pub format: &'static str,
+    pub format: Format,
     pub bytes: usize,
     /// What a fatbin holds.
     pub parts: Vec<FatbinPart>,
     pub kernels: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Spirv,
+    Fatbin,
+    Compressed,
+    Bitcode,
+    Native,
+}
+
+impl Format {
+    /// Tells by the magic number.
+    fn of(image: &[u8]) -> Self {
+        match image {
+            [0x03, 0x02, 0x23, 0x07, ..] => Self::Spirv,
+            [0x50, 0xed, 0x55, 0xba, ..] => Self::Fatbin,
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::Compressed,
+            [b'B', b'C', ..] => Self::Bitcode,
+            _ => Self::Native,
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Spirv => "SPIR-V",
+            Self::Fatbin => "fatbin",
+            Self::Compressed => "compressed",
+            Self::Bitcode => "LLVM bitcode",
+            Self::Native => "native",
+        })
+    }
+}
+
+impl Serialize for Format {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -31,163 +81,194 @@ pub struct FatbinPart {
     pub architecture: u32,
 }
 
+impl fmt::Display for FatbinPart {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let contents = if self.is_ptx { "PTX" } else { "code" };
+        write!(formatter, "{contents} for sm_{}", self.architecture)
+    }
+}
+
 pub struct Contents {
     pub images: Vec<Image>,
     pub uses_sycl: bool,
     pub launches_kernels: bool,
 }
 
-/// The file as it would lie in memory at address 0.
-struct Loaded<'a> {
-    segments: Vec<(u64, &'a [u8])>,
-    relocated: HashMap<u64, u64>,
+pub fn read(file: &[u8]) -> Result<Contents> {
+    let elf = Elf::parse(file).context("it is not a whole 64-bit executable or library")?;
+    ensure!(
+        elf.kind() != ObjectKind::Relocatable,
+        "it is an object file; inspect the program or library that it is linked into"
+    );
+    let memory = Memory::of(&elf).context("it is cut short")?;
+    let sycl_imports: Vec<_> = elf
+        .dynamic_symbols()
+        .filter(|symbol| symbol.is_undefined())
+        .filter_map(|symbol| symbol.name().ok())
+        .filter(|name| name.contains(SYCL_NAMESPACE) || *name == REGISTER_FUNCTION)
+        .collect();
+
+    let mut images = Vec::new();
+    if sycl_imports.contains(&REGISTER_FUNCTION) {
+        for descriptor in possible_descriptors(&elf)? {
+            images.extend(memory.image(descriptor));
+        }
+    }
+    // The compiler's list of kernels is left over when the linker has not used it.
+    let has_kernel_list = elf.section_by_name(".tgtsym").is_some();
+    let imports_a_launch = sycl_imports
+        .iter()
+        .any(|name| name.contains("Kernel") || name.contains("submit_kernel"));
+    Ok(Contents {
+        images,
+        uses_sycl: !sycl_imports.is_empty(),
+        launches_kernels: has_kernel_list || imports_a_launch,
+    })
 }
 
-impl Loaded<'_> {
-    fn from(&self, address: u64) -> Option<&[u8]> {
-        self.segments.iter().find_map(|&(start, bytes)| {
-            bytes
-                .get(address.checked_sub(start)? as usize..)
-                .filter(|rest| !rest.is_empty())
+/// The address of each aligned word of data that has a small version, SYCL's kind and a small format.
+fn possible_descriptors(elf: &Elf) -> Result<Vec<u64>> {
+    let mut addresses = Vec::new();
+    for section in elf.sections() {
+        let name = section.name().unwrap_or_default();
+        if !name.starts_with(".rodata") && !name.starts_with(".data") {
+            continue;
+        }
+        let padding = section.address().wrapping_neg() % WORD_BYTES;
+        let aligned_data = section.data()?.get(padding as usize..).unwrap_or_default();
+        let (words, _rest) = aligned_data.as_chunks();
+        let mut address = section.address().wrapping_add(padding);
+        for word in words {
+            if matches!(word, [1..=9, 0, SYCL_KIND, 0..=9, 0, 0, 0, 0]) {
+                addresses.push(address);
+            }
+            address = address.wrapping_add(WORD_BYTES);
+        }
+    }
+    Ok(addresses)
+}
+
+/// The file as it would lie in memory at address 0.
+struct Memory<'a> {
+    segments: Vec<Segment<'a>>,
+    /// The value that the dynamic linker would write at each address.
+    relocations: HashMap<u64, u64>,
+}
+
+struct Segment<'a> {
+    address: u64,
+    bytes: &'a [u8],
+}
+
+impl<'a> Memory<'a> {
+    fn of(elf: &Elf<'a>) -> object::Result<Self> {
+        let mut segments = Vec::new();
+        for segment in elf.segments() {
+            segments.push(Segment {
+                address: segment.address(),
+                bytes: segment.data()?,
+            });
+        }
+        let mut relocations = HashMap::new();
+        for (address, relocation) in elf.dynamic_relocations().into_iter().flatten() {
+            relocations.insert(address, relocation.addend() as u64);
+        }
+        Ok(Self {
+            segments,
+            relocations,
+        })
+    }
+
+    /// The bytes from this address to the end of its segment.
+    fn bytes_from(&self, address: u64) -> Option<&[u8]> {
+        self.segments.iter().find_map(|segment| {
+            let offset = address.checked_sub(segment.address)? as usize;
+            segment.bytes.get(offset..).filter(|rest| !rest.is_empty())
         })
     }
 
     fn word(&self, address: u64) -> Option<u64> {
-        self.relocated
-            .get(&address)
-            .copied()
-            .or_else(|| Some(u64::from_le_bytes(*self.from(address)?.first_chunk()?)))
+        if let Some(&relocated) = self.relocations.get(&address) {
+            return Some(relocated);
+        }
+        Some(u64::from_le_bytes(
+            *self.bytes_from(address)?.first_chunk()?,
+        ))
     }
 
-    /// The name that the word at `address` points to. Small numbers would point into the file's header.
+    /// The name that the word at `address` points to, if it points to one.
     fn name(&self, address: u64) -> Option<&str> {
-        let name =
-            CStr::from_bytes_until_nul(self.from(self.word(address).filter(|&to| to > 0x100)?)?)
-                .ok()?
-                .to_str()
-                .ok();
-        name.filter(|name| {
-            !name.is_empty()
-                && name
-                    .bytes()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"_$.-<>".contains(&byte))
-        })
+        let pointer = self.word(address)?;
+        // A small number is a size or a flag, and would point into the file's header.
+        if pointer <= 0x100 {
+            return None;
+        }
+        let text = CStr::from_bytes_until_nul(self.bytes_from(pointer)?).ok()?;
+        let name = text.to_str().ok()?;
+        let is_name_byte = |byte: u8| byte.is_ascii_alphanumeric() || b"_$.-<>".contains(&byte);
+        (!name.is_empty() && name.bytes().all(is_name_byte)).then_some(name)
     }
 
+    /// The image of this descriptor, if it is one.
     fn image(&self, descriptor: u64) -> Option<Image> {
-        let field = |index: u64| self.word(descriptor.checked_add(8 * index)?);
-        let (target, first) = (
-            self.name(descriptor + 8)?.into(),
-            if field(4)? == 0 { 6 } else { 4 },
-        );
-        let bytes = self
-            .from(field(first)?)?
-            .get(..field(first + 1)?.checked_sub(field(first)?)? as usize)?;
-        let (entries, end) = (field(first + 2)?, field(first + 3)?);
-        let length = end.checked_sub(entries).filter(|&length| {
-            length == 0
-                || self
-                    .from(entries)
-                    .is_some_and(|rest| length <= rest.len() as u64)
-        })?;
-        // An entry's layout differs between releases, but its only pointer to text is its name.
-        let kernels = (0..length)
-            .step_by(8)
-            .filter_map(|offset| self.name(entries + offset))
-            .map(Into::into)
-            .collect();
-        let format = match bytes {
-            [0x03, 0x02, 0x23, 0x07, ..] => "SPIR-V",
-            [0x50, 0xed, 0x55, 0xba, ..] => "fatbin",
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => "compressed",
-            [b'B', b'C', ..] => "LLVM bitcode",
-            _ => "native",
+        let field_address = |index: u64| descriptor.checked_add(WORD_BYTES * index);
+        let field = |index: u64| self.word(field_address(index)?);
+        let target = self.name(field_address(1)?)?;
+        // Where there are two fields for a manifest they are null, which an image's start never is.
+        let image_field = if field(4)? == 0 { 6 } else { 4 };
+        let start = field(image_field)?;
+        let length = field(image_field + 1)?.checked_sub(start)?;
+        let bytes = self.bytes_from(start)?.get(..length as usize)?;
+        let kernels = self.entry_names(field(image_field + 2)?, field(image_field + 3)?)?;
+        let format = Format::of(bytes);
+        let parts = match format {
+            Format::Fatbin => fatbin_parts(bytes),
+            _ => Vec::new(),
         };
         Some(Image {
-            target,
+            target: target.into(),
             format,
             bytes: bytes.len(),
-            parts: if format == "fatbin" {
-                fatbin_parts(bytes)
-            } else {
-                Vec::new()
-            },
+            parts,
             kernels,
         })
     }
-}
 
-/// After a header of 16 bytes, each part gives its kind, its own header's size, its size and its architecture.
-fn fatbin_parts(fatbin: &[u8]) -> Vec<FatbinPart> {
-    let number = |part: &[u8], at: usize| Some(u32::from_le_bytes(*part.get(at..)?.first_chunk()?));
-    let parts = std::iter::successors(fatbin.get(16..), |part| {
-        part.get((number(part, 4)? as usize + number(part, 8)? as usize).max(32)..)
-    });
-    parts
-        .filter_map(|part| {
-            Some(FatbinPart {
-                is_ptx: part.first()? == &1,
-                architecture: number(part, 28)?,
-            })
-        })
-        .collect()
-}
-
-pub fn read(file: &[u8]) -> Result<Contents> {
-    let elf = ElfFile64::<Endianness>::parse(file)
-        .context("it is not a whole 64-bit executable or library")?;
-    anyhow::ensure!(
-        elf.kind() != object::ObjectKind::Relocatable,
-        "it is an object file; inspect the program or library that it is linked into"
-    );
-    let segments = elf
-        .segments()
-        .map(|segment| Ok((segment.address(), segment.data()?)))
-        .collect::<Result<_, object::Error>>();
-    let relocated = elf
-        .dynamic_relocations()
-        .into_iter()
-        .flatten()
-        .map(|(at, relocation)| (at, relocation.addend() as u64));
-    let loaded = Loaded {
-        segments: segments.context("it is cut short")?,
-        relocated: relocated.collect(),
-    };
-    let imports = elf
-        .dynamic_symbols()
-        .filter(|symbol| symbol.is_undefined())
-        .filter_map(|symbol| symbol.name().ok());
-    let imports: Vec<_> = imports
-        .filter(|name| name.contains("4sycl") || *name == REGISTER)
-        .collect();
-    let mut images = Vec::new();
-    for section in elf.sections().filter(|_| imports.contains(&REGISTER)) {
-        if section
-            .name()
-            .is_ok_and(|name| name.starts_with(".rodata") || name.starts_with(".data"))
-        {
-            let skipped = section.address().wrapping_neg() % 8;
-            let words = section
-                .data()?
-                .get(skipped as usize..)
-                .unwrap_or_default()
-                .as_chunks()
-                .0
-                .iter()
-                .zip((section.address() + skipped..).step_by(8));
-            let descriptors =
-                words.filter(|(word, _)| matches!(word, [1..=9, 0, SYCL_KIND, 0..=9, 0, 0, 0, 0]));
-            images.extend(descriptors.filter_map(|(_, address)| loaded.image(address)));
+    /// An entry's layout differs between releases, but its only pointer to text is its name.
+    fn entry_names(&self, start: u64, end: u64) -> Option<Vec<String>> {
+        let length = end.checked_sub(start)?;
+        if length != 0 && length > self.bytes_from(start)?.len() as u64 {
+            return None;
         }
+        let words = (start..end).step_by(WORD_BYTES as usize);
+        Some(
+            words
+                .filter_map(|word| self.name(word))
+                .map(Into::into)
+                .collect(),
+        )
     }
-    // The compiler's list of kernels is left over when the linker has not used it.
-    let launches_kernels = elf.section_by_name(".tgtsym").is_some()
-        || imports
-            .iter()
-            .any(|name| name.contains("Kernel") || name.contains("submit_kernel"));
-    Ok(Contents {
-        images,
-        uses_sycl: !imports.is_empty(),
-        launches_kernels,
-    })
+}
+
+/// After the fatbin's own header, each part has a header of at least 32 bytes and then its contents.
+fn fatbin_parts(fatbin: &[u8]) -> Vec<FatbinPart> {
+    const FATBIN_HEADER_BYTES: usize = 16;
+    const LEAST_PART_BYTES: usize = 32;
+    const PTX_KIND: u8 = 1;
+
+    let mut parts = Vec::new();
+    let mut rest = fatbin.get(FATBIN_HEADER_BYTES..).unwrap_or_default();
+    while let Some(header) = rest.first_chunk::<LEAST_PART_BYTES>() {
+        let (numbers, _rest) = header.as_chunks::<4>();
+        let header_bytes = u32::from_le_bytes(numbers[1]) as usize;
+        let contents_bytes = u32::from_le_bytes(numbers[2]) as usize;
+        parts.push(FatbinPart {
+            is_ptx: header[0] == PTX_KIND,
+            architecture: u32::from_le_bytes(numbers[7]),
+        });
+        // A damaged part may claim no size, which must not stop the loop from advancing.
+        let part_bytes = (header_bytes + contents_bytes).max(LEAST_PART_BYTES);
+        rest = rest.get(part_bytes..).unwrap_or_default();
+    }
+    parts
 }

@@ -1,16 +1,20 @@
 //! `urinfo --inspect`: a file's device images and kernels, and which devices can run them.
+//!
+//! The file is only read, so it may be for another machine. Drivers are started only if it has images
+//! to compare with their devices.
 
-use crate::images::{self, FatbinPart, Image};
+use crate::images::{self, Contents, FatbinPart, Image};
 use crate::survey::{Device, Survey};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use std::collections::BTreeSet;
-use std::io::Write;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 #[derive(Serialize)]
 pub struct Inspection {
-    /// Of this JSON format.
+    /// The version of this JSON format.
     version: u32,
     images: Vec<Image>,
     /// Why there are no images.
@@ -25,141 +29,149 @@ struct Verdict {
     reason: String,
 }
 
-fn label(part: &FatbinPart) -> String {
-    format!(
-        "{} sm_{}",
-        if part.is_ptx { "PTX for" } else { "code for" },
-        part.architecture
-    )
-}
-
-fn judge(device: &Device, images: &[Image]) -> Result<String, String> {
-    let Some(image) = device
-        .targets
-        .iter()
-        .find_map(|target| images.iter().find(|image| image.target == *target))
-    else {
-        let needed = device.targets.last().map_or("its target", |target| {
-            if target == "nvptx64" {
-                "nvptx64-nvidia-cuda"
-            } else {
-                target
-            }
-        });
-        return Err(format!(
-            "no image is for it; add {needed} to -fsycl-targets"
-        ));
-    };
-    if image.target == "spir64"
-        && device
-            .properties
-            .get("UR_DEVICE_INFO_IL_VERSION")
-            .is_none_or(String::is_empty)
-    {
-        return Err("its driver takes no SPIR-V".into());
-    }
-    // PTX compiles for any later GPU, and code runs on those of its own generation.
-    let own = device.version.replace('.', "").parse().unwrap_or(0);
-    let fits = |part: &FatbinPart| {
-        part.architecture <= own && (part.is_ptx || part.architecture / 10 == own / 10)
-    };
-    if !image.parts.is_empty() && !image.parts.iter().any(fits) {
-        return Err(format!(
-            "it is sm_{own}; build with --cuda-gpu-arch=sm_{own} or lower"
-        ));
-    }
-    Ok(format!("from {}", image.target))
-}
-
 impl Inspection {
-    pub fn of(path: &Path, survey: impl FnOnce() -> Result<Survey>) -> Result<Self> {
-        let read = || {
-            ensure!(path.metadata()?.is_file(), "it is not a file");
-            // SAFETY: the file is only read, and the tool ends soon.
-            images::read(&unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?)? })
-        };
-        let images::Contents {
-            images,
-            uses_sycl,
-            launches_kernels,
-        } = read().with_context(|| format!("cannot inspect {}", path.display()))?;
-        let finding = images.is_empty().then_some(match (uses_sycl, launches_kernels) {
-            (true, true) => "It has SYCL host code and no device image: it was compiled with -fsycl and linked without. Link it again with -fsycl.",
-            (true, false) => "It has SYCL host code and no device image. It launches no kernel of its own, so it needs none.",
-            _ => "It has no SYCL code and no device image. Its kernels, if any, are in a library that it loads.",
-        });
+    pub fn of(path: &Path) -> Result<Self> {
+        let contents = read(path).with_context(|| format!("cannot inspect {}", path.display()))?;
+        let mut finding = None;
         let mut devices = Vec::new();
-        if !images.is_empty() {
-            for (id, platform, device) in
-                survey()?.devices(true).filter(|found| found.2.is_selected)
-            {
-                let verdict = judge(device, &images);
-                devices.push(Verdict {
-                    device: format!("{id} {}, {}", platform.name, device.name),
-                    runs: verdict.is_ok(),
-                    reason: verdict.unwrap_or_else(|reason| reason),
-                });
-            }
+        if contents.images.is_empty() {
+            finding = Some(why_no_images(&contents));
+        } else {
+            devices = verdicts(&Survey::take()?, &contents.images);
         }
         Ok(Self {
             version: 1,
-            images,
+            images: contents.images,
             finding,
             devices,
         })
     }
 
-    pub fn print(&self, out: &mut impl Write) -> std::io::Result<()> {
+    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
         if let Some(finding) = self.finding {
             return writeln!(out, "{finding}");
         }
-        for target in self
-            .images
-            .iter()
-            .map(|image| &image.target)
-            .collect::<BTreeSet<_>>()
-        {
-            let images: Vec<_> = self
-                .images
-                .iter()
-                .filter(|image| image.target == *target)
-                .collect();
-            let formats = images
-                .iter()
-                .flat_map(|image| image.parts.iter().map(label).chain([image.format.into()]));
-            let formats = Vec::from_iter(formats.collect::<BTreeSet<_>>()).join(", ");
-            let kernels: BTreeSet<_> = images.iter().flat_map(|image| &image.kernels).collect();
-            let bytes: usize = images.iter().map(|image| image.bytes).sum();
-            writeln!(
-                out,
-                "{target}: {} image(s) ({formats}), {bytes} bytes, {} kernel(s)",
-                images.len(),
-                kernels.len()
-            )?;
-            kernels.into_iter().try_for_each(|name| {
-                writeln!(
-                    out,
-                    "  {}",
-                    ur_trace::demangle(name).as_ref().unwrap_or(name)
-                )
-            })?;
+        let mut by_target = BTreeMap::<&str, Vec<&Image>>::new();
+        for image in &self.images {
+            by_target.entry(&image.target).or_default().push(image);
         }
+        for (target, images) in by_target {
+            print_target(target, &images, out)?;
+        }
+
         writeln!(out, "\nOn this machine:")?;
         if self.devices.is_empty() {
             writeln!(out, "  no devices; `urinfo --doctor` says why")?;
         }
-        self.devices.iter().try_for_each(
-            |Verdict {
-                 device,
-                 runs,
-                 reason,
-             }| {
-                writeln!(
-                    out,
-                    "  {device}: {} ({reason})",
-                    if *runs { "runs it" } else { "cannot run it" }
-                )
-            },
-        )
+        for verdict in &self.devices {
+            let answer = if verdict.runs {
+                "runs it"
+            } else {
+                "cannot run it"
+            };
+            writeln!(out, "  {}: {answer} ({})", verdict.device, verdict.reason)?;
+        }
+        Ok(())
     }
+}
+
+fn read(path: &Path) -> Result<Contents> {
+    // Opening a pipe would wait for its writer.
+    ensure!(path.metadata()?.is_file(), "it is not a file");
+    let file = File::open(path)?;
+    // SAFETY: this process never writes to the file. Like any tool that maps its input, it relies on
+    // no other process changing the file during the moment that it reads it.
+    let mapped = unsafe { memmap2::Mmap::map(&file) }?;
+    images::read(&mapped)
+}
+
+fn why_no_images(contents: &Contents) -> &'static str {
+    if !contents.uses_sycl {
+        "It has no SYCL code and no device image. Its kernels, if any, are in a library that it \
+         loads."
+    } else if contents.launches_kernels {
+        "It has SYCL host code and no device image: it was compiled with -fsycl and linked \
+         without. Link it again with -fsycl."
+    } else {
+        "It has SYCL host code and no device image. It launches no kernel of its own, so it needs \
+         none."
+    }
+}
+
+fn verdicts(survey: &Survey, images: &[Image]) -> Vec<Verdict> {
+    let mut verdicts = Vec::new();
+    for found in survey.devices() {
+        if !found.device.is_selected {
+            continue;
+        }
+        let image = image_for(found.device, images);
+        verdicts.push(Verdict {
+            device: found.title(),
+            runs: image.is_ok(),
+            reason: match image {
+                Ok(image) => format!("from {}", image.target),
+                Err(reason) => reason,
+            },
+        });
+    }
+    verdicts
+}
+
+/// The image that the device would run, or why there is none.
+fn image_for<'a>(device: &Device, images: &'a [Image]) -> Result<&'a Image, String> {
+    let best = device
+        .targets
+        .iter()
+        .find_map(|target| images.iter().find(|image| image.target == *target));
+    let Some(image) = best else {
+        let flag_value = match device.targets.last().map(String::as_str) {
+            Some("nvptx64") => "nvptx64-nvidia-cuda",
+            Some(target) => target,
+            None => "its target",
+        };
+        return Err(format!(
+            "no image is for it; add {flag_value} to -fsycl-targets"
+        ));
+    };
+    if image.target == "spir64" && !device.takes_spirv {
+        return Err("its driver takes no SPIR-V".into());
+    }
+    // An NVIDIA GPU's version is its compute capability, such as 9.0.
+    let gpu = device.version.replace('.', "").parse().unwrap_or(0);
+    if !image.parts.is_empty() && !image.parts.iter().any(|part| runs_on(part, gpu)) {
+        return Err(format!(
+            "it is sm_{gpu}; build with --cuda-gpu-arch=sm_{gpu} or lower"
+        ));
+    }
+    Ok(image)
+}
+
+/// PTX compiles for any later GPU, and code runs only on the later ones of its own generation.
+fn runs_on(part: &FatbinPart, gpu_architecture: u32) -> bool {
+    let is_same_generation = part.architecture / 10 == gpu_architecture / 10;
+    part.architecture <= gpu_architecture && (part.is_ptx || is_same_generation)
+}
+
+fn print_target(target: &str, images: &[&Image], out: &mut impl Write) -> io::Result<()> {
+    let mut formats = BTreeSet::new();
+    let mut kernels = BTreeSet::new();
+    let mut bytes = 0;
+    for image in images {
+        formats.insert(image.format.to_string());
+        formats.extend(image.parts.iter().map(FatbinPart::to_string));
+        kernels.extend(&image.kernels);
+        bytes += image.bytes;
+    }
+    writeln!(
+        out,
+        "{target}: {} image(s) ({}), {bytes} bytes, {} kernel(s)",
+        images.len(),
+        Vec::from_iter(formats).join(", "),
+        kernels.len()
+    )?;
+    for name in kernels {
+        let demangled = ur_trace::demangle(name);
+        writeln!(out, "  {}", demangled.as_ref().unwrap_or(name))?;
+    }
+    Ok(())
 }

@@ -1,13 +1,19 @@
 //! `urinfo`: lists the devices that the loader finds.
+//!
+//! It opens the installed loader as any program would, and takes a [`Survey`] of it. The listing,
+//! `--doctor` and `--inspect` are three views of that survey, each of which can also be JSON.
 
 mod doctor;
 mod images;
 mod inspect;
+mod query;
 mod survey;
 
 use anyhow::Result;
 use clap::Parser;
-use std::io::Write;
+use doctor::Diagnosis;
+use inspect::Inspection;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use survey::{Properties, Survey};
 
@@ -27,7 +33,8 @@ struct Options {
     /// Say why a device is missing, and what to do next
     #[arg(long, conflicts_with = "inspect")]
     doctor: bool,
-    /// List the device images and kernels of an executable or library, and the devices that can run them
+    /// List the device images and kernels of an executable or library, and the devices that can run
+    /// them
     #[arg(long, value_name = "FILE")]
     inspect: Option<PathBuf>,
     /// Print everything as one JSON object
@@ -37,88 +44,96 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    // SAFETY: no other thread runs yet. Like any filter, the tool ends quietly when its reader does.
-    unsafe {
-        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
-        if options.ignore_device_selector {
-            std::env::remove_var(ur_loader::selector::VARIABLE);
-        }
+    // Like any filter, the tool ends quietly when its reader does.
+    // SAFETY: the default action runs no code of ours.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    if options.ignore_device_selector {
+        // SAFETY: no driver is loaded yet, so there is no other thread to read the environment.
+        unsafe { std::env::remove_var(ur_loader::selector::VARIABLE) };
     }
-    let mut out = std::io::stdout().lock();
+
+    let out = &mut io::stdout().lock();
     if options.doctor {
-        // SAFETY: no other thread runs yet.
-        let diagnosis = unsafe { doctor::Diagnosis::make()? };
-        return if options.json {
-            print_json(&diagnosis)
+        // SAFETY: no driver is loaded yet, so there is no other thread.
+        let diagnosis = unsafe { Diagnosis::make() }?;
+        if options.json {
+            print_json(&diagnosis, out)?;
         } else {
-            Ok(diagnosis.print(&mut out)?)
-        };
-    }
-    if let Some(file) = &options.inspect {
-        let inspection = inspect::Inspection::of(file, Survey::take)?;
-        return if options.json {
-            print_json(&inspection)
+            diagnosis.print(out)?;
+        }
+    } else if let Some(file) = &options.inspect {
+        let inspection = Inspection::of(file)?;
+        if options.json {
+            print_json(&inspection, out)?;
         } else {
-            Ok(inspection.print(&mut out)?)
-        };
-    }
-    let survey = Survey::take()?.selected();
-    if options.json {
-        return print_json(&survey);
-    }
-    list_devices(&survey, &options, &mut out)?;
-    if options.verbose {
-        list_properties(&survey, &mut out)?;
-    }
-    for candidate in &survey.discovery.candidates {
-        if let Some(reason) = &candidate.skipped {
-            eprintln!("skipped {}: {reason}", candidate.path);
+            inspection.print(out)?;
+        }
+    } else {
+        let mut survey = Survey::take()?;
+        survey.remove_unselected();
+        if options.json {
+            print_json(&survey, out)?;
+        } else {
+            print_listing(&survey, &options, out)?;
         }
     }
     Ok(())
 }
 
-fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    Ok(writeln!(
-        std::io::stdout(),
-        "{}",
-        serde_json::to_string_pretty(value)?
-    )?)
+fn print_json(value: &impl serde::Serialize, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "{}", serde_json::to_string_pretty(value)?)
 }
 
-fn list_devices(survey: &Survey, options: &Options, out: &mut impl Write) -> Result<()> {
-    let mut devices = survey.devices(!options.no_linear_ids).peekable();
-    if devices.peek().is_none() {
+/// Devices go to `out`. What is missing goes to stderr, so that a script can count the lines.
+fn print_listing(survey: &Survey, options: &Options, out: &mut impl Write) -> io::Result<()> {
+    let devices = survey.devices();
+    if devices.is_empty() {
         eprintln!("no devices found; `urinfo --doctor` says why");
     }
-    for (id, platform, device) in devices {
+    for found in devices {
+        let id = if options.no_linear_ids {
+            found.nested_id()
+        } else {
+            found.linear_id()
+        };
+        let device = found.device;
         writeln!(
             out,
             "{id} {}, {} {} [{}]",
-            platform.name, device.name, device.version, device.driver_version
+            found.platform.name, device.name, device.version, device.driver_version
         )?;
+    }
+    if options.verbose {
+        print_all_properties(survey, out)?;
+    }
+    for file in &survey.discovery.candidates {
+        if let Some(sentence) = &file.skipped {
+            eprintln!("skipped {}: {sentence}", file.path);
+        }
     }
     Ok(())
 }
 
-fn list_properties(survey: &Survey, out: &mut impl Write) -> std::io::Result<()> {
-    let mut section = |title: String, properties: &Properties| {
-        writeln!(out, "\n{title}:")?;
-        properties
-            .iter()
-            .try_for_each(|(name, value)| writeln!(out, "  {name}: {value}"))
-    };
-    for (adapter, a) in survey.adapters.iter().zip(0..) {
-        section(format!("adapter[{a}]"), &adapter.properties)?;
-        for (platform, p) in adapter.platforms.iter().zip(0..) {
-            section(format!("adapter[{a}].platform[{p}]"), &platform.properties)?;
-            for (device, d) in platform.devices.iter().zip(0..) {
-                section(
-                    format!("adapter[{a}].platform[{p}].device[{d}]"),
-                    &device.properties,
-                )?;
+fn print_all_properties(survey: &Survey, out: &mut impl Write) -> io::Result<()> {
+    for (index, adapter) in survey.adapters.iter().enumerate() {
+        let title = format!("adapter[{index}]");
+        print_properties(&title, &adapter.properties, out)?;
+        for (index, platform) in adapter.platforms.iter().enumerate() {
+            let title = format!("{title}.platform[{index}]");
+            print_properties(&title, &platform.properties, out)?;
+            for (index, device) in platform.devices.iter().enumerate() {
+                let title = format!("{title}.device[{index}]");
+                print_properties(&title, &device.properties, out)?;
             }
         }
+    }
+    Ok(())
+}
+
+fn print_properties(title: &str, properties: &Properties, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "\n{title}:")?;
+    for (name, value) in properties {
+        writeln!(out, "  {name}: {value}")?;
     }
     Ok(())
 }

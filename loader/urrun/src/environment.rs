@@ -1,108 +1,133 @@
 //! The variables that lead each oneAPI release to this runtime.
+//!
+//! A libsycl that imports the API gets our loader preloaded. One that has Intel's loader inside it is
+//! given our adapters. What the user has set is extended or left alone, and never lost.
 
 use anyhow::{Result, ensure};
+use std::collections::HashSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use ur_api::client::Client;
+use ur_api::release::oneapi::{self, Linkage, LoaderBuild};
 use ur_loader::places;
 use ur_loader::release::Release;
 
-pub type Settings = Vec<(&'static str, OsString)>;
+pub struct Variable {
+    pub name: &'static str,
+    pub value: OsString,
+}
 
-pub fn settings(release: Option<Release>, libsycl: Option<&Path>) -> Result<Settings> {
-    let (ours, theirs) = (
-        Client::installed_libraries()?,
-        libsycl.and_then(Path::parent),
-    );
-    let mut settings = match release {
-        Some(Release::V2026_2) => vec![("UR_ADAPTERS_FORCE_LOAD", adapters(&ours, theirs))],
-        Some(Release::V2025_3) => preload(&ours.join("oneapi-2025.3"))?,
-        _ => preload(&ours)?,
+impl Variable {
+    fn new(name: &'static str, value: impl Into<OsString>) -> Self {
+        Self {
+            name,
+            value: value.into(),
+        }
+    }
+
+    /// The variable with one more entry at the front of its list.
+    fn with_first(name: &'static str, first: &Path) -> Self {
+        let mut value = OsString::from(first);
+        if let Some(rest) = env::var_os(name)
+            && !rest.is_empty()
+        {
+            value.push(":");
+            value.push(rest);
+        }
+        Self { name, value }
+    }
+}
+
+pub fn variables(release: Option<Release>, libsycl: Option<&Path>) -> Result<Vec<Variable>> {
+    let our_libraries = Client::installed_libraries()?;
+    let oneapi_libraries = libsycl.and_then(Path::parent);
+    let linkage = release.and_then(Release::facts).map(|facts| &facts.linkage);
+    let mut variables = match linkage {
+        Some(Linkage::Static) => vec![force_adapters(&our_libraries, oneapi_libraries)],
+        Some(Linkage::Dynamic { build, .. }) => preload(&our_libraries, build)?,
+        None => preload(&our_libraries, &oneapi::MAIN_BUILD)?,
     };
+    let Some(oneapi_libraries) = oneapi_libraries else {
+        return Ok(variables);
+    };
+
     let is_unset = |name| env::var_os(name).is_none();
     // pip's copy of Intel's CPU driver is registered nowhere.
-    if let Some(driver) = theirs
-        .map(|folder| folder.join("libintelocl.so"))
-        .filter(|driver| driver.exists())
-        && is_unset("OCL_ICD_FILENAMES")
-        && is_unset("OCL_ICD_VENDORS")
-    {
-        settings.push(("OCL_ICD_FILENAMES", driver.into()));
+    let cpu_driver = oneapi_libraries.join(oneapi::CPU_DRIVER);
+    if cpu_driver.exists() && is_unset("OCL_ICD_FILENAMES") && is_unset("OCL_ICD_VENDORS") {
+        variables.push(Variable::new("OCL_ICD_FILENAMES", cpu_driver));
     }
     // The configuration that Intel ships is an allowlist, which hides PoCL and other vendors' GPUs.
-    if theirs.is_some_and(|folder| is_stock_configuration(&folder.join("sycl.conf")))
-        && is_unset("SYCL_CONFIG_FILE_NAME")
-    {
-        settings.push(("SYCL_CONFIG_FILE_NAME", "/dev/null".into()));
+    let configuration = oneapi_libraries.join(oneapi::SYCL_CONFIGURATION);
+    if is_stock_configuration(&configuration) && is_unset("SYCL_CONFIG_FILE_NAME") {
+        variables.push(Variable::new("SYCL_CONFIG_FILE_NAME", "/dev/null"));
     }
-    Ok(settings)
+    Ok(variables)
 }
 
+/// Whether the file does nothing but allow devices with Intel's vendor id.
 fn is_stock_configuration(file: &Path) -> bool {
-    std::fs::read_to_string(file).is_ok_and(|text| {
-        let mut lines = text
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty() && !line.starts_with('#'));
-        lines.all(|line| line.starts_with("SYCL_DEVICE_ALLOWLIST=") && line.contains("0x8086"))
-    })
+    let Ok(text) = std::fs::read_to_string(file) else {
+        return false;
+    };
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .all(|line| line.starts_with("SYCL_DEVICE_ALLOWLIST=") && line.contains("0x8086"))
 }
 
-/// Preloading also beats an RPATH, which conda's libsycl has.
-fn preload(folder: &Path) -> Result<Settings> {
-    let (loader, shown) = (folder.join("libur_loader.so.0"), folder.to_string_lossy());
+/// The library path alone would lose to an RPATH, which conda's libsycl has. Preloading does not.
+fn preload(our_libraries: &Path, build: &LoaderBuild) -> Result<Vec<Variable>> {
+    let mut folder = our_libraries.to_owned();
+    folder.extend(build.subfolder);
+    let loader = folder.join(oneapi::LOADER);
     ensure!(
         loader.exists(),
         "{} is missing; install the runtime again",
         loader.display()
     );
+    let folder_text = folder.to_string_lossy();
     ensure!(
-        !shown.contains([':', ';']),
-        "the dynamic linker cannot take the path {shown}; move the runtime"
+        !folder_text.contains([':', ';']),
+        "the dynamic linker cannot take the path {folder_text}; move the runtime"
     );
-    // LD_PRELOAD is also split at spaces, but can name a link that no other folder has.
-    let preloaded = if shown.contains(' ') {
-        Path::new("libur_preload.so")
+    // LD_PRELOAD is also split at spaces. It can then name a link that only our folder has, which
+    // the library path finds.
+    let preloaded = if folder_text.contains(' ') {
+        Path::new(oneapi::PRELOAD_LINK)
     } else {
         &loader
     };
     Ok(vec![
-        prepend("LD_PRELOAD", preloaded.as_ref()),
-        prepend("LD_LIBRARY_PATH", folder.as_ref()),
+        Variable::with_first("LD_PRELOAD", preloaded),
+        Variable::with_first("LD_LIBRARY_PATH", &folder),
     ])
 }
 
-fn prepend(variable: &'static str, first: &OsStr) -> (&'static str, OsString) {
-    let rest = env::var_os(variable).filter(|rest| !rest.is_empty());
-    (
-        variable,
-        [first]
-            .into_iter()
-            .chain(rest.as_deref())
-            .collect::<Vec<_>>()
-            .join(OsStr::new(":")),
-    )
-}
-
-/// Forcing is the one way past the OpenCL adapter inside 2026.2's libsycl. It ends the search, so the
+/// Forcing is the one way past the OpenCL adapter inside such a libsycl. It ends the search, so the
 /// list also names what else a search would find, such as Intel's Level Zero adapters.
-fn adapters(ours: &Path, theirs: Option<&Path>) -> OsString {
+fn force_adapters(our_libraries: &Path, oneapi_libraries: Option<&Path>) -> Variable {
     let mut folders = places::list("UR_ADAPTERS_SEARCH_PATH");
-    folders.extend([ours].into_iter().chain(theirs).map(Path::to_owned));
-    let mut files = places::list("UR_ADAPTERS_FORCE_LOAD");
-    if files.is_empty() {
-        files.extend(
-            folders
-                .iter()
-                .flat_map(|folder| places::adapters_in(folder)),
-        );
-        let mut names = std::collections::HashSet::new();
-        files.retain(|file| names.insert(places::adapter_name(file)));
+    folders.push(our_libraries.into());
+    folders.extend(oneapi_libraries.map(Path::to_owned));
+
+    let mut adapters = places::list("UR_ADAPTERS_FORCE_LOAD");
+    if adapters.is_empty() {
+        let mut names = HashSet::new();
+        for folder in &folders {
+            for file in places::adapters_in(folder) {
+                if names.insert(places::adapter_name(&file)) {
+                    adapters.push(file);
+                }
+            }
+        }
     }
-    folders.push(ours.join("optional"));
-    let files = files
+    // Intel's loader takes only paths, so the user's bare names are resolved as ours would.
+    folders.push(our_libraries.join(places::OPTIONAL_FOLDER));
+    let files: Vec<_> = adapters
         .iter()
-        .map(|given| places::resolve(given, &folders).into_os_string());
-    files.collect::<Vec<_>>().join(OsStr::new(","))
+        .map(|given| places::resolve(given, &folders).into_os_string())
+        .collect();
+    Variable::new("UR_ADAPTERS_FORCE_LOAD", files.join(OsStr::new(",")))
 }

@@ -1,11 +1,18 @@
-//! libsycl's `SYCL_DEVICE_ALLOWLIST`: alternatives joined by `|`, each a list of `Key:value` or `Key:{{regex}}`.
+//! libsycl's `SYCL_DEVICE_ALLOWLIST`, which hides devices that the loader lists.
+//!
+//! The list is alternatives joined by `|`. Each is conditions joined by `,`, and each condition is
+//! `Key:value` or `Key:{{regex}}`. A regex may itself contain both separators, so the list is read
+//! from left to right and not split.
 
 use super::releases::Installation;
-use crate::survey::{Device, Platform};
+use super::{Finding, problem};
+use crate::survey::FoundDevice;
 use regex_lite::Regex;
 use std::path::PathBuf;
+use ur_api::release::oneapi;
 
 const VARIABLE: &str = "SYCL_DEVICE_ALLOWLIST";
+const SEPARATORS: [char; 2] = [',', '|'];
 
 pub struct Allowlist {
     text: String,
@@ -13,93 +20,111 @@ pub struct Allowlist {
     file: Option<PathBuf>,
 }
 
+struct Malformed;
+
 impl Allowlist {
+    /// The list that the first installation's libsycl would use.
     pub fn find(installations: &[Installation]) -> Option<Self> {
         if let Some(text) = ur_api::setting::get(VARIABLE) {
             return Some(Self { text, file: None });
         }
-        let file = std::env::var_os("SYCL_CONFIG_FILE_NAME")
-            .map(PathBuf::from)
-            .or_else(|| Some(installations.first()?.folder.join("sycl.conf")))?;
-        let text = std::fs::read_to_string(&file)
-            .ok()?
+        let file = match std::env::var_os("SYCL_CONFIG_FILE_NAME") {
+            Some(named) => PathBuf::from(named),
+            None => installations
+                .first()?
+                .folder
+                .join(oneapi::SYCL_CONFIGURATION),
+        };
+        let configuration = std::fs::read_to_string(&file).ok()?;
+        let text = configuration
             .lines()
-            .find_map(|line| {
-                Some(
-                    line.trim()
-                        .strip_prefix(VARIABLE)?
-                        .strip_prefix('=')?
-                        .to_owned(),
-                )
-            })?;
+            .find_map(|line| line.trim().strip_prefix(VARIABLE)?.strip_prefix('='))?;
         Some(Self {
-            text,
+            text: text.into(),
             file: Some(file),
         })
     }
 
-    /// Why the device is hidden, and what to do.
-    pub fn objection(&self, platform: &Platform, device: &Device) -> Option<(String, String)> {
-        let vendor = device
-            .properties
-            .get("UR_DEVICE_INFO_VENDOR_ID")
-            .and_then(|id| id.parse::<u32>().ok())
-            .unwrap_or(0);
-        let facts = [
-            ("BackendName", platform.backend.clone()),
-            ("DeviceType", device.r#type.clone()),
-            ("DeviceVendorId", format!("{vendor:#x}")),
-            ("DriverVersion", device.driver_version.clone()),
-            (
-                "PlatformVersion",
-                platform
-                    .properties
-                    .get("UR_PLATFORM_INFO_VERSION")
-                    .cloned()
-                    .unwrap_or_default(),
-            ),
-            ("PlatformName", platform.name.clone()),
-            ("DeviceName", device.name.clone()),
-        ];
-        let cause = match allows(&self.text, &facts) {
-            Some(true) => return None,
-            Some(false) => format!("by {VARIABLE}"),
-            None => format!("by a malformed {VARIABLE}"),
+    /// A problem if the list hides this device.
+    pub fn objection(&self, found: &FoundDevice) -> Option<Finding> {
+        let list = match allows(&self.text, found) {
+            Ok(true) => return None,
+            Ok(false) => VARIABLE.into(),
+            Err(Malformed) => format!("a malformed {VARIABLE}"),
         };
+        let text = format!("{} is hidden from SYCL programs by {list}", found.title());
+        let backend = found.platform.backend.label();
         Some(match &self.file {
-            None => (cause, format!("unset it, or add |BackendName:{} to it", platform.backend)),
-            Some(file) => (
-                format!("{cause} in {}", file.display()),
-                "set SYCL_CONFIG_FILE_NAME=/dev/null; `urrun --` does so for the file that Intel ships"
-                    .into(),
+            None => problem(
+                text,
+                format!("unset it, or add |BackendName:{backend} to it"),
+            ),
+            Some(file) => problem(
+                format!("{text} in {}", file.display()),
+                "set SYCL_CONFIG_FILE_NAME=/dev/null; `urrun --` does so for the file that Intel \
+                 ships",
             ),
         })
     }
 }
 
-/// `None` if the list is malformed.
-fn allows(mut list: &str, facts: &[(&str, String)]) -> Option<bool> {
-    let (mut any, mut all) = (false, true);
+fn allows(mut list: &str, found: &FoundDevice) -> Result<bool, Malformed> {
+    let mut is_allowed = false;
+    let mut alternative_holds = true;
     while !list.is_empty() {
-        let (key, rest) = list.split_once(':')?;
-        let actual = &facts.iter().find(|fact| fact.0 == key)?.1;
-        let (fits, rest) = match rest.strip_prefix("{{") {
-            Some(rest) => rest.split_once("}}").and_then(|(pattern, rest)| {
-                Some((
-                    Regex::new(&format!("^(?:{pattern})$"))
-                        .ok()?
-                        .is_match(actual),
-                    rest,
-                ))
-            })?,
-            None => Some(rest.split_at(rest.find([',', '|']).unwrap_or(rest.len())))
-                .map(|(value, rest)| (value == "*" || value.eq_ignore_ascii_case(actual), rest))?,
-        };
-        all &= fits;
-        if !rest.starts_with(',') {
-            (any, all) = (any || all, true);
+        let (key, rest) = list.split_once(':').ok_or(Malformed)?;
+        list = rest;
+        let actual = property(key, found)?;
+        alternative_holds &= take_value(&mut list)?.matches(&actual);
+        if !list.starts_with(',') {
+            is_allowed |= alternative_holds;
+            alternative_holds = true;
         }
-        list = rest.strip_prefix([',', '|']).unwrap_or(rest);
+        list = list.strip_prefix(SEPARATORS).unwrap_or(list);
     }
-    Some(any)
+    Ok(is_allowed)
+}
+
+fn property(key: &str, found: &FoundDevice) -> Result<String, Malformed> {
+    let FoundDevice {
+        platform, device, ..
+    } = found;
+    Ok(match key {
+        "BackendName" => platform.backend.label(),
+        "DeviceType" => device.device_type.clone(),
+        "DeviceVendorId" => format!("{:#x}", device.vendor_id),
+        "DriverVersion" => device.driver_version.clone(),
+        "PlatformVersion" => platform.version.clone(),
+        "PlatformName" => platform.name.clone(),
+        "DeviceName" => device.name.clone(),
+        _ => return Err(Malformed),
+    })
+}
+
+enum Value<'a> {
+    Literal(&'a str),
+    Pattern(Regex),
+}
+
+impl Value<'_> {
+    fn matches(&self, actual: &str) -> bool {
+        match self {
+            Self::Literal(literal) => *literal == "*" || literal.eq_ignore_ascii_case(actual),
+            Self::Pattern(pattern) => pattern.is_match(actual),
+        }
+    }
+}
+
+/// Takes a condition's value off the front of the list.
+fn take_value<'a>(list: &mut &'a str) -> Result<Value<'a>, Malformed> {
+    if let Some(after_braces) = list.strip_prefix("{{") {
+        let (pattern, rest) = after_braces.split_once("}}").ok_or(Malformed)?;
+        *list = rest;
+        let whole_match = Regex::new(&format!("^(?:{pattern})$")).map_err(|_| Malformed)?;
+        Ok(Value::Pattern(whole_match))
+    } else {
+        let (literal, rest) = list.split_at(list.find(SEPARATORS).unwrap_or(list.len()));
+        *list = rest;
+        Ok(Value::Literal(literal))
+    }
 }

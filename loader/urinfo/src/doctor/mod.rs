@@ -1,18 +1,25 @@
 //! `urinfo --doctor`: why a device is missing, and what to do next.
+//!
+//! The sections follow a device's way to a program: the search for adapters, the drivers, oneAPI, and
+//! what hides a device that works. Findings come from types and from the answers to queries. No
+//! message is ever matched, so any of them can be reworded.
 
+mod adapters;
 mod allowlist;
-mod drivers;
+mod nvidia;
+mod opencl;
 mod releases;
 
 use crate::survey::Survey;
+use allowlist::Allowlist;
 use anyhow::Result;
+use releases::Installation;
 use serde::Serialize;
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
 use ur_api::setting;
-use ur_loader::selector::{Selector, VARIABLE};
+use ur_loader::selector::{self, Selector};
 
-#[derive(Serialize)]
+#[derive(Debug, PartialEq, Serialize)]
 pub struct Finding {
     text: String,
     /// Present if this may be why a device is missing.
@@ -41,146 +48,90 @@ struct Section {
 
 #[derive(Serialize)]
 pub struct Diagnosis {
-    /// Of this JSON format.
+    /// The version of this JSON format.
     version: u32,
     sections: Vec<Section>,
 }
 
 impl Diagnosis {
     /// # Safety
-    /// No other thread runs yet.
+    /// The process has no other thread, because this changes the environment.
     pub unsafe fn make() -> Result<Self> {
-        let (malformed, installations) = (
-            Selector::from_environment().err(),
-            releases::installations(),
-        );
-        // An ICD loader may cut its variables short as it reads them.
-        let icds = drivers::registered_icds();
-        // SAFETY: the caller's promise. Every adapter must start, to see what the selector hides.
-        unsafe {
-            std::env::set_var("UR_LOADER_PRELOAD_FILTER", "0");
-            malformed
-                .iter()
-                .for_each(|_| std::env::remove_var(VARIABLE));
+        let installations = releases::installations();
+        // An ICD loader may cut its variables short as it reads them, so they are read before it runs.
+        let registry = opencl::Registry::read();
+
+        let mut device_findings = Vec::new();
+        if let Err(cause) = Selector::from_environment() {
+            let advice = "correct it or unset it; until then no program sees a device";
+            device_findings.push(problem(cause, advice));
+            // SAFETY: there is no other thread to read the environment.
+            unsafe { std::env::remove_var(selector::VARIABLE) };
         }
+        // Every adapter must start, to show what the selector hides.
+        // SAFETY: there is no other thread to read the environment.
+        unsafe { std::env::set_var("UR_LOADER_PRELOAD_FILTER", "0") };
         let survey = Survey::take()?;
-        let mut devices = Vec::from_iter(malformed.map(|cause| {
-            problem(
-                cause,
-                "correct it or unset it; until then no program sees a device",
-            )
-        }));
-        devices.extend(self::devices(&survey, &installations));
-        let sections = [
-            ("Places searched for adapters", places(&survey)),
-            ("Adapters", adapters(&survey)),
-            ("NVIDIA driver", drivers::nvidia(&survey)),
-            ("OpenCL drivers", drivers::opencl(icds, &installations)),
-            ("oneAPI", releases::findings(&installations)),
-            ("Devices", devices),
+        device_findings.extend(devices(&survey, &installations));
+
+        let section = |title, findings| Section { title, findings };
+        let sections = vec![
+            section(
+                "Places searched for adapters",
+                adapters::folders(&survey.discovery),
+            ),
+            section("Adapters", adapters::files(&survey.discovery)),
+            section("NVIDIA driver", nvidia::findings(&survey)),
+            section("OpenCL drivers", registry.findings(&installations)),
+            section("oneAPI", releases::findings(&installations)),
+            section("Devices", device_findings),
         ];
         Ok(Self {
             version: 1,
-            sections: sections
-                .map(|(title, findings)| Section { title, findings })
-                .into(),
+            sections,
         })
     }
 
-    pub fn print(&self, out: &mut impl Write) -> std::io::Result<()> {
-        for Section { title, findings } in &self.sections {
-            writeln!(out, "{title}")?;
-            for Finding { text, advice } in findings {
-                writeln!(
-                    out,
-                    "  {} {}",
-                    if advice.is_some() { "!" } else { " " },
-                    text.replace(char::is_control, "\u{fffd}")
-                )?;
-                advice
-                    .iter()
-                    .try_for_each(|advice| writeln!(out, "      next: {advice}"))?;
+    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        for section in &self.sections {
+            writeln!(out, "{}", section.title)?;
+            for finding in &section.findings {
+                // The text quotes files and variables, which must not steer the terminal.
+                let text = finding.text.replace(char::is_control, "\u{fffd}");
+                match &finding.advice {
+                    Some(advice) => writeln!(out, "  ! {text}\n      next: {advice}")?,
+                    None => writeln!(out, "    {text}")?,
+                }
             }
         }
         Ok(())
     }
 }
 
-fn places(survey: &Survey) -> Vec<Finding> {
-    if let Some(forced) = setting::get("UR_ADAPTERS_FORCE_LOAD") {
-        return vec![problem(
-            format!("none, because UR_ADAPTERS_FORCE_LOAD is {forced:?}"),
-            "unset it to find the other adapters",
-        )];
-    }
-    let place = |place: &ur_loader::report::Place| match (
-        Path::new(&place.folder).is_dir(),
-        place.source.as_str(),
-    ) {
-        (false, source @ "UR_ADAPTERS_SEARCH_PATH") => problem(
-            format!("{} is no folder", place.folder),
-            format!("correct {source}"),
-        ),
-        (_, source) => fact(format!("{} ({source})", place.folder)),
-    };
-    survey.discovery.searched.iter().map(place).collect()
-}
-
-fn adapters(survey: &Survey) -> Vec<Finding> {
-    let candidate = |found: &ur_loader::report::Candidate| match found.skipped.as_deref() {
-        None => fact(format!("{}: loaded from {}", found.name, found.path)),
-        Some(reason) if reason.ends_with("was found first") => fact(format!(
-            "{}: {} is not used, because {reason}",
-            found.name, found.path
-        )),
-        Some(reason) => {
-            // Most reasons end in what to do.
-            let (cause, advice) = reason.rsplit_once("; ").unwrap_or((
-                reason,
-                "if you need it, mend that or install it again; `ldd` shows what it lacks",
+/// Each device, and what hides it.
+fn devices(survey: &Survey, installations: &[Installation]) -> Vec<Finding> {
+    let allowlist = Allowlist::find(installations);
+    let mut findings = Vec::new();
+    for found in survey.devices() {
+        let title = found.title();
+        if !found.device.is_selected {
+            let variable = selector::VARIABLE;
+            let value = setting::get(variable).unwrap_or_default();
+            let backend = found.platform.backend.label();
+            findings.push(problem(
+                format!("{title} is hidden by {variable}={value:?}"),
+                format!(
+                    "unset it, or add {backend}:{} to it",
+                    found.device.device_type
+                ),
             ));
-            problem(
-                format!("{}: {} is skipped: {cause}", found.name, found.path),
-                advice,
-            )
+        } else if let Some(allowlist) = &allowlist
+            && let Some(objection) = allowlist.objection(&found)
+        {
+            findings.push(objection);
+        } else {
+            findings.push(fact(title));
         }
-    };
-    let mut findings: Vec<_> = survey.discovery.candidates.iter().map(candidate).collect();
-    if findings.is_empty() {
-        findings.push(problem(
-            "none found",
-            "install the runtime again, or name the adapters' folder in UR_ADAPTERS_SEARCH_PATH",
-        ));
-    }
-    findings
-}
-
-fn devices(survey: &Survey, installations: &[releases::Installation]) -> Vec<Finding> {
-    let (allowlist, mut findings) = (allowlist::Allowlist::find(installations), Vec::new());
-    for (id, platform, device) in survey.devices(true) {
-        let name = format!("{id} {}, {}", platform.name, device.name);
-        findings.push(
-            match allowlist
-                .as_ref()
-                .and_then(|allowlist| allowlist.objection(platform, device))
-            {
-                _ if !device.is_selected => problem(
-                    format!(
-                        "{name} is hidden by {VARIABLE}={:?}",
-                        setting::get(VARIABLE).unwrap_or_default()
-                    ),
-                    format!(
-                        "unset it, or add {}:{} to it",
-                        platform.backend, device.r#type
-                    ),
-                ),
-                Some((cause, advice)) => problem(
-                    format!("{name} is hidden from SYCL programs {cause}"),
-                    advice,
-                ),
-                None => fact(name),
-            },
-        );
     }
     if findings.is_empty() {
         findings.push(problem(

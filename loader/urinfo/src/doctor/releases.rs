@@ -1,106 +1,119 @@
 //! The oneAPI installations in reach, and whether their releases agree.
+//!
+//! The releases share their libraries' names but not their ABIs, so a program that takes libraries
+//! from two of them fails in ways that name neither.
 
 use super::{Finding, fact, problem};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use ur_api::release::oneapi;
+use ur_loader::places::files_in;
 use ur_loader::release::{Release, library_folders};
 
+/// A folder of libraries that holds a libsycl.
 pub struct Installation {
     pub folder: PathBuf,
     release: Release,
 }
 
-/// In the order in which `urrun` looks for a `python3` command.
+/// The installations in the order in which `urrun` would try them for a `python3` command.
 pub fn installations() -> Vec<Installation> {
+    let python = Vec::from_iter(which::which("python3").ok());
     let mut seen = BTreeSet::new();
-    let folders = library_folders(&Vec::from_iter(which::which("python3")))
-        .into_iter()
-        .filter_map(|folder| folder.canonicalize().ok());
-    let within = |folder: PathBuf| {
-        Release::in_folder(&folder)
-            .into_iter()
-            .map(move |(release, _)| Installation {
-                folder: folder.clone(),
-                release,
-            })
-    };
-    folders
-        .filter(|folder| seen.insert(folder.clone()))
-        .flat_map(within)
-        .collect()
-}
-
-/// Intel's runtime packages that pip or conda has put there, each with its release.
-fn packages(libraries: &Path) -> BTreeSet<(String, String)> {
-    let entries = |folder: &Path| {
-        folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-    };
-    let lists = entries(libraries)
-        .map(|python| python.join("site-packages"))
-        .chain([libraries.with_file_name("conda-meta")]);
-    let package = |path: PathBuf| {
-        let file = path.file_name()?.to_str()?.replace('_', "-");
-        let (name, version) = file.split_at(file.find("-20")?);
-        let is_runtime = ["intel-sycl", "intel-cmplr", "intel-opencl", "onemkl-sycl"]
-            .iter()
-            .any(|start| name.starts_with(start));
-        is_runtime.then(|| {
-            (
-                version[1..]
-                    .split('.')
-                    .take(2)
-                    .collect::<Vec<_>>()
-                    .join("."),
-                name.to_owned(),
-            )
-        })
-    };
-    lists
-        .flat_map(|list| entries(&list))
-        .filter_map(package)
-        .collect()
+    let mut installations = Vec::new();
+    for folder in library_folders(&python) {
+        if let Ok(folder) = folder.canonicalize()
+            && seen.insert(folder.clone())
+        {
+            for (release, _libsycl) in Release::in_folder(&folder) {
+                let folder = folder.clone();
+                installations.push(Installation { folder, release });
+            }
+        }
+    }
+    installations
 }
 
 pub fn findings(installations: &[Installation]) -> Vec<Finding> {
+    let Some(first) = installations.first() else {
+        return vec![fact(
+            "no libsycl in the active environment or on LD_LIBRARY_PATH; only SYCL programs need \
+             one",
+        )];
+    };
     let mut findings = Vec::new();
     for Installation { folder, release } in installations {
         let text = format!("libsycl of oneAPI {release} in {}", folder.display());
-        findings.push(if *release == Release::Unserved {
-            problem(text, "this runtime serves 2025.3 and later")
-        } else {
-            fact(text)
-        });
-        let packages = packages(folder);
-        if packages.first().map(|package| &package.0) != packages.last().map(|package| &package.0) {
-            let listed: Vec<_> = packages
-                .iter()
-                .map(|(release, name)| format!("{name} {release}"))
-                .collect();
+        if *release == Release::Unserved {
+            let oldest = oneapi::OLDEST_SERVED.name;
             findings.push(problem(
-                format!("its packages are of mixed releases: {}", listed.join(", ")),
-                "install all of them at one release",
+                text,
+                format!("this runtime serves {oldest} and later"),
             ));
+        } else {
+            findings.push(fact(text));
         }
+        findings.extend(mixed_packages(folder));
     }
     if installations
         .iter()
-        .any(|other| other.release != installations[0].release)
+        .any(|other| other.release != first.release)
     {
-        let advice = "leave one on LD_LIBRARY_PATH and in the active environment, or choose with `urrun --oneapi`";
         findings.push(problem(
             "mixed oneAPI releases are in reach, and a program may take a library from each",
-            advice,
-        ));
-    }
-    if findings.is_empty() {
-        findings.push(fact(
-            "no libsycl in the active environment or on LD_LIBRARY_PATH; only SYCL programs need one",
+            "leave one on LD_LIBRARY_PATH and in the active environment, or choose with \
+             `urrun --oneapi`",
         ));
     }
     findings
+}
+
+/// One of Intel's runtime packages. The order of the fields sorts packages by release.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Package {
+    release: String,
+    name: String,
+}
+
+impl Package {
+    /// Reads a name such as `intel_sycl_rt-2026.1.2.dist-info`, if it is a runtime package's.
+    fn from_record(record: &Path) -> Option<Self> {
+        let file_name = record.file_name()?.to_str()?.replace('_', "-");
+        // The version starts with a year.
+        let version_dash = file_name.find("-20")?;
+        let name = &file_name[..version_dash];
+        let version = &file_name[version_dash + 1..];
+        let mut prefixes = oneapi::RUNTIME_PACKAGE_PREFIXES.iter();
+        if !prefixes.any(|prefix| name.starts_with(prefix)) {
+            return None;
+        }
+        let year_and_update: Vec<_> = version.split('.').take(2).collect();
+        Some(Self {
+            release: year_and_update.join("."),
+            name: name.into(),
+        })
+    }
+}
+
+/// A problem if pip or conda has put packages of several releases into this `lib` folder.
+fn mixed_packages(libraries: &Path) -> Option<Finding> {
+    let mut records = files_in(&libraries.with_file_name("conda-meta"));
+    for python in files_in(libraries) {
+        records.extend(files_in(&python.join("site-packages")));
+    }
+    let packages: BTreeSet<_> = records
+        .iter()
+        .filter_map(|record| Package::from_record(record))
+        .collect();
+    if packages.first()?.release == packages.last()?.release {
+        return None;
+    }
+    let listed: Vec<_> = packages
+        .iter()
+        .map(|package| format!("{} {}", package.name, package.release))
+        .collect();
+    Some(problem(
+        format!("its packages are of mixed releases: {}", listed.join(", ")),
+        "install all of them at one release",
+    ))
 }
