@@ -71,7 +71,7 @@ fn any_name_is_found_and_several_adapters_serve_at_once() {
         2
     );
     let suite = tool("ur-conformance")
-        .arg("handles_of_another_context")
+        .arg("devices_of_another_adapter")
         .on(Driver::Intel);
     contains(
         &suite

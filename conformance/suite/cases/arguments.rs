@@ -13,6 +13,7 @@ cases!(
     handles_of_another_type,
     pointers_that_are_no_handles,
     handles_of_another_context,
+    devices_of_another_adapter,
     a_count_without_its_list
 );
 
@@ -188,10 +189,15 @@ fn handles_of_another_context(rig: &Rig) {
     rig.affine(rig.upload(&[0]), 1, 1, 1)
         .on(other.queue)
         .fails(UR_RESULT_ERROR_INVALID_CONTEXT);
-    for foreign in Target::all()
-        .iter()
-        .filter(|target| target.adapter != rig.adapter)
-    {
+}
+
+fn devices_of_another_adapter(rig: &Rig) {
+    let mut foreigners = Target::all();
+    foreigners.retain(|target| target.adapter != rig.adapter);
+    if foreigners.is_empty() {
+        skip("no other adapter has a device");
+    }
+    for foreign in foreigners {
         fails!(
             UR_RESULT_ERROR_INVALID_DEVICE,
             urQueueCreate(rig.context, foreign.device, null(), zeroes().raw().cast())

@@ -7,6 +7,7 @@ cases!(
     a_copy_behind_a_host_task_keeps_its_place,
     a_copy_behind_another_queue_s_host_task_keeps_its_place,
     copies_pass_the_work_of_other_queues,
+    copies_pass_a_kernel_of_another_queue,
     a_command_buffer_s_copy_comes_before_an_upload,
     threads_copy_large_blocks_at_once
 );
@@ -82,35 +83,41 @@ fn a_copy_behind_another_queue_s_host_task_keeps_its_place(rig: &Rig) {
 }
 
 fn copies_pass_the_work_of_other_queues(rig: &Rig) {
+    copies_pass_a_gate(rig, Gate::close);
+}
+
+fn copies_pass_a_kernel_of_another_queue(rig: &Rig) {
+    copies_pass_a_gate(rig, Gate::close_on_device);
+}
+
+fn copies_pass_a_gate(rig: &Rig, close: CloseGate) {
     const LARGE: usize = SIZES[2];
     let (held, [theirs, ours]) = (
         rig.new_queue(Default::default()),
         [(); 2].map(|()| rig.allocate(4 * LARGE)),
     );
     let source = ordinary(counting(LARGE));
-    for close in Gate::ways(rig) {
-        let gate = close(rig, held);
-        copy(held, theirs, source, LARGE);
-        for count in [1, LARGE] {
-            copy(rig.queue, ours, source, count);
-            rig.holds(ours, &counting(count));
-        }
-        let column = ordinary(vec![0; 64]);
-        enqueue!(urEnqueueUSMMemcpy2D(
-            rig.queue,
-            true.into(),
-            column.raw(),
-            4,
-            ours.raw(),
-            8,
-            4,
-            64
-        ));
-        assert_eq!(column.on_host::<i32>(64)[63], 126);
-        gate.open();
-        ok!(urQueueFinish(held));
-        rig.holds(theirs, &counting(LARGE));
+    let gate = close(rig, held);
+    copy(held, theirs, source, LARGE);
+    for count in [1, LARGE] {
+        copy(rig.queue, ours, source, count);
+        rig.holds(ours, &counting(count));
     }
+    let column = ordinary(vec![0; 64]);
+    enqueue!(urEnqueueUSMMemcpy2D(
+        rig.queue,
+        true.into(),
+        column.raw(),
+        4,
+        ours.raw(),
+        8,
+        4,
+        64
+    ));
+    assert_eq!(column.on_host::<i32>(64)[63], 126);
+    gate.open();
+    ok!(urQueueFinish(held));
+    rig.holds(theirs, &counting(LARGE));
 }
 
 fn a_command_buffer_s_copy_comes_before_an_upload(rig: &Rig) {

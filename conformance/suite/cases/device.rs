@@ -147,28 +147,35 @@ fn the_right_binary_is_selected(rig: &Rig) {
     );
 }
 
+/// Both the device's clock and the host's advance by at least most of a sleep.
 fn clocks_advance(rig: &Rig) {
     let read = |[device, host]: &mut [u64; 2]| {
         call!(urDeviceGetGlobalTimestamps(rig.device, device, host))
     };
-    let (mut before, mut after) = ([0; 2], [0; 2]);
-    if read(&mut before) == UR_RESULT_ERROR_INVALID_OPERATION {
+    let mut before = [0; 2];
+    let result = read(&mut before);
+    if result == UR_RESULT_ERROR_INVALID_OPERATION {
         skip("the driver has no timer");
     }
+    assert_eq!(result, UR_RESULT_SUCCESS);
     std::thread::sleep(std::time::Duration::from_millis(20));
+    let mut after = [0; 2];
     assert_eq!(read(&mut after), UR_RESULT_SUCCESS);
-    assert!(
-        (0..2).all(|clock| after[clock] - before[clock] >= 15_000_000),
-        "{before:?} {after:?}"
-    );
+    for clock in 0..2 {
+        let nanoseconds = after[clock].saturating_sub(before[clock]);
+        assert!(nanoseconds >= 15_000_000, "{before:?} {after:?}");
+    }
 }
 
 fn free_memory_is_known_before_any_context(target: Target) {
-    target.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
-    assert!(
-        target.ask(UR_DEVICE_INFO_GLOBAL_MEM_FREE).number()
-            <= target.ask(UR_DEVICE_INFO_GLOBAL_MEM_SIZE).number()
-    );
+    let is_known_at_first = target.has(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
+    if !is_known_at_first {
+        // Only a device that cannot tell with a context either may skip the case.
+        Rig::new(target).need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
+        panic!("free memory is known only once there is a context");
+    }
+    let free = target.ask(UR_DEVICE_INFO_GLOBAL_MEM_FREE).number();
+    assert!(free <= target.ask(UR_DEVICE_INFO_GLOBAL_MEM_SIZE).number());
 }
 
 fn contexts_describe_themselves(rig: &Rig) {

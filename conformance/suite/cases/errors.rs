@@ -14,7 +14,8 @@ cases!(
     each_alignment,
     each_list_of_alternatives,
     each_list_with_no_room,
-    each_way_to_build_a_broken_image
+    each_way_to_build_a_broken_image,
+    each_way_to_compile_a_broken_image
 );
 
 const SIZE: ur_result_t = UR_RESULT_ERROR_INVALID_SIZE;
@@ -285,20 +286,22 @@ fn each_list_with_no_room(rig: &Rig) {
 }
 
 fn each_way_to_build_a_broken_image(rig: &Rig) {
-    for call in supported(rig, |call| call.name_has_any("ProgramBuild ProgramCompile")) {
-        let broken = rig
-            .program_from(b".version 7.0\nnonsense here;\n")
-            .0
-            .expose_provenance();
-        // PTX is only read when it is linked.
-        if !(call.name_has_any("Compile")
-            && rig
-                .ask(UR_DEVICE_INFO_DRIVER_VERSION)
-                .text()
-                .starts_with("CUDA"))
-        {
-            call.with("hProgram", broken)
-                .fails(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "image");
-        }
+    refuses_a_broken_image(rig, "ProgramBuild");
+}
+
+fn each_way_to_compile_a_broken_image(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_LINKER_AVAILABLE);
+    let driver = rig.ask(UR_DEVICE_INFO_DRIVER_VERSION).text();
+    if driver.starts_with("CUDA") {
+        skip("CUDA reads PTX only when it links it");
+    }
+    refuses_a_broken_image(rig, "ProgramCompile");
+}
+
+fn refuses_a_broken_image(rig: &Rig, functions: &str) {
+    for call in supported(rig, |call| call.name_has_any(functions)) {
+        let broken = rig.program_from(b".version 7.0\nnonsense here;\n");
+        call.with("hProgram", broken.0.expose_provenance())
+            .fails(UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE, "image");
     }
 }

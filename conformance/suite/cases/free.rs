@@ -8,7 +8,9 @@ cases!(
     a_free_waits_for_a_command_buffer,
     a_block_that_a_kernel_only_reaches_is_not_reused,
     frees_pass_the_work_of_other_queues,
+    frees_pass_a_kernel_of_another_queue,
     a_queued_free_never_blocks,
+    a_queued_free_never_blocks_behind_a_kernel,
     a_host_task_may_allocate_and_free,
     a_block_is_safe_from_work_of_a_second_wrapper,
     a_released_wrapper_leaves_its_memory,
@@ -116,53 +118,65 @@ fn a_block_that_a_kernel_only_reaches_is_not_reused(rig: &Rig) {
 }
 
 fn frees_pass_the_work_of_other_queues(rig: &Rig) {
+    frees_pass_a_gate(rig, Gate::close);
+}
+
+fn frees_pass_a_kernel_of_another_queue(rig: &Rig) {
+    frees_pass_a_gate(rig, Gate::close_on_device);
+}
+
+fn frees_pass_a_gate(rig: &Rig, close: CloseGate) {
     let word = Pointer::of(&7).raw();
     rig.affine(rig.allocate(4), 1, 1, 1).run();
-    for close in Gate::ways(rig) {
-        let gate = close(rig, rig.new_queue(Default::default()));
-        // Every size is new, so that no block can be reused.
-        for size in 1..40 {
-            let block = rig.allocate(size << 14);
-            enqueue!(urEnqueueUSMFill(rig.queue, block.raw(), 4, word, 4));
-            rig.affine(block, 1, 1, 1).run();
-            rig.free(block);
-        }
-        assert!(!is_complete(gate.event));
-        gate.open();
+    let gate = close(rig, rig.new_queue(Default::default()));
+    // Every size is new, so that no block can be reused.
+    for size in 1..40 {
+        let block = rig.allocate(size << 14);
+        enqueue!(urEnqueueUSMFill(rig.queue, block.raw(), 4, word, 4));
+        rig.affine(block, 1, 1, 1).run();
+        rig.free(block);
     }
+    assert!(!is_complete(gate.event));
+    gate.open();
 }
 
 fn a_queued_free_never_blocks(rig: &Rig) {
+    queue_frees_behind_a_gate(rig, Gate::close);
+}
+
+fn a_queued_free_never_blocks_behind_a_kernel(rig: &Rig) {
+    queue_frees_behind_a_gate(rig, Gate::close_on_device);
+}
+
+fn queue_frees_behind_a_gate(rig: &Rig, close: CloseGate) {
     rig.need(UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP);
     let (results, pool) = (rig.upload(&[0; 20]), Default::default());
     rig.affine(results, 1, 1, 0).run();
-    for close in Gate::ways(rig) {
-        let gate = close(rig, rig.queue);
-        for index in 0..20 {
-            let mut block = null_mut();
-            ok!(urEnqueueUSMDeviceAllocExp(
-                rig.queue,
-                pool,
-                1 << 20,
-                null(),
-                0,
-                null(),
-                &mut block,
-                null_mut()
-            ));
-            rig.affine(Pointer::of(block), 1, 0, index as i32).run();
-            enqueue!(urEnqueueUSMMemcpy(
-                rig.queue,
-                false.into(),
-                results.plus(4 * index).raw(),
-                block,
-                4
-            ));
-            enqueue!(urEnqueueUSMFreeExp(rig.queue, pool, block));
-        }
-        gate.open();
-        rig.holds(results, &counting(20));
+    let gate = close(rig, rig.queue);
+    for index in 0..20 {
+        let mut block = null_mut();
+        ok!(urEnqueueUSMDeviceAllocExp(
+            rig.queue,
+            pool,
+            1 << 20,
+            null(),
+            0,
+            null(),
+            &mut block,
+            null_mut()
+        ));
+        rig.affine(Pointer::of(block), 1, 0, index as i32).run();
+        enqueue!(urEnqueueUSMMemcpy(
+            rig.queue,
+            false.into(),
+            results.plus(4 * index).raw(),
+            block,
+            4
+        ));
+        enqueue!(urEnqueueUSMFreeExp(rig.queue, pool, block));
     }
+    gate.open();
+    rig.holds(results, &counting(20));
 }
 
 fn a_host_task_may_allocate_and_free(rig: &Rig) {

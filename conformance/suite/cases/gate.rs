@@ -8,6 +8,9 @@ pub struct Gate {
     pub event: ur_event_handle_t,
 }
 
+/// [`Gate::close`] or [`Gate::close_on_device`].
+pub type CloseGate = fn(&Rig, ur_queue_handle_t) -> Gate;
+
 impl Gate {
     /// With a host task.
     pub fn close(rig: &Rig, queue: ur_queue_handle_t) -> Self {
@@ -21,6 +24,9 @@ impl Gate {
 
     /// With a kernel. Creating a kernel may wait for it, so a case does that first.
     pub fn close_on_device(rig: &Rig, queue: ur_queue_handle_t) -> Self {
+        if rig.backend != UR_BACKEND_CUDA {
+            skip("only CUDA is sure to run other work beside a kernel that waits");
+        }
         let flag = rig.host_usm(&[0]);
         let event = rig
             .launch(rig.kernel(c"hold"), [flag.into(), 0.into(), 0.into()])
@@ -29,15 +35,6 @@ impl Gate {
         Self {
             flag: &flag.on_host(1)[0],
             event,
-        }
-    }
-
-    /// The ways to close a gate. A CPU driver may have no thread to spare for a kernel that waits.
-    pub fn ways(rig: &Rig) -> Vec<fn(&Rig, ur_queue_handle_t) -> Self> {
-        if rig.backend == UR_BACKEND_CUDA {
-            vec![Self::close, Self::close_on_device]
-        } else {
-            vec![Self::close]
         }
     }
 

@@ -7,6 +7,7 @@ cases!(
     impossible_images_are_refused,
     images_are_written_copied_and_read,
     kernels_sample_images,
+    kernels_from_opencl_c_sample_images,
     regions_past_the_edge_are_refused,
     srgb_is_answered
 );
@@ -127,18 +128,28 @@ fn images_are_written_copied_and_read(rig: &Rig) {
     assert_eq!(pixels, [20, 10, 11, 23, 13, 14].map(|value| [value; 4]));
 }
 
+/// The program is SPIR-V if the device takes that.
 fn kernels_sample_images(rig: &Rig) {
-    let (image, out) = (image(rig, 10), rig.buffer(&[0; 6]));
-    let sampler = make!(urSamplerCreate(rig.context, &sampling()));
-    let mut program = rig.program_from(&rig.image(Module::Image));
-    // Where SPIR-V is translated, only OpenCL C reaches images.
+    rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    let program = rig.program_from(&rig.image(Module::Image));
     if call!(urProgramBuild(rig.context, program, null())) != UR_RESULT_SUCCESS {
         mentions(
             ur_conformance::calls::last_error().0,
             "the kernel \"sample\": OpTypeImage is not supported",
         );
-        program = rig.build(&Module::Image.source());
+        skip("the device's SPIR-V is translated, and the translator has no images");
     }
+    samples_an_image(rig, program);
+}
+
+fn kernels_from_opencl_c_sample_images(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    samples_an_image(rig, rig.build(&Module::Image.source()));
+}
+
+fn samples_an_image(rig: &Rig, program: ur_program_handle_t) {
+    let (image, out) = (image(rig, 10), rig.buffer(&[0; 6]));
+    let sampler = make!(urSamplerCreate(rig.context, &sampling()));
     let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
     rig.launch(
         kernel,

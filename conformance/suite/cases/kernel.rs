@@ -14,6 +14,7 @@ cases!(
     bad_ranges_are_refused,
     bad_arguments_are_refused,
     kernels_describe_themselves,
+    kernels_know_their_sub_group_size,
     a_suggested_local_size_works,
     cooperative_launches_run,
     cluster_launches_run,
@@ -222,17 +223,6 @@ fn kernels_describe_themselves(rig: &Rig) {
         UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE
     ))
     .is([0usize; 3]);
-    if rig.has(UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS) {
-        assert_ne!(
-            ask!(urKernelGetSubGroupInfo(
-                kernel,
-                rig.device,
-                UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE
-            ))
-            .number(),
-            0
-        );
-    }
     ok!(urKernelSetExecInfo(
         kernel,
         UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS,
@@ -247,6 +237,14 @@ fn kernels_describe_themselves(rig: &Rig) {
         urKernelGetInfo,
         UR_KERNEL_INFO_REFERENCE_COUNT
     );
+}
+
+fn kernels_know_their_sub_group_size(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS);
+    let query = UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE;
+    let kernel = rig.kernel(c"add");
+    let size = ask!(urKernelGetSubGroupInfo(kernel, rig.device, query)).number();
+    assert_ne!(size, 0);
 }
 
 fn a_suggested_local_size_works(rig: &Rig) {

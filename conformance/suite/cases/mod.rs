@@ -1,6 +1,6 @@
 //! The cases, in a file for each subject. A case fails by panicking, crashing or hanging.
 
-use gate::Gate;
+use gate::{CloseGate, Gate};
 use ur_conformance::prelude::*;
 
 pub struct Case {
@@ -110,6 +110,7 @@ fn random_bytes(count: usize) -> Vec<u8> {
 
 #[track_caller]
 fn mentions(sentence: impl AsRef<str>, part: &str) {
+    assert!(!part.is_empty(), "every sentence mentions the empty string");
     assert!(
         sentence.as_ref().contains(part),
         "{:?} does not mention {part:?}",

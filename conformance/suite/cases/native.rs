@@ -4,6 +4,7 @@ use super::*;
 
 cases!(
     devices_come_back_as_themselves,
+    platforms_come_back_as_themselves,
     a_second_context_wraps_the_same_objects,
     opencl_objects_are_shared,
     imported_events_keep_their_queue,
@@ -29,17 +30,18 @@ fn devices_come_back_as_themselves(rig: &Rig) {
         rig.device,
         make!(urDeviceCreateWithNativeHandle(native, rig.adapter, null()))
     );
-    if rig.backend == UR_BACKEND_OPENCL {
-        let native = make!(urPlatformGetNativeHandle(rig.platform));
-        assert_eq!(
-            rig.platform,
-            make!(urPlatformCreateWithNativeHandle(
-                native,
-                rig.adapter,
-                null()
-            ))
-        );
-    }
+}
+
+fn platforms_come_back_as_themselves(rig: &Rig) {
+    rig.need_backend(UR_BACKEND_OPENCL);
+    need_handles(rig);
+    let native = make!(urPlatformGetNativeHandle(rig.platform));
+    let imported = make!(urPlatformCreateWithNativeHandle(
+        native,
+        rig.adapter,
+        null()
+    ));
+    assert_eq!(rig.platform, imported);
 }
 
 fn a_second_context_wraps_the_same_objects(rig: &Rig) {
