@@ -1,39 +1,75 @@
 #!/bin/bash
 # Runs the checks that need an NVIDIA GPU, from the pack that `cargo xtask gpu-pack` makes.
-# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [sanitizer] [bench] [speed]; with no argument, all of them.
+#
+# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [sanitizer] [bench] [speed]
+#
+# Each argument names a step, which is a function below. With no argument all steps run. A check
+# that fails does not stop the others, and the exit status is 0 only if none has failed.
 set -u -o pipefail
 cd "$(dirname "$0")" || exit
 PATH=$PWD/dist/bin:$PATH
-passed=0 failed=0
+steps=(c_host conformance sycl spirv sanitizer bench speed)
+passed=0
+failed=0
 
+# Runs a command, and counts its outcome.
 check() {
   echo "== $*"
-  if "$@"; then passed=$((passed + 1)); else failed=$((failed + 1)) && echo "== FAILED: $*"; fi
+  if "$@"; then
+    passed=$((passed + 1))
+  else
+    failed=$((failed + 1))
+    echo "== FAILED: $*"
+  fi
 }
 
-on_cuda() { ONEAPI_DEVICE_SELECTOR='cuda:*' "$@"; }
-with_libsycl() { LD_LIBRARY_PATH=$PWD/oneapi${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"; }
+on_cuda() {
+  ONEAPI_DEVICE_SELECTOR='cuda:*' "$@"
+}
 
-prints() { grep -F -- "$1" <("${@:2}" 2>&1); }
+with_libsycl() {
+  LD_LIBRARY_PATH=$PWD/oneapi${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+}
+
+# prints TEXT COMMAND...: the command's output has the text, whatever its exit status is.
+prints() {
+  local text=$1
+  shift
+  grep -F -- "$text" <("$@" 2>&1)
+}
 
 traces_its_launch() {
-  UR_TRACE=-1 "$1" dist/lib/libur_loader.so.0 2>trace.txt &&
+  local program=$1
+  UR_TRACE=-1 "$program" dist/lib/libur_loader.so.0 2>trace.txt &&
     grep -q '^---> urEnqueueKernelLaunchWithArgsExp(.* -> UR_RESULT_SUCCESS;$' trace.txt
 }
 
+# The C example, compiled against our header and against Intel's.
 c_host() {
   check on_cuda traces_its_launch ./vector_add
   check on_cuda traces_its_launch ./vector_add_intel
 }
 
+# A list of expected skips describes one platform, so each of the GPU's three has its own run.
 conformance() {
-  check ur-conformance --device cuda: --json cuda.json
-  UR_TRACE=-1 UR_TRACE_FILE=/dev/null check ur-conformance --device cuda: --skip scale:: --skip errors:: --skip queries::
-  check ur-conformance --device cuda: --timeout 300 soak
-  # The platform for SPIR-V, and NVIDIA's OpenCL, which takes a fifth of a second to make a context.
-  check ur-conformance --device 'opencl: NVIDIA' --skip a_thousand_contexts --json opencl.json
+  local cuda=(--device cuda: --expect-skips expected-skips/cuda.txt)
+  check ur-conformance "${cuda[@]}" --json cuda.json
+  UR_TRACE=-1 UR_TRACE_FILE=/dev/null \
+    check ur-conformance "${cuda[@]}" --skip scale:: --skip errors:: --skip queries::
+  check ur-conformance "${cuda[@]}" --timeout 300 soak
+
+  # Of the devices that report OpenCL, only the SPIR-V platform's have a CUDA version.
+  ONEAPI_DEVICE_SELECTOR='opencl:*' \
+    check ur-conformance --device '[CUDA' --expect-skips expected-skips/cuda-spirv.txt \
+    --skip a_thousand_contexts --json spirv.json
+
+  # NVIDIA's OpenCL takes a fifth of a second to make a context.
+  UR_CUDA_SPIRV_PLATFORM=0 \
+    check ur-conformance --device 'opencl: NVIDIA' --expect-skips expected-skips/nvidia-opencl.txt \
+    --skip a_thousand_contexts --json opencl.json
 }
 
+# The SYCL programs, built for NVIDIA's target.
 sycl() {
   for program in vector_add founding language globals runtime; do
     check with_libsycl urrun -- "nvptx64/$program"
@@ -50,38 +86,60 @@ spirv() {
   check prints 'Assertion `count == 42` failed' with_libsycl urrun -- spir64/assertion
 }
 
-# API errors are not reported, because the adapter counts a kernel's parameters by asking until one fails.
+# API errors are not reported, because the adapter counts a kernel's parameters by asking until
+# one fails.
 sanitized() {
   ONEAPI_DEVICE_SELECTOR=${ONEAPI_DEVICE_SELECTOR:-cuda:*} \
     compute-sanitizer --error-exitcode 1 --report-api-errors no --target-processes all "$@"
 }
 
 sanitizer() {
-  command -v compute-sanitizer >/dev/null || { echo "== skipped sanitizer: compute-sanitizer is not on PATH" && return; }
-  # The cases that are left out wait on a long loop, which takes minutes there.
-  check sanitized ur-conformance --timeout 40 buffer:: kernel:: usm:: cuda:: threads::threads_allocate \
+  check command -v compute-sanitizer
+  command -v compute-sanitizer >/dev/null || return
+  # The selector hides the OpenCL device that side_by_side needs. The other cases that are left out
+  # wait on a long loop, which takes minutes under the sanitizer.
+  check sanitized ur-conformance --timeout 40 --expect-skips expected-skips/cuda.txt \
+    buffer:: kernel:: usm:: cuda:: threads::threads_allocate --skip side_by_side \
     --skip released --skip keep --skip order --skip be_updated --skip native_graph
   check with_libsycl sanitized urrun -- nvptx64/language
   check with_libsycl sanitized urrun -- nvptx64/runtime
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_libsycl sanitized urrun -- spir64/language
 }
 
-bench() { check on_cuda ur-bench; }
-
-times_of() { with_libsycl urrun -- "$1/speed" >"$1.times"; }
-
-speed() {
-  check times_of nvptx64
-  check times_of spir64
-  paste nvptx64.times spir64.times | awk '{ printf "%-16s nvptx %8.1f µs   SPIR-V %8.1f µs   %.3f\n", $1, $2, $4, $4 / $2 }'
+bench() {
+  check on_cuda ur-bench
 }
 
-(($#)) || set -- c_host conformance sycl spirv sanitizer bench speed
-for step; do
-  case $step in
-  c_host | conformance | sycl | spirv | sanitizer | bench | speed) "$step" ;;
-  *) echo "$step is not one of c_host, conformance, sycl, spirv, sanitizer, bench, speed" >&2 && exit 2 ;;
-  esac
+measure_kernels() {
+  local target=$1
+  with_libsycl urrun -- "$target/speed" >"$target.times"
+}
+
+# The times of the same kernels, compiled for NVIDIA's target and translated from SPIR-V.
+speed() {
+  check measure_kernels nvptx64
+  check measure_kernels spir64
+  paste nvptx64.times spir64.times |
+    awk '{ printf "%-16s nvptx %8.1f µs   SPIR-V %8.1f µs   %.3f\n", $1, $2, $4, $4 / $2 }'
+}
+
+is_step() {
+  local known
+  for known in "${steps[@]}"; do
+    [[ $1 == "$known" ]] && return
+  done
+  return 1
+}
+
+if (($# == 0)); then
+  set -- "${steps[@]}"
+fi
+for step in "$@"; do
+  if ! is_step "$step"; then
+    echo "$step is not one of: ${steps[*]}" >&2
+    exit 2
+  fi
+  "$step"
 done
 echo "$passed passed, $failed failed"
 ((failed == 0))

@@ -10,6 +10,9 @@ use ur_api::client::{self, Client, Query};
 /// The exit status of a case that the device cannot run.
 pub const SKIPPED: i32 = 77;
 
+/// Comes before the reason in the output of such a case.
+pub const SKIP_PREFIX: &str = "the case is skipped: ";
+
 static CURRENT: RwLock<Option<&'static Client>> = RwLock::new(None);
 
 /// Opens and initialises a loader, and makes it the one that the macros call.
@@ -36,7 +39,7 @@ pub fn current() -> &'static Client {
 
 /// Ends a case that the device cannot run.
 pub fn skip(reason: &str) -> ! {
-    println!("{reason}");
+    println!("{SKIP_PREFIX}{reason}");
     std::process::exit(SKIPPED)
 }
 

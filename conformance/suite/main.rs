@@ -1,14 +1,26 @@
 //! `ur-conformance`: one suite for every adapter, through the C ABI.
+//!
+//! The program has two roles. Started by a user, it chooses cases and devices, and reports. It
+//! runs each case by starting itself again with `--here`, which is the second role.
 
 mod cases;
+mod expected_skips;
 mod report;
 mod runner;
 
 use anyhow::{Context, Result, ensure};
+use cases::Case;
 use clap::Parser;
-use std::path::PathBuf;
+use expected_skips::ExpectedSkips;
+use report::{Outcome, Report};
+use runner::Runner;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 use ur_conformance::prelude::*;
+
+const MOST_DEFAULT_JOBS: usize = 8;
 
 /// Runs the conformance suite on every device that ONEAPI_DEVICE_SELECTOR selects.
 #[derive(Parser)]
@@ -22,6 +34,10 @@ struct Options {
     /// Use only the devices whose names contain this
     #[arg(long, value_name = "TEXT")]
     device: Option<String>,
+    /// Fail a case that is skipped and not in this file, or is in it and passes. Each line is
+    /// `CASE: REASON`, or `maybe CASE: REASON` for a skip that depends on the machine
+    #[arg(long, value_name = "FILE")]
+    expect_skips: Option<PathBuf>,
     /// Print the names of the cases, and run none
     #[arg(long)]
     list: bool,
@@ -39,89 +55,123 @@ struct Options {
     timeout: u64,
     /// How many cases run at once [default: one for each core, at most 8]
     #[arg(short, long)]
-    jobs: Option<std::num::NonZeroUsize>,
+    jobs: Option<NonZeroUsize>,
     /// Run one case in this process, on the device with this index, as for a debugger
     #[arg(long, value_names = ["CASE", "INDEX"], num_args = 2)]
     here: Vec<String>,
 }
 
+impl Options {
+    fn selects_case(&self, case: &Case) -> bool {
+        let matches_any = |parts: &[String]| parts.iter().any(|part| contains(&case.name, part));
+        let wants_long_cases = !self.here.is_empty()
+            || self.list
+            || self.filters.iter().any(|filter| contains(filter, "soak"));
+        (self.filters.is_empty() || matches_any(&self.filters))
+            && !matches_any(&self.skip)
+            && (wants_long_cases || !case.is_long())
+    }
+
+    fn selects_device(&self, name: &str) -> bool {
+        self.device.as_ref().is_none_or(|part| contains(name, part))
+    }
+
+    fn loader(&self) -> Result<PathBuf> {
+        match &self.loader {
+            Some(loader) => Ok(loader.clone()),
+            None => Ok(client::Client::installed_libraries()?.join("libur_loader.so.0")),
+        }
+    }
+
+    fn jobs(&self) -> Result<usize> {
+        if let Some(jobs) = self.jobs {
+            return Ok(jobs.get());
+        }
+        let cores = std::thread::available_parallelism()?.get();
+        Ok(cores.min(MOST_DEFAULT_JOBS))
+    }
+}
+
+/// Ignores case, and the quotes and spaces that a pasted `part` may have around it.
 fn contains(name: &str, part: &str) -> bool {
-    name.to_lowercase()
-        .contains(&setting::clean(part).to_lowercase())
+    let part = setting::clean(part).to_lowercase();
+    name.to_lowercase().contains(&part)
 }
 
 fn main() -> Result<ExitCode> {
     let options = Options::parse();
     let mut cases = cases::all();
-    cases.retain(|case| {
-        let matches = |parts: &[String]| parts.iter().any(|part| contains(&case.name, part));
-        let is_named = !options.here.is_empty()
-            || options.list
-            || options.filters.iter().any(|part| contains(part, "soak"));
-        (options.filters.is_empty() || matches(&options.filters))
-            && !matches(&options.skip)
-            && (is_named || !case.is_long())
-    });
+    cases.retain(|case| options.selects_case(case));
     ensure!(!cases.is_empty(), "no case matches; --list shows the names");
+
     if options.list {
-        cases.iter().for_each(|case| println!("{}", case.name));
+        for case in &cases {
+            println!("{}", case.name);
+        }
         return Ok(ExitCode::SUCCESS);
     }
-    let installed = client::Client::installed_libraries()?.join("libur_loader.so.0");
-    let loader = options.loader.clone().unwrap_or(installed);
-    let environment = std::env::vars_os().collect();
-    ur_conformance::calls::open(&loader)?;
+    if let [name, device_index] = &options.here[..] {
+        run_here(&options, &cases, name, device_index)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let report = run_on_each_device(&options, &cases)?;
+    report.print();
+    if let Some(file) = &options.json {
+        write(file, &serde_json::to_string_pretty(&report)?)?;
+    }
+    if let Some(file) = &options.junit {
+        write(file, &report.junit()?)?;
+    }
+    match report.count(Outcome::Failed) {
+        0 => Ok(ExitCode::SUCCESS),
+        _ => Ok(ExitCode::FAILURE),
+    }
+}
+
+fn run_here(options: &Options, cases: &[Case], name: &str, device_index: &str) -> Result<()> {
+    ur_conformance::calls::open(&options.loader()?)?;
     let targets = Target::all();
-    if let [name, index] = &options.here[..] {
-        let case = cases
-            .iter()
-            .find(|case| case.name == *name)
-            .context("no case has that name")?;
-        (case.run)(
-            *targets
-                .get(index.parse::<usize>()?)
-                .context("no device has that index")?,
-        );
-        return Ok(ExitCode::SUCCESS);
+    let case = cases
+        .iter()
+        .find(|case| case.name == name)
+        .context("no case has that name")?;
+    let target = targets
+        .get(device_index.parse::<usize>()?)
+        .context("no device has that index")?;
+    (case.run)(*target);
+    Ok(())
+}
+
+fn run_on_each_device(options: &Options, cases: &[Case]) -> Result<Report> {
+    let expected_skips = match &options.expect_skips {
+        Some(file) => Some(ExpectedSkips::read(file, &cases::all())?),
+        None => None,
+    };
+    // The runner takes its copy of the environment before any driver is loaded.
+    let runner = Runner {
+        loader: options.loader()?,
+        timeout: Duration::from_secs(options.timeout),
+        jobs: options.jobs()?,
+        environment: std::env::vars_os().collect(),
+        expected_skips,
+    };
+    ur_conformance::calls::open(&runner.loader)?;
+
+    let mut devices = Vec::new();
+    for (device_index, target) in Target::all().iter().enumerate() {
+        let name = target.name();
+        if options.selects_device(&name) {
+            devices.push(runner.run(cases, device_index, name));
+        }
     }
-    let mut devices: Vec<_> = targets.iter().map(Target::name).enumerate().collect();
-    devices.retain(|(_, name)| {
-        options
-            .device
-            .as_ref()
-            .is_none_or(|part| contains(name, part))
-    });
     ensure!(
         !devices.is_empty(),
         "no device found; `urinfo --doctor` says why, and UR_ADAPTERS_FORCE_LOAD=host needs no driver"
     );
-    let runner = runner::Runner {
-        loader,
-        environment,
-        timeout: std::time::Duration::from_secs(options.timeout),
-        jobs: options.jobs.map_or(
-            std::thread::available_parallelism()?.get().min(8),
-            usize::from,
-        ),
-    };
-    let report = report::Report::new(
-        devices
-            .into_iter()
-            .map(|(index, name)| runner.run(&cases, index, name))
-            .collect(),
-    );
-    report.print();
-    for (file, contents) in [
-        (options.json, serde_json::to_string_pretty(&report)?),
-        (options.junit, report.junit()?),
-    ] {
-        if let Some(file) = file {
-            std::fs::write(&file, contents).with_context(|| format!("cannot write {file:?}"))?;
-        }
-    }
-    Ok(if report.count(report::Outcome::Failed) == 0 {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(Report::new(devices))
+}
+
+fn write(file: &Path, contents: &str) -> Result<()> {
+    std::fs::write(file, contents).with_context(|| format!("cannot write {file:?}"))
 }

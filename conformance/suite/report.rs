@@ -1,7 +1,13 @@
 //! The results, as text, JSON and JUnit XML.
+//!
+//! The JSON is these structs, serialised. Other programs read it, so its fields only grow.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const JSON_VERSION: u32 = 1;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,9 +23,18 @@ const OUTCOMES: [Outcome; 3] = [Outcome::Passed, Outcome::Failed, Outcome::Skipp
 pub struct CaseResult {
     pub name: String,
     pub outcome: Outcome,
-    /// Why it failed or was skipped.
+    /// Why the case failed or was skipped.
     pub message: String,
     pub seconds: f32,
+    #[serde(skip)]
+    pub correction: Option<Correction>,
+}
+
+/// The lines by which a list of expected skips differs from the result of one case.
+pub struct Correction {
+    pub file: PathBuf,
+    pub remove: Option<String>,
+    pub add: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -30,19 +45,31 @@ pub struct DeviceResults {
 
 #[derive(Serialize)]
 pub struct Report {
-    /// Of this JSON format.
     version: u32,
     devices: Vec<DeviceResults>,
 }
 
 impl CaseResult {
     pub fn print(&self) {
-        let (name, message) = (&self.name, self.message.replace('\n', "\n          "));
+        let name = &self.name;
+        let message = self.message.replace('\n', "\n          ");
         match self.outcome {
             Outcome::Passed => println!("  ok      {name}"),
             Outcome::Failed => println!("  FAILED  {name}: {message}"),
             Outcome::Skipped => println!("  skipped {name}: {message}"),
         }
+    }
+
+    fn junit(&self) -> TestCase {
+        let mut status = match self.outcome {
+            Outcome::Passed => TestCaseStatus::success(),
+            Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+            Outcome::Skipped => TestCaseStatus::skipped(),
+        };
+        status.set_message(&self.message);
+        let mut case = TestCase::new(&self.name, status);
+        case.set_time(Duration::from_secs_f32(self.seconds));
+        case
     }
 }
 
@@ -53,12 +80,41 @@ impl DeviceResults {
             .filter(|case| case.outcome == outcome)
             .count()
     }
+
+    /// Prints the lines bare, so that they can be pasted into the list.
+    fn print_corrections(&self) {
+        let corrections: Vec<&Correction> = self
+            .cases
+            .iter()
+            .flat_map(|case| &case.correction)
+            .collect();
+        let Some(first) = corrections.first() else {
+            return;
+        };
+        let file = first.file.display();
+        println!("\n# If {} is right, correct {file}.", self.device);
+        print_section(
+            "# Remove:",
+            corrections.iter().flat_map(|edit| &edit.remove),
+        );
+        print_section("# Add:", corrections.iter().flat_map(|edit| &edit.add));
+    }
+}
+
+/// Prints nothing if there are no lines.
+fn print_section<'a>(heading: &str, lines: impl Iterator<Item = &'a String>) {
+    for (index, line) in lines.enumerate() {
+        if index == 0 {
+            println!("{heading}");
+        }
+        println!("{line}");
+    }
 }
 
 impl Report {
     pub fn new(devices: Vec<DeviceResults>) -> Self {
         Self {
-            version: 1,
+            version: JSON_VERSION,
             devices,
         }
     }
@@ -71,27 +127,20 @@ impl Report {
     }
 
     pub fn junit(&self) -> anyhow::Result<String> {
-        let case = |result: &CaseResult| {
-            let mut status = match result.outcome {
-                Outcome::Passed => TestCaseStatus::success(),
-                Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
-                Outcome::Skipped => TestCaseStatus::skipped(),
-            };
-            status.set_message(&result.message);
-            let mut case = TestCase::new(&result.name, status);
-            case.set_time(std::time::Duration::from_secs_f32(result.seconds));
-            case
-        };
         let mut report = quick_junit::Report::new("ur-conformance");
         for results in &self.devices {
             let mut suite = TestSuite::new(&results.device);
-            suite.add_test_cases(results.cases.iter().map(case));
+            suite.add_test_cases(results.cases.iter().map(CaseResult::junit));
             report.add_test_suite(suite);
         }
         Ok(report.to_string()?)
     }
 
+    /// Prints what follows the lines of the single cases.
     pub fn print(&self) {
+        for results in &self.devices {
+            results.print_corrections();
+        }
         println!("\npassed  failed  skipped  device");
         for results in &self.devices {
             let [passed, failed, skipped] = OUTCOMES.map(|outcome| results.count(outcome));

@@ -17,7 +17,7 @@ pub fn build(sh: &Shell) -> Result<()> {
     sh.create_dir(format!("{PACK}/oneapi"))?;
     cmd!(
         sh,
-        "cp -a target/dist target/sycl/nvptx64 target/sycl/spir64 conformance/gpu-checks.sh {PACK}"
+        "cp -a target/dist target/sycl/nvptx64 target/sycl/spir64 conformance/gpu-checks.sh conformance/suite/expected-skips {PACK}"
     )
     .run()?;
     let intel_header = "-Itarget/tools/oneapi-2026.2/include/unified-runtime";
