@@ -1,4 +1,8 @@
 //! Our header and our exports against Intel's headers, as a compiler sees them.
+//!
+//! A "fact" is a C++ expression about a header, such as a size, an offset, an enum's value or a
+//! function's type. The tests find every fact in Intel's header, compile one program that prints
+//! them all against each of the two headers, and compare the output.
 
 use crate::support::*;
 use regex::Regex;
@@ -18,146 +22,129 @@ tests!(
     adapters_export_only_their_ways_in
 );
 
-fn headers(release: &str) -> PathBuf {
-    oneapi(
-        release,
-        if release == "2025.3" {
-            "include"
-        } else {
-            "include/unified-runtime"
-        },
-    )
+fn header_folder(release: &str) -> PathBuf {
+    match release {
+        "2025.3" => oneapi(release, "include"),
+        _ => oneapi(release, "include/unified-runtime"),
+    }
 }
 
-fn header(release: &str) -> String {
-    fs::read_to_string(headers(release).join("ur_api.h")).unwrap()
+fn api_header(release: &str) -> String {
+    fs::read_to_string(header_folder(release).join("ur_api.h")).unwrap()
 }
 
-fn captures<'a>(pattern: &str, text: &'a str) -> Vec<regex::Captures<'a>> {
-    Regex::new(pattern).unwrap().captures_iter(text).collect()
+/// The text of the pattern's first group, in each match.
+fn find_all(pattern: &str, text: &str) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    let matches = pattern.captures_iter(text);
+    matches.map(|found| found[1].to_owned()).collect()
 }
 
+/// The names of the functions that a header declares.
 pub fn functions(header: &str) -> BTreeSet<String> {
-    captures(r"UR_APICALL\s+(ur\w+)\(", header)
-        .iter()
-        .map(|found| found[1].into())
-        .collect()
+    BTreeSet::from_iter(find_all(r"UR_APICALL\s+(ur\w+)\(", header))
 }
 
-/// C++ expressions for every fact in a header: types, values, sizes and offsets.
+/// The fact that is the type of a function or a field.
+fn type_of(name: &str) -> String {
+    format!("TYPE(decltype({name}))")
+}
+
+/// Every fact in a header: types, values, sizes and offsets.
 fn facts(header: &str) -> Vec<String> {
     let code = Regex::new("//.*").unwrap().replace_all(header, "");
-    let mut facts: Vec<_> = functions(&code)
-        .iter()
-        .map(|name| format!("TYPE(decltype({name}))"))
-        .collect();
-    for found in captures(r"(?s)typedef (enum|struct|union) (\w+) \{(.*?)\}", &code) {
-        let name = &found[2];
+    let mut facts = Vec::new();
+    for function in functions(&code) {
+        facts.push(type_of(&function));
+    }
+    let definition = Regex::new(r"(?s)typedef (enum|struct|union) (\w+) \{(.*?)\}").unwrap();
+    for found in definition.captures_iter(&code) {
+        let (_, [kind, name, body]) = found.extract();
         facts.push(format!("sizeof({name})"));
-        if &found[1] == "enum" {
-            facts.extend(
-                captures(r"(UR_\w+) =", &found[3])
-                    .iter()
-                    .map(|member| member[1].to_owned()),
-            );
+        if kind == "enum" {
+            facts.extend(find_all(r"(UR_\w+) =", body));
         }
-        for field in captures(r"(\w+)(\[\d+\])?;", &found[3])
-            .iter()
-            .map(|field| field[1].to_owned())
-        {
-            facts.extend([
-                format!("offsetof({name}, {field})"),
-                format!("TYPE(decltype({name}::{field}))"),
-            ]);
+        for field in find_all(r"(\w+)(\[\d+\])?;", body) {
+            facts.push(format!("offsetof({name}, {field})"));
+            facts.push(type_of(&format!("{name}::{field}")));
         }
     }
-    let aliases = captures(
-        r"typedef [\w\s*]*?(ur_\w+);|typedef \w+ \(\*(ur_\w+)\)",
-        &code,
-    );
-    facts.extend(
-        aliases
-            .iter()
-            .flat_map(|found| found.get(1).or(found.get(2)))
-            .map(|name| format!("TYPE({})", name.as_str())),
-    );
-    facts.extend(
-        captures(
-            r#"#define (UR_\w+_MASK|UR_DEVICE_BINARY_TARGET_\w+) "#,
-            &code,
-        )
-        .iter()
-        .map(|found| found[1].to_owned()),
-    );
+    for alias_pattern in [r"typedef [\w\s*]*?(ur_\w+);", r"typedef \w+ \(\*(ur_\w+)\)"] {
+        for alias in find_all(alias_pattern, &code) {
+            facts.push(format!("TYPE({alias})"));
+        }
+    }
+    let constant_pattern = r"#define (UR_\w+_MASK|UR_DEVICE_BINARY_TARGET_\w+) ";
+    facts.extend(find_all(constant_pattern, &code));
     facts
 }
 
-fn evaluate(facts: &[String], headers: &Path) -> Vec<String> {
-    let (folder, lines) = (
-        scratch(),
-        facts
-            .iter()
-            .map(|fact| format!("show({fact});\n"))
-            .collect::<String>(),
-    );
-    let (source, program) = (folder.path().join("facts.cpp"), folder.path().join("facts"));
-    let start = "#include <ur_api.h>\n#include <cstdio>\n#include <typeinfo>\n#define TYPE(T) typeid(T *).name()\n\
-                 void show(const char *text) { puts(text); }\nvoid show(size_t n) { printf(\"%zu\\n\", n); }\n";
-    fs::write(&source, format!("{start}int main() {{\n{lines}}}\n")).unwrap();
+/// The value of each fact under the header in this folder.
+fn evaluate(facts: &[String], header_folder: &Path) -> Vec<String> {
+    // A type's mangled name spells out all of it, with aliases resolved.
+    const PREAMBLE: &str = r#"
+        #include <ur_api.h>
+        #include <cstdio>
+        #include <typeinfo>
+        #define TYPE(T) typeid(T *).name()
+        void show(const char *text) { puts(text); }
+        void show(size_t number) { printf("%zu\n", number); }
+    "#;
+    let mut source = format!("{PREAMBLE}int main() {{\n");
+    for fact in facts {
+        source += &format!("show({fact});\n");
+    }
+    source += "}\n";
+
+    let folder = scratch();
+    fs::write(folder.path().join("facts.cpp"), source).unwrap();
     run("c++")
-        .args("-std=c++17 -w -I")
-        .arg(headers)
-        .arg(source)
-        .arg("-o")
-        .arg(&program)
+        .current_dir(folder.path())
+        .args("-std=c++17 -w facts.cpp -o facts -I")
+        .arg(header_folder)
         .succeeds();
-    run(program)
-        .succeeds()
-        .out
-        .lines()
-        .map(Into::into)
-        .collect()
+    let output = run(folder.path().join("facts")).succeeds();
+    let values: Vec<_> = output.stdout.lines().map(String::from).collect();
+    assert_eq!(values.len(), facts.len());
+    values
 }
 
-fn differences(release: &str, facts: Vec<String>) -> Vec<String> {
-    let (ours, theirs) = (
-        evaluate(&facts, &dist("include")),
-        evaluate(&facts, &headers(release)),
-    );
-    assert_eq!([ours.len(), theirs.len()], [facts.len(); 2]);
-    facts
-        .into_iter()
-        .zip(ours.iter().zip(&theirs))
-        .filter(|(_, (ours, theirs))| ours != theirs)
-        .map(|(fact, _)| fact)
-        .collect()
+/// The facts that have one value under our header and another under this release's.
+fn differences(release: &str, facts: &[String]) -> Vec<String> {
+    let ours = evaluate(facts, &dist("include"));
+    let theirs = evaluate(facts, &header_folder(release));
+    let mut different = Vec::new();
+    for (index, fact) in facts.iter().enumerate() {
+        if ours[index] != theirs[index] {
+            different.push(fact.clone());
+        }
+    }
+    different
 }
 
 fn everything_in_2026_2_is_the_same_here() {
-    let header = header("2026.2");
+    let header = api_header("2026.2");
+    let facts = facts(&header);
     assert_eq!(functions(&header).len(), 251);
-    assert!(facts(&header).len() > 4500);
-    assert_eq!(differences("2026.2", facts(&header)), [""; 0]);
+    assert!(facts.len() > 4500);
+    assert_eq!(differences("2026.2", &facts), [""; 0]);
 }
 
-/// The loader renumbers those six for a caller or an adapter of 2026.1. A mask only shrinks as flags are added.
+/// The loader renumbers those six for a caller or an adapter of 2026.1.
 fn everything_in_2026_1_is_too_but_for_six_queries() {
-    let mut different = differences("2026.1", facts(&header("2026.1")));
+    let mut different = differences("2026.1", &facts(&api_header("2026.1")));
+    // A mask holds the bits that are not flags, so it shrinks whenever a flag is added.
     different.retain(|fact| !fact.ends_with("_MASK"));
-    let moved = UR_DEVICE_INFO_MAX_WORK_GROUPS.0 + 1..=UR_DEVICE_INFO_MAX_LANES_PER_HW_THREAD.0;
-    assert_eq!(
-        different,
-        moved
-            .map(|query| format!("{:?}", ur_device_info_t(query)))
-            .collect::<Vec<_>>()
-    );
+    let first_moved = UR_DEVICE_INFO_MAX_WORK_GROUPS.0 + 1;
+    let moved: Vec<_> = (first_moved..=UR_DEVICE_INFO_MAX_LANES_PER_HW_THREAD.0)
+        .map(|query| format!("{:?}", ur_device_info_t(query)))
+        .collect();
+    assert_eq!(different, moved);
 }
 
 fn five_signatures_differ_in_2025_3() {
-    let signatures = functions(&header("2025.3"))
-        .iter()
-        .map(|name| format!("TYPE(decltype({name}))"))
-        .collect();
+    let functions = functions(&api_header("2025.3"));
+    let signatures: Vec<_> = functions.iter().map(|name| type_of(name)).collect();
     let changed = [
         "urBindlessImagesImageCopyExp",
         "urEnqueueKernelLaunch",
@@ -165,90 +152,84 @@ fn five_signatures_differ_in_2025_3() {
         "urProgramCompileExp",
         "urProgramLinkExp",
     ];
-    assert_eq!(
-        differences("2025.3", signatures),
-        changed.map(|name| format!("TYPE(decltype({name}))"))
-    );
+    assert_eq!(differences("2025.3", &signatures), changed.map(type_of));
+}
+
+/// Adds the structs that a value of this type holds or points to.
+fn collect_structs(ty: &'static Type, structs: &mut BTreeMap<&str, &Record>) {
+    match *ty {
+        Type::Pointer(inner) | Type::Array(inner, _) => collect_structs(inner, structs),
+        Type::Struct(record) if !structs.contains_key(record.name) => {
+            structs.insert(record.name, record);
+            for field in record.fields {
+                collect_structs(field.ty, structs);
+            }
+        }
+        _ => {}
+    }
 }
 
 fn rust_lays_structs_out_as_c_does() {
-    fn visit(ty: &'static Type, found: &mut BTreeMap<&str, &Record>) {
-        match *ty {
-            Type::Pointer(inner) | Type::Array(inner, _) => visit(inner, found),
-            Type::Struct(record) if found.insert(record.name, record).is_none() => record
-                .fields
-                .iter()
-                .for_each(|field| visit(field.ty, found)),
-            _ => {}
+    let mut structs = BTreeMap::new();
+    for function in FUNCTIONS {
+        for parameter in function.arguments.fields {
+            collect_structs(parameter.ty, &mut structs);
         }
     }
-    let (mut records, mut facts) = (BTreeMap::new(), Vec::new());
-    let arguments = FUNCTIONS
-        .iter()
-        .flat_map(|function| function.arguments.fields)
-        .map(|field| field.ty);
-    arguments
-        .chain(
-            ur_structure_type_t::KNOWN
-                .iter()
-                .filter_map(|stype| stype.payload()),
-        )
-        .for_each(|ty| visit(ty, &mut records));
-    assert!(records.len() > 60);
-    for (name, record) in records {
-        facts.push((format!("sizeof({name})"), record.size.to_string()));
-        facts.extend(record.fields.iter().map(|field| {
-            (
-                format!("offsetof({name}, {})", field.name),
-                field.offset.to_string(),
-            )
-        }));
+    // Some structs are only reached through another's `pNext`.
+    for structure_type in ur_structure_type_t::KNOWN {
+        if let Some(ty) = structure_type.payload() {
+            collect_structs(ty, &mut structs);
+        }
     }
-    let (facts, in_rust): (Vec<_>, Vec<_>) = facts.into_iter().unzip();
-    assert_eq!(evaluate(&facts, &headers("2026.2")), in_rust);
+    assert!(structs.len() > 60);
+
+    let mut facts = Vec::new();
+    let mut values_in_rust = Vec::new();
+    for (name, record) in structs {
+        facts.push(format!("sizeof({name})"));
+        values_in_rust.push(record.size.to_string());
+        for field in record.fields {
+            facts.push(format!("offsetof({name}, {})", field.name));
+            values_in_rust.push(field.offset.to_string());
+        }
+    }
+    assert_eq!(evaluate(&facts, &header_folder("2026.2")), values_in_rust);
 }
 
 /// The conformance suite then tries each argument that the table does not mark as optional.
 fn what_intel_s_header_forbids_to_be_null_is_checked() {
-    let (header, mut unchecked, mut count) = (header("2026.2"), Vec::new(), 0);
-    for section in header.split("/// @brief") {
+    let null_condition = Regex::new(r"\+ `NULL == (\w+)`").unwrap();
+    let mut forbidden_count = 0;
+    let mut unchecked = Vec::new();
+    for section in api_header("2026.2").split("/// @brief") {
         let Some(function) = FUNCTIONS
             .iter()
             .find(|function| section.contains(&format!(" {}(", function.name)))
         else {
             continue;
         };
-        for name in section
-            .split("+ `NULL == ")
-            .skip(1)
-            .filter_map(|rest| rest.split_once('`'))
-            .map(|parts| parts.0)
-        {
-            let field = function
-                .arguments
-                .fields
-                .iter()
-                .find(|field| field.name == name);
-            count += usize::from(field.is_some());
-            if field.is_some_and(|field| {
-                field.role.has(Role::OPTIONAL) || field.role.has(Role::UNCHECKED)
-            }) {
-                unchecked.push(format!("{} {name}", function.name));
+        for condition in null_condition.captures_iter(section) {
+            let mut parameters = function.arguments.fields.iter();
+            let Some(parameter) = parameters.find(|field| field.name == &condition[1]) else {
+                continue;
+            };
+            forbidden_count += 1;
+            if parameter.role.has(Role::OPTIONAL) || parameter.role.has(Role::UNCHECKED) {
+                unchecked.push(format!("{} {}", function.name, parameter.name));
             }
         }
     }
-    assert!(count > 500, "{count}");
-    // The adapters check the first two, because libsycl's empty hints may be null. The header also calls the others
-    // optional.
-    assert_eq!(
-        unchecked,
-        [
-            "urEnqueueUSMPrefetch pMem",
-            "urEnqueueUSMAdvise pMem",
-            "urIPCGetMemHandleExp ppIPCMemHandleData",
-            "urIPCGetMemHandleExp pIPCMemHandleDataSizeRet"
-        ]
-    );
+    assert!(forbidden_count > 500, "{forbidden_count}");
+    let expected = [
+        // The adapters check these, because libsycl's empty hints may be null.
+        "urEnqueueUSMPrefetch pMem",
+        "urEnqueueUSMAdvise pMem",
+        // The header also calls these optional.
+        "urIPCGetMemHandleExp ppIPCMemHandleData",
+        "urIPCGetMemHandleExp pIPCMemHandleDataSizeRet",
+    ];
+    assert_eq!(unchecked, expected);
 }
 
 fn the_header_compiles_alone() {
@@ -262,104 +243,84 @@ fn the_header_compiles_alone() {
 }
 
 fn values_and_arguments_print() {
-    const HOST: &str = r#"#include <stdbool.h>
-        #include <stdio.h>
-        #include <ur_print.h>
-        #define SHOW(function, ...) printf("%d %s\n", function(__VA_ARGS__, text, sizeof text, &needed), text)
-        int main(void) {
-          char text[200];
-          size_t needed;
-          ur_queue_handle_t queue = (ur_queue_handle_t)0x42;
-          ur_queue_finish_params_t finish = {&queue};
-          SHOW(urPrintBackend, UR_BACKEND_CUDA);
-          SHOW(urPrintMapFlags, UR_MAP_FLAG_READ | UR_MAP_FLAG_WRITE);
-          SHOW(urPrintRectOffset, (ur_rect_offset_t){1, 2, 3});
-          SHOW(urPrintQueueFinishParams, &finish);
-          SHOW(urPrintFunctionParams, UR_FUNCTION_QUEUE_FINISH, &finish);
-          printf("%d ", urPrintBackend(UR_BACKEND_CUDA, text, 3, &needed) == UR_RESULT_ERROR_INVALID_SIZE);
-          printf("%zu\n", needed);
-        }"#;
-    let (folder, intel) = (scratch(), oneapi("2026.2", "lib"));
+    let folder = scratch();
     let program = compile(
         folder.path().join("print"),
         &format!("-L{} -lur_loader", dist("lib").display()),
-        HOST,
+        include_str!("fixtures/print.c"),
     );
-    let [ours, theirs] = [dist("lib"), intel].map(|libraries| {
-        run(&program)
-            .env("LD_LIBRARY_PATH", libraries)
-            .succeeds()
-            .out
-    });
-    // Intel's prints only a single flag.
-    assert_eq!(
-        ours,
-        theirs.replace("unknown enumerator", "UR_MAP_FLAG_READ | UR_MAP_FLAG_WRITE")
-    );
+    let printed_with = |libraries: PathBuf| {
+        let output = run(&program).env("LD_LIBRARY_PATH", libraries).succeeds();
+        output.stdout
+    };
+    let ours = printed_with(dist("lib"));
+    let theirs = printed_with(oneapi("2026.2", "lib"));
+    // Intel's loader can print only a single flag.
+    let both_flags = "UR_MAP_FLAG_READ | UR_MAP_FLAG_WRITE";
+    contains(&ours, both_flags);
+    assert_eq!(ours, theirs.replace("unknown enumerator", both_flags));
 }
 
+/// The symbols that an installed library defines, each with its version if it has one.
 fn exports(library: &str) -> BTreeSet<String> {
     let listing = run("nm")
         .args("--dynamic --defined-only")
         .arg(dist(library))
-        .succeeds()
-        .out;
+        .succeeds();
+    // The names of the versions themselves are listed as absolute symbols, of kind A.
     listing
+        .stdout
         .lines()
         .filter(|line| !line.contains(" A "))
         .filter_map(|line| line.rsplit(' ').next())
-        .map(Into::into)
+        .map(String::from)
         .collect()
 }
 
 fn the_loaders_export_the_api_and_one_function_more() {
-    let api = &functions(&header("2026.2")) | &functions(&header("2026.1"));
+    let mut api = BTreeSet::new();
+    let mut printers = BTreeSet::new();
+    for release in ["2026.1", "2026.2"] {
+        api.extend(functions(&api_header(release)));
+        let print_header = fs::read_to_string(header_folder(release).join("ur_print.h")).unwrap();
+        printers.extend(functions(&print_header));
+    }
     assert_eq!(api.len(), 257);
-    let printers =
-        |release| functions(&fs::read_to_string(headers(release).join("ur_print.h")).unwrap());
-    let api = &api | &(&printers("2026.2") | &printers("2026.1"));
-    let expected = api
-        .iter()
-        .map(|name| format!("{name}@@LIBUR_LOADER_0.12"))
-        .chain(["urxLoaderGetReport@@URX_1.0".into()])
-        .collect();
+    let mut expected = BTreeSet::from(["urxLoaderGetReport@@URX_1.0".to_owned()]);
+    for name in api.union(&printers) {
+        expected.insert(format!("{name}@@LIBUR_LOADER_0.12"));
+    }
+
     for library in [
         "lib/libur_loader.so.0",
         "lib/oneapi-2025.3/libur_loader.so.0",
     ] {
-        assert_eq!(
-            exports(library)
-                .symmetric_difference(&expected)
-                .collect::<Vec<_>>(),
-            [""; 0]
-        );
-        let dynamic = run("readelf")
+        let exported = exports(library);
+        let mismatches: Vec<_> = exported.symmetric_difference(&expected).collect();
+        assert_eq!(mismatches, [""; 0]);
+        let dynamic_section = run("readelf")
             .arg("--dynamic")
             .arg(dist(library))
-            .succeeds()
-            .out;
-        ["[libur_loader.so.0]", "NODELETE"]
-            .iter()
-            .for_each(|part| contains(&dynamic, part));
+            .succeeds();
+        contains_all(
+            &dynamic_section.stdout,
+            &["[libur_loader.so.0]", "NODELETE"],
+        );
     }
 }
 
 fn adapters_export_only_their_ways_in() {
-    for (library, more) in [
+    for (library, retain_count) in [
         ("lib/libur_adapter_cuda.so.0", 0),
         ("lib/libur_adapter_opencl.so.0", 7),
     ] {
         let all = exports(library);
         let count = |start| all.iter().filter(|name| name.starts_with(start)).count();
-        assert_eq!(
-            [
-                count("urGet"),
-                count("_1as_") + count("urxTracePort1"),
-                count("clRetain"),
-                all.len()
-            ],
-            [26, 2, more, 28 + more],
-            "{all:?}"
-        );
+        // Intel's loader comes in by the table getters, and ours by abi_stable's root module.
+        assert_eq!(count("urGet"), 26, "{all:?}");
+        assert_eq!(count("_1as_") + count("urxTracePort1"), 2, "{all:?}");
+        // libsycl looks OpenCL's own retain functions up in the OpenCL adapter.
+        assert_eq!(count("clRetain"), retain_count, "{all:?}");
+        assert_eq!(all.len(), 28 + retain_count, "{all:?}");
     }
 }

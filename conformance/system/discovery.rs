@@ -1,4 +1,7 @@
 //! Which adapters the loader finds, and what it says of those that it cannot use.
+//!
+//! The tests lay out folders of good, broken and foreign adapters, and read the outcome from
+//! `urinfo`. A bad adapter must be skipped with its reason, and must never harm a good one.
 
 use crate::support::*;
 
@@ -21,127 +24,89 @@ fn host_adapter() -> PathBuf {
     dist("lib/optional/libur_adapter_host.so.0")
 }
 
-/// A fixture that cargo builds as an example.
+/// Copies the host adapter into `folder`, and returns the copy's path as the loader reports it.
+fn copy_of_the_host_adapter(folder: &Path, file_name: &str) -> PathBuf {
+    fs::create_dir_all(folder).unwrap();
+    let copy = folder.canonicalize().unwrap().join(file_name);
+    fs::copy(host_adapter(), &copy).unwrap();
+    copy
+}
+
+/// An adapter in `fixtures`, which cargo builds as an example.
 fn fixture(name: &str) -> PathBuf {
-    need(
-        std::env::current_exe()
-            .unwrap()
-            .with_file_name(format!("../examples/lib{name}.so")),
-        "run `cargo xtask test`",
-    )
+    let this_program = std::env::current_exe().unwrap();
+    let library = this_program.with_file_name(format!("../examples/lib{name}.so"));
+    need(library, "run `cargo xtask test`")
 }
 
-/// The file of each candidate, and why it was skipped.
-fn candidates(urinfo: Run) -> Vec<(PathBuf, Option<String>)> {
-    let survey: serde_json::Value =
-        serde_json::from_str(&urinfo.arg("--json").succeeds().out).unwrap();
-    let candidates = survey["discovery"]["candidates"].as_array().unwrap().iter();
-    candidates
-        .map(|found| {
-            (
-                found["path"].as_str().unwrap().into(),
-                found["skipped"].as_str().map(Into::into),
-            )
-        })
-        .collect()
-}
-
+/// The files of the adapters that this run of `urinfo` loads.
 fn loaded(urinfo: Run) -> Vec<PathBuf> {
-    candidates(urinfo)
-        .into_iter()
-        .filter(|found| found.1.is_none())
-        .map(|found| found.0)
-        .collect()
+    let output = urinfo.arg("--json").succeeds();
+    let survey: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    let mut files = Vec::new();
+    for candidate in survey["discovery"]["candidates"].as_array().unwrap() {
+        if !candidate["skipped"].is_string() {
+            files.push(candidate["path"].as_str().unwrap().into());
+        }
+    }
+    files
 }
 
 fn any_name_is_found_and_several_adapters_serve_at_once() {
     let folder = scratch();
-    fs::copy(
-        host_adapter(),
-        folder.path().join("libur_adapter_unheard_of.so.3.1"),
-    )
-    .unwrap();
-    let add = vector_add(folder.path(), &dist("include"), &loader()).on(Driver::Intel);
-    assert_eq!(
-        add.env("UR_ADAPTERS_SEARCH_PATH", folder.path())
-            .succeeds()
-            .out
-            .matches(SUMS_ARE_RIGHT)
-            .count(),
-        2
-    );
-    let suite = tool("ur-conformance")
-        .arg("devices_of_another_adapter")
-        .on(Driver::Intel);
-    contains(
-        &suite
+    copy_of_the_host_adapter(folder.path(), "libur_adapter_unheard_of.so.3.1");
+    let on_both_adapters = |program: Run| {
+        program
+            .on(Driver::Intel)
             .env("UR_ADAPTERS_SEARCH_PATH", folder.path())
             .succeeds()
-            .out,
-        "2 passed, 0 failed",
-    );
+            .stdout
+    };
+    let sums = on_both_adapters(vector_add(folder.path(), &dist("include"), &loader()));
+    assert_eq!(sums.matches(SUMS_ARE_RIGHT).count(), 2);
+    let report = on_both_adapters(tool("ur-conformance").arg("devices_of_another_adapter"));
+    contains(&report, "2 passed, 0 failed");
 }
 
 fn the_search_path_comes_first_and_forcing_overrides_all() {
-    let folders = [scratch(), scratch()];
-    let [first, second] = folders.each_ref().map(|folder| {
-        folder
-            .path()
-            .canonicalize()
-            .unwrap()
-            .join("libur_adapter_host.so.0")
-    });
-    [&first, &second]
-        .into_iter()
-        .for_each(|copy| _ = fs::copy(host_adapter(), copy).unwrap());
+    let search_folder = scratch();
+    let library_folder = scratch();
+    let first = copy_of_the_host_adapter(search_folder.path(), "libur_adapter_host.so.0");
+    let second = copy_of_the_host_adapter(library_folder.path(), "libur_adapter_host.so.0");
     let urinfo = || {
         tool("urinfo")
-            .env("UR_ADAPTERS_SEARCH_PATH", folders[0].path())
-            .env("LD_LIBRARY_PATH", folders[1].path())
+            .env("UR_ADAPTERS_SEARCH_PATH", search_folder.path())
+            .env("LD_LIBRARY_PATH", library_folder.path())
     };
-    assert_eq!(loaded(urinfo()), std::slice::from_ref(&first));
-    contains(
-        &urinfo().succeeds().err,
-        &format!(
-            "skipped {}: {} was found first",
-            second.display(),
-            first.display()
-        ),
+    assert_eq!(loaded(urinfo()), [first.as_path()]);
+    let reason = format!(
+        "skipped {}: {} was found first",
+        second.display(),
+        first.display()
     );
-    assert_eq!(
-        loaded(
-            urinfo()
-                .env(
-                    "UR_ADAPTERS_FORCE_LOAD",
-                    format!("{0},{0}", second.display())
-                )
-                .on(Driver::Intel)
-        ),
-        [second]
-    );
-    contains(
-        &urinfo()
-            .env("UR_ADAPTERS_FORCE_LOAD", "/nowhere/libur_adapter_x.so")
-            .succeeds()
-            .err,
-        "UR_ADAPTERS_FORCE_LOAD names /nowhere",
-    );
+    contains(&urinfo().succeeds().stderr, &reason);
+
+    // The OpenCL adapter has a driver here, and is still left out.
+    let named_twice = format!("{0},{0}", second.display());
+    let forced = urinfo().env("UR_ADAPTERS_FORCE_LOAD", named_twice);
+    assert_eq!(loaded(forced.on(Driver::Intel)), [second]);
+
+    let output = urinfo()
+        .env("UR_ADAPTERS_FORCE_LOAD", "/nowhere/libur_adapter_x.so")
+        .succeeds();
+    contains(&output.stderr, "UR_ADAPTERS_FORCE_LOAD names /nowhere");
 }
 
 fn a_list_of_folders_reads_the_same_however_it_is_typed() {
     let root = scratch();
-    let [one, other] =
-        ["one, with a comma", "other"].map(|name| root.path().canonicalize().unwrap().join(name));
-    [&one, &other]
-        .into_iter()
-        .for_each(|folder| fs::create_dir(folder).unwrap());
-    fs::copy(host_adapter(), other.join("libur_adapter_host.so")).unwrap();
-    fs::copy(host_adapter(), one.join("libur_adapter_host.so")).unwrap();
-    let found = |list: String| loaded(tool("urinfo").env("UR_ADAPTERS_SEARCH_PATH", list));
-    assert_eq!(
-        found(one.display().to_string()),
-        [one.join("libur_adapter_host.so")]
-    );
+    let loaded_from = |list: &str| loaded(tool("urinfo").env("UR_ADAPTERS_SEARCH_PATH", list));
+
+    let folder = root.path().join("one, with a comma");
+    let adapter = copy_of_the_host_adapter(&folder, "libur_adapter_host.so");
+    assert_eq!(loaded_from(folder.to_str().unwrap()), [adapter]);
+
+    let folder = root.path().join("other");
+    let adapter = copy_of_the_host_adapter(&folder, "libur_adapter_host.so");
     for typed in [
         "/nowhere,@",
         " /nowhere , @/ ,,",
@@ -149,61 +114,55 @@ fn a_list_of_folders_reads_the_same_however_it_is_typed() {
         "/nowhere:@",
         "/nowhere;@;",
     ] {
-        assert_eq!(
-            found(typed.replace('@', other.to_str().unwrap())),
-            [other.join("libur_adapter_host.so")],
-            "{typed}"
-        );
+        let list = typed.replace('@', folder.to_str().unwrap());
+        assert_eq!(loaded_from(&list), [adapter.as_path()], "{typed}");
     }
 }
 
-/// Checks that each named adapter in `folder` is skipped for its reason, and that the host adapter still works.
+/// The line of `log` that starts with `start` and is about the adapter of this name.
+#[track_caller]
+fn line_about<'a>(log: &'a str, start: &str, adapter: &str) -> &'a str {
+    let file_name = format!("libur_adapter_{adapter}.so");
+    log.lines()
+        .find(|line| line.starts_with(start) && line.contains(&file_name))
+        .unwrap_or_else(|| panic!("no {start:?} line about {file_name} in:\n{log}"))
+}
+
+/// Checks that each named adapter is skipped for its reason, both in the output of `urinfo` and in
+/// the trace, and that the host adapter still works. `folder` is searched first.
 fn all_are_skipped(urinfo: impl Fn() -> Run, folder: &Path, reasons: &[(&str, &str)]) {
-    let urinfo = || {
-        urinfo().env(
-            "UR_ADAPTERS_SEARCH_PATH",
-            format!("{},{}", folder.display(), dist("lib/optional").display()),
-        )
-    };
-    let (plain, traced) = (
-        urinfo().succeeds(),
-        urinfo().env("UR_TRACE", "1").succeeds(),
-    );
-    contains(&plain.out, "[native_cpu:0]");
-    for (name, reason) in reasons {
-        for (text, start) in [
-            (&plain.err, "skipped "),
-            (&traced.err, "<LOADER>[INFO]: skipped "),
-        ] {
-            let line = text.lines().find(|line| {
-                line.starts_with(start) && line.contains(&format!("libur_adapter_{name}.so"))
-            });
-            contains(line.unwrap_or(text), reason);
-        }
+    let search_path = format!("{},{}", folder.display(), dist("lib/optional").display());
+    let urinfo = || urinfo().env("UR_ADAPTERS_SEARCH_PATH", &search_path);
+    let plain = urinfo().succeeds();
+    let traced = urinfo().env("UR_TRACE", "1").succeeds();
+    contains(&plain.stdout, "[native_cpu:0]");
+    for (adapter, reason) in reasons {
+        contains(line_about(&plain.stderr, "skipped ", adapter), reason);
+        let logged = line_about(&traced.stderr, "<LOADER>[INFO]: skipped ", adapter);
+        contains(logged, reason);
     }
 }
 
 fn broken_files_are_skipped_with_their_reasons() {
-    const CALLS_OUT: &str =
+    const CALLS_ELSEWHERE: &str =
         "int elsewhere(void); int urGetEventExpProcAddrTable(void) { return elsewhere(); }";
-    let (folder, whole) = (scratch(), fs::read(host_adapter()).unwrap());
+    const DEFINES_ELSEWHERE: &str = "int elsewhere(void) { return 0; }";
+    let folder = scratch();
     let file = |name: &str| folder.path().join(format!("libur_adapter_{name}.so"));
+
+    let whole = fs::read(host_adapter()).unwrap();
     fs::write(file("truncated"), &whole[..whole.len() / 2]).unwrap();
     fs::write(file("text"), "INPUT(nothing)").unwrap();
     fs::create_dir(file("folder")).unwrap();
     compile(file("other"), "-shared -fPIC", "int answer;");
-    compile(file("undefined"), "-shared -fPIC", CALLS_OUT);
-    let gone = compile(
-        folder.path().join("libgone.so"),
-        "-shared -fPIC",
-        "int elsewhere(void) { return 0; }",
-    );
-    compile(
-        file("dependent"),
-        &format!("-shared -fPIC {}", gone.display()),
-        CALLS_OUT,
-    );
-    fs::remove_file(gone).unwrap();
+    compile(file("undefined"), "-shared -fPIC", CALLS_ELSEWHERE);
+
+    let dependency = folder.path().join("libgone.so");
+    compile(dependency.clone(), "-shared -fPIC", DEFINES_ELSEWHERE);
+    let flags = format!("-shared -fPIC {}", dependency.display());
+    compile(file("dependent"), &flags, CALLS_ELSEWHERE);
+    fs::remove_file(dependency).unwrap();
+
     let reasons = [
         ("truncated", "install it again"),
         ("text", "not a whole 64-bit shared library"),
@@ -218,11 +177,8 @@ fn broken_files_are_skipped_with_their_reasons() {
 fn faulty_plugins_are_skipped_with_their_reasons() {
     let folder = scratch();
     for name in ["faulty", "future"] {
-        fs::copy(
-            fixture(&format!("{name}_adapter")),
-            folder.path().join(format!("libur_adapter_{name}.so")),
-        )
-        .unwrap();
+        let copy = folder.path().join(format!("libur_adapter_{name}.so"));
+        fs::copy(fixture(&format!("{name}_adapter")), copy).unwrap();
     }
     for (fault, reason) in [
         ("fail", "the device is unplugged"),
@@ -239,14 +195,16 @@ fn faulty_plugins_are_skipped_with_their_reasons() {
 fn a_panic_in_a_call_is_an_error() {
     let body = || {
         assert!(open().is_empty());
-        let (mut adapter, mut platform) = Default::default();
+        let mut adapter = Default::default();
         ok!(urAdapterGet(1, &mut adapter, null_mut()));
+        let mut platform = Default::default();
         ok!(urPlatformGet(adapter, 1, &mut platform, null_mut()));
-        let sentence = fails!(
+        let message = fails!(
             UR_RESULT_ERROR_UNKNOWN,
             urPlatformGetInfo(platform, UR_PLATFORM_INFO_NAME, 0, null_mut(), &mut 0)
         );
-        contains(&sentence, "a panic: in a call");
+        contains(&message, "a panic: in a call");
+        // The adapter still works.
         ask!(urPlatformGetInfo(platform, UR_PLATFORM_INFO_ADAPTER)).is(adapter);
     };
     child(body)
@@ -254,15 +212,34 @@ fn a_panic_in_a_call_is_an_error() {
         .succeeds();
 }
 
+/// Each library is one of the test's own, so the reasons do not depend on the machine's drivers.
 fn a_missing_driver_leaves_the_other_adapters_alone() {
-    let reasons = [("opencl", "OpenCL ICD loader"), ("cuda", "")];
-    all_are_skipped(|| tool("urinfo"), scratch().path(), &reasons);
     let folder = scratch();
-    fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
+    let no_gpu = crate::fake_cuda::FakeDriver::compile("-DINIT_STATUS=NO_DEVICE");
+    let icd_loader = need(
+        repository("target/tools/icd-loader"),
+        "run `cargo xtask test`",
+    );
+    let libraries = std::env::join_paths([no_gpu.folder(), &icd_loader]).unwrap();
+    all_are_skipped(
+        || tool("urinfo").env("LD_LIBRARY_PATH", &libraries),
+        folder.path(),
+        &[
+            ("opencl", "the OpenCL ICD loader finds no driver"),
+            ("cuda", "CUDA_ERROR_NO_DEVICE"),
+        ],
+    );
+
+    for library in ["libOpenCL.so.1", "libcuda.so.1"] {
+        fs::write(folder.path().join(library), "").unwrap();
+    }
     all_are_skipped(
         || tool("urinfo").env("LD_LIBRARY_PATH", folder.path()),
         folder.path(),
-        &reasons,
+        &[
+            ("opencl", "no OpenCL ICD loader"),
+            ("cuda", "no NVIDIA driver"),
+        ],
     );
 }
 
@@ -274,19 +251,17 @@ fn a_moved_tree_works() {
         loaded(run(moved.join("bin/urinfo")).on(Driver::Intel)),
         [moved.join("lib/libur_adapter_opencl.so.0")]
     );
-    let add = vector_add(
-        folder.path(),
-        &moved.join("include"),
-        &moved.join("lib/libur_loader.so.0"),
-    );
-    contains(&add.on(Driver::Host).succeeds().out, SUMS_ARE_RIGHT);
-    contains(
-        &run(moved.join("bin/urrun"))
-            .args("-- cat /proc/self/maps")
-            .succeeds()
-            .out,
-        "moved tree/lib/libur_loader.so.0",
-    );
+
+    let moved_loader = moved.join("lib/libur_loader.so.0");
+    let sums = vector_add(folder.path(), &moved.join("include"), &moved_loader)
+        .on(Driver::Host)
+        .succeeds();
+    contains(&sums.stdout, SUMS_ARE_RIGHT);
+
+    let maps = run(moved.join("bin/urrun"))
+        .args("-- cat /proc/self/maps")
+        .succeeds();
+    contains(&maps.stdout, "moved tree/lib/libur_loader.so.0");
 }
 
 fn the_selector_keeps_unwanted_adapters_from_starting() {
@@ -296,7 +271,7 @@ fn the_selector_keeps_unwanted_adapters_from_starting() {
             .env("ONEAPI_DEVICE_SELECTOR", "cuda:*")
     };
     contains(
-        &urinfo().succeeds().err,
+        &urinfo().succeeds().stderr,
         "ONEAPI_DEVICE_SELECTOR selects no opencl device",
     );
     assert_eq!(
@@ -311,54 +286,44 @@ fn intel_s_adapter_runs_and_is_traced() {
         let data = rig.upload(&[20; 8]);
         rig.affine(data, 8, 2, 2).run();
         rig.holds(data, &[42; 8]);
+        // The loader's own checks stand in front of Intel's adapter too.
         fails!(
             UR_RESULT_ERROR_INVALID_NULL_HANDLE,
             urQueueFinish(Default::default())
         );
-        contains(
-            &fails!(
-                UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-                urQueueGetGraphExp(rig.queue, &mut Default::default())
-            ),
-            "urQueueGetGraphExp",
+        // This function is newer than the adapter.
+        let message = fails!(
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            urQueueGetGraphExp(rig.queue, &mut Default::default())
         );
-        lacks(
-            &fs::read_to_string("/proc/self/maps").unwrap(),
-            "dist/lib/libur_adapter",
-        );
+        contains(&message, "urQueueGetGraphExp");
+        let maps = fs::read_to_string("/proc/self/maps").unwrap();
+        lacks(&maps, "dist/lib/libur_adapter");
     };
-    let theirs = oneapi("2026.1", "lib/libur_adapter_opencl.so.0");
+    let intel_s_adapter = oneapi("2026.1", "lib/libur_adapter_opencl.so.0");
     let trace = child(body)
         .on(Driver::Intel)
-        .env("UR_ADAPTERS_FORCE_LOAD", theirs)
+        .env("UR_ADAPTERS_FORCE_LOAD", intel_s_adapter)
         .env("UR_TRACE", "2")
         .succeeds()
-        .err;
+        .stderr;
     contains(&trace, "---> urEnqueueKernelLaunchWithArgsExp(.hQueue = 0x");
 }
 
 fn intel_s_older_adapter_is_refused() {
-    let urinfo = tool("urinfo").on(Driver::Intel).env(
-        "UR_ADAPTERS_FORCE_LOAD",
-        oneapi("2025.3", "lib/libur_adapter_opencl.so.0"),
-    );
-    contains(
-        &urinfo.succeeds().err,
-        "2025.3 or older, whose calls differ",
-    );
+    let older_adapter = oneapi("2025.3", "lib/libur_adapter_opencl.so.0");
+    let output = tool("urinfo")
+        .on(Driver::Intel)
+        .env("UR_ADAPTERS_FORCE_LOAD", older_adapter)
+        .succeeds();
+    contains(&output.stderr, "2025.3 or older, whose calls differ");
 }
 
 fn our_adapter_refuses_intel_s_older_loader() {
     let folder = scratch();
-    let add = vector_add(
-        folder.path(),
-        &dist("include"),
-        &oneapi("2026.1", "lib/libur_loader.so.0"),
-    );
-    contains(
-        &add.env("UR_ADAPTERS_FORCE_LOAD", host_adapter())
-            .fails()
-            .err,
-        "start the program with `urrun --`",
-    );
+    let older_loader = oneapi("2026.1", "lib/libur_loader.so.0");
+    let output = vector_add(folder.path(), &dist("include"), &older_loader)
+        .env("UR_ADAPTERS_FORCE_LOAD", host_adapter())
+        .fails();
+    contains(&output.stderr, "start the program with `urrun --`");
 }

@@ -1,5 +1,10 @@
 //! `urinfo --doctor` and `urinfo --inspect`.
+//!
+//! Each test sets up one of the mistakes that users make, and checks that the report names it and
+//! says what to do next. Where a report could name a mistake that is not there, the test also tries
+//! the sound set-up.
 
+use crate::fake_cuda::FakeDriver;
 use crate::support::*;
 use crate::sycl::program;
 
@@ -19,11 +24,22 @@ fn doctor() -> Run {
     tool("urinfo").arg("--doctor")
 }
 
+fn inspect(file: &Path) -> Run {
+    tool("urinfo").arg("--inspect").arg(file)
+}
+
+/// Checks that the report has all of these parts, and returns it.
 #[track_caller]
-fn says(run: Run, parts: &[&str]) -> String {
-    let out = run.succeeds().out;
-    parts.iter().for_each(|part| contains(&out, part));
-    out
+fn says(urinfo: Run, parts: &[&str]) -> String {
+    let report = urinfo.succeeds().stdout;
+    contains_all(&report, parts);
+    report
+}
+
+#[track_caller]
+fn lists_the_cpu_and_hides_nothing(doctor: Run) {
+    let report = says(doctor, &["    [opencl:cpu][opencl:0]"]);
+    lacks(&report, "hidden");
 }
 
 fn a_bare_machine_gets_advice() {
@@ -38,27 +54,23 @@ fn a_bare_machine_gets_advice() {
             "Devices\n  ! none",
         ],
     );
-    serde_json::from_str::<serde_json::Value>(&doctor().arg("--json").succeeds().out).unwrap();
+    let as_json = doctor().arg("--json").succeeds().stdout;
+    serde_json::from_str::<serde_json::Value>(&as_json).unwrap();
 }
 
 fn a_broken_icd_and_a_broken_adapter_are_named() {
     let folder = scratch();
     fs::write(folder.path().join("libur_adapter_cut.so"), "\x7fELF").unwrap();
-    fs::copy(
-        oneapi("2026.1", "etc/OpenCL/vendors/intel-cpu.icd"),
-        folder.path().join("placeholder.icd"),
-    )
-    .unwrap();
-    let broken = doctor()
-        .on(Driver::Intel)
-        .env("OCL_ICD_VENDORS", folder.path())
-        .env("VIRTUAL_ENV", oneapi("2026.1", ""));
-    let broken = broken.env(
-        "UR_ADAPTERS_SEARCH_PATH",
-        format!("{},/nowhere", folder.path().display()),
-    );
+    // The .icd file in Intel's wheel names a path that the wheel does not install.
+    let placeholder = oneapi("2026.1", "etc/OpenCL/vendors/intel-cpu.icd");
+    fs::copy(placeholder, folder.path().join("placeholder.icd")).unwrap();
+    let search_path = format!("{},/nowhere", folder.path().display());
     says(
-        broken,
+        doctor()
+            .on(Driver::Intel)
+            .env("OCL_ICD_VENDORS", folder.path())
+            .env("VIRTUAL_ENV", oneapi("2026.1", ""))
+            .env("UR_ADAPTERS_SEARCH_PATH", search_path),
         &[
             "! cut: ",
             "next: install it again",
@@ -74,47 +86,39 @@ fn a_broken_icd_and_a_broken_adapter_are_named() {
 }
 
 fn what_the_selector_hides_is_named() {
-    let with = |selector| {
+    let with_selector = |selector| {
         doctor()
             .on(Driver::Intel)
             .env("ONEAPI_DEVICE_SELECTOR", selector)
     };
+    let hidden =
+        "is hidden by ONEAPI_DEVICE_SELECTOR=\"cuda:*\"\n      next: unset it, or add opencl:cpu";
+    says(with_selector("cuda:*"), &[hidden]);
     says(
-        with("cuda:*"),
-        &[
-            "is hidden by ONEAPI_DEVICE_SELECTOR=\"cuda:*\"\n      next: unset it, or add opencl:cpu",
-        ],
-    );
-    says(
-        with("opencl"),
+        with_selector("opencl"),
         &["a colon is missing", "[opencl:cpu][opencl:0]"],
     );
-    lacks(
-        &says(with("opencl:*"), &["    [opencl:cpu][opencl:0]"]),
-        "hidden",
-    );
+    lists_the_cpu_and_hides_nothing(with_selector("opencl:*"));
 }
 
 fn what_an_allowlist_hides_is_named() {
-    let with = |list| {
+    let with_allowlist = |list| {
         doctor()
             .on(Driver::Intel)
             .env("SYCL_DEVICE_ALLOWLIST", list)
     };
     says(
-        with("BackendName:opencl,DeviceType:gpu|DeviceName:{{(a|b),c}}"),
+        with_allowlist("BackendName:opencl,DeviceType:gpu|DeviceName:{{(a|b),c}}"),
         &["is hidden from SYCL programs by SYCL_DEVICE_ALLOWLIST"],
     );
     says(
-        with("Colour:red"),
+        with_allowlist("Colour:red"),
         &["by a malformed SYCL_DEVICE_ALLOWLIST"],
     );
-    lacks(
-        &with("BackendName:cuda|DeviceVendorId:0x8086,PlatformName:{{Intel.*}}")
-            .succeeds()
-            .out,
-        "hidden",
-    );
+    let allows_intel = "BackendName:cuda|DeviceVendorId:0x8086,PlatformName:{{Intel.*}}";
+    lists_the_cpu_and_hides_nothing(with_allowlist(allows_intel));
+
+    // Conda's libsycl comes with a sycl.conf, whose allowlist has Intel's driver and not PoCL.
     let in_conda = |driver| {
         doctor()
             .on(driver)
@@ -124,51 +128,53 @@ fn what_an_allowlist_hides_is_named() {
         in_conda(Driver::Pocl7),
         &["oneapi-2025.3/lib/sycl.conf\n      next: set SYCL_CONFIG_FILE_NAME=/dev/null"],
     );
-    lacks(&in_conda(Driver::Intel).succeeds().out, "hidden");
+    lists_the_cpu_and_hides_nothing(in_conda(Driver::Intel));
 }
 
 fn mixed_releases_are_named() {
-    let both = doctor()
-        .env("VIRTUAL_ENV", oneapi("2026.1", ""))
-        .env("CONDA_PREFIX", oneapi("2026.2", ""));
-    lacks(
-        &says(
-            both,
-            &[
-                "libsycl of oneAPI 2026.1 in",
-                "libsycl of oneAPI 2026.2 in",
-                "! mixed oneAPI releases",
-            ],
-        ),
-        "its packages",
+    // Two environments are active, and each is whole.
+    let report = says(
+        doctor()
+            .env("VIRTUAL_ENV", oneapi("2026.1", ""))
+            .env("CONDA_PREFIX", oneapi("2026.2", "")),
+        &[
+            "libsycl of oneAPI 2026.1 in",
+            "libsycl of oneAPI 2026.2 in",
+            "! mixed oneAPI releases",
+        ],
     );
-    let folder = scratch();
+    lacks(&report, "its packages");
+
+    // One environment holds packages of two releases.
+    let environment = scratch();
+    let libraries = environment.path().join("lib");
     for package in ["intel_sycl_rt-2026.1.2", "intel_cmplr_lib_ur-2026.2.1"] {
-        fs::create_dir_all(
-            folder
-                .path()
-                .join(format!("lib/python3.12/site-packages/{package}.dist-info")),
-        )
-        .unwrap();
+        let record = format!("python3.12/site-packages/{package}.dist-info");
+        fs::create_dir_all(libraries.join(record)).unwrap();
     }
-    std::os::unix::fs::symlink(
-        oneapi("2026.1", "lib/libsycl.so.9"),
-        folder.path().join("lib/libsycl.so.9"),
-    )
-    .unwrap();
+    let libsycl = oneapi("2026.1", "lib/libsycl.so.9");
+    std::os::unix::fs::symlink(libsycl, libraries.join("libsycl.so.9")).unwrap();
     says(
-        doctor().env("VIRTUAL_ENV", folder.path()),
+        doctor().env("VIRTUAL_ENV", environment.path()),
         &["mixed releases: intel-sycl-rt 2026.1, intel-cmplr-lib-ur 2026.2"],
     );
 }
 
-fn inspect(file: PathBuf) -> Run {
-    tool("urinfo").arg("--inspect").arg(file)
+/// Writes a stripped copy of `file` into `folder`.
+fn stripped(file: &Path, flags: &str, folder: &Path) -> PathBuf {
+    let copy = folder.join(file.file_name().unwrap());
+    run("strip")
+        .args(flags)
+        .arg(file)
+        .arg("-o")
+        .arg(&copy)
+        .succeeds();
+    copy
 }
 
 fn kernels_are_listed_without_loading_the_file() {
     says(
-        inspect(program("vector_add")).on(Driver::Intel),
+        inspect(&program("vector_add")).on(Driver::Intel),
         &[
             "spir64: 1 image(s) (SPIR-V)",
             "\n  VectorAdd\n",
@@ -176,14 +182,9 @@ fn kernels_are_listed_without_loading_the_file() {
         ],
     );
     let folder = scratch();
-    let stripped = folder.path().join("stripped.so");
-    run("strip")
-        .arg(program("plugin_1.so"))
-        .arg("-o")
-        .arg(&stripped)
-        .succeeds();
+    let plugin = stripped(&program("plugin_1.so"), "", folder.path());
     says(
-        inspect(stripped).on(Driver::Host),
+        inspect(&plugin).on(Driver::Host),
         &[
             "1 kernel(s)\n  Stamp\n",
             "cannot run it (no image is for it",
@@ -193,23 +194,15 @@ fn kernels_are_listed_without_loading_the_file() {
 
 fn a_program_linked_without_fsycl_is_told_so() {
     let folder = scratch();
-    let stripped = folder.path().join("stripped");
-    run("strip")
-        .args("-R .tgtsym")
-        .arg(program("unlinked"))
-        .arg("-o")
-        .arg(&stripped)
-        .succeeds();
-    for file in [program("unlinked"), stripped] {
-        assert_eq!(
-            says(inspect(file), &["compiled with -fsycl and linked without"])
-                .lines()
-                .count(),
-            1
-        );
+    let whole = program("unlinked");
+    let without_symbols = stripped(&whole, "-R .tgtsym", folder.path());
+    for file in [whole, without_symbols] {
+        let report = says(inspect(&file), &["compiled with -fsycl and linked without"]);
+        assert_eq!(report.lines().count(), 1);
     }
+    // This program uses libsycl and has no images either, but that is no mistake.
     says(
-        inspect(oneapi("2025.3", "bin/sycl-ls")),
+        inspect(&oneapi("2025.3", "bin/sycl-ls")),
         &["launches no kernel of its own"],
     );
 }
@@ -220,7 +213,7 @@ fn nvidia_images_are_matched_to_devices() {
         "run `cargo xtask test --sycl`",
     );
     says(
-        inspect(program.clone()).on(Driver::Intel),
+        inspect(&program).on(Driver::Intel),
         &[
             "nvptx64: 1 image(s) (PTX for sm_80, code for sm_80, fatbin)",
             "add spir64 to -fsycl-targets",
@@ -230,32 +223,33 @@ fn nvidia_images_are_matched_to_devices() {
         (9, "runs it (from nvptx64)"),
         (7, "cannot run it (it is sm_70"),
     ] {
-        contains(
-            &crate::fake_cuda::faked(&format!("-DMAJOR={capability}"), inspect(program.clone()))
-                .out,
-            verdict,
-        );
+        let driver = FakeDriver::compile(&format!("-DCOMPUTE_CAPABILITY={capability}"));
+        contains(&driver.runs(inspect(&program)).stdout, verdict);
     }
 }
 
 fn other_files_get_a_plain_answer() {
-    says(inspect(loader()), &["It has no SYCL code"]);
+    says(inspect(&loader()), &["It has no SYCL code"]);
     for (file, cause) in [
         (repository("LICENSE"), "not a whole 64-bit"),
         (repository("xtask"), "not a file"),
         (program("unlinked.o"), "an object file"),
     ] {
-        contains(&inspect(file).fails().err, cause);
+        contains(&inspect(&file).fails().stderr, cause);
     }
-    let (folder, whole, mut random) = (
-        scratch(),
-        fs::read(program("plugin_1.so")).unwrap(),
-        fastrand::Rng::with_seed(5),
-    );
+
+    // A damaged file may get an answer or an error, but must cause no panic or crash.
+    let folder = scratch();
+    let file = folder.path().join("damaged");
+    let whole = fs::read(program("plugin_1.so")).unwrap();
+    let mut random = fastrand::Rng::with_seed(5);
     for _ in 0..100 {
-        let (file, mut damaged) = (folder.path().join("damaged"), whole.clone());
-        (0..100).for_each(|_| damaged[random.usize(..whole.len())] = random.u8(..));
+        let mut damaged = whole.clone();
+        for _ in 0..100 {
+            damaged[random.usize(..whole.len())] = random.u8(..);
+        }
         fs::write(&file, damaged).unwrap();
-        assert!(matches!(inspect(file).output().status.code(), Some(0 | 1)));
+        let status = inspect(&file).output().status;
+        assert!(matches!(status.code(), Some(0 | 1)), "{status}");
     }
 }

@@ -1,24 +1,22 @@
 //! C++ exceptions that the program's callbacks throw.
+//!
+//! An exception that unwinds into Rust would abort the host. So each must reach the program's own
+//! handler, or be logged and dropped, and the queue must work afterwards.
 
 use crate::support::*;
 
 tests!(through_the_c_abi, from_host_tasks_of_sycl_2026);
 
-fn compile_cpp(folder: &Path, name: &str, headers: &Path, libraries: &[PathBuf]) -> PathBuf {
-    let (source, program) = (
-        repository("conformance/system/fixtures").join(name),
-        folder.join("program"),
-    );
-    let search = libraries
-        .iter()
-        .map(|library| format!("-Wl,-rpath,{}", library.parent().unwrap().display()));
-    let compiler = run("c++")
+/// Compiles a fixture in `folder`, and links it to `library`.
+fn compile_cpp(folder: &Path, fixture: &str, headers: &Path, library: &Path) -> PathBuf {
+    let program = folder.join("program");
+    let library_folder = library.parent().unwrap();
+    run("c++")
         .args("-std=c++17 -w -pthread -I")
         .arg(headers)
-        .arg(source);
-    compiler
-        .args_of(libraries)
-        .args_of(search)
+        .arg(repository("conformance/system/fixtures").join(fixture))
+        .arg(library)
+        .arg(format!("-Wl,-rpath,{}", library_folder.display()))
         .arg("-o")
         .arg(&program)
         .succeeds();
@@ -31,8 +29,9 @@ fn through_the_c_abi() {
         folder.path(),
         "throwing_callbacks.cpp",
         &dist("include"),
-        &[loader()],
+        &loader(),
     );
+    // Tracing and validation each put more frames between the callback and its caller.
     for (name, value) in [
         ("UR_TRACE", "0"),
         ("UR_TRACE", "2"),
@@ -40,24 +39,24 @@ fn through_the_c_abi() {
     ] {
         let output = run(&program).on(Driver::Intel).env(name, value).succeeds();
         assert_eq!(
-            output.out,
+            output.stdout,
             "caught from a native command\nthe queue still works\n"
         );
-        for what in ["a context's deleter", "a host task", "an event's callback"] {
-            contains(&output.err, &format!("{what} threw an exception"));
+        for thrower in ["a context's deleter", "a host task", "an event's callback"] {
+            contains(&output.stderr, &format!("{thrower} threw an exception"));
         }
     }
 }
 
-/// These releases have no compiler here, and a program without kernels needs none.
+/// The tests install no compiler of these releases, and a program without kernels needs none.
 fn from_host_tasks_of_sycl_2026() {
     for release in ["2026.1", "2026.2"] {
-        let (folder, libsycl) = (scratch(), oneapi(release, "lib/libsycl.so"));
+        let folder = scratch();
         let program = compile_cpp(
             folder.path(),
             "throwing_host_task.cpp",
             &oneapi(release, "include"),
-            &[libsycl],
+            &oneapi(release, "lib/libsycl.so"),
         );
         let output = tool("urrun")
             .arg("--")
@@ -65,9 +64,9 @@ fn from_host_tasks_of_sycl_2026() {
             .on(Driver::Intel)
             .env("UR_TRACE", "2")
             .succeeds();
-        contains(&output.err, "---> urEnqueueNativeCommandExp(");
+        contains(&output.stderr, "---> urEnqueueNativeCommandExp(");
         assert_eq!(
-            output.out,
+            output.stdout,
             "the handler got: first\nthe handler got: second\na native command still runs\n"
         );
     }

@@ -1,4 +1,8 @@
-//! The CUDA adapter on `fixtures/fake_cuda`, for what one healthy GPU with today's driver cannot show.
+//! The CUDA adapter on a fake driver, for what one healthy GPU with today's driver cannot show.
+//!
+//! The driver is `fixtures/fake_cuda`, and `fake.h` there describes it. A test compiles it as
+//! `libcuda.so.1` and puts it on a program's library path. This module has the helpers that other
+//! subjects use for that, and the tests of old drivers, failing drivers and faulting kernels.
 
 use crate::support::*;
 use ur_conformance::scaling::ObjectKind;
@@ -13,167 +17,177 @@ tests!(
     a_crowd_takes_calls_in_proportion
 );
 
-/// A folder with the fake driver in it.
-pub struct Fake(TempDir);
+/// A build of the fake driver.
+pub struct FakeDriver {
+    folder: TempDir,
+}
 
-impl Fake {
+impl FakeDriver {
+    /// `flags` may define the macros at the head of `calls.c`.
     pub fn compile(flags: &str) -> Self {
         let folder = scratch();
-        let files = repository("conformance/system/fixtures/fake_cuda")
-            .read_dir()
-            .unwrap();
-        let sources = files
-            .map(|file| file.unwrap().path())
-            .filter(|file| file.extension() == Some("c".as_ref()));
-        let compiler = run("cc")
+        let mut compiler = run("cc")
             .args("-O1 -shared -fPIC -pthread")
             .args(flags)
             .arg("-I")
             .arg(dist("include"));
-        compiler
-            .args_of(sources)
-            .arg("-o")
-            .arg(folder.path().join("libcuda.so.1"))
-            .succeeds();
-        Self(folder)
+        for entry in fs::read_dir(repository("conformance/system/fixtures/fake_cuda")).unwrap() {
+            let file = entry.unwrap().path();
+            if file.extension() == Some("c".as_ref()) {
+                compiler = compiler.arg(file);
+            }
+        }
+        let library = folder.path().join("libcuda.so.1");
+        compiler.arg("-o").arg(library).succeeds();
+        Self { folder }
     }
 
-    pub fn runs(&self, run: Run) -> Output {
-        run.env("LD_LIBRARY_PATH", self.0.path()).succeeds()
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Runs a program on this driver. It must succeed.
+    #[track_caller]
+    pub fn runs(&self, program: Run) -> Output {
+        program.env("LD_LIBRARY_PATH", self.folder()).succeeds()
     }
 }
 
-/// Runs `run` on the fake driver, compiled with these flags.
-pub fn faked(flags: &str, run: Run) -> Output {
-    Fake::compile(flags).runs(run)
+/// Runs a program on the fake driver as it is by default. It must succeed.
+#[track_caller]
+pub fn on_fake_cuda(program: Run) -> Output {
+    FakeDriver::compile("").runs(program)
 }
 
-/// The driver's objects and bytes that are alive.
-pub fn live() -> i64 {
+/// In a child: opens our loader, and returns the fake driver's GPUs.
+pub fn open_both_gpus() -> Vec<Target> {
+    let gpus = open();
+    assert_eq!(gpus.len(), 2);
+    gpus
+}
+
+/// In a child: the number of the driver's objects that are alive, plus its bytes of device memory.
+pub fn live_resources() -> i64 {
     bare!(cuFakeLive() -> i64)
 }
 
-/// Makes a driver call fail, after this many have succeeded.
-pub fn fail_after(calls: i32, status: i32) {
-    bare!(cuFakeFailAfter(calls, status));
+/// In a child: makes one driver call fail with `status`, after `call_count` more have succeeded.
+/// A negative count takes the failure back.
+pub fn fail_after(call_count: i32, status: i32) {
+    bare!(cuFakeFailAfter(call_count, status));
 }
 
 fn a_driver_that_cannot_start_is_named() {
-    contains(
-        &faked("-DINIT=100", tool("urinfo")).err,
-        "CUDA_ERROR_NO_DEVICE (fake); check nvidia-smi and CUDA_VISIBLE_DEVICES",
-    );
-    contains(
-        &faked("-DVERSION=11080", tool("urinfo")).err,
-        "has CUDA 11.8; update it to CUDA 12 or later",
-    );
+    for (flags, reason) in [
+        (
+            "-DINIT_STATUS=NO_DEVICE",
+            "CUDA_ERROR_NO_DEVICE (fake); check nvidia-smi and CUDA_VISIBLE_DEVICES",
+        ),
+        (
+            "-DDRIVER_VERSION=11080",
+            "has CUDA 11.8; update it to CUDA 12 or later",
+        ),
+    ] {
+        let output = FakeDriver::compile(flags).runs(tool("urinfo"));
+        contains(&output.stderr, reason);
+    }
 }
 
 /// The fake has only what CUDA 12.0 has, and not all of that.
 fn a_missing_function_turns_its_feature_off() {
-    let body = || {
+    on_fake_cuda(child(|| {
         let rig = Rig::new(open()[0]);
         rig.ask(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES)
             .is(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_WORK_GROUP_MEMORY);
-        let sentence = fails!(
+        let program = rig.program();
+        let message = fails!(
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            urProgramGetInfo(
-                rig.program(),
-                UR_PROGRAM_INFO_KERNEL_NAMES,
-                0,
-                null_mut(),
-                &mut 0
-            )
+            urProgramGetInfo(program, UR_PROGRAM_INFO_KERNEL_NAMES, 0, null_mut(), &mut 0)
         );
         contains(
-            &sentence,
+            &message,
             "has no cuModuleGetFunctionCount; a newer one does",
         );
+        // Everything else still works.
         let data = rig.upload(&[20]);
         rig.affine(data, 1, 2, 2).run();
         rig.holds(data, &[42]);
-    };
-    faked("", child(body));
+    }));
 }
 
 fn an_unheard_of_error_keeps_its_number() {
-    let body = || {
+    on_fake_cuda(child(|| {
         let rig = Rig::new(open()[0]);
         fail_after(0, 12345);
-        contains(
-            &fails!(UR_RESULT_ERROR_ADAPTER_SPECIFIC, urQueueFinish(rig.queue)),
-            "error 12345",
-        );
+        let message = fails!(UR_RESULT_ERROR_ADAPTER_SPECIFIC, urQueueFinish(rig.queue));
+        contains(&message, "error 12345");
         assert_eq!(ur_conformance::calls::last_error().1, 12345);
         rig.finish();
-    };
-    faked("", child(body));
+    }));
 }
 
 fn a_failed_build_carries_the_log() {
-    let body = || {
+    on_fake_cuda(child(|| {
         let rig = Rig::new(open()[0]);
-        let sentence = fails!(
+        let message = fails!(
             UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE,
             urProgramBuild(rig.context, rig.program_from(b".version 99"), null())
         );
         contains(
-            &sentence,
-            "CUDA_ERROR_UNSUPPORTED_PTX_VERSION (fake); update the driver, or use an older toolkit; ptxas: too new",
+            &message,
+            "CUDA_ERROR_UNSUPPORTED_PTX_VERSION (fake); \
+             update the driver, or use an older toolkit; ptxas: too new",
         );
-    };
-    faked("", child(body));
+    }));
 }
 
 fn after_a_fault_calls_say_so() {
-    let body = || {
+    let output = on_fake_cuda(child(|| {
         let rig = Rig::new(open()[0]);
         let data = rig.allocate(4);
-        rig.slow(Pointer(16), 1).run();
-        (0..2).for_each(|_| {
-            contains(
-                &fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)),
-                "a kernel has faulted",
-            )
-        });
+        let unmapped = Pointer(16);
+        rig.slow(unmapped, 1).run();
+        for _ in 0..2 {
+            let message = fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue));
+            contains(&message, "a kernel has faulted");
+        }
+        // The program can still release what it holds.
         rig.free(data);
         ok!(urQueueRelease(rig.queue));
-    };
-    assert_eq!(
-        faked("", child(body))
-            .err
-            .matches("<CUDA>[ERROR]: ")
-            .count(),
-        1
-    );
+    }));
+    // The log reports the fault once, however many calls meet it.
+    assert_eq!(output.stderr.matches("<CUDA>[ERROR]: ").count(), 1);
 }
 
 fn listing_devices_creates_no_context() {
-    let body = || {
-        for target in open() {
-            ur_device_info_t::KNOWN
-                .iter()
-                .filter(|&&query| query != UR_DEVICE_INFO_GLOBAL_MEM_FREE)
-                .for_each(|&query| _ = target.ask(query).bytes());
+    on_fake_cuda(child(|| {
+        for gpu in open_both_gpus() {
+            for &query in ur_device_info_t::KNOWN {
+                // The driver tells the free memory only to a context.
+                if query != UR_DEVICE_INFO_GLOBAL_MEM_FREE {
+                    let _ = gpu.ask(query).bytes();
+                }
+            }
         }
-        assert_eq!(live(), 0);
-    };
-    faked("", child(body));
+        assert_eq!(live_resources(), 0);
+    }));
 }
 
+/// The driver calls must grow with the number of live objects, and not with its square.
 fn a_crowd_takes_calls_in_proportion() {
     let body = || {
         let rig = Rig::new(open()[0]);
+        // The rig builds its program at the first use, and those calls must not be counted.
         rig.program();
-        for crowd in ObjectKind::ALL {
-            let [few, many] = crowd.sizes().map(|count| {
+        for kind in ObjectKind::ALL {
+            let [few, many] = kind.sizes().map(|count| {
                 let before = bare!(cuFakeCalls() -> i64);
-                crowd.with_live(&rig, count, || ());
+                kind.with_live(&rig, count, || ());
                 bare!(cuFakeCalls() -> i64) - before
             });
-            assert!(many < 20 * few, "{crowd:?}: {few} calls grow to {many}");
+            assert!(many < 20 * few, "{kind:?}: {few} calls grow to {many}");
         }
     };
     // A free asks about each queue that is busy, so the driver must keep up.
-    faked("", child(body).env("FAKE_CUDA_EAGER", "1"));
+    on_fake_cuda(child(body).env("FAKE_CUDA_EAGER", "1"));
 }

@@ -95,7 +95,7 @@ fn each_release_runs_on_this_loader_and_on_one_with_a_new_function() {
                 .on_loader(loader)
                 .env("UR_ADAPTERS_SEARCH_PATH", &adapter_folder)
                 .succeeds();
-            contains(&output.out, &format!("My device: {SUMS_ARE_RIGHT}"));
+            contains(&output.stdout, &format!("My device: {SUMS_ARE_RIGHT}"));
         }
         child(the_new_function_is_unsupported)
             .env("UR_ADAPTERS_SEARCH_PATH", &adapter_folder)

@@ -107,7 +107,8 @@ impl Test {
 }
 
 fn main() -> ExitCode {
-    support::be_the_child_if_asked();
+    // SAFETY: the variable is private to the tests, and only `support::child` sets it.
+    unsafe { support::be_the_child_if_asked() };
     let mut trials = Vec::new();
     for test in SUBJECTS.iter().copied().flatten() {
         trials.push(Trial::ignorable_test(test.full_name(), || test.run()));

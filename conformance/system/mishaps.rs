@@ -1,8 +1,13 @@
 //! The trace when the program or the machine fails.
+//!
+//! A trace matters most after a crash or a hang, so it must then hold every call, with the one that
+//! did not return. It may not get that by harming the host: it installs no signal handler, starts
+//! no process, and survives a file that cannot be written.
 
-use crate::formats::objects;
+use crate::formats::parse_json_lines;
 use crate::support::*;
 use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
 
 tests!(
     a_crash_leaves_its_call_and_those_before,
@@ -13,241 +18,249 @@ tests!(
     a_forked_child_writes_its_own_file
 );
 
-/// Makes many calls, then runs `fault` inside `urContextRelease`.
-fn inside_a_call(fault: extern "C" fn(*mut c_void)) {
+/// The calls that come before a crash or a hang.
+const EARLIER_CALLS: usize = 5000;
+
+/// In a child: makes many calls, then runs `fault` inside `urContextRelease`.
+fn run_inside_a_call(fault: extern "C" fn(*mut c_void)) {
     let device = open()[0].device;
     let context = make!(urContextCreate(1, &device, null()));
-    (0..5000).for_each(|_| ok!(urDeviceRetain(device)));
-    ok!(urContextSetExtendedDeleter(
-        context,
-        ur_context_extended_deleter_t(Some(fault)),
-        null_mut()
-    ));
+    for _ in 0..EARLIER_CALLS {
+        ok!(urDeviceRetain(device));
+    }
+    let deleter = ur_context_extended_deleter_t(Some(fault));
+    ok!(urContextSetExtendedDeleter(context, deleter, null_mut()));
     ok!(urContextRelease(context));
 }
 
-fn raise<const SIGNAL: i32>() {
-    extern "C" fn fault<const SIGNAL: i32>(_: *mut c_void) {
-        // SAFETY: the test wants the process to die here.
-        unsafe {
-            libc::signal(SIGNAL, libc::SIG_DFL);
-            libc::raise(SIGNAL);
-        }
-    }
-    inside_a_call(fault::<SIGNAL>);
+/// Checks the text trace of a child that has not come back from [`run_inside_a_call`].
+fn assert_ends_inside_the_call(trace: &str) {
+    assert_eq!(trace.matches("---> urDeviceRetain(").count(), EARLIER_CALLS);
+    let last = trace.lines().last().unwrap().trim();
+    let start = "...> urContextRelease(.hContext = 0x";
+    assert!(last.starts_with(start), "{last}");
+    assert!(last.ends_with(") has not returned"), "{last}");
 }
 
-fn ends_inside_the_call(trace: &str) {
-    assert_eq!(trace.matches("---> urDeviceRetain(").count(), 5000);
-    let last = trace.lines().last().unwrap().trim();
-    assert!(
-        last.starts_with("...> urContextRelease(.hContext = 0x")
-            && last.ends_with(") has not returned"),
-        "{last}"
-    );
+/// Ends the process with the signal whose number is in `SIGNAL`.
+extern "C" fn crash(_: *mut c_void) {
+    let signal = std::env::var("SIGNAL").unwrap().parse().unwrap();
+    // SAFETY: neither call takes a pointer to our memory, and the default action runs no handler.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
 }
 
 fn a_crash_leaves_its_call_and_those_before() {
-    for body in [
-        raise::<{ libc::SIGSEGV }>,
-        raise::<{ libc::SIGABRT }>,
-        raise::<{ libc::SIGKILL }>,
-    ] {
-        let (folder, crash) = (scratch(), || {
-            child(body).on(Driver::Host).env("UR_TRACE", "2")
-        });
-        let stored = |format: &str| {
+    for signal in [libc::SIGSEGV, libc::SIGABRT, libc::SIGKILL] {
+        let crashing = || {
+            child(|| run_inside_a_call(crash))
+                .on(Driver::Host)
+                .env("SIGNAL", signal.to_string())
+                .env("UR_TRACE", "2")
+        };
+        let folder = scratch();
+        let trace_in_a_file = |format: &str| {
             let file = folder.path().join(format);
-            assert!(
-                crash()
-                    .env("UR_TRACE_FORMAT", format)
-                    .env("UR_TRACE_FILE", &file)
-                    .output()
-                    .status
-                    .signal()
-                    .is_some()
-            );
-            assert_eq!(tool("urtrace").arg("summary").arg(&file).succeeds().err, "");
+            let output = crashing()
+                .env("UR_TRACE_FORMAT", format)
+                .env("UR_TRACE_FILE", &file)
+                .output();
+            assert_eq!(output.status.signal(), Some(signal));
+            let summary = tool("urtrace").arg("summary").arg(&file).succeeds();
+            assert_eq!(summary.stderr, "");
             fs::read_to_string(file).unwrap()
         };
-        ends_inside_the_call(&stored("text"));
-        ends_inside_the_call(&String::from_utf8(crash().0.output().unwrap().stderr).unwrap());
-        let last = objects(&stored("json")).pop().unwrap();
-        assert_eq!(
-            [&last["kind"], &last["function"]],
-            ["unfinished", "urContextRelease"]
-        );
-        serde_json::from_str::<serde_json::Value>(&(stored("chrome") + "]")).unwrap();
+        assert_ends_inside_the_call(&trace_in_a_file("text"));
+
+        let through_a_pipe = crashing().into_command().output().unwrap();
+        assert_ends_inside_the_call(str::from_utf8(&through_a_pipe.stderr).unwrap());
+
+        let last = parse_json_lines(&trace_in_a_file("json")).pop().unwrap();
+        assert_eq!(last["kind"], "unfinished");
+        assert_eq!(last["function"], "urContextRelease");
+
+        // Chrome's format allows the closing bracket to be missing.
+        let timeline = trace_in_a_file("chrome") + "]";
+        serde_json::from_str::<serde_json::Value>(&timeline).unwrap();
     }
+}
+
+/// Watches the trace of a hanging child in `file`, and then ends the child.
+fn assert_shows_the_hang(mut hanging: std::process::Command, file: &Path) {
+    let mut process = hanging.spawn().unwrap();
+    let trace = || fs::read_to_string(file).unwrap_or_default();
+    while !trace().contains("...> urContextRelease") {
+        assert!(process.try_wait().unwrap().is_none(), "the hang is over");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    assert_ends_inside_the_call(&trace());
+    process.kill().unwrap();
+    process.wait().unwrap();
 }
 
 fn a_hang_shows_its_call_while_it_lasts() {
     extern "C" fn hang(_: *mut c_void) {
-        std::thread::sleep(std::time::Duration::from_secs(60));
+        std::thread::sleep(Duration::from_secs(60));
     }
+    let hanging = || {
+        child(|| run_inside_a_call(hang))
+            .on(Driver::Host)
+            .env("UR_TRACE", "2")
+    };
     let folder = scratch();
-    for name in ["file", "stderr"] {
-        let (file, hanging) = (
-            folder.path().join(name),
-            child(|| inside_a_call(hang))
-                .on(Driver::Host)
-                .env("UR_TRACE", "2"),
-        );
-        let mut process = match name {
-            "file" => hanging.env("UR_TRACE_FILE", &file).0.spawn(),
-            _ => { hanging }
-                .0
-                .stderr(fs::File::create(&file).unwrap())
-                .spawn(),
-        }
-        .unwrap();
-        let read = || fs::read_to_string(&file).unwrap_or_default();
-        while !read().contains("...> urContextRelease") {
-            assert!(process.try_wait().unwrap().is_none());
-            std::thread::sleep(std::time::Duration::from_millis(50));
-        }
-        ends_inside_the_call(&read());
-        process.kill().and_then(|()| process.wait()).unwrap();
+
+    let file = folder.path().join("file");
+    let to_a_file = hanging().env("UR_TRACE_FILE", &file).into_command();
+    assert_shows_the_hang(to_a_file, &file);
+
+    let file = folder.path().join("stderr");
+    let mut to_stderr = hanging().into_command();
+    to_stderr.stderr(fs::File::create(&file).unwrap());
+    assert_shows_the_hang(to_stderr, &file);
+}
+
+/// The address of each standard signal's handler.
+fn signal_handlers() -> Vec<usize> {
+    let mut handlers = Vec::new();
+    for signal in 1..32 {
+        // SAFETY: the struct holds integers and a nullable function pointer, for which 0 is valid.
+        let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+        // SAFETY: with no new action, the call only writes the current one into `action`.
+        unsafe { libc::sigaction(signal, null(), &mut action) };
+        handlers.push(action.sa_sigaction);
     }
+    handlers
 }
 
 fn the_host_keeps_its_signal_handlers() {
     let body = || {
-        let handlers = || {
-            // SAFETY: with no new action, the call only reads.
-            (1..32).map(|signal| unsafe {
-                let mut action: libc::sigaction = std::mem::zeroed();
-                libc::sigaction(signal, null(), &mut action);
-                action.sa_sigaction
-            })
-        };
-        let before: Vec<_> = handlers().collect();
+        let before = signal_handlers();
         open();
-        assert_eq!(handlers().collect::<Vec<_>>(), before);
-        // SAFETY: the call only fills the status.
-        let waited = unsafe { libc::waitpid(-1, &mut 0, libc::WNOHANG) };
+        assert_eq!(signal_handlers(), before);
+        let mut status = 0;
+        // SAFETY: the call writes only to `status`.
+        let waited = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) };
         assert_eq!(waited, -1, "the host has a child that it did not start");
     };
-    child(body).on(Driver::Host).env("UR_TRACE", "2").succeeds();
+    let output = child(body).on(Driver::Host).env("UR_TRACE", "2").succeeds();
+    contains(&output.stderr, "---> urLoaderInit(");
 }
 
 fn a_full_disk_or_a_closed_pipe_gives_one_warning() {
     let body = || {
-        // SAFETY: this is how a C program starts.
+        // Rust ignores SIGPIPE, but a C program starts with the default action, which kills it.
+        // SAFETY: the call takes no pointer to our memory, and installs no handler.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         let device = open()[0].device;
-        (0..50_000).for_each(|_| ok!(urDeviceRetain(device)));
+        for _ in 0..50_000 {
+            ok!(urDeviceRetain(device));
+        }
         eprintln!("done");
     };
     let folder = scratch();
-    let (limited, tiny) = (folder.path().join("limited"), folder.path().join("tiny"));
-    for (script, file) in [
-        ("\"$@\"", Path::new("/dev/full")),
-        ("\"$@\" | head -c 9", "-".as_ref()),
-        ("ulimit -f 2000; \"$@\"", &limited),
-        ("ulimit -f 8; \"$@\"", &tiny),
+    let limited = folder.path().join("limited");
+    let tiny = folder.path().join("tiny");
+    for (script, trace_file) in [
+        (r#""$@""#, Path::new("/dev/full")),
+        (r#""$@" | head -c 9"#, Path::new("-")),
+        (r#"ulimit -f 2000; "$@""#, &limited),
+        (r#"ulimit -f 8; "$@""#, &tiny),
     ] {
-        let err = child(body)
+        let stderr = child(body)
             .under(run("sh").arg("-c").arg(script).arg("sh"))
             .on(Driver::Host)
-            .env("UR_TRACE_FILE", file)
+            .env("UR_TRACE_FILE", trace_file)
             .succeeds()
-            .err;
-        assert!(
-            err.lines().count() == 2 && err.contains("the program goes on without it\ndone"),
-            "{script}: {err}"
-        );
+            .stderr;
+        assert_eq!(stderr.lines().count(), 2, "{script}: {stderr}");
+        contains(&stderr, "the program goes on without it\ndone");
     }
+    // The trace stops at the end of a line.
+    let trace = fs::read_to_string(limited).unwrap();
+    assert!(trace.ends_with("UR_RESULT_SUCCESS;\n"));
+}
+
+/// In a child: eight threads make 160,000 fills and 1,600 waits in all.
+fn fill_on_many_threads() {
+    let rig = Rig::new(open()[0]);
+    let data = rig.upload(&[0]);
+    let bytes_before = resident_bytes();
+    let fill_often = || {
+        let pattern = [0u8].as_ptr().cast();
+        for round in 0..20_000 {
+            enqueue!(urEnqueueUSMFill(rig.queue, data.raw(), 1, pattern, 4));
+            if round % 100 == 0 {
+                rig.finish();
+            }
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(fill_often);
+        }
+    });
+    let bytes_after = resident_bytes();
     assert!(
-        fs::read_to_string(limited)
-            .unwrap()
-            .ends_with("UR_RESULT_SUCCESS;\n")
+        bytes_after < bytes_before + (12 << 20),
+        "{bytes_before} bytes grow to {bytes_after}"
     );
 }
 
 fn threads_lose_no_line_and_memory_stays_level() {
-    let body = || {
-        let rig = Rig::new(open()[0]);
-        let (data, before) = (rig.upload(&[0]), resident_bytes());
-        let work = || {
-            for round in 0..20_000 {
-                enqueue!(urEnqueueUSMFill(
-                    rig.queue,
-                    data.raw(),
-                    1,
-                    [0u8].as_ptr().cast(),
-                    4
-                ));
-                (round % 100 == 0).then(|| rig.finish());
-            }
-        };
-        std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(work))));
-        assert!(
-            resident_bytes() < before + (12 << 20),
-            "{before} {}",
-            resident_bytes()
-        );
-    };
     let folder = scratch();
-    for (format, each, count) in [
-        ("text", "---> urEnqueueUSMFill(", 160_000),
-        ("chrome", "\"cat\":\"call\"", 161_600),
-        ("summary", "160000 ", 1),
-    ] {
+    let trace_as = |format| {
         let file = folder.path().join(format);
-        child(body)
+        child(fill_on_many_threads)
             .on(Driver::Host)
             .env("UR_TRACE_FORMAT", format)
             .env("UR_TRACE_FILE", &file)
             .succeeds();
-        let trace = fs::read_to_string(file).unwrap();
-        assert!(trace.matches(each).count() >= count, "{format}");
-        assert!(
-            format != "text"
-                || trace
-                    .lines()
-                    .all(|line| line.starts_with("---> ur") && line.ends_with(';'))
-        );
+        fs::read_to_string(file).unwrap()
+    };
+    let text = trace_as("text");
+    assert_eq!(text.matches("---> urEnqueueUSMFill(").count(), 160_000);
+    for line in text.lines() {
+        assert!(line.starts_with("---> ur") && line.ends_with(';'), "{line}");
     }
+    // The timeline also has the calls that set the child up.
+    assert!(trace_as("chrome").matches(r#""cat":"call""#).count() >= 161_600);
+    contains(&trace_as("summary"), "160000 ");
 }
 
 fn a_forked_child_writes_its_own_file() {
     let body = || {
         let device = open()[0].device;
-        // SAFETY: no other thread runs, and the child makes one call and exits.
+        // SAFETY: no other thread runs, so none can hold a lock at the fork.
         if unsafe { libc::fork() } == 0 {
             ok!(urDeviceRelease(device));
             std::process::exit(0);
         }
-        // SAFETY: the call only fills the status.
-        unsafe { libc::wait(&mut 0) };
+        let mut status = 0;
+        // SAFETY: the call writes only to `status`.
+        unsafe { libc::wait(&mut status) };
+        assert_eq!(status, 0);
         ok!(urDeviceRetain(device));
     };
-    for pattern in ["trace.%p", "trace"] {
+    // The files must differ even if the name has no place for the process's id.
+    for file_name in ["trace.%p", "trace"] {
         let folder = scratch();
         child(body)
             .on(Driver::Host)
-            .env("UR_TRACE_FILE", folder.path().join(pattern))
+            .env("UR_TRACE_FILE", folder.path().join(file_name))
             .succeeds();
-        let mut traces: Vec<_> = folder
-            .path()
-            .read_dir()
+        let mut traces: Vec<_> = fs::read_dir(folder.path())
             .unwrap()
             .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
             .collect();
         traces.sort_by_key(String::len);
-        assert!(
-            traces.len() == 2
-                && traces[0].lines().count() == 1
-                && traces[0].starts_with("---> urDeviceRelease("),
-            "{traces:?}"
-        );
-        assert!(
-            traces[1]
-                .lines()
-                .last()
-                .unwrap()
-                .starts_with("---> urDeviceRetain(")
-        );
+        let [forked, parent] = &traces[..] else {
+            panic!("{traces:?}");
+        };
+        assert_eq!(forked.lines().count(), 1, "{forked}");
+        assert!(forked.starts_with("---> urDeviceRelease("), "{forked}");
+        let last_line = parent.lines().last().unwrap();
+        assert!(last_line.starts_with("---> urDeviceRetain("), "{parent}");
     }
 }

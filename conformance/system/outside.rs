@@ -1,7 +1,8 @@
 //! Builds outside this workspace, as an adapter's author makes them, and the released sources.
 //!
 //! Every such build has a scratch folder of its own, but all keep their intermediate files in
-//! `target/outside`. They use the same profile, so cargo compiles a dependency once for all of them.
+//! `target/outside`. They use the same profile, so cargo compiles a dependency once for all of
+//! them.
 
 use crate::support::*;
 
@@ -52,12 +53,12 @@ impl Release {
 
 /// Runs `program` in `folder`, with the settings that all outside builds share.
 pub fn building(program: &str, folder: &Path) -> Run {
-    let mut run = run(program)
+    run(program)
         .env("CARGO_BUILD_BUILD_DIR", repository("target/outside"))
         .env("CARGO_INCREMENTAL", "0")
-        .env("CARGO_PROFILE_DEV_DEBUG", "false");
-    run.0.current_dir(folder).env_remove("CARGO_TARGET_DIR");
-    run
+        .env("CARGO_PROFILE_DEV_DEBUG", "false")
+        .env_remove("CARGO_TARGET_DIR")
+        .current_dir(folder)
 }
 
 /// Runs the first `block_count` shell blocks of `tree`'s manual for adapters in `folder`, and
@@ -77,7 +78,7 @@ pub fn follow_the_manual(tree: &Path, block_count: usize, folder: &Path) -> Stri
         .env("RUNTIME", tree)
         .env("PATH", path)
         .succeeds()
-        .out
+        .stdout
 }
 
 /// A release's C host, `examples/vector_add.c`, and its kernel for the reference adapter.

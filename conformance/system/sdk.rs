@@ -63,7 +63,7 @@ fn each_release_s_adapter_source_compiles_and_runs() {
             .on_loader(&loader())
             .env("UR_ADAPTERS_FORCE_LOAD", &adapter)
             .succeeds();
-        contains(&output.out, &format!("Host threads: {SUMS_ARE_RIGHT}"));
+        contains(&output.stdout, &format!("Host threads: {SUMS_ARE_RIGHT}"));
 
         let mut suite = tool("ur-conformance").args_of(SUBJECTS);
         if release.name == "1.0" {
@@ -71,14 +71,18 @@ fn each_release_s_adapter_source_compiles_and_runs() {
                 suite = suite.arg("--skip").arg(case);
             }
         }
-        let report = suite.env("UR_ADAPTERS_FORCE_LOAD", &adapter).succeeds().out;
+        let report = suite
+            .env("UR_ADAPTERS_FORCE_LOAD", &adapter)
+            .succeeds()
+            .stdout;
         assert!(report.matches("  ok ").count() >= 107, "{report}");
     }
 }
 
 fn the_manual_makes_an_adapter_that_works() {
     let printed = follow_the_manual(&repository(""), 2, scratch().path());
-    for part in ["My device", "ok      kernel::vectors_add", " 0 failed"] {
-        contains(&printed, part);
-    }
+    contains_all(
+        &printed,
+        &["My device", "ok      kernel::vectors_add", " 0 failed"],
+    );
 }

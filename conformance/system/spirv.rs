@@ -1,6 +1,10 @@
-//! Translated SPIR-V: real modules, and the CUDA adapter's route with the real NVRTC and a fake driver.
+//! Translated SPIR-V: real modules, and the routes by which the adapters use the translator.
+//!
+//! The real modules are those in dpnp's libraries. The CUDA adapter's route runs with the real
+//! NVRTC and the fake driver, so it shows that a translation compiles and is cached, but runs no
+//! kernel.
 
-use crate::fake_cuda::faked;
+use crate::fake_cuda::FakeDriver;
 use crate::support::*;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use ur_adapter_sdk::spirv::{Dialect, Spirv};
@@ -15,228 +19,237 @@ tests!(
     the_cache_keeps_its_bound
 );
 
-const BASIC: &[u8] = include_bytes!("../programs/kernels/generated/basic.spv");
-const SECOND: &str = "[opencl:gpu][opencl:0] SPIR-V translated for NVIDIA GPUs";
+const BASIC_MODULE: &[u8] = include_bytes!("../programs/kernels/generated/basic.spv");
+const HEADER_BYTES: usize = 20;
 
+/// The files in a folder and in all folders below it, sorted so that a seed always picks the same.
 fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<_> = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .unwrap()
         .map(|entry| entry.unwrap().path())
         .collect();
     entries.sort();
-    entries
-        .into_iter()
-        .flat_map(|path| {
-            if path.is_dir() {
-                files_under(&path)
-            } else {
-                vec![path]
-            }
-        })
-        .collect()
+    let mut files = Vec::new();
+    for path in entries {
+        if path.is_dir() {
+            files.extend(files_under(&path));
+        } else {
+            files.push(path);
+        }
+    }
+    files
 }
 
-/// A module has no length. It ends with its last function, or if it is empty with its `OpSource`.
+/// The module that `bytes` starts with, if any.
+///
+/// A module does not state its length. It ends with its last function, or with its `OpSource` if it
+/// has none, so this walks the instructions until the bytes stop looking like one.
 fn module_at(bytes: &[u8]) -> Option<&[u8]> {
+    const OP_SOURCE: u16 = 3;
+    const OP_FUNCTION: u16 = 54;
+    const OP_FUNCTION_END: u16 = 56;
+    const HIGHEST_OPCODE: u16 = 6600;
+    // This is the magic number, then a version from 1.0 to 1.6.
     let [0x03, 0x02, 0x23, 0x07, 0, 0..=6, 1, 0, ..] = bytes else {
         return None;
     };
-    let (mut at, mut end, mut last) = (20, 0, 0);
-    while let Some(&[low, high, short, long]) = bytes.get(at..at + 4) {
-        let (opcode, words) = (
-            u16::from_le_bytes([low, high]),
-            usize::from(u16::from_le_bytes([short, long])),
-        );
-        if words == 0 || opcode > 6600 || last == 56 && opcode != 54 {
+    let mut offset = HEADER_BYTES;
+    let mut module_end = 0;
+    let mut previous_opcode = 0;
+    while let Some(word) = bytes.get(offset..offset + 4) {
+        let opcode = u16::from_le_bytes([word[0], word[1]]);
+        let word_count = u16::from_le_bytes([word[2], word[3]]);
+        let is_past_the_functions = previous_opcode == OP_FUNCTION_END && opcode != OP_FUNCTION;
+        if word_count == 0 || opcode > HIGHEST_OPCODE || is_past_the_functions {
             break;
         }
-        (at, last) = (at + 4 * words, opcode);
-        end = if matches!(opcode, 3 | 56) { at } else { end };
+        offset += 4 * usize::from(word_count);
+        previous_opcode = opcode;
+        if matches!(opcode, OP_SOURCE | OP_FUNCTION_END) {
+            module_end = offset;
+        }
     }
-    bytes.get(..end)
+    bytes.get(..module_end)
 }
 
-/// Those in dpnp's libraries, and the five that come with the dpctl that it requires.
+fn dpnp_folder() -> PathBuf {
+    need(repository("target/tools/dpnp"), "run `cargo xtask test`")
+}
+
+/// The modules in dpnp's libraries, and the five that come with the dpctl that it requires.
 fn modules_of_dpnp() -> Vec<Vec<u8>> {
-    let files = [
-        need(repository("target/tools/dpnp"), "run `cargo xtask test`"),
-        oneapi("2026.1", "lib"),
-    ]
-    .map(|folder| files_under(&folder));
-    let [libraries, inputs] = files;
-    let has = |files: Vec<PathBuf>, extension: &'static str| {
-        files
-            .into_iter()
-            .filter(move |file| file.extension() == Some(extension.as_ref()))
-    };
-    let modules = |file| {
-        let bytes = fs::read(file).unwrap();
-        Vec::from_iter(
-            (0..bytes.len()).filter_map(|start| module_at(&bytes[start..]).map(Vec::from)),
-        )
-    };
-    has(libraries, "so")
-        .flat_map(modules)
-        .chain(
-            has(inputs, "spv")
-                .filter(|file| file.to_string_lossy().contains("/dpctl/"))
-                .map(|file| fs::read(file).unwrap()),
-        )
-        .collect()
+    let mut modules = Vec::new();
+    for file in files_under(&dpnp_folder()) {
+        if file.extension() == Some("so".as_ref()) {
+            let bytes = fs::read(file).unwrap();
+            let found = (0..bytes.len()).filter_map(|start| module_at(&bytes[start..]));
+            modules.extend(found.map(Vec::from));
+        }
+    }
+    for file in files_under(&oneapi("2026.1", "lib")) {
+        if file.extension() == Some("spv".as_ref()) && file.to_string_lossy().contains("/dpctl/") {
+            modules.push(fs::read(file).unwrap());
+        }
+    }
+    modules
 }
 
 fn every_module_of_dpnp_translates() {
     let modules = modules_of_dpnp();
     assert_eq!(modules.len(), 17_722);
-    for dialect in [
-        Dialect::Cuda,
-        Dialect::OpenCl {
-            has_generic_space: true,
-            has_sub_groups: true,
-            most_sub_groups: 64,
-        },
-    ] {
-        modules
-            .iter()
-            .for_each(|module| _ = Spirv::new(module).unwrap().translate(dialect).unwrap());
+    let opencl = Dialect::OpenCl {
+        has_generic_space: true,
+        has_sub_groups: true,
+        most_sub_groups: 64,
+    };
+    for module in &modules {
+        for dialect in [Dialect::Cuda, opencl] {
+            Spirv::new(module).unwrap().translate(dialect).unwrap();
+        }
     }
 }
 
-/// NVRTC lies in that environment, as pip installs it.
-fn with_nvrtc(run: Run, cache: &Path) -> Output {
-    faked(
-        "-DVERSION=13000",
-        run.env("VIRTUAL_ENV", oneapi("2026.1", ""))
-            .env("UR_CUDA_CACHE_DIR", cache)
-            .env("UR_LOG_CUDA", "level:debug"),
-    )
+/// The fake driver, with the real NVRTC beside it.
+struct WithNvrtc {
+    driver: FakeDriver,
 }
 
-/// The times in the log's lines that start with `verb`.
-fn microseconds(log: &str, verb: &str) -> Vec<f64> {
-    log.lines()
-        .filter_map(|line| {
-            line.split_once(&format!("{verb} a program in "))?
-                .1
-                .strip_suffix(" µs")?
-                .parse()
-                .ok()
-        })
+impl WithNvrtc {
+    fn new() -> Self {
+        // The driver must be as new as NVRTC.
+        let driver = FakeDriver::compile("-DDRIVER_VERSION=13000");
+        Self { driver }
+    }
+
+    /// Runs a program with the adapter's debug log on stderr. It must succeed.
+    fn runs(&self, program: Run, cache: &Path) -> Output {
+        // NVRTC lies in that environment, where pip has put it.
+        let program = program
+            .env("VIRTUAL_ENV", oneapi("2026.1", ""))
+            .env("UR_CUDA_CACHE_DIR", cache)
+            .env("UR_LOG_CUDA", "level:debug");
+        self.driver.runs(program)
+    }
+}
+
+/// The microseconds that each program took for one step: "translated" or "compiled".
+fn logged_times(log: &str, step: &str) -> Vec<f64> {
+    let line = regex::Regex::new(&format!(r"(?m){step} a program in (\S+) µs$")).unwrap();
+    line.captures_iter(log)
+        .map(|found| found[1].parse().unwrap())
         .collect()
 }
 
 /// `SPIRV_SAMPLE` sets the sample's size.
 fn a_sample_of_dpnp_compiles_under_nvrtc() {
     let body = || {
-        let (rig, mut modules) = (Rig::new(open()[0]), modules_of_dpnp());
+        let rig = Rig::new(open()[0]);
+        let mut modules = modules_of_dpnp();
         fastrand::Rng::with_seed(6).shuffle(&mut modules);
-        let count = std::env::var("SPIRV_SAMPLE").map_or(60, |count| count.parse().unwrap());
-        modules[..count]
-            .iter()
-            .for_each(|module| ok!(urProgramRelease(rig.build(module))));
+        for module in &modules[..setting("SPIRV_SAMPLE", 60)] {
+            ok!(urProgramRelease(rig.build(module)));
+        }
     };
-    modules_of_dpnp();
-    let log = with_nvrtc(child(body).env("UR_CUDA_CACHE_MIB", "0"), scratch().path()).err;
-    let [translating, compiling] = ["translated", "compiled"].map(|verb| microseconds(&log, verb));
+    // Only the parent can tell the harness that dpnp is missing.
+    dpnp_folder();
+    let uncached = child(body).env("UR_CUDA_CACHE_MIB", "0");
+    let log = WithNvrtc::new().runs(uncached, scratch().path()).stderr;
+    let translating = logged_times(&log, "translated");
+    let compiling = logged_times(&log, "compiled");
+    assert!(!compiling.is_empty());
+    assert_eq!(compiling.len(), translating.len());
     let share = translating.iter().sum::<f64>() / compiling.iter().sum::<f64>();
     println!(
         "{} modules compile, and translating them takes {share:.4} of NVRTC's time",
         compiling.len()
     );
-    assert!(!compiling.is_empty() && compiling.len() == translating.len());
 }
 
-fn what_a_driver_rejects_is_translated() {
-    let body = || {
-        // An extension that no driver knows, of which the module uses nothing. Intel's driver would exit.
-        let (rig, extension) = (
-            Rig::new(open()[0]),
-            [&[10, 0, 3, 0], &b"SPV_new\0"[..]].concat(),
-        );
-        let (module, out, mut program) = (
-            [&BASIC[..20], &extension, &BASIC[20..]].concat(),
-            rig.buffer(&[0]),
-            Default::default(),
-        );
-        let created = call!(urProgramCreateWithIL(
-            rig.context,
-            module.as_ptr().cast(),
-            module.len(),
-            null(),
-            &mut program
-        ));
-        assert!(
-            created == UR_RESULT_SUCCESS
-                && call!(urProgramBuild(rig.context, program, null())) == UR_RESULT_SUCCESS,
-            "rejected"
-        );
-        rig.launch(
-            make!(urKernelCreate(program, c"stamp".as_ptr())),
-            [Arg::Buffer(out), 0.into(), 0.into()],
-        )
+/// In a child: runs a module that declares an extension which no driver knows, and uses none of it.
+fn run_a_module_with_an_unknown_extension() {
+    // The first word is that of an `OpExtension` of three words.
+    const EXTENSION: &[u8] = b"\x0a\x00\x03\x00SPV_new\0";
+    let (header, instructions) = BASIC_MODULE.split_at(HEADER_BYTES);
+    let module = [header, EXTENSION, instructions].concat();
+
+    let rig = Rig::new(open()[0]);
+    let mut program = Default::default();
+    let mut result = call!(urProgramCreateWithIL(
+        rig.context,
+        module.as_ptr().cast(),
+        module.len(),
+        null(),
+        &mut program
+    ));
+    if result == UR_RESULT_SUCCESS {
+        result = call!(urProgramBuild(rig.context, program, null()));
+    }
+    assert_eq!(result, UR_RESULT_SUCCESS, "the module is rejected");
+
+    let kernel = make!(urKernelCreate(program, c"stamp".as_ptr()));
+    let stamped = rig.buffer(&[0]);
+    rig.launch(kernel, [Arg::Buffer(stamped), 0.into(), 0.into()])
         .run();
-        rig.read::<i32>(out)
-            .iter()
-            .for_each(|&stamp| assert_eq!(stamp, 0x1111_1111));
-    };
-    contains(
-        &child(body)
-            .on(Driver::Pocl7)
-            .env("UR_OPENCL_SPIRV", " Native ")
-            .fails()
-            .err,
-        "rejected",
-    );
-    let mistyped = child(body)
-        .on(Driver::Pocl7)
-        .env("UR_OPENCL_SPIRV", "both")
-        .env("UR_LOG_OPENCL", "level:debug")
-        .succeeds()
-        .err;
-    [
-        "is not one of auto, native, translate",
-        "translated a program",
-    ]
-    .iter()
-    .for_each(|part| contains(&mistyped, part));
+    assert_eq!(rig.read::<i32>(stamped), [0x1111_1111]);
 }
 
+/// This runs on PoCL, because Intel's driver would end the process.
+fn what_a_driver_rejects_is_translated() {
+    let with_route = |route| {
+        child(run_a_module_with_an_unknown_extension)
+            .on(Driver::Pocl7)
+            .env("UR_OPENCL_SPIRV", route)
+    };
+    let untranslated = with_route(" Native ").fails();
+    contains(&untranslated.stderr, "the module is rejected");
+
+    // A mistyped route draws a warning, and leaves the choice to the adapter.
+    let mistyped = with_route("both")
+        .env("UR_LOG_OPENCL", "level:debug")
+        .succeeds();
+    contains(&mistyped.stderr, "is not one of auto, native, translate");
+    contains(&mistyped.stderr, "translated a program");
+}
+
+/// The second platform is the one that shows each GPU again, as an OpenCL device that takes SPIR-V.
 fn the_second_platform_needs_nvrtc_and_can_be_chosen() {
-    let (cache, urinfo) = (scratch(), |name, value| tool("urinfo").env(name, value));
-    let listed = |name, value| with_nvrtc(urinfo(name, value), cache.path()).out;
-    assert_eq!(listed("ONEAPI_DEVICE_SELECTOR", "*:gpu").lines().count(), 4);
-    assert!(listed("ONEAPI_DEVICE_SELECTOR", "opencl:0").starts_with(SECOND));
-    [
+    let cuda = WithNvrtc::new();
+    let cache = scratch();
+    let urinfo = |flags, name, value| {
+        let program = tool("urinfo").args(flags).env(name, value);
+        cuda.runs(program, cache.path()).stdout
+    };
+    let both_platforms = urinfo("", "ONEAPI_DEVICE_SELECTOR", "*:gpu");
+    assert_eq!(both_platforms.lines().count(), 4);
+    let second = urinfo("", "ONEAPI_DEVICE_SELECTOR", "opencl:0");
+    let start = "[opencl:gpu][opencl:0] SPIR-V translated for NVIDIA GPUs";
+    assert!(second.starts_with(start), "{second}");
+    for (name, value) in [
         ("ONEAPI_DEVICE_SELECTOR", "cuda:*"),
         ("UR_CUDA_SPIRV_PLATFORM", "off"),
         ("UR_CUDA_NVRTC", "/nowhere"),
-    ]
-    .iter()
-    .for_each(|(name, value)| {
-        let out = listed(name, value);
-        assert!(
-            out.starts_with("[cuda:gpu]") && !out.contains("SPIR-V"),
-            "{out}"
-        );
-    });
-    let doctor = |name, value| with_nvrtc(urinfo(name, value).arg("--doctor"), cache.path()).out;
+    ] {
+        let listing = urinfo("", name, value);
+        assert!(listing.starts_with("[cuda:gpu]"), "{listing}");
+        lacks(&listing, "SPIR-V");
+    }
     contains(
-        &doctor("UR_CUDA_NVRTC", "/nowhere"),
+        &urinfo("--doctor", "UR_CUDA_NVRTC", "/nowhere"),
         "next: run `pip install nvidia-cuda-nvrtc`",
     );
     contains(
-        &doctor("UR_CUDA_SPIRV_PLATFORM", "0"),
+        &urinfo("--doctor", "UR_CUDA_SPIRV_PLATFORM", "0"),
         "! UR_CUDA_SPIRV_PLATFORM hides",
     );
 }
 
+/// A caller would take them for OpenCL's, and they are CUDA's.
 fn the_second_platform_refuses_native_handles() {
     let body = || {
-        let (rig, native) = (Rig::new(open()[0]), &mut Default::default());
+        let rig = Rig::new(open()[0]);
+        let native = &mut Default::default();
         let code = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
-        for sentence in [
+        for message in [
             fails!(code, urDeviceGetNativeHandle(rig.device, native)),
             fails!(code, urContextGetNativeHandle(rig.context, native)),
             fails!(code, urQueueGetNativeHandle(rig.queue, null_mut(), native)),
@@ -252,54 +265,77 @@ fn the_second_platform_refuses_native_handles() {
                 )
             ),
         ] {
-            contains(&sentence, "oneMKL");
+            contains(&message, "oneMKL");
         }
     };
-    with_nvrtc(
-        child(body).env("ONEAPI_DEVICE_SELECTOR", "opencl:*"),
-        scratch().path(),
-    );
+    let program = child(body).env("ONEAPI_DEVICE_SELECTOR", "opencl:*");
+    WithNvrtc::new().runs(program, scratch().path());
+}
+
+fn build_the_basic_module() {
+    Rig::new(open()[0]).build(BASIC_MODULE);
 }
 
 fn the_cache_serves_a_second_run_and_survives_mishaps() {
-    let folder = scratch();
-    let compiles_in = |cache: &Path| {
-        microseconds(
-            &with_nvrtc(child(|| _ = Rig::new(open()[0]).build(BASIC)), cache).err,
-            "compiled",
-        )
-        .len()
+    let cuda = WithNvrtc::new();
+    let compilations_with = |cache: &Path| {
+        let log = cuda.runs(child(build_the_basic_module), cache).stderr;
+        logged_times(&log, "compiled").len()
     };
-    let compiles = || compiles_in(folder.path());
-    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(compiles))));
-    assert_eq!(compiles(), 0);
-    let [file] = &files_under(folder.path())[..] else {
-        panic!("the cache is not one file")
+    let cache = scratch();
+    let compilations = || compilations_with(cache.path());
+
+    // Four processes race to fill the cache, and leave one whole entry. The scope would hide from
+    // the harness that NVRTC's environment is missing, so that is checked first.
+    oneapi("2026.1", "");
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(compilations);
+        }
+    });
+    assert_eq!(compilations(), 0);
+    let [entry] = &files_under(cache.path())[..] else {
+        panic!("the cache is not one file");
     };
-    let (root, mut contents) = (file.ancestors().nth(2).unwrap(), fs::read(file).unwrap());
-    assert_eq!(root.metadata().unwrap().mode() & 0o777, 0o700);
+
+    // A damaged entry is compiled again, once.
+    let mut contents = fs::read(entry).unwrap();
     contents[100] ^= 1;
     for damaged in [&contents[..], &contents[..9]] {
-        fs::write(file, damaged).unwrap();
-        assert_eq!([compiles(), compiles()], [1, 0]);
+        fs::write(entry, damaged).unwrap();
+        assert_eq!(compilations(), 1);
+        assert_eq!(compilations(), 0);
     }
-    fs::set_permissions(root, fs::Permissions::from_mode(0o777)).unwrap();
-    assert_eq!(compiles(), 1);
-    assert_eq!(compiles_in("/proc/unwritable".as_ref()), 1);
+
+    // The cache holds code that will run, so it is not read if others can write to it.
+    let private_folder = entry.ancestors().nth(2).unwrap();
+    assert_eq!(private_folder.metadata().unwrap().mode() & 0o777, 0o700);
+    fs::set_permissions(private_folder, fs::Permissions::from_mode(0o777)).unwrap();
+    assert_eq!(compilations(), 1);
+
+    assert_eq!(compilations_with(Path::new("/proc/unwritable")), 1);
 }
 
 fn the_cache_keeps_its_bound() {
-    let (folder, run) = (scratch(), || {
-        child(|| _ = Rig::new(open()[0]).build(BASIC)).env("UR_CUDA_CACHE_MIB", "1")
-    });
-    with_nvrtc(run(), folder.path());
-    let newest = files_under(folder.path()).remove(0);
-    fs::remove_file(&newest).unwrap();
-    (0..100).for_each(|old| fs::write(newest.with_file_name(old.to_string()), [0; 4096]).unwrap());
-    with_nvrtc(run(), folder.path());
-    let bytes: u64 = files_under(folder.path())
+    let cuda = WithNvrtc::new();
+    let cache = scratch();
+    let build = || {
+        let program = child(build_the_basic_module).env("UR_CUDA_CACHE_MIB", "1");
+        cuda.runs(program, cache.path());
+    };
+    // The first build only shows where the entry goes. Old entries then fill that folder.
+    build();
+    let entry = files_under(cache.path()).remove(0);
+    fs::remove_file(&entry).unwrap();
+    for number in 0..100 {
+        fs::write(entry.with_file_name(number.to_string()), [0; 4096]).unwrap();
+    }
+    build();
+    assert!(entry.exists());
+    let bytes: u64 = files_under(cache.path())
         .iter()
         .map(|file| file.metadata().unwrap().len())
         .sum();
-    assert!(newest.exists() && bytes <= (1 << 20) / 16, "{bytes}");
+    // The cache has 16 folders, and each keeps to its share of the bound.
+    assert!(bytes <= (1 << 20) / 16, "{bytes}");
 }

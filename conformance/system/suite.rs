@@ -83,9 +83,9 @@ fn a_crash_or_a_hang_fails_its_case_alone() {
         .on(Driver::Host)
         .env("LD_PRELOAD", library)
         .fails();
-    contains(&output.out, "kernel::vectors_add: signal: 6");
-    contains(&output.out, "null_pointers: no end after 5s");
-    contains(&output.out, "1 passed, 2 failed");
+    contains(&output.stdout, "kernel::vectors_add: signal: 6");
+    contains(&output.stdout, "null_pointers: no end after 5s");
+    contains(&output.stdout, "1 passed, 2 failed");
     let junit = fs::read_to_string(junit).unwrap();
     contains(&junit, "tests=\"3\" failures=\"2\"");
 }
@@ -120,17 +120,17 @@ fn skips_must_match_their_list() {
     let maybe_passes = "maybe kernel::vectors_add: any reason";
     with_list(&folder, &[&maybe_skips, maybe_passes]).succeeds();
 
-    let unlisted = with_list(&folder, &[]).fails().out;
+    let unlisted = with_list(&folder, &[]).fails().stdout;
     contains(&unlisted, &format!("\n# Add:\n{RIGHT_LINE}\n"));
     contains(&unlisted, "1 passed, 1 failed, 0 skipped");
 
     let stale = "kernel::vectors_add: any reason";
-    let passed = with_list(&folder, &[RIGHT_LINE, stale]).fails().out;
+    let passed = with_list(&folder, &[RIGHT_LINE, stale]).fails().stdout;
     contains(&passed, &format!("\n# Remove:\n{stale}\n"));
     contains(&passed, "0 passed, 1 failed, 1 skipped");
 
     let wrong = "maybe cuda::cubins_load: another reason";
-    let reworded = with_list(&folder, &[wrong]).fails().out;
+    let reworded = with_list(&folder, &[wrong]).fails().stdout;
     let correction = format!("\n# Remove:\n{wrong}\n# Add:\n{RIGHT_LINE}\n");
     contains(&reworded, &correction);
 }
@@ -143,8 +143,8 @@ fn a_bad_list_of_skips_is_refused() {
         (RIGHT_LINE, "cuda::cubins_load is listed twice"),
     ] {
         let output = with_list(&folder, &[RIGHT_LINE, line]).fails();
-        contains(&output.err, "list.txt:2");
-        contains(&output.err, complaint);
+        contains(&output.stderr, "list.txt:2");
+        contains(&output.stderr, complaint);
     }
 }
 
@@ -164,7 +164,7 @@ fn the_benchmarks_run() {
         .arg(oneapi("2026.1", "lib/libur_loader.so.0"))
         .on(Driver::Intel)
         .succeeds();
-    let mut rows = output.out.lines();
+    let mut rows = output.stdout.lines();
     let row = rows
         .find(|row| row.starts_with("launch with an event"))
         .unwrap();

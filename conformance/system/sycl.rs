@@ -1,4 +1,7 @@
-//! Programs from Intel's compiler of oneAPI 2025.3, through `urrun`.
+//! Programs from Intel's SYCL compiler of oneAPI 2025.3, through `urrun`.
+//!
+//! The programs are in `conformance/programs/sycl`, and `cargo xtask test --sycl` compiles them.
+//! Most check their own results, and fail if one is wrong. Each driver runs those that it can.
 
 use crate::support::*;
 
@@ -13,6 +16,7 @@ tests!(
     a_driver_without_spirv_is_named
 );
 
+/// A compiled SYCL program whose kernels are SPIR-V.
 pub fn program(name: &str) -> PathBuf {
     need(
         repository("target/sycl/spir64").join(name),
@@ -24,57 +28,50 @@ fn urrun(program: PathBuf, driver: Driver) -> Run {
     tool("urrun").arg("--").arg(program).on(driver)
 }
 
-fn all_are_right(driver: Driver) {
+/// Runs the programs that need no extension of the driver's.
+fn core_programs_pass(driver: Driver) {
+    // The trace shows that it is our runtime that serves libsycl.
     let traced = urrun(program("vector_add"), driver)
         .env("UR_TRACE", "-1")
         .succeeds();
-    contains(&traced.out, SUMS_ARE_RIGHT);
-    [
-        "dist/lib/libur_adapter_opencl.so.0",
-        "---> urEnqueueKernelLaunch(",
-        "---> urLoaderTearDown()",
-    ]
-    .iter()
-    .for_each(|part| contains(&traced.err, part));
-    for name in ["founding", "runtime"] {
-        urrun(program(name), driver).succeeds();
-    }
-    let out = urrun(program("language"), driver).succeeds().out;
-    ["a stream says 42", "printf says 42"]
-        .iter()
-        .for_each(|line| contains(&out, line));
+    contains(&traced.stdout, SUMS_ARE_RIGHT);
+    contains(&traced.stderr, "dist/lib/libur_adapter_opencl.so.0");
+    contains(&traced.stderr, "---> urEnqueueKernelLaunch(");
+    contains(&traced.stderr, "---> urLoaderTearDown()");
+
+    urrun(program("founding"), driver).succeeds();
+    urrun(program("runtime"), driver).succeeds();
+    let language = urrun(program("language"), driver).succeeds();
+    contains_all(&language.stdout, &["a stream says 42", "printf says 42"]);
 }
 
-fn everything_is_right(driver: Driver, builtins: &str) {
-    all_are_right(driver);
+/// Runs the core programs, and those about device globals and built-in functions.
+fn all_programs_pass(driver: Driver, builtins_flags: &str) {
+    core_programs_pass(driver);
     urrun(program("globals"), driver).succeeds();
+    let builtins = urrun(program("builtins"), driver)
+        .args(builtins_flags)
+        .succeeds();
     contains(
-        &urrun(program("builtins"), driver)
-            .args(builtins)
-            .succeeds()
-            .out,
+        &builtins.stdout,
         r#"formats:  1.50 -1099511627776 0xff c text 100% "??/\"#,
     );
 }
 
 fn on_intel_s_cpu_driver() {
     // This driver's mad_sat is wrong for 32 and 64 bits, under Intel's runtime too.
-    everything_is_right(Driver::Intel, "--skip saturated_products");
+    all_programs_pass(Driver::Intel, "--skip saturated_products");
 }
 
 fn translated_on_intel_s_cpu_driver() {
-    everything_is_right(Driver::Translated, "");
-    contains(
-        &urrun(program("assertion"), Driver::Translated).output().out,
-        "Assertion `count == 42` failed.",
-    );
+    all_programs_pass(Driver::Translated, "");
+    let output = urrun(program("assertion"), Driver::Translated).output();
+    contains(&output.stdout, "Assertion `count == 42` failed.");
 }
 
 fn translated_on_pocl_3() {
-    contains(
-        &urrun(program("vector_add"), Driver::Pocl3).succeeds().out,
-        SUMS_ARE_RIGHT,
-    );
+    let sums = urrun(program("vector_add"), Driver::Pocl3).succeeds();
+    contains(&sums.stdout, SUMS_ARE_RIGHT);
     urrun(program("globals"), Driver::Pocl3).succeeds();
     urrun(program("language"), Driver::Pocl3)
         .args("group_algorithms sub_groups atomics local_memory_and_barriers")
@@ -82,79 +79,73 @@ fn translated_on_pocl_3() {
 }
 
 fn on_pocl_7() {
-    all_are_right(Driver::Pocl7);
+    core_programs_pass(Driver::Pocl7);
     let refused = urrun(program("globals"), Driver::Pocl7)
         .env("UR_TRACE_FILTER", "failures")
         .fails();
     contains(
-        &refused.err,
+        &refused.stderr,
         "this OpenCL driver has no clEnqueueWriteGlobalVariableINTEL",
     );
 }
 
 fn sycl_ls_describes_every_driver() {
-    for (driver, name) in [
+    for (driver, platform) in [
         (Driver::Intel, "Intel(R) OpenCL"),
         (Driver::Pocl7, "Portable Computing"),
         (Driver::Pocl3, "Portable Computing"),
     ] {
-        let out = urrun(oneapi("2025.3", "bin/sycl-ls"), driver)
+        let listing = urrun(oneapi("2025.3", "bin/sycl-ls"), driver)
             .arg("--verbose")
             .succeeds()
-            .out;
-        [
-            &format!("[opencl:cpu][opencl:0] {name}"),
-            "usm_shared_allocations",
-            "default_selector()      : cpu",
-        ]
-        .iter()
-        .for_each(|part| contains(&out, part));
+            .stdout;
+        contains(&listing, &format!("[opencl:cpu][opencl:0] {platform}"));
+        contains(&listing, "usm_shared_allocations");
+        contains(&listing, "default_selector()      : cpu");
     }
 }
 
 fn upstream_s_trace_switches_work() {
-    let traced = |level| {
+    const DISCOVERY: &str = "<LOADER>[INFO]: loaded ";
+    const CALLS: &str = "   ---> urQueueCreate\n   <--- urQueueCreate(.hContext = 0x";
+    let trace_at = |level| {
         urrun(program("vector_add"), Driver::Intel)
             .env("SYCL_UR_TRACE", level)
             .succeeds()
-            .out
+            .stdout
     };
-    for (level, discovery, calls) in [("1", true, false), ("2", false, true), ("-1", true, true)] {
-        let out = traced(level);
-        assert_eq!(
-            [
-                out.contains("<LOADER>[INFO]: loaded "),
-                out.contains("   ---> urQueueCreate\n   <--- urQueueCreate(.hContext = 0x")
-            ],
-            [discovery, calls]
-        );
-    }
+    let trace = trace_at("1");
+    contains(&trace, DISCOVERY);
+    lacks(&trace, CALLS);
+    let trace = trace_at("2");
+    lacks(&trace, DISCOVERY);
+    contains(&trace, CALLS);
+    contains_all(&trace_at("-1"), &[DISCOVERY, CALLS]);
 }
 
 fn the_wrong_loader_refuses_and_names_the_right_one() {
-    let err = run(program("vector_add"))
+    let older_program = run(program("vector_add"))
         .on(Driver::Intel)
         .env("LD_PRELOAD", loader())
-        .fails()
-        .err;
+        .fails();
     contains(
-        &err,
-        "is from oneAPI 2025.3, whose calls this loader would misread; use lib/oneapi-2025.3/libur_loader.so.0",
+        &older_program.stderr,
+        "is from oneAPI 2025.3, whose calls this loader would misread; \
+         use lib/oneapi-2025.3/libur_loader.so.0",
     );
-    let python = run(oneapi("2026.1", "bin/python"))
-        .args("-c")
+    let newer_program = run(oneapi("2026.1", "bin/python"))
+        .arg("-c")
         .arg("import dpctl; dpctl.SyclQueue()")
-        .on(Driver::Intel);
-    contains(
-        &python
-            .env("LD_PRELOAD", dist("lib/oneapi-2025.3/libur_loader.so.0"))
-            .fails()
-            .err,
-        "use lib/libur_loader.so.0",
-    );
+        .on(Driver::Intel)
+        .env("LD_PRELOAD", dist("lib/oneapi-2025.3/libur_loader.so.0"))
+        .fails();
+    contains(&newer_program.stderr, "use lib/libur_loader.so.0");
 }
 
 fn a_driver_without_spirv_is_named() {
-    let untranslated = urrun(program("vector_add"), Driver::Pocl3).env("UR_OPENCL_SPIRV", "native");
-    contains(&untranslated.env("UR_TRACE", "2").fails().err, "SPIR-V");
+    let untranslated = urrun(program("vector_add"), Driver::Pocl3)
+        .env("UR_OPENCL_SPIRV", "native")
+        .env("UR_TRACE", "2")
+        .fails();
+    contains(&untranslated.stderr, "this OpenCL driver takes no SPIR-V");
 }

@@ -1,4 +1,7 @@
-//! The validation layers, in front of our adapter and of Intel's, which checks little itself.
+//! The validation layers, in front of our adapter and of Intel's.
+//!
+//! Our adapters make many of these checks themselves, so a broken layer could pass on them. Intel's
+//! adapter checks little, and a refusal there can only be the layer's.
 
 use crate::support::*;
 
@@ -13,232 +16,273 @@ tests!(
     sound_programs_draw_no_complaint
 );
 
-/// Gives what each run writes to stderr.
-fn on_both(layer: &str, body: fn()) -> [String; 2] {
-    [
+const INVALID_SIZE: ur_result_t = UR_RESULT_ERROR_INVALID_SIZE;
+const NON_BLOCKING: ur_bool_t = ur_bool_t(0);
+const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
+
+/// Runs `body` in a child on each OpenCL adapter, with this layer on. Returns each child's stderr.
+fn on_both_adapters(layer: &str, body: fn()) -> [String; 2] {
+    let adapters = [
         dist("lib/libur_adapter_opencl.so.0"),
         oneapi("2026.1", "lib/libur_adapter_opencl.so.0"),
-    ]
-    .map(|adapter| {
+    ];
+    adapters.map(|adapter| {
         child(body)
             .on(Driver::Intel)
             .env("UR_ADAPTERS_FORCE_LOAD", adapter)
             .env("UR_ENABLE_LAYERS", layer)
             .succeeds()
-            .err
+            .stderr
     })
 }
 
-/// An enqueue with no wait list that must fail with this code.
+/// Makes an enqueue with no wait list and no event, which must fail with this code.
 macro_rules! refused {
     ($code:expr, $function:ident($($argument:expr),*)) => {
         fails!($code, $function($($argument,)* 0, null(), null_mut()))
     };
 }
 
-const SIZE: ur_result_t = UR_RESULT_ERROR_INVALID_SIZE;
-const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
+fn rectangle(width: u64, height: u64) -> ur_rect_region_t {
+    ur_rect_region_t {
+        width,
+        height,
+        depth: 1,
+    }
+}
+
+fn bad_sizes_of_usm_commands_are_refused(rig: &Rig) {
+    let queue = rig.queue;
+    let usm = rig.allocate(96).raw();
+    let host = zeroes().raw();
+    // The copy is empty.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueUSMMemcpy(queue, NON_BLOCKING, usm, host, 0)
+    );
+    // The pattern does not divide the size.
+    refused!(INVALID_SIZE, urEnqueueUSMFill(queue, usm, 5, host, 96));
+    // The pattern's size is not a power of two.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueUSMFill2D(queue, usm, 6, 3, host, 6, 2)
+    );
+    // A pitch is less than the width.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueUSMMemcpy2D(queue, NON_BLOCKING, usm, 4, host, 8, 8, 2)
+    );
+}
+
+fn bad_sizes_of_buffer_commands_are_refused(rig: &Rig) {
+    let queue = rig.queue;
+    let buffer = rig.buffer(&[0u8; 96]);
+    let host = zeroes().raw();
+    // The pattern's size is not a power of two.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueMemBufferFill(queue, buffer, host, 3, 0, 96)
+    );
+    // The pattern does not divide the offset.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueMemBufferFill(queue, buffer, host, 4, 2, 8)
+    );
+    // The region is empty.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueMemBufferReadRect(
+            queue,
+            buffer,
+            NON_BLOCKING,
+            ORIGIN,
+            ORIGIN,
+            rectangle(0, 2),
+            0,
+            0,
+            0,
+            0,
+            host
+        )
+    );
+    // A row pitch is less than the width.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueMemBufferWriteRect(
+            queue,
+            buffer,
+            NON_BLOCKING,
+            ORIGIN,
+            ORIGIN,
+            rectangle(8, 2),
+            4,
+            0,
+            0,
+            0,
+            host
+        )
+    );
+    // A row pitch does not divide its slice pitch.
+    refused!(
+        INVALID_SIZE,
+        urEnqueueMemBufferCopyRect(
+            queue,
+            buffer,
+            buffer,
+            ORIGIN,
+            ORIGIN,
+            rectangle(8, 2),
+            8,
+            20,
+            0,
+            0
+        )
+    );
+}
+
+fn queries_with_no_room_are_refused(rig: &Rig) {
+    let output = zeroes().raw();
+    let event = event!(urEnqueueEventsWait(rig.queue));
+    fails!(
+        UR_RESULT_ERROR_INVALID_VALUE,
+        urEventGetProfilingInfo(event, UR_PROFILING_INFO_COMMAND_END, 0, output, null_mut())
+    );
+    fails!(
+        INVALID_SIZE,
+        urDeviceGet(
+            rig.platform,
+            UR_DEVICE_TYPE_ALL,
+            0,
+            output.cast(),
+            null_mut()
+        )
+    );
+    fails!(
+        UR_RESULT_ERROR_INVALID_VALUE,
+        urPlatformGet(rig.adapter, 0, null_mut(), null_mut())
+    );
+}
+
+fn bad_new_objects_are_refused(rig: &Rig) {
+    let context = rig.context;
+    let output = zeroes().raw();
+    fails!(
+        INVALID_SIZE,
+        urProgramCreateWithIL(context, zeroes().raw(), 0, null(), output.cast())
+    );
+    fails!(
+        INVALID_SIZE,
+        urProgramLink(context, 0, &rig.program(), null(), output.cast())
+    );
+    fails!(
+        UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
+        urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, 0, null(), output.cast())
+    );
+    fails!(
+        UR_RESULT_ERROR_INVALID_HOST_PTR,
+        urMemBufferCreate(
+            context,
+            UR_MEM_FLAG_USE_HOST_POINTER,
+            4,
+            null(),
+            output.cast()
+        )
+    );
+    for (code, align, size) in [
+        (UR_RESULT_ERROR_INVALID_VALUE, 3, 8),
+        (UR_RESULT_ERROR_INVALID_USM_SIZE, 0, 0),
+        (UR_RESULT_ERROR_INVALID_USM_SIZE, 0, 1 << 50),
+    ] {
+        let description = ur_usm_desc_t {
+            align,
+            ..ur_usm_desc_t::empty()
+        };
+        let pool = Default::default();
+        fails!(
+            code,
+            urUSMDeviceAlloc(context, rig.device, &description, pool, size, output.cast())
+        );
+    }
+    let both_priorities = ur_queue_properties_t {
+        flags: UR_QUEUE_FLAG_PRIORITY_LOW | UR_QUEUE_FLAG_PRIORITY_HIGH,
+        ..ur_queue_properties_t::empty()
+    };
+    fails!(
+        UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
+        urQueueCreate(context, rig.device, &both_priorities, output.cast())
+    );
+}
+
+fn empty_launches_are_refused(rig: &Rig) {
+    let data = rig.allocate(96);
+    rig.affine(data, 0, 1, 1)
+        .fails(UR_RESULT_ERROR_INVALID_WORK_DIMENSION);
+    rig.affine(data, 1, 1, 1)
+        .in_groups(&[0])
+        .fails(UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE);
+}
 
 fn the_header_s_conditions_get_their_codes() {
-    on_both("UR_LAYER_PARAMETER_VALIDATION", || {
+    on_both_adapters("UR_LAYER_PARAMETER_VALIDATION", || {
         let rig = Rig::new(open()[0]);
-        let (Rig { context, queue, .. }, device) = (&rig, rig.device);
-        let (context, queue, data, buffer) = (
-            *context,
-            *queue,
-            rig.allocate(96).raw(),
-            rig.buffer(&[0u8; 96]),
-        );
-        let (host, no) = (
-            vec![0u8; 96].leak().as_mut_ptr().cast::<c_void>(),
-            ur_bool_t(0),
-        );
-        let region = |width| ur_rect_region_t {
-            width,
-            height: 2,
-            depth: 1,
-        };
-        refused!(SIZE, urEnqueueUSMMemcpy(queue, no, data, host, 0));
-        refused!(SIZE, urEnqueueUSMFill(queue, data, 5, host, 96));
-        refused!(SIZE, urEnqueueUSMFill2D(queue, data, 6, 3, host, 6, 2));
-        refused!(
-            SIZE,
-            urEnqueueUSMMemcpy2D(queue, no, data, 4, host, 8, 8, 2)
-        );
-        refused!(SIZE, urEnqueueMemBufferFill(queue, buffer, host, 3, 0, 96));
-        refused!(SIZE, urEnqueueMemBufferFill(queue, buffer, host, 4, 2, 8));
-        refused!(
-            SIZE,
-            urEnqueueMemBufferReadRect(
-                queue,
-                buffer,
-                no,
-                ORIGIN,
-                ORIGIN,
-                region(0),
-                0,
-                0,
-                0,
-                0,
-                host
-            )
-        );
-        refused!(
-            SIZE,
-            urEnqueueMemBufferWriteRect(
-                queue,
-                buffer,
-                no,
-                ORIGIN,
-                ORIGIN,
-                region(8),
-                4,
-                0,
-                0,
-                0,
-                host
-            )
-        );
-        refused!(
-            SIZE,
-            urEnqueueMemBufferCopyRect(
-                queue,
-                buffer,
-                buffer,
-                ORIGIN,
-                ORIGIN,
-                region(8),
-                8,
-                20,
-                0,
-                0
-            )
-        );
-        let (event, moment) = (
-            event!(urEnqueueEventsWait(queue)),
-            UR_PROFILING_INFO_COMMAND_END,
-        );
-        fails!(
-            UR_RESULT_ERROR_INVALID_VALUE,
-            urEventGetProfilingInfo(event, moment, 0, host, null_mut())
-        );
-        fails!(
-            SIZE,
-            urProgramCreateWithIL(context, host, 0, null(), host.cast())
-        );
-        fails!(
-            SIZE,
-            urProgramLink(context, 0, &rig.program(), null(), host.cast())
-        );
-        fails!(
-            SIZE,
-            urDeviceGet(rig.platform, UR_DEVICE_TYPE_ALL, 0, host.cast(), null_mut())
-        );
-        fails!(
-            UR_RESULT_ERROR_INVALID_VALUE,
-            urPlatformGet(rig.adapter, 0, null_mut(), null_mut())
-        );
-        fails!(
-            UR_RESULT_ERROR_INVALID_BUFFER_SIZE,
-            urMemBufferCreate(context, UR_MEM_FLAG_READ_WRITE, 0, null(), host.cast())
-        );
-        fails!(
-            UR_RESULT_ERROR_INVALID_HOST_PTR,
-            urMemBufferCreate(
-                context,
-                UR_MEM_FLAG_USE_HOST_POINTER,
-                4,
-                null(),
-                host.cast()
-            )
-        );
-        for (code, align, size) in [
-            (UR_RESULT_ERROR_INVALID_VALUE, 3, 8),
-            (UR_RESULT_ERROR_INVALID_USM_SIZE, 0, 0),
-            (UR_RESULT_ERROR_INVALID_USM_SIZE, 0, 1 << 50),
-        ] {
-            fails!(
-                code,
-                urUSMDeviceAlloc(
-                    context,
-                    device,
-                    &ur_usm_desc_t {
-                        align,
-                        ..ur_usm_desc_t::empty()
-                    },
-                    Default::default(),
-                    size,
-                    host.cast()
-                )
-            );
-        }
-        let both = ur_queue_properties_t {
-            flags: UR_QUEUE_FLAG_PRIORITY_LOW | UR_QUEUE_FLAG_PRIORITY_HIGH,
-            ..ur_queue_properties_t::empty()
-        };
-        fails!(
-            UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
-            urQueueCreate(context, device, &both, host.cast())
-        );
-        rig.affine(Pointer::of(data), 0, 1, 1)
-            .fails(UR_RESULT_ERROR_INVALID_WORK_DIMENSION);
-        rig.affine(Pointer::of(data), 1, 1, 1)
-            .in_groups(&[0])
-            .fails(UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE);
+        bad_sizes_of_usm_commands_are_refused(&rig);
+        bad_sizes_of_buffer_commands_are_refused(&rig);
+        queries_with_no_room_are_refused(&rig);
+        bad_new_objects_are_refused(&rig);
+        empty_launches_are_refused(&rig);
     });
 }
 
+/// Each command reaches exactly one byte past its memory, except the 2-D fill, whose pitch does.
 fn copies_and_fills_past_the_end_are_refused() {
-    on_both("UR_LAYER_BOUNDS_CHECKING", || {
+    on_both_adapters("UR_LAYER_BOUNDS_CHECKING", || {
         let rig = Rig::new(open()[0]);
-        let (queue, small, large, buffer, no) = (
-            rig.queue,
-            rig.allocate(100),
-            rig.allocate(1000).raw(),
-            rig.buffer(&[0u8; 200]),
-            ur_bool_t(0),
+        let queue = rig.queue;
+        let small_block = rig.allocate(100);
+        let small = small_block.raw();
+        let last_40 = small_block.plus(60).raw();
+        let large = rig.allocate(1000).raw();
+        let buffer = rig.buffer(&[0u8; 200]);
+        let pattern = [0u8].as_ptr().cast();
+
+        let message = refused!(
+            INVALID_SIZE,
+            urEnqueueUSMMemcpy(queue, NON_BLOCKING, large, small, 101)
         );
-        contains(
-            &refused!(SIZE, urEnqueueUSMMemcpy(queue, no, large, small.raw(), 101)),
-            "it came from urUSMDeviceAlloc(",
+        contains(&message, "it came from urUSMDeviceAlloc(");
+        refused!(
+            INVALID_SIZE,
+            urEnqueueUSMMemcpy(queue, NON_BLOCKING, last_40, large, 41)
         );
         refused!(
-            SIZE,
-            urEnqueueUSMMemcpy(queue, no, small.plus(60).raw(), large, 41)
+            INVALID_SIZE,
+            urEnqueueUSMFill(queue, small, 1, pattern, 101)
         );
         refused!(
-            SIZE,
-            urEnqueueUSMFill(queue, small.raw(), 1, [0u8].as_ptr().cast(), 101)
+            INVALID_SIZE,
+            urEnqueueUSMMemcpy2D(queue, NON_BLOCKING, small, 50, large, 50, 1, 3)
         );
         refused!(
-            SIZE,
-            urEnqueueUSMMemcpy2D(queue, no, small.raw(), 50, large, 50, 1, 3)
+            INVALID_SIZE,
+            urEnqueueUSMFill2D(queue, small, 101, 1, pattern, 16, 1)
         );
         refused!(
-            SIZE,
-            urEnqueueUSMFill2D(queue, small.raw(), 101, 1, [0u8].as_ptr().cast(), 16, 1)
+            INVALID_SIZE,
+            urEnqueueMemBufferRead(queue, buffer, NON_BLOCKING, 0, 101, small)
         );
         refused!(
-            SIZE,
-            urEnqueueMemBufferRead(queue, buffer, no, 0, 101, small.raw())
+            INVALID_SIZE,
+            urEnqueueMemBufferWrite(queue, buffer, NON_BLOCKING, 100, 101, large)
         );
         refused!(
-            SIZE,
-            urEnqueueMemBufferWrite(queue, buffer, no, 100, 101, large)
-        );
-        refused!(
-            SIZE,
+            INVALID_SIZE,
             urEnqueueMemBufferReadRect(
                 queue,
                 buffer,
-                no,
+                NON_BLOCKING,
                 ORIGIN,
                 ORIGIN,
-                ur_rect_region_t {
-                    width: 1,
-                    height: 3,
-                    depth: 1
-                },
+                rectangle(1, 3),
                 100,
                 0,
                 0,
@@ -246,37 +290,34 @@ fn copies_and_fills_past_the_end_are_refused() {
                 large
             )
         );
-        enqueue!(urEnqueueUSMMemcpy(
-            queue,
-            true.into(),
-            small.plus(60).raw(),
-            large,
-            40
-        ));
+        // A copy that ends at the last byte is accepted.
+        enqueue!(urEnqueueUSMMemcpy(queue, true.into(), last_40, large, 40));
     });
+}
+
+/// An event that has ended in an error. The API cannot make one, so it is a user event of OpenCL's.
+fn failed_event(rig: &Rig) -> ur_event_handle_t {
+    let context: ur_native_handle_t = make!(urContextGetNativeHandle(rig.context));
+    let native = bare!(clCreateUserEvent(context, 0usize) -> ur_native_handle_t);
+    bare!(clSetUserEventStatus(native, -1i32));
+    make!(urEventCreateWithNativeHandle(native, rig.context, null()))
 }
 
 fn every_enqueue_refuses_a_failed_event() {
     let body = || {
         let rig = Rig::new(open()[0]);
-        let context: ur_native_handle_t = make!(urContextGetNativeHandle(rig.context));
-        let native = bare!(clCreateUserEvent(context, 0usize) -> ur_native_handle_t);
-        bare!(clSetUserEventStatus(native, -1i32));
-        let failed: ur_event_handle_t =
-            make!(urEventCreateWithNativeHandle(native, rig.context, null()));
-        let mut tried = 0;
-        for call in rig.samples(|call| {
+        let wait_list = leaked(failed_event(&rig));
+        let calls_that_wait = rig.samples(|call| {
             call.name_has_any("urEnqueue urEventWait") && call.field("phEventWaitList").is_some()
-        }) {
-            let call = call.with(
-                if call.name_has_any("urEventWait") {
-                    "numEvents"
-                } else {
-                    "numEventsInWaitList"
-                },
-                1,
-            );
-            call.with("phEventWaitList", leaked(failed))
+        });
+        let mut tried = 0;
+        for call in calls_that_wait {
+            let count_parameter = match call.function.name {
+                "urEventWait" => "numEvents",
+                _ => "numEventsInWaitList",
+            };
+            call.with(count_parameter, 1)
+                .with("phEventWaitList", wait_list)
                 .fails(UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS, "event");
             tried += 1;
         }
@@ -289,148 +330,109 @@ fn every_enqueue_refuses_a_failed_event() {
 }
 
 fn use_after_release_and_double_release_are_refused() {
-    let logs = on_both("lifetime_validation", || {
+    // The layer's name is typed loosely on purpose.
+    let logs = on_both_adapters("lifetime_validation", || {
         let rig = Rig::new(open()[0]);
-        let (queue, event, buffer, data) = (
-            rig.new_queue(Default::default()),
-            event!(urEnqueueEventsWait(rig.queue)),
-            rig.buffer(&[0]),
-            rig.allocate(4),
-        );
-        let launch = rig.launch(
-            rig.kernel(c"affine"),
-            [Arg::Buffer(buffer), 1.into(), 1.into()],
-        );
+        let queue = rig.new_queue(Default::default());
+        let event = event!(urEnqueueEventsWait(rig.queue));
+        let buffer = rig.buffer(&[0]);
+        let data = rig.allocate(4);
+        let arguments = [Arg::Buffer(buffer), 1.into(), 1.into()];
+        let launch = rig.launch(rig.kernel(c"affine"), arguments);
+
+        // A release that is not the last leaves the object alive.
         ok!(urQueueRetain(queue));
         ok!(urQueueRelease(queue));
         ok!(urQueueFinish(queue));
+
         ok!(urQueueRelease(queue));
         ok!(urEventRelease(event));
         ok!(urMemRelease(buffer));
         rig.free(data);
-        contains(
-            &fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueFinish(queue)),
-            "use after release: hQueue",
-        );
-        contains(
-            &fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueRelease(queue)),
-            "double release",
-        );
-        contains(
-            &fails!(UR_RESULT_ERROR_INVALID_EVENT, urEventWait(1, &event)),
-            "it came from urEnqueueEventsWait(",
-        );
-        launch.fails(UR_RESULT_ERROR_INVALID_MEM_OBJECT);
-        refused!(
-            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-            urEnqueueUSMFill(rig.queue, data.raw(), 1, [0u8].as_ptr().cast(), 4)
-        );
-        contains(
-            &fails!(
-                UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-                urUSMFree(rig.context, data.raw())
-            ),
-            "double release",
-        );
-    });
-    logs.iter()
-        .for_each(|log| contains(log, "<VALIDATION>[ERROR]: urQueueFinish: use after release"));
-}
 
-fn leaks_are_listed_with_the_calls_that_made_them() {
-    let logs = on_both("UR_LAYER_LEAK_CHECKING", || {
-        let rig = Rig::new(open()[0]);
-        ok!(urMemRelease(rig.buffer(&[0])));
-        rig.free(rig.allocate(8));
-        rig.allocate(1234);
-        ok!(urQueueRetain(rig.queue));
-        ok!(urContextRelease(rig.context));
-        ok!(urAdapterRelease(rig.adapter));
-        ok!(urLoaderTearDown());
+        let message = fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueFinish(queue));
+        contains(&message, "use after release: hQueue");
+        let message = fails!(UR_RESULT_ERROR_INVALID_QUEUE, urQueueRelease(queue));
+        contains(&message, "double release");
+        let message = fails!(UR_RESULT_ERROR_INVALID_EVENT, urEventWait(1, &event));
+        contains(&message, "it came from urEnqueueEventsWait(");
+
+        let invalid_memory = UR_RESULT_ERROR_INVALID_MEM_OBJECT;
+        launch.fails(invalid_memory);
+        let pattern = [0u8].as_ptr().cast();
+        refused!(
+            invalid_memory,
+            urEnqueueUSMFill(rig.queue, data.raw(), 1, pattern, 4)
+        );
+        let message = fails!(invalid_memory, urUSMFree(rig.context, data.raw()));
+        contains(&message, "double release");
     });
     for log in logs {
-        let [queue, memory] = log.lines().collect::<Vec<_>>()[..] else {
-            panic!("{log}")
-        };
         contains(
-            queue,
-            "has 2 reference(s) at teardown; it came from urQueueCreate(.hContext = 0x",
-        );
-        ["leak: the USM allocation", ".size = 1234"]
-            .iter()
-            .for_each(|part| contains(memory, part));
-    }
-}
-
-fn sound_programs_draw_no_complaint() {
-    let (folder, layer) = (scratch(), "UR_LAYER_FULL_VALIDATION");
-    for format in ["text", "chrome"] {
-        let add = vector_add(folder.path(), &dist("include"), &loader())
-            .on(Driver::Intel)
-            .env("UR_ENABLE_LAYERS", layer);
-        assert_eq!(
-            add.env("UR_TRACE_FORMAT", format)
-                .env("UR_TRACE_FILE", folder.path().join(format))
-                .succeeds()
-                .err,
-            ""
+            &log,
+            "<VALIDATION>[ERROR]: urQueueFinish: use after release",
         );
     }
-    let suite = tool("ur-conformance")
-        .args("threads:: event:: native:: command_buffer:: program::")
-        .on(Driver::Intel);
-    suite.env("UR_ENABLE_LAYERS", layer).succeeds();
 }
 
 /// The CPU driver's USM comes from `malloc`, which hands the addresses out again.
 fn ordinary_memory_at_a_freed_address_is_accepted() {
-    on_both("UR_LAYER_FULL_VALIDATION", || {
+    const BLOCK_BYTES: usize = 1024;
+    on_both_adapters("UR_LAYER_FULL_VALIDATION", || {
         let target = open()[0];
-        let (rig, other) = (Rig::new(target), Rig::new(target));
-        let (source, blocks) = (
-            rig.upload(&[7u8; 64]),
-            Vec::from_iter((0..64).map(|_| other.allocate(1024))),
-        );
-        blocks.iter().for_each(|&block| other.free(block));
+        let rig = Rig::new(target);
+        let other = Rig::new(target);
+        let source = rig.upload(&[7u8; 64]);
+        let blocks: Vec<_> = (0..64).map(|_| other.allocate(BLOCK_BYTES)).collect();
+        for &block in &blocks {
+            other.free(block);
+        }
+        // Our adapter caches the blocks until their context is gone.
         ok!(urQueueRelease(other.queue));
         ok!(urContextRelease(other.context));
-        let was_usm = |at: &Pointer| {
+
+        let was_usm = |pointer: &Pointer| {
             blocks
                 .iter()
-                .any(|block| (block.0..block.0 + 1024).contains(&at.0))
+                .any(|block| (block.0..block.0 + BLOCK_BYTES).contains(&pointer.0))
         };
-        let fresh = (0..100_000)
+        let ordinary = (0..100_000)
             .map(|_| Pointer::of(vec![0u8; 64].leak().as_mut_ptr()))
             .find(was_usm)
-            .unwrap();
+            .expect("malloc gives one of the addresses out again");
         enqueue!(urEnqueueUSMMemcpy(
             rig.queue,
             true.into(),
-            fresh.raw(),
+            ordinary.raw(),
             source.raw(),
             64
         ));
-        assert_eq!(fresh.on_host::<u8>(64), [7; 64]);
+        assert_eq!(ordinary.on_host::<u8>(64), [7; 64]);
     });
 }
 
+/// Each call breaks several conditions, and must get the code of the one that the header lists
+/// first.
 fn checks_run_in_the_header_s_order() {
     let body = || {
-        let (rig, null_pointer) = (Rig::new(open()[0]), UR_RESULT_ERROR_INVALID_NULL_POINTER);
-        let bad = ur_sampler_desc_t {
+        let rig = Rig::new(open()[0]);
+        let bad_filter = ur_sampler_desc_t {
             filterMode: ur_sampler_filter_mode_t(99),
             ..sampling()
         };
-        fails!(null_pointer, urSamplerCreate(rig.context, &bad, null_mut()));
         fails!(
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            urSamplerCreate(Default::default(), &bad, null_mut())
+            UR_RESULT_ERROR_INVALID_NULL_POINTER,
+            urSamplerCreate(rig.context, &bad_filter, null_mut())
         );
         fails!(
-            null_pointer,
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            urSamplerCreate(Default::default(), &bad_filter, null_mut())
+        );
+        fails!(
+            UR_RESULT_ERROR_INVALID_NULL_POINTER,
             urEnqueueUSMMemcpy(
                 rig.queue,
-                ur_bool_t(0),
+                NON_BLOCKING,
                 null_mut(),
                 null(),
                 0,
@@ -439,17 +441,60 @@ fn checks_run_in_the_header_s_order() {
                 null_mut()
             )
         );
+        // A link clears its output before any check can fail.
         let mut linked = rig.program();
         fails!(
-            SIZE,
+            INVALID_SIZE,
             urProgramLink(rig.context, 0, &rig.program(), null(), &mut linked)
         );
-        assert_eq!(
-            linked,
-            Default::default(),
-            "a failed link leaves its output"
-        );
+        assert_eq!(linked, Default::default());
     };
-    on_both("UR_LAYER_FULL_VALIDATION", body);
+    on_both_adapters("UR_LAYER_FULL_VALIDATION", body);
+    // The order is the same with no layer.
     child(body).on(Driver::Intel).succeeds();
+}
+
+fn leaks_are_listed_with_the_calls_that_made_them() {
+    let logs = on_both_adapters("UR_LAYER_LEAK_CHECKING", || {
+        let rig = Rig::new(open()[0]);
+        ok!(urMemRelease(rig.buffer(&[0])));
+        rig.free(rig.allocate(8));
+        // Only this block and the queue leak.
+        rig.allocate(1234);
+        ok!(urQueueRetain(rig.queue));
+        ok!(urContextRelease(rig.context));
+        ok!(urAdapterRelease(rig.adapter));
+        ok!(urLoaderTearDown());
+    });
+    for log in logs {
+        let lines: Vec<_> = log.lines().collect();
+        let [queue, memory] = lines[..] else {
+            panic!("{log}");
+        };
+        contains(
+            queue,
+            "has 2 reference(s) at teardown; it came from urQueueCreate(.hContext = 0x",
+        );
+        contains_all(memory, &["leak: the USM allocation", ".size = 1234"]);
+    }
+}
+
+fn sound_programs_draw_no_complaint() {
+    let validated = |program: Run| {
+        program
+            .on(Driver::Intel)
+            .env("UR_ENABLE_LAYERS", "UR_LAYER_FULL_VALIDATION")
+    };
+    // For a timeline the tracer creates events of its own, which must not count as the program's.
+    let folder = scratch();
+    for format in ["text", "chrome"] {
+        let output = validated(vector_add(folder.path(), &dist("include"), &loader()))
+            .env("UR_TRACE_FORMAT", format)
+            .env("UR_TRACE_FILE", folder.path().join(format))
+            .succeeds();
+        assert_eq!(output.stderr, "");
+    }
+    validated(tool("ur-conformance"))
+        .args("threads:: event:: native:: command_buffer:: program::")
+        .succeeds();
 }
