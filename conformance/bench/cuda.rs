@@ -1,11 +1,18 @@
 //! CUDA's driver API, on the primary context that the runtime uses too.
 //!
-//! It takes no native handle from the runtime, which would from then on leave every free to the driver.
+//! It takes no native handle from the runtime, which would from then on leave every free to the
+//! driver. So it finds the GPU by its PCI address, and loads the kernel itself.
 
-use crate::Side;
+use crate::DeviceApi;
 use std::ffi::CString;
 use ur_conformance::prelude::*;
 
+const CU_STREAM_NON_BLOCKING: u32 = 1;
+const CU_EVENT_DISABLE_TIMING: u32 = 2;
+const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: u32 = 16;
+const CU_STREAM_CAPTURE_MODE_GLOBAL: u32 = 0;
+
+/// The driver's handles are held as addresses.
 pub struct Driver {
     context: usize,
     function: usize,
@@ -15,34 +22,36 @@ pub struct Driver {
     event: usize,
 }
 
-const NON_BLOCKING: u32 = 1;
-const NO_TIMING: u32 = 2;
-const MULTIPROCESSOR_COUNT: u32 = 16;
-
 impl Driver {
-    pub fn beside(rig: &Rig) -> Option<Box<dyn Side>> {
-        (rig.backend == UR_BACKEND_CUDA).then(|| {
-            let (mut gpu, mut context, mut module, mut function) = (0i32, 0, 0usize, 0);
-            let address = CString::new(rig.ask(UR_DEVICE_INFO_PCI_ADDRESS).text()).unwrap();
-            let image = CString::new(rig.image(Module::Basic)).unwrap();
-            bare!(cuDeviceGetByPCIBusId(&mut gpu, address.as_ptr()));
-            bare!(cuDevicePrimaryCtxRetain(&mut context, gpu));
-            bare!(cuCtxSetCurrent(context));
-            bare!(cuModuleLoadData(&mut module, image.as_ptr()));
-            bare!(cuModuleGetFunction(
-                &mut function,
-                module,
-                c"affine".as_ptr()
-            ));
-            Box::new(Self::new(context, function, rig.upload(&[0]))) as _
-        })
+    /// The driver under this rig, if that is CUDA.
+    pub fn beside(rig: &Rig) -> Option<Box<dyn DeviceApi>> {
+        if rig.backend != UR_BACKEND_CUDA {
+            return None;
+        }
+        let pci_address = CString::new(rig.ask(UR_DEVICE_INFO_PCI_ADDRESS).text()).unwrap();
+        let ptx = CString::new(rig.image(Module::Basic)).unwrap();
+        let mut gpu = 0i32;
+        bare!(cuDeviceGetByPCIBusId(&mut gpu, pci_address.as_ptr()));
+        let mut context = 0usize;
+        bare!(cuDevicePrimaryCtxRetain(&mut context, gpu));
+        bare!(cuCtxSetCurrent(context));
+        let mut module = 0usize;
+        bare!(cuModuleLoadData(&mut module, ptx.as_ptr()));
+        let mut function = 0usize;
+        bare!(cuModuleGetFunction(
+            &mut function,
+            module,
+            c"affine".as_ptr()
+        ));
+        Some(Box::new(Self::new(context, function, rig.upload(&[0]))))
     }
 
     fn new(context: usize, function: usize, data: Pointer) -> Self {
-        let (mut stream, mut event) = (0, 0);
         bare!(cuCtxSetCurrent(context));
-        bare!(cuStreamCreate(&mut stream, NON_BLOCKING));
-        bare!(cuEventCreate(&mut event, NO_TIMING));
+        let mut stream = 0usize;
+        bare!(cuStreamCreate(&mut stream, CU_STREAM_NON_BLOCKING));
+        let mut event = 0usize;
+        bare!(cuEventCreate(&mut event, CU_EVENT_DISABLE_TIMING));
         Self {
             context,
             function,
@@ -53,18 +62,18 @@ impl Driver {
     }
 }
 
-impl Side for Driver {
+impl DeviceApi for Driver {
     fn query(&self, times: usize) {
-        (0..times).for_each(|_| bare!(cuDeviceGetAttribute(&mut 0i32, MULTIPROCESSOR_COUNT, 0i32)));
+        let attribute = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+        for _ in 0..times {
+            bare!(cuDeviceGetAttribute(&mut 0i32, attribute, 0i32));
+        }
     }
 
     fn launch(&self) {
-        let arguments = [
-            Pointer::of(&self.data.0),
-            Pointer::of(&1i32),
-            Pointer::of(&1i32),
-        ]
-        .map(Pointer::raw);
+        let one = Pointer::of(&1i32).raw();
+        let arguments = [Pointer::of(&self.data.0).raw(), one, one];
+        // The grid and the block are 1 in each dimension, and there is no shared memory.
         bare!(cuLaunchKernel(
             self.function,
             1u32,
@@ -107,15 +116,21 @@ impl Side for Driver {
         bare!(cuCtxSetCurrent(self.context));
     }
 
-    fn for_thread(&self) -> Option<Box<dyn Side>> {
+    fn for_thread(&self) -> Option<Box<dyn DeviceApi>> {
         Some(Box::new(Self::new(self.context, self.function, self.data)))
     }
 
     fn record(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
-        let (mut graph, mut executable) = (0usize, 0usize);
-        bare!(cuStreamBeginCapture_v2(self.stream, 0u32));
-        (0..launches).for_each(|_| self.launch());
+        bare!(cuStreamBeginCapture_v2(
+            self.stream,
+            CU_STREAM_CAPTURE_MODE_GLOBAL
+        ));
+        for _ in 0..launches {
+            self.launch();
+        }
+        let mut graph = 0usize;
         bare!(cuStreamEndCapture(self.stream, &mut graph));
+        let mut executable = 0usize;
         bare!(cuGraphInstantiateWithFlags(&mut executable, graph, 0u64));
         Some(Box::new(move || {
             bare!(cuGraphLaunch(executable, self.stream))

@@ -1,98 +1,138 @@
 //! OpenCL with Intel's USM extension, in a context of its own.
 //!
-//! It takes no native handle from the runtime, which would from then on leave every free to the driver.
+//! It takes no native handle from the runtime, which would from then on leave every free to the
+//! driver. So it finds the device by its name, and builds the kernel itself.
 
-use crate::Side;
+use crate::DeviceApi;
 use ur_conformance::prelude::*;
 
+const USM_EXTENSION: &str = "cl_intel_unified_shared_memory";
+const CL_DEVICE_TYPE_ALL: u64 = 0xffff_ffff;
+const CL_DEVICE_MAX_COMPUTE_UNITS: u32 = 0x1002;
+const CL_DEVICE_NAME: u32 = 0x102b;
+const CL_DEVICE_EXTENSIONS: u32 = 0x1030;
+
+type SetKernelArgMemPointer = extern "C" fn(kernel: usize, index: u32, pointer: usize) -> i32;
+type EnqueueMemcpy = extern "C" fn(
+    queue: usize,
+    blocking: u32,
+    to: usize,
+    from: usize,
+    bytes: usize,
+    wait_count: u32,
+    wait_list: usize,
+    event: usize,
+) -> i32;
+type DeviceMemAlloc = extern "C" fn(
+    context: usize,
+    device: usize,
+    properties: usize,
+    bytes: usize,
+    alignment: u32,
+    status: usize,
+) -> usize;
+type MemBlockingFree = extern "C" fn(context: usize, pointer: usize) -> i32;
+
+/// The driver's handles are held as addresses.
 pub struct Driver {
     device: usize,
     context: usize,
     kernel: usize,
     queue: usize,
     data: Pointer,
-    set_pointer: extern "C" fn(usize, u32, usize) -> i32,
-    copy: extern "C" fn(usize, u32, usize, usize, usize, u32, usize, usize) -> i32,
-    allocate: extern "C" fn(usize, usize, usize, usize, u32, usize) -> usize,
-    free: extern "C" fn(usize, usize) -> i32,
+    set_pointer: SetKernelArgMemPointer,
+    copy: EnqueueMemcpy,
+    allocate: DeviceMemAlloc,
+    free: MemBlockingFree,
 }
 
-const USM: &str = "cl_intel_unified_shared_memory";
-const MAX_COMPUTE_UNITS: u32 = 0x1002;
+struct FoundDevice {
+    platform: usize,
+    device: usize,
+}
 
-/// The first device of this name that has the extension, and its platform.
-fn find_device(name: &str) -> Option<(usize, usize)> {
-    const ROOM: usize = 64;
-    const ALL_TYPES: u64 = 0xffff_ffff;
-    const NAME: u32 = 0x102b;
-    const EXTENSIONS: u32 = 0x1030;
-    let text = |device: usize, query: u32| {
-        let mut room = vec![0u8; 1 << 16];
-        bare!(clGetDeviceInfo(
-            device,
-            query,
-            room.len(),
-            room.as_mut_ptr(),
-            0usize
-        ));
-        CStr::from_bytes_until_nul(&room)
-            .unwrap()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let mut platforms = [0usize; ROOM];
-    bare!(clGetPlatformIDs(ROOM as u32, &mut platforms, 0usize));
-    platforms
-        .into_iter()
-        .filter(|&platform| platform != 0)
-        .find_map(|platform| {
-            let mut devices = [0usize; ROOM];
-            bare!(clGetDeviceIDs(platform, ALL_TYPES, ROOM as u32, &mut devices, 0usize) -> i32);
-            let suits = |&device: &usize| {
-                device != 0 && text(device, NAME) == name && text(device, EXTENSIONS).contains(USM)
-            };
-            Some((platform, devices.into_iter().find(suits)?))
-        })
+fn device_text(device: usize, query: u32) -> String {
+    let mut bytes = vec![0u8; 1 << 16];
+    bare!(clGetDeviceInfo(
+        device,
+        query,
+        bytes.len(),
+        bytes.as_mut_ptr(),
+        0usize
+    ));
+    let text = CStr::from_bytes_until_nul(&bytes).unwrap();
+    text.to_string_lossy().into_owned()
+}
+
+/// The first device of this name that has the extension.
+fn find_device(name: &str) -> Option<FoundDevice> {
+    const MOST: usize = 64;
+    let is_filled = |handle: &usize| *handle != 0;
+    let mut platforms = [0usize; MOST];
+    bare!(clGetPlatformIDs(MOST as u32, &mut platforms, 0usize));
+    for platform in platforms.into_iter().filter(is_filled) {
+        let mut devices = [0usize; MOST];
+        let all = CL_DEVICE_TYPE_ALL;
+        // A platform with no devices returns an error, and leaves the list empty.
+        bare!(clGetDeviceIDs(platform, all, MOST as u32, &mut devices, 0usize) -> i32);
+        for device in devices.into_iter().filter(is_filled) {
+            if device_text(device, CL_DEVICE_NAME) == name
+                && device_text(device, CL_DEVICE_EXTENSIONS).contains(USM_EXTENSION)
+            {
+                return Some(FoundDevice { platform, device });
+            }
+        }
+    }
+    None
 }
 
 impl Driver {
-    pub fn beside(rig: &Rig) -> Option<Box<dyn Side>> {
-        if !rig.ask(UR_DEVICE_INFO_EXTENSIONS).text().contains(USM) {
+    /// The driver under this rig, if that is OpenCL with the extension.
+    pub fn beside(rig: &Rig) -> Option<Box<dyn DeviceApi>> {
+        let extensions = rig.ask(UR_DEVICE_INFO_EXTENSIONS).text();
+        if !extensions.contains(USM_EXTENSION) {
             return None;
         }
-        let (platform, device) = find_device(&rig.ask(UR_DEVICE_INFO_NAME).text())?;
+        let FoundDevice { platform, device } = find_device(&rig.ask(UR_DEVICE_INFO_NAME).text())?;
         let context =
             bare!(clCreateContext(0usize, 1u32, &device, 0usize, 0usize, 0usize) -> usize);
-        let image = rig.image(Module::Basic);
+        let spirv = rig.image(Module::Basic);
         let program =
-            bare!(clCreateProgramWithIL(context, image.as_ptr(), image.len(), 0usize) -> usize);
+            bare!(clCreateProgramWithIL(context, spirv.as_ptr(), spirv.len(), 0usize) -> usize);
         bare!(clBuildProgram(
             program, 0u32, 0usize, 0usize, 0usize, 0usize
         ));
         let kernel = bare!(clCreateKernel(program, c"affine".as_ptr(), 0usize) -> usize);
+        let queue =
+            bare!(clCreateCommandQueueWithProperties(context, device, 0usize, 0usize) -> usize);
+
         macro_rules! extension {
-            ($name:literal) => {
-                bare!(clGetExtensionFunctionAddressForPlatform(platform, $name.as_ptr()) -> Option<_>)?
-            };
+            ($name:literal) => {{
+                let name = $name.as_ptr();
+                bare!(clGetExtensionFunctionAddressForPlatform(platform, name) -> Option<_>)
+            }};
         }
         let mut driver = Self {
             device,
             context,
             kernel,
-            queue: bare!(clCreateCommandQueueWithProperties(context, device, 0usize, 0usize) -> usize),
-            data: Pointer(0),
-            set_pointer: extension!(c"clSetKernelArgMemPointerINTEL"),
-            copy: extension!(c"clEnqueueMemcpyINTEL"),
-            allocate: extension!(c"clDeviceMemAllocINTEL"),
-            free: extension!(c"clMemBlockingFreeINTEL"),
+            queue,
+            data: Pointer::NULL,
+            set_pointer: extension!(c"clSetKernelArgMemPointerINTEL")?,
+            copy: extension!(c"clEnqueueMemcpyINTEL")?,
+            allocate: extension!(c"clDeviceMemAllocINTEL")?,
+            free: extension!(c"clMemBlockingFreeINTEL")?,
         };
         driver.data = driver.allocate(4);
         Some(Box::new(driver))
     }
 
+    /// It sets the arguments each time, since the runtimes are given them with each launch.
     fn launch_into(&self, event: *mut usize) {
         assert_eq!((self.set_pointer)(self.kernel, 0, self.data.0), 0);
-        (1..3u32).for_each(|index| bare!(clSetKernelArg(self.kernel, index, 4usize, &1i32)));
+        for index in 1..3u32 {
+            bare!(clSetKernelArg(self.kernel, index, 4usize, &1i32));
+        }
         bare!(clEnqueueNDRangeKernel(
             self.queue,
             self.kernel,
@@ -107,17 +147,18 @@ impl Driver {
     }
 }
 
-impl Side for Driver {
+impl DeviceApi for Driver {
     fn query(&self, times: usize) {
-        (0..times).for_each(|_| {
+        let query = CL_DEVICE_MAX_COMPUTE_UNITS;
+        for _ in 0..times {
             bare!(clGetDeviceInfo(
                 self.device,
-                MAX_COMPUTE_UNITS,
+                query,
                 4usize,
                 &mut 0u32,
                 0usize
-            ))
-        });
+            ));
+        }
     }
 
     fn launch(&self) {

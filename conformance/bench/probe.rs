@@ -1,9 +1,11 @@
-//! What can only be measured in a fresh process.
+//! What can only be measured in a fresh process: start-up, memory, and the cost of tracing.
+//!
+//! For each round, `ur-bench` starts itself again with `--probe`, and reads one number from it.
 
-use crate::Side;
-use crate::race::{Contender, Race, timed};
+use crate::DeviceApi;
 use crate::runtime::Runtime;
-use anyhow::{Context, Result};
+use crate::table::{Columns, Round, Table, Unit, timed};
+use anyhow::{Context, Result, bail};
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -11,108 +13,130 @@ use ur_conformance::prelude::*;
 
 const QUERIES: usize = 100_000;
 
-/// The child's part: prints one figure.
-pub fn run(what: &str, loader: &Path, device: &str) -> Result<()> {
+/// The child's part. `figure` is `query`, `start-up` or `resident`.
+pub fn print_figure(figure: &str, loader: &Path, device: &str) -> Result<()> {
     let start = Instant::now();
     ur_conformance::calls::open(loader)?;
-    let side = Runtime::new(
-        Target::all()
-            .into_iter()
-            .find(|target| target.name() == device)
-            .context("no such device")?,
-    );
-    let figure = match what {
-        "query" => {
-            side.query(1000);
-            timed(1, || side.query(QUERIES)) / QUERIES as f64
-        }
-        _ => {
-            side.launch();
-            side.finish();
-            if what == "start-up" {
-                start.elapsed().as_nanos() as f64
-            } else {
-                resident_bytes() as f64 / f64::from(1 << 20)
-            }
-        }
+    let target = Target::all()
+        .into_iter()
+        .find(|target| target.name() == device)
+        .context("no such device")?;
+    let runtime = Runtime::new(target);
+    let launch_and_wait = || {
+        runtime.launch();
+        runtime.finish();
     };
-    println!("{figure}");
+    let value = match figure {
+        "query" => {
+            runtime.query(1000);
+            timed(1, || runtime.query(QUERIES)) / QUERIES as f64
+        }
+        "start-up" => {
+            launch_and_wait();
+            start.elapsed().as_nanos() as f64
+        }
+        "resident" => {
+            launch_and_wait();
+            resident_bytes() as f64 / f64::from(1 << 20)
+        }
+        _ => bail!("no figure is named {figure}"),
+    };
+    println!("{value}");
     Ok(())
 }
 
-fn child(what: &str, loader: &Path, device: &str, environment: &[(&str, &str)]) -> f64 {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    let output = command
-        .args(["--probe", what])
-        .arg(loader)
-        .arg(device)
-        .envs(environment.iter().copied())
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8_lossy(&output.stdout)
-        .trim()
-        .parse()
-        .unwrap()
+/// Whose loader a child opens. They turn tracing on with different variables.
+#[derive(Clone, Copy)]
+enum Vendor {
+    Ours,
+    Intel,
 }
 
-/// Also checks that no call is missing from the file.
-fn traced(loader: &Path, device: &str, is_ours: bool) -> f64 {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let path = file.path().to_str().unwrap();
-    let log = format!("level:info;output:file,{path}");
-    let (ours, theirs) = (
-        [("UR_TRACE", "2"), ("UR_TRACE_FILE", path)],
-        [
-            ("UR_ENABLE_LAYERS", "UR_LAYER_TRACING"),
-            ("UR_LOG_TRACING", &log),
-        ],
-    );
-    let figure = child(
-        "query",
-        loader,
+#[derive(Clone, Copy)]
+struct Probe<'a> {
+    vendor: Vendor,
+    loader: &'a Path,
+    device: &'a str,
+}
+
+impl<'a> Probe<'a> {
+    /// Starts a child with these variables, and gives the figure that it prints.
+    fn take(self, figure: &str, environment: &[(&str, &str)]) -> f64 {
+        let output = Command::new(std::env::current_exe().unwrap())
+            .args(["--probe", figure])
+            .arg(self.loader)
+            .arg(self.device)
+            .envs(environment.iter().copied())
+            .output()
+            .unwrap();
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{errors}");
+        let printed = String::from_utf8_lossy(&output.stdout);
+        printed.trim().parse().unwrap()
+    }
+
+    /// Also checks that no call is missing from the file, so that neither wins by dropping some.
+    fn traced_query(self) -> f64 {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let path = file.path().to_str().unwrap();
+        let intel_log = format!("level:info;output:file,{path}");
+        let environment = match self.vendor {
+            Vendor::Ours => [("UR_TRACE", "2"), ("UR_TRACE_FILE", path)],
+            Vendor::Intel => [
+                ("UR_ENABLE_LAYERS", "UR_LAYER_TRACING"),
+                ("UR_LOG_TRACING", &intel_log),
+            ],
+        };
+        let figure = self.take("query", &environment);
+        let trace = std::fs::read_to_string(path).unwrap();
+        assert!(trace.matches("UR_DEVICE_INFO_MAX_COMPUTE_UNITS").count() > QUERIES);
+        figure
+    }
+
+    fn round(self, run: impl Fn(Self) -> f64 + 'a) -> Option<Round<'a>> {
+        Some(Box::new(move || run(self)))
+    }
+}
+
+pub fn measure(table: &Table, device: &str, our_loader: &Path, intel_loader: &Path) {
+    let ours = Probe {
+        vendor: Vendor::Ours,
+        loader: our_loader,
         device,
-        if is_ours { &ours } else { &theirs },
-    );
-    assert!(
-        std::fs::read_to_string(path)
-            .unwrap()
-            .matches("UR_DEVICE_INFO_MAX_COMPUTE_UNITS")
-            .count()
-            > QUERIES
-    );
-    figure
-}
-
-pub fn measure(race: &Race, device: &str, ours: &Path, intel: &Path) {
-    let both = |round: &'static (dyn Fn(&Path, &str, bool) -> f64 + Sync)| {
-        let side =
-            |loader, is_ours| Some(Box::new(move || round(loader, device, is_ours)) as Contender);
-        [side(ours, true), side(intel, false), None]
     };
-    race.run(
+    let intel = Probe {
+        vendor: Vendor::Intel,
+        loader: intel_loader,
+        device,
+    };
+    let compare = |work: &str, unit: Unit, run: fn(Probe) -> f64| {
+        let columns = Columns {
+            ours: ours.round(run),
+            intel: intel.round(run),
+            bare: None,
+        };
+        table.row(work, unit, columns);
+    };
+    compare(
         "start-up, to the end of a first launch",
-        "ns",
-        both(&|loader, device, _| child("start-up", loader, device, &[])),
+        Unit::Nanoseconds,
+        |probe| probe.take("start-up", &[]),
     );
-    race.run(
-        "resident memory after it",
-        "MiB",
-        both(&|loader, device, _| child("resident", loader, device, &[])),
-    );
-    race.run("query, traced to a file", "ns", both(&traced));
-    let recorded = |last| {
-        Some(
-            Box::new(move || child("query", ours, device, &[("UR_TRACE_LAST", last)])) as Contender,
-        )
+    compare("resident memory after it", Unit::Mebibytes, |probe| {
+        probe.take("resident", &[])
+    });
+    compare("query, traced to a file", Unit::Nanoseconds, |probe| {
+        probe.traced_query()
+    });
+
+    let recorder = Columns {
+        ours: ours.round(|probe| probe.take("query", &[("UR_TRACE_LAST", "100")])),
+        intel: None,
+        bare: ours.round(|probe| probe.take("query", &[("UR_TRACE_LAST", "0")])),
     };
-    race.run(
+    table.row(
         "query, flight recorder (bare: off)",
-        "ns",
-        [recorded("100"), None, recorded("0")],
+        Unit::Nanoseconds,
+        recorder,
     );
 }

@@ -1,41 +1,50 @@
-//! The side that goes through a loader, ours or Intel's.
+//! A device through a loader, ours or Intel's.
+//!
+//! The calls of [`DeviceApi`] go straight to the loader's functions, with arguments that are made
+//! beforehand. The client's macros would add a lock to each, and would call whichever loader is
+//! current.
 
-use crate::Side;
-use crate::race::{Race, timed};
+use crate::DeviceApi;
+use crate::table::{Columns, Round, Table, Unit, timed};
 use std::path::Path;
 use std::sync::Arc;
 use ur_api::call::{Call, Entry, urDeviceGetInfo};
 use ur_api::client::Client;
 use ur_api::plugin::PluginRef;
 use ur_api::plugin::abi_stable::library::lib_header_from_path;
+use ur_conformance::calls;
 use ur_conformance::prelude::*;
 use ur_conformance::scaling::ObjectKind;
 
 pub struct Runtime {
     client: &'static Client,
     pub rig: Arc<Rig>,
+    /// Its queue is the one for all commands.
     launch: Launch,
     arguments: Vec<ur_exp_kernel_arg_properties_t>,
 }
 
-// SAFETY: the arguments point into `launch`, which moves with them.
+// SAFETY: only the pointers in `arguments` are not `Send`. They point to device memory, and to heap
+// memory that `launch` owns and never changes.
 unsafe impl Send for Runtime {}
 
-/// Calls this side's own loader.
+/// Calls a runtime's own loader. The call must succeed.
 macro_rules! run {
-    ($side:ident.$function:ident($($argument:expr),*)) => {{
-        // SAFETY: the arguments are the rig's live objects.
-        let result = unsafe { $side.client.$function($($argument),*) };
+    ($runtime:ident.$function:ident($($argument:expr),* $(,)?)) => {{
+        // SAFETY: the handles are the rig's, which are never released, or made by the same method.
+        // The memory is the workload's, which frees it only after `finish`.
+        let result = unsafe { $runtime.client.$function($($argument),*) };
         assert_eq!(result, UR_RESULT_SUCCESS);
     }};
 }
 
 impl Runtime {
+    /// Prepares a device of the current loader.
     pub fn new(target: Target) -> Self {
         let rig = Arc::new(Rig::new(target));
         let launch = rig.affine(rig.upload(&[0]), 1, 1, 1);
         Self {
-            client: ur_conformance::calls::current(),
+            client: calls::current(),
             rig,
             arguments: launch.properties(),
             launch,
@@ -44,16 +53,15 @@ impl Runtime {
 
     #[inline]
     fn launch_into(&self, event: *mut ur_event_handle_t) {
-        let (Launch { queue, kernel, .. }, arguments) = (&self.launch, self.arguments.as_ptr());
         run!(self.urEnqueueKernelLaunchWithArgsExp(
-            *queue,
-            *kernel,
+            self.launch.queue,
+            self.launch.kernel,
             1,
             null(),
             &1,
             &1,
             3,
-            arguments,
+            self.arguments.as_ptr(),
             null(),
             0,
             null(),
@@ -61,34 +69,42 @@ impl Runtime {
         ));
     }
 
-    /// The time for each of many live objects, against that for each of a tenth as many.
-    pub fn measure_crowds(&self, race: &Race) {
-        for crowd in ObjectKind::ALL {
-            let contender = |count: usize| {
-                Some(Box::new(move || {
-                    timed(1, || crowd.with_live(&self.rig, count, || ())) / count as f64
-                }) as _)
+    /// The time for each of many live objects, against that for each of a tenth as many. This
+    /// runtime's loader must be the current one.
+    pub fn measure_scaling(&self, table: &Table) {
+        for kind in ObjectKind::ALL {
+            let time_for_each = |count: usize| -> Round {
+                Box::new(move || {
+                    timed(1, || kind.with_live(&self.rig, count, || ())) / count as f64
+                })
             };
-            let [few, many] = crowd.sizes();
-            let work = format!("each of {many} {} (bare: {few})", crowd.name());
-            race.run(&work, "ns", [contender(many), None, contender(few)]);
+            let [few, many] = kind.sizes();
+            let work = format!("each of {many} {} (bare: {few})", kind.name());
+            let columns = Columns {
+                ours: Some(time_for_each(many)),
+                intel: None,
+                bare: Some(time_for_each(few)),
+            };
+            table.row(&work, Unit::Nanoseconds, columns);
         }
     }
 
-    /// The same query through the loader and straight to the adapter. The difference is the loader's cost.
-    pub fn measure_loader(&self, race: &Race, loader: &Path) -> anyhow::Result<()> {
-        let adapter =
-            loader.with_file_name(format!("libur_adapter_{}.so.0", self.rig.backend.label()));
+    /// The same query through the loader and straight to the adapter. The difference is the
+    /// loader's cost. There is no such row for an adapter that is not installed beside the loader.
+    pub fn measure_loader(&self, table: &Table, loader: &Path) -> anyhow::Result<()> {
+        let backend = self.rig.backend.label();
+        let adapter = loader.with_file_name(format!("libur_adapter_{backend}.so.0"));
         if !adapter.exists() {
             return Ok(());
         }
-        let direct = lib_header_from_path(&adapter)?
-            .init_root_module::<PluginRef>()?
-            .lookup()(urDeviceGetInfo::ID.0);
-        // SAFETY: an entry is only called with its own signature.
-        let routed = *unsafe { self.client.library().get::<Entry>("urDeviceGetInfo")? };
-        let contender = |entry: Entry| {
-            Some(Box::new(move || {
+        let plugin = lib_header_from_path(&adapter)?.init_root_module::<PluginRef>()?;
+        let in_adapter = plugin.lookup()(urDeviceGetInfo::ID.0).into_option();
+        // SAFETY: an `Entry` is a function's address, and this one is called only by
+        // `urDeviceGetInfo::invoke`, which gives it its own signature.
+        let in_loader = *unsafe { self.client.library().get::<Entry>("urDeviceGetInfo")? };
+
+        let time_for_each = |entry: Entry| -> Round {
+            Box::new(move || {
                 let mut units = 0u32;
                 let query = urDeviceGetInfo {
                     hDevice: self.rig.device,
@@ -97,36 +113,32 @@ impl Runtime {
                     pPropValue: (&raw mut units).cast(),
                     pPropSizeRet: null_mut(),
                 };
-                // SAFETY: as above.
                 timed(1_000_000, || {
-                    assert_eq!(unsafe { query.invoke(entry) }, UR_RESULT_SUCCESS)
+                    // SAFETY: both entries are `urDeviceGetInfo`, and `units` has the four bytes.
+                    let result = unsafe { query.invoke(entry) };
+                    assert_eq!(result, UR_RESULT_SUCCESS);
                 })
-            }) as _)
+            })
         };
-        race.run(
-            "call through the loader (bare: adapter)",
-            "ns",
-            [
-                contender(routed),
-                None,
-                direct.into_option().and_then(contender),
-            ],
-        );
+        let columns = Columns {
+            ours: Some(time_for_each(in_loader)),
+            intel: None,
+            bare: in_adapter.map(time_for_each),
+        };
+        let work = "call through the loader (bare: adapter)";
+        table.row(work, Unit::Nanoseconds, columns);
         Ok(())
     }
 }
 
-impl Side for Runtime {
+impl DeviceApi for Runtime {
     fn query(&self, times: usize) {
-        let (device, mut units) = (self.rig.device, 0u32);
+        let device = self.rig.device;
+        let query = UR_DEVICE_INFO_MAX_COMPUTE_UNITS;
+        let mut units = 0u32;
+        let value = (&raw mut units).cast();
         for _ in 0..times {
-            run!(self.urDeviceGetInfo(
-                device,
-                UR_DEVICE_INFO_MAX_COMPUTE_UNITS,
-                4,
-                (&raw mut units).cast(),
-                null_mut()
-            ));
+            run!(self.urDeviceGetInfo(device, query, 4, value, null_mut()));
         }
     }
 
@@ -147,7 +159,7 @@ impl Side for Runtime {
     fn copy(&self, to: Pointer, from: Pointer, bytes: usize) {
         run!(self.urEnqueueUSMMemcpy(
             self.launch.queue,
-            false.into(),
+            NON_BLOCKING,
             to.raw(),
             from.raw(),
             bytes,
@@ -158,15 +170,9 @@ impl Side for Runtime {
     }
 
     fn allocate(&self, bytes: usize) -> Pointer {
+        let rig = &self.rig;
         let mut start = null_mut();
-        run!(self.urUSMDeviceAlloc(
-            self.rig.context,
-            self.rig.device,
-            null(),
-            Default::default(),
-            bytes,
-            &mut start
-        ));
+        run!(self.urUSMDeviceAlloc(rig.context, rig.device, null(), NO_POOL, bytes, &mut start));
         Pointer::of(start)
     }
 
@@ -174,12 +180,9 @@ impl Side for Runtime {
         run!(self.urUSMFree(self.rig.context, memory.raw()));
     }
 
-    fn for_thread(&self) -> Option<Box<dyn Side>> {
-        ur_conformance::calls::choose(self.client);
-        let launch = self
-            .launch
-            .clone()
-            .on(self.rig.new_queue(Default::default()));
+    fn for_thread(&self) -> Option<Box<dyn DeviceApi>> {
+        calls::choose(self.client);
+        let launch = self.launch.clone().on(self.rig.new_queue(IN_ORDER));
         Some(Box::new(Self {
             client: self.client,
             rig: self.rig.clone(),
@@ -189,17 +192,19 @@ impl Side for Runtime {
     }
 
     fn record(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
-        ur_conformance::calls::choose(self.client);
-        let how = ur_exp_command_buffer_desc_t {
+        calls::choose(self.client);
+        let desc = ur_exp_command_buffer_desc_t {
             isInOrder: true.into(),
             ..ur_exp_command_buffer_desc_t::empty()
         };
         let commands = make!(urCommandBufferCreateExp(
             self.rig.context,
             self.rig.device,
-            &how
+            &desc
         ));
-        (0..launches).for_each(|_| _ = self.launch.append(commands, &[], &[], None));
+        for _ in 0..launches {
+            self.launch.append(commands);
+        }
         ok!(urCommandBufferFinalizeExp(commands));
         Some(Box::new(move || {
             run!(self.urEnqueueCommandBufferExp(self.launch.queue, commands, 0, null(), null_mut()))

@@ -1,13 +1,19 @@
 //! A kernel launch, built up step by step.
+//!
+//! A [`Launch`] is only a description. It can be queued or recorded any number of times, and each
+//! time it passes all of its arguments with the call.
 
-use crate::calls::{expect, first};
+use crate::calls::{expect, list_pointer};
 use crate::prelude::*;
 
+/// A kernel's argument.
 #[derive(Clone)]
 pub enum Arg {
     Value(Vec<u8>),
     Pointer(Pointer),
+    /// A buffer or an image.
     Buffer(ur_mem_handle_t),
+    /// This many bytes of local memory.
     Local(usize),
     Sampler(ur_sampler_handle_t),
 }
@@ -24,6 +30,51 @@ impl From<Pointer> for Arg {
     }
 }
 
+impl From<ur_mem_handle_t> for Arg {
+    fn from(buffer: ur_mem_handle_t) -> Self {
+        Self::Buffer(buffer)
+    }
+}
+
+impl Arg {
+    /// The argument as the API takes it. A value's bytes stay in `self`.
+    fn properties(&self, index: u32) -> ur_exp_kernel_arg_properties_t {
+        let mut properties = ur_exp_kernel_arg_properties_t {
+            index,
+            size: size_of::<usize>(),
+            ..ur_exp_kernel_arg_properties_t::empty()
+        };
+        match *self {
+            Self::Value(ref bytes) => {
+                properties.r#type = UR_EXP_KERNEL_ARG_TYPE_VALUE;
+                properties.size = bytes.len();
+                properties.value.value = bytes.as_ptr().cast();
+            }
+            Self::Pointer(pointer) => {
+                properties.r#type = UR_EXP_KERNEL_ARG_TYPE_POINTER;
+                properties.value.pointer = pointer.raw();
+            }
+            Self::Buffer(buffer) => {
+                properties.r#type = UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ;
+                properties.value.memObjTuple = ur_exp_kernel_arg_mem_obj_tuple_t {
+                    hMem: buffer,
+                    flags: UR_MEM_FLAG_READ_WRITE,
+                };
+            }
+            Self::Local(bytes) => {
+                properties.r#type = UR_EXP_KERNEL_ARG_TYPE_LOCAL;
+                properties.size = bytes;
+            }
+            Self::Sampler(sampler) => {
+                properties.r#type = UR_EXP_KERNEL_ARG_TYPE_SAMPLER;
+                properties.value.sampler = sampler;
+            }
+        }
+        properties
+    }
+}
+
+/// An empty `offset` or `local` is passed as a null pointer.
 #[derive(Clone)]
 #[must_use]
 pub struct Launch {
@@ -33,17 +84,17 @@ pub struct Launch {
     pub offset: Vec<usize>,
     pub global: Vec<usize>,
     pub local: Vec<usize>,
+    /// The wait list.
     pub after: Vec<ur_event_handle_t>,
 }
 
 impl Rig {
-    /// One work-item, on the rig's queue.
+    /// A launch of one work-item, on the rig's queue.
     pub fn launch(&self, kernel: ur_kernel_handle_t, arguments: impl Into<Vec<Arg>>) -> Launch {
-        let (queue, arguments) = (self.queue, arguments.into());
         Launch {
-            queue,
+            queue: self.queue,
             kernel,
-            arguments,
+            arguments: arguments.into(),
             offset: vec![],
             global: vec![1],
             local: vec![],
@@ -53,155 +104,145 @@ impl Rig {
 }
 
 impl Launch {
-    pub fn over(self, global: &[usize]) -> Self {
-        Self {
-            global: global.into(),
-            ..self
-        }
+    /// Sets the global size, and with it the number of dimensions.
+    pub fn over(mut self, global: &[usize]) -> Self {
+        self.global = global.into();
+        self
     }
 
-    pub fn in_groups(self, local: &[usize]) -> Self {
-        Self {
-            local: local.into(),
-            ..self
-        }
+    pub fn in_groups(mut self, local: &[usize]) -> Self {
+        self.local = local.into();
+        self
     }
 
-    pub fn on(self, queue: ur_queue_handle_t) -> Self {
-        Self { queue, ..self }
+    pub fn with_offset(mut self, offset: &[usize]) -> Self {
+        self.offset = offset.into();
+        self
     }
 
-    pub fn after(self, event: ur_event_handle_t) -> Self {
-        Self {
-            after: [self.after, vec![event]].concat(),
-            ..self
-        }
+    pub fn on(mut self, queue: ur_queue_handle_t) -> Self {
+        self.queue = queue;
+        self
+    }
+
+    /// Adds an event to the wait list.
+    pub fn after(mut self, event: ur_event_handle_t) -> Self {
+        self.after.push(event);
+        self
     }
 
     /// The arguments as the API takes them. They point into `self`.
     pub fn properties(&self) -> Vec<ur_exp_kernel_arg_properties_t> {
-        use ur_exp_kernel_arg_value_t as Value;
-        let describe = |(argument, index): (&Arg, u32)| {
-            let (r#type, size, value) = match *argument {
-                Arg::Value(ref bytes) => (
-                    UR_EXP_KERNEL_ARG_TYPE_VALUE,
-                    bytes.len(),
-                    Value {
-                        value: bytes.as_ptr().cast(),
-                    },
-                ),
-                Arg::Pointer(to) => (
-                    UR_EXP_KERNEL_ARG_TYPE_POINTER,
-                    8,
-                    Value { pointer: to.raw() },
-                ),
-                Arg::Buffer(buffer) => {
-                    let tuple = ur_exp_kernel_arg_mem_obj_tuple_t {
-                        hMem: buffer,
-                        flags: UR_MEM_FLAG_READ_WRITE,
-                    };
-                    (
-                        UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ,
-                        8,
-                        Value { memObjTuple: tuple },
-                    )
-                }
-                Arg::Local(bytes) => (UR_EXP_KERNEL_ARG_TYPE_LOCAL, bytes, Value::default()),
-                Arg::Sampler(sampler) => (UR_EXP_KERNEL_ARG_TYPE_SAMPLER, 8, Value { sampler }),
-            };
-            ur_exp_kernel_arg_properties_t {
-                r#type,
-                index,
-                size,
-                value,
-                ..ur_exp_kernel_arg_properties_t::empty()
-            }
-        };
-        self.arguments.iter().zip(0..).map(describe).collect()
+        (0..)
+            .zip(&self.arguments)
+            .map(|(index, argument)| argument.properties(index))
+            .collect()
+    }
+
+    /// Queues the launch, which must be accepted.
+    #[track_caller]
+    pub fn run(&self) {
+        expect(UR_RESULT_SUCCESS, self.try_run(), "the launch");
+    }
+
+    /// As [`Self::run`], and gives the launch's event.
+    #[track_caller]
+    pub fn event(&self) -> ur_event_handle_t {
+        let mut event = Default::default();
+        let result = self.enqueue(null(), &mut event);
+        expect(UR_RESULT_SUCCESS, result, "the launch");
+        event
+    }
+
+    /// Asserts that the launch is refused with this code, and gives the error's message.
+    #[track_caller]
+    pub fn fails(&self, code: ur_result_t) -> String {
+        expect(code, self.try_run(), "the launch");
+        last_message()
     }
 
     /// Queues the launch, and returns its result unchecked.
     pub fn try_run(&self) -> ur_result_t {
-        self.attempt(None, None)
+        self.enqueue(null(), null_mut())
     }
 
-    pub fn attempt(
+    /// As [`Self::try_run`], with launch properties.
+    pub fn try_run_with(&self, options: &ur_kernel_launch_ext_properties_t) -> ur_result_t {
+        self.enqueue(options, null_mut())
+    }
+
+    fn enqueue(
         &self,
-        options: Option<&ur_kernel_launch_ext_properties_t>,
-        event: Option<&mut ur_event_handle_t>,
+        options: *const ur_kernel_launch_ext_properties_t,
+        event: *mut ur_event_handle_t,
     ) -> ur_result_t {
         let arguments = self.properties();
         call!(urEnqueueKernelLaunchWithArgsExp(
             self.queue,
             self.kernel,
             self.global.len() as u32,
-            first(&self.offset),
+            list_pointer(&self.offset),
             self.global.as_ptr(),
-            first(&self.local),
+            list_pointer(&self.local),
             arguments.len() as u32,
-            first(&arguments),
-            first(options.map(std::slice::from_ref).unwrap_or_default()),
+            list_pointer(&arguments),
+            options,
             self.after.len() as u32,
-            first(&self.after),
-            event.map_or(null_mut(), std::ptr::from_mut)
+            list_pointer(&self.after),
+            event
         ))
     }
 
-    #[track_caller]
-    pub fn run(&self) {
-        self.fails(UR_RESULT_SUCCESS);
+    /// Records the launch in a command buffer, and gives its sync point.
+    pub fn append(&self, commands: ur_exp_command_buffer_handle_t) -> u32 {
+        self.append_after(commands, &[])
     }
 
-    /// Gives the sentence.
-    #[track_caller]
-    pub fn fails(&self, code: ur_result_t) -> String {
-        expect(code, self.try_run(), "the launch");
-        if code == UR_RESULT_SUCCESS {
-            String::new()
-        } else {
-            crate::calls::last_error().0
-        }
+    /// As [`Self::append`], behind these sync points.
+    pub fn append_after(&self, commands: ur_exp_command_buffer_handle_t, after: &[u32]) -> u32 {
+        self.record(commands, after, &[], null_mut())
     }
 
-    #[track_caller]
-    pub fn event(&self) -> ur_event_handle_t {
-        let mut event = Default::default();
-        expect(
-            UR_RESULT_SUCCESS,
-            self.attempt(None, Some(&mut event)),
-            "the launch",
-        );
-        event
-    }
-
-    /// Records the launch behind sync points, and gives its own.
-    pub fn append(
+    /// Records the launch, and gives the handle through which it can be updated. An update may
+    /// choose one of the `alternatives` as its kernel.
+    pub fn append_updatable(
         &self,
-        to: ur_exp_command_buffer_handle_t,
+        commands: ur_exp_command_buffer_handle_t,
+        alternatives: &[ur_kernel_handle_t],
+    ) -> ur_exp_command_buffer_command_handle_t {
+        let mut command = Default::default();
+        self.record(commands, &[], alternatives, &mut command);
+        command
+    }
+
+    fn record(
+        &self,
+        commands: ur_exp_command_buffer_handle_t,
         after: &[u32],
         alternatives: &[ur_kernel_handle_t],
-        command: Option<&mut ur_exp_command_buffer_command_handle_t>,
+        command: *mut ur_exp_command_buffer_command_handle_t,
     ) -> u32 {
-        let (arguments, mut point) = (self.properties(), 0);
+        let arguments = self.properties();
+        let mut sync_point = 0;
         ok!(urCommandBufferAppendKernelLaunchWithArgsExp(
-            to,
+            commands,
             self.kernel,
             self.global.len() as u32,
-            first(&self.offset),
+            list_pointer(&self.offset),
             self.global.as_ptr(),
-            first(&self.local),
+            list_pointer(&self.local),
             arguments.len() as u32,
-            first(&arguments),
+            list_pointer(&arguments),
             alternatives.len() as u32,
-            first(alternatives).cast_mut(),
+            list_pointer(alternatives).cast_mut(),
             after.len() as u32,
-            first(after),
+            list_pointer(after),
             0,
             null(),
-            &mut point,
+            &mut sync_point,
             null_mut(),
-            command.map_or(null_mut(), std::ptr::from_mut)
+            command
         ));
-        point
+        sync_point
     }
 }

@@ -1,14 +1,23 @@
-//! A device, with a context and an in-order queue on it.
+//! A device, and a device that is ready for work.
+//!
+//! A [`Target`] only names a device, so it creates nothing in the driver. A [`Rig`] adds a context
+//! and an in-order queue. Its methods for memory, kernels and launches are in those modules.
 
 use crate::prelude::*;
 use std::sync::OnceLock;
 use ur_api::client::{Query, list};
 
+/// The flags of a plain queue.
+pub const IN_ORDER: ur_queue_flags_t = ur_queue_flags_t::NONE;
+pub const OUT_OF_ORDER: ur_queue_flags_t = UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+
+/// A device, with the platform and the adapter that it belongs to.
 #[derive(Clone, Copy)]
 pub struct Target {
     pub adapter: ur_adapter_handle_t,
     pub platform: ur_platform_handle_t,
     pub device: ur_device_handle_t,
+    /// What the platform reports. That is OpenCL for the CUDA adapter's SPIR-V platform.
     pub backend: ur_backend_t,
 }
 
@@ -16,44 +25,43 @@ impl Target {
     /// Every device that the current loader selects.
     pub fn all() -> Vec<Self> {
         let mut targets = Vec::new();
-        for adapter in list(|room, to, count| call!(urAdapterGet(room, to, count))).unwrap() {
-            for platform in
-                list(|room, to, count| call!(urPlatformGet(adapter, room, to, count))).unwrap()
-            {
+        let adapters = list(|capacity, to, count| call!(urAdapterGet(capacity, to, count)));
+        for adapter in adapters.unwrap() {
+            let platforms =
+                list(|capacity, to, count| call!(urPlatformGet(adapter, capacity, to, count)));
+            for platform in platforms.unwrap() {
                 let backend = ask!(urPlatformGetInfo(platform, UR_PLATFORM_INFO_BACKEND)).value();
-                let devices = list(|room, to, count| {
-                    call!(urDeviceGetSelected(
+                for device in selected_devices(platform) {
+                    targets.push(Self {
+                        adapter,
                         platform,
-                        UR_DEVICE_TYPE_ALL,
-                        room,
-                        to,
-                        count
-                    ))
-                });
-                let target = |device| Self {
-                    adapter,
-                    platform,
-                    device,
-                    backend,
-                };
-                targets.extend(devices.unwrap_or_default().into_iter().map(target));
+                        device,
+                        backend,
+                    });
+                }
             }
         }
         targets
     }
 
+    /// The name in reports, such as `cuda: NVIDIA H200 [CUDA 13.0]`.
     pub fn name(&self) -> String {
-        let [device, driver] = [UR_DEVICE_INFO_NAME, UR_DEVICE_INFO_DRIVER_VERSION]
-            .map(|query| self.ask(query).text());
+        let device = self.ask(UR_DEVICE_INFO_NAME).text();
+        let driver = self.ask(UR_DEVICE_INFO_DRIVER_VERSION).text();
         format!("{}: {} [{driver}]", self.backend.label(), device.trim())
     }
 
-    pub fn ask(&self, query: ur_device_info_t) -> Ask<impl Query> {
-        Ask("urDeviceGetInfo", move |room, to, size| {
-            call!(urDeviceGetInfo(self.device, query, room, to, size))
+    pub fn platform_name(&self) -> String {
+        ask!(urPlatformGetInfo(self.platform, UR_PLATFORM_INFO_NAME)).text()
+    }
+
+    pub fn ask(&self, query: ur_device_info_t) -> InfoQuery<impl Query> {
+        InfoQuery::new("urDeviceGetInfo", move |capacity, value, size| {
+            call!(urDeviceGetInfo(self.device, query, capacity, value, size))
         })
     }
 
+    /// Whether the query has an answer that is not all zeroes.
     pub fn has(&self, query: ur_device_info_t) -> bool {
         self.ask(query)
             .bytes()
@@ -71,46 +79,29 @@ impl Target {
         }
     }
 
+    /// Skips the case on a device of another back end.
     pub fn need_backend(&self, backend: ur_backend_t) {
         if self.backend != backend {
-            skip(&format!(
-                "it is about the {} driver's own API",
-                backend.label()
-            ));
+            let label = backend.label();
+            skip(&format!("it is about the {label} driver's own API"));
         }
     }
 }
 
-/// An address of USM or host memory, which threads may share.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pointer(pub usize);
-
-impl Pointer {
-    pub fn of<T>(pointer: *const T) -> Self {
-        Self(pointer.expose_provenance())
-    }
-
-    pub fn raw(self) -> *mut c_void {
-        std::ptr::with_exposed_provenance_mut(self.0)
-    }
-
-    pub fn plus(self, bytes: usize) -> Self {
-        Self(self.0 + bytes)
-    }
-
-    /// For memory that the host can reach.
-    pub fn on_host<'a, T>(self, count: usize) -> &'a mut [T] {
-        // SAFETY: the case vouches for the memory, as a C program would.
-        unsafe { std::slice::from_raw_parts_mut(self.raw().cast(), count) }
-    }
+/// A platform whose devices cannot be listed counts as having none.
+fn selected_devices(platform: ur_platform_handle_t) -> Vec<ur_device_handle_t> {
+    let all = UR_DEVICE_TYPE_ALL;
+    list(|capacity, to, count| call!(urDeviceGetSelected(platform, all, capacity, to, count)))
+        .unwrap_or_default()
 }
 
+/// A device, with a context and an in-order queue on it. It dereferences to its [`Target`].
 pub struct Rig {
     target: Target,
     pub context: ur_context_handle_t,
     pub queue: ur_queue_handle_t,
-    pub(crate) basic: OnceLock<ur_program_handle_t>,
-    pub(crate) affine: OnceLock<ur_kernel_handle_t>,
+    pub(crate) basic_program: OnceLock<ur_program_handle_t>,
+    pub(crate) affine_kernel: OnceLock<ur_kernel_handle_t>,
 }
 
 impl std::ops::Deref for Rig {
@@ -122,33 +113,36 @@ impl std::ops::Deref for Rig {
 }
 
 impl Rig {
+    /// Makes a new context and a queue.
     pub fn new(target: Target) -> Self {
-        Self::within(target, make!(urContextCreate(1, &target.device, null())))
+        let context = make!(urContextCreate(1, &target.device, null()));
+        Self::within(target, context)
     }
 
+    /// Makes a new queue in an existing context.
     pub fn within(target: Target, context: ur_context_handle_t) -> Self {
-        let queue = make!(urQueueCreate(context, target.device, null()));
         Self {
             target,
             context,
-            queue,
-            basic: OnceLock::new(),
-            affine: OnceLock::new(),
+            queue: make!(urQueueCreate(context, target.device, null())),
+            basic_program: OnceLock::new(),
+            affine_kernel: OnceLock::new(),
         }
     }
 
-    /// One for each device.
+    /// Makes one context of all these devices, and a rig in it for each.
     pub fn sharing_a_context(targets: &[Target]) -> Vec<Self> {
         let devices: Vec<_> = targets.iter().map(|target| target.device).collect();
-        let context = make!(urContextCreate(
-            devices.len() as u32,
-            devices.as_ptr(),
-            null()
-        ));
+        let count = devices.len() as u32;
+        let context = make!(urContextCreate(count, devices.as_ptr(), null()));
         targets
             .iter()
             .map(|&target| Self::within(target, context))
             .collect()
+    }
+
+    pub fn target(&self) -> Target {
+        self.target
     }
 
     pub fn new_queue(&self, flags: ur_queue_flags_t) -> ur_queue_handle_t {
@@ -162,145 +156,4 @@ impl Rig {
     pub fn finish(&self) {
         ok!(urQueueFinish(self.queue));
     }
-
-    pub fn allocate(&self, bytes: usize) -> Pointer {
-        self.need(UR_DEVICE_INFO_USM_DEVICE_SUPPORT);
-        let start: *mut c_void = make!(urUSMDeviceAlloc(
-            self.context,
-            self.device,
-            null(),
-            Default::default(),
-            bytes
-        ));
-        Pointer::of(start)
-    }
-
-    pub fn free(&self, memory: Pointer) {
-        ok!(urUSMFree(self.context, memory.raw()));
-    }
-
-    /// New device memory that holds these values.
-    pub fn upload<T>(&self, values: &[T]) -> Pointer {
-        let (to, bytes) = (self.allocate(size_of_val(values)), size_of_val(values));
-        enqueue!(urEnqueueUSMMemcpy(
-            self.queue,
-            true.into(),
-            to.raw(),
-            values.as_ptr().cast(),
-            bytes
-        ));
-        to
-    }
-
-    /// New host USM that holds these values.
-    pub fn host_usm<T: Copy>(&self, values: &[T]) -> Pointer {
-        self.need(UR_DEVICE_INFO_USM_HOST_SUPPORT);
-        let start: *mut c_void = make!(urUSMHostAlloc(
-            self.context,
-            null(),
-            Default::default(),
-            size_of_val(values)
-        ));
-        Pointer::of(start)
-            .on_host(values.len())
-            .copy_from_slice(values);
-        Pointer::of(start)
-    }
-
-    pub fn download<T: Default + Clone>(&self, from: Pointer, count: usize) -> Vec<T> {
-        let mut values = vec![T::default(); count];
-        let (to, bytes) = (values.as_mut_ptr().cast(), count * size_of::<T>());
-        enqueue!(urEnqueueUSMMemcpy(
-            self.queue,
-            true.into(),
-            to,
-            from.raw(),
-            bytes
-        ));
-        values
-    }
-
-    #[track_caller]
-    pub fn holds<T: Default + Clone + PartialEq + std::fmt::Debug>(
-        &self,
-        memory: Pointer,
-        expected: &[T],
-    ) {
-        let found = self.download::<T>(memory, expected.len());
-        if let Some(at) = found
-            .iter()
-            .zip(expected)
-            .position(|(found, expected)| found != expected)
-        {
-            panic!("element {at} is {:?}, not {:?}", found[at], expected[at]);
-        }
-    }
-
-    /// A new buffer that holds these values.
-    pub fn buffer<T>(&self, values: &[T]) -> ur_mem_handle_t {
-        let host = ur_buffer_properties_t {
-            pHost: values.as_ptr().cast_mut().cast(),
-            ..ur_buffer_properties_t::empty()
-        };
-        make!(urMemBufferCreate(
-            self.context,
-            UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER,
-            size_of_val(values),
-            &host
-        ))
-    }
-
-    pub fn sub_buffer(
-        &self,
-        whole: ur_mem_handle_t,
-        origin: usize,
-        size: usize,
-    ) -> ur_mem_handle_t {
-        let region = ur_buffer_region_t {
-            origin,
-            size,
-            ..ur_buffer_region_t::empty()
-        };
-        make!(urMemBufferPartition(
-            whole,
-            UR_MEM_FLAG_READ_WRITE,
-            UR_BUFFER_CREATE_TYPE_REGION,
-            &region
-        ))
-    }
-
-    pub fn read<T: Default + Clone>(&self, buffer: ur_mem_handle_t) -> Vec<T> {
-        let bytes: usize = ask!(urMemGetInfo(buffer, UR_MEM_INFO_SIZE)).value();
-        let mut values = vec![T::default(); bytes / size_of::<T>()];
-        enqueue!(urEnqueueMemBufferRead(
-            self.queue,
-            buffer,
-            true.into(),
-            0,
-            bytes,
-            values.as_mut_ptr().cast()
-        ));
-        values
-    }
-}
-
-fn process_status(field: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status
-        .split(field)
-        .nth(1)
-        .unwrap()
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap()
-}
-
-pub fn resident_bytes() -> usize {
-    process_status("VmRSS:") << 10
-}
-
-pub fn thread_count() -> usize {
-    process_status("Threads:")
 }

@@ -1,5 +1,11 @@
-//! A valid call to each function, made from the names and types of its arguments. A case then spoils one of them.
+//! A valid call to each function, which a case can then spoil in one argument.
+//!
+//! A sample is made from the names and types of the function's arguments, first to last. It gets
+//! objects of its own, or a reference of its own to the rig's, so that running a release does not
+//! harm the next sample. A few functions need more than names can tell, and `errors.rs` in the
+//! suite lists those.
 
+use crate::calls::expect;
 use crate::prelude::*;
 use ur_api::reflect::{Field, Role, Type};
 
@@ -11,6 +17,7 @@ pub const IMAGE_FORMAT: ur_image_format_t = ur_image_format_t {
     channelType: UR_IMAGE_CHANNEL_TYPE_SIGNED_INT32,
 };
 
+/// Three pixels by two.
 pub fn image_shape() -> ur_image_desc_t {
     ur_image_desc_t {
         r#type: UR_MEM_TYPE_IMAGE2D,
@@ -22,6 +29,7 @@ pub fn image_shape() -> ur_image_desc_t {
     }
 }
 
+/// A sampler that takes the nearest pixel, and repeats the edge.
 pub fn sampling() -> ur_sampler_desc_t {
     ur_sampler_desc_t {
         addressingMode: UR_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE,
@@ -30,193 +38,235 @@ pub fn sampling() -> ur_sampler_desc_t {
     }
 }
 
-/// Gives the address of a new object, or returns `None` if the device has no such objects.
-macro_rules! new {
-    ($function:ident($($argument:expr),*)) => {{
+/// As `make!`, but gives the new object's address, or `None` if the device has no such objects.
+macro_rules! make_if_supported {
+    ($function:ident($($argument:expr),* $(,)?)) => {{
         let mut made = Default::default();
         let result = call!($function($($argument,)* &raw mut made));
-        (result != UR_RESULT_ERROR_UNSUPPORTED_FEATURE).then_some(())?;
-        crate::calls::expect(UR_RESULT_SUCCESS, result, stringify!($function));
-        Handle::as_ptr(made).expose_provenance()
+        if result == UR_RESULT_ERROR_UNSUPPORTED_FEATURE {
+            None
+        } else {
+            expect(UR_RESULT_SUCCESS, result, stringify!($function));
+            Some(address(made))
+        }
     }};
 }
 
-/// Gives the address of an object, with a reference for the call to give up.
-macro_rules! shared {
+/// Gives the address of an existing object, with a new reference for the call to give up.
+macro_rules! retained {
     ($retain:ident($handle:expr)) => {{
         ok!($retain($handle));
-        $handle.0.expose_provenance()
+        Some(address($handle))
     }};
 }
 
 extern "C" fn do_nothing() {}
 
-fn handle<H: Handle>(address: usize) -> H {
-    H::from_ptr(Pointer(address).raw())
+fn address(handle: impl Handle) -> usize {
+    handle.as_ptr().expose_provenance()
 }
 
 impl Rig {
-    /// Leaves out the functions that need a kind of object or memory that the device does not have.
+    /// A sample of each chosen function, made when the iterator reaches it. Functions that need a
+    /// kind of object or memory that the device does not have are left out.
     pub fn samples(&self, chosen: impl Fn(&AnyCall) -> bool) -> impl Iterator<Item = AnyCall> {
-        let lacks = |call: &AnyCall, part, query| call.name_has_any(part) && !self.has(query);
-        let is_possible = move |call: &AnyCall| {
-            !lacks(call, "HostAlloc", UR_DEVICE_INFO_USM_HOST_SUPPORT)
-                && !lacks(
-                    call,
-                    "SharedAlloc",
-                    UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT,
-                )
-        };
         AnyCall::all()
             .filter(chosen)
-            .filter(is_possible)
-            .filter_map(|blank| {
-                blank.fields().iter().try_fold(blank, |call, field| {
-                    let call = call.with(field.name, self.argument(&call, field)?);
-                    if field.name == "region" {
-                        call.record.plus(field.offset).on_host::<u64>(3)[1..].fill(1);
-                    }
-                    Some(call)
-                })
-            })
+            .filter(|blank| self.has_memory_for(blank))
+            .filter_map(|blank| self.fill_in(blank))
     }
 
+    fn has_memory_for(&self, call: &AnyCall) -> bool {
+        if call.name_has_any("HostAlloc") {
+            self.has(UR_DEVICE_INFO_USM_HOST_SUPPORT)
+        } else if call.name_has_any("SharedAlloc") {
+            self.has(UR_DEVICE_INFO_USM_SINGLE_SHARED_SUPPORT)
+        } else {
+            true
+        }
+    }
+
+    fn fill_in(&self, mut call: AnyCall) -> Option<AnyCall> {
+        for field in call.fields() {
+            call = call.with(field.name, self.argument(&call, field)?);
+            if field.name == "region" {
+                // `with` has set only the width, and the height and the depth must not stay 0.
+                call.place_of("region").on_host::<u64>(3)[1..].fill(1);
+            }
+        }
+        Some(call)
+    }
+
+    /// A valid value for one argument. `call` has those before it filled in.
     fn argument(&self, call: &AnyCall, field: &Field) -> Option<usize> {
         let is_output = field.role.has(Role::OUT);
-        Some(match (field.name, *field.ty) {
-            ("phEvent", _) if !field.role.has(Role::OPTIONAL) => zeroes().0,
-            ("phEvent" | "phCommand" | "NumEntries" | "phPlatforms" | "phDevices", _)
-                if is_output =>
-            {
-                0
-            }
-            ("pDst" | "pSrc" | "pMem" | "pMemory" | "pArgValue", _)
-                if call.name_has_any("USM IPC ArgPointer") =>
-            {
+        let is_optional = field.role.has(Role::OPTIONAL);
+        let takes_usm = call.name_has_any("USM IPC ArgPointer");
+        let value = match field.name {
+            "phEvent" if !is_optional => zeroes().0,
+            "phEvent" | "phCommand" | "NumEntries" | "phPlatforms" | "phDevices" if is_output => 0,
+            "pDst" | "pSrc" | "pMem" | "pMemory" | "pArgValue" if takes_usm => {
                 self.allocate(SAMPLE_BYTES).0
             }
-            ("pMappedPtr", _) => self.map(handle(*call.record.plus(8).on_host(1).first()?)),
+            "pMappedPtr" => self.map(call.place_of("hMem").on_host(1)[0]).0,
             _ if is_output => zeroes().0,
-            ("phKernelAlternatives", _) => 0,
-            _ if field.role.has(Role::OPTIONAL) && field.name != "hDevice" => 0,
-            (_, Type::Handle(kind)) => self.object(call, kind)?,
-            (_, Type::Pointer(&Type::Handle(kind))) => leaked(self.object(call, kind)?),
-            (name, Type::Address) if name.starts_with("pfn") => {
-                Pointer::of(do_nothing as *const ()).0
-            }
-            ("pImageFormat", _) => leaked(IMAGE_FORMAT),
-            ("pImageDesc", _) => leaked(image_shape()),
-            ("pDesc", _) => leaked(sampling()),
-            ("pRegion", _) => leaked(ur_buffer_region_t {
-                size: 4,
-                ..ur_buffer_region_t::empty()
-            }),
-            ("pKernelName", _) => Pointer::of(c"affine".as_ptr()).0,
-            ("pGlobalWorkSize" | "pLocalWorkSize", _) => leaked(1usize),
-            ("ppBinaries", _) => leaked(zeroes().0),
-            ("pBinaries", _) => leaked(ur_device_binary_t {
-                pDeviceTargetSpec: c"spir64".as_ptr(),
-                ..ur_device_binary_t::empty()
-            }),
-            ("propName", _) if call.name_has_any("GetGroupInfo") => {
-                UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE.0 as usize
-            }
-            ("propName", _) if call.name_has_any("PoolSetInfo") => {
-                UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP.0 as usize
-            }
-            ("propSize", _) => SAMPLE_BYTES,
-            ("DeviceType", _) => UR_DEVICE_TYPE_ALL.0 as usize,
-            ("argSize", _) => 4,
-            ("argIndex", _) => call.name_has_any("ArgValue").into(),
-            ("size" | "width" | "widthInBytes" | "pitch" | "dstPitch" | "srcPitch", _) => 8,
-            (
-                "workDim" | "numWorkDim" | "patternSize" | "height" | "region" | "count"
-                | "numDevices",
-                _,
-            ) => 1,
-            ("DeviceCount" | "numEvents" | "NumBinaries" | "length" | "numKernelUpdates", _) => 1,
-            ("blocking" | "blockingRead" | "blockingWrite" | "blockingMap" | "mapFlags", _) => 1,
-            (_, Type::Enum(names)) => (0..).find(|&value| (names.name)(value).is_some())? as usize,
-            (_, Type::Pointer(_)) => zeroes().0,
-            _ => 0,
-        })
+            "phKernelAlternatives" => 0,
+            name if is_optional && name != "hDevice" => 0,
+            _ => match *field.ty {
+                Type::Handle(kind) => self.object(call, kind)?,
+                Type::Pointer(&Type::Handle(kind)) => leaked(self.object(call, kind)?),
+                _ => plain_input(call, field),
+            },
+        };
+        Some(value)
     }
 
-    fn map(&self, buffer: ur_mem_handle_t) -> usize {
-        let (queue, flags) = (self.queue, UR_MAP_FLAG_READ);
+    fn map(&self, buffer: ur_mem_handle_t) -> Pointer {
         let mapped: *mut c_void = make!(urEnqueueMemBufferMap(
-            queue,
+            self.queue,
             buffer,
-            true.into(),
-            flags,
+            BLOCKING,
+            UR_MAP_FLAG_READ,
             0,
             4,
             0,
             null(),
             null_mut()
         ));
-        Pointer::of(mapped).0
+        Pointer::of(mapped)
     }
 
-    fn object(&self, call: &AnyCall, kind: &str) -> Option<usize> {
-        let (context, device, flags) = (self.context, self.device, UR_MEM_FLAG_READ_WRITE);
-        Some(match kind.strip_prefix("ur_")?.strip_suffix("_handle_t")? {
-            "adapter" => shared!(urAdapterRetain(self.adapter)),
-            "platform" => self.platform.0.expose_provenance(),
-            "device" => shared!(urDeviceRetain(device)),
-            "context" => shared!(urContextRetain(context)),
-            "queue" => shared!(urQueueRetain(self.queue)),
-            "event" => {
-                let queue = self.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE);
-                let event = self.affine(self.upload(&[0]), 1, 1, 1).on(queue).event();
-                ok!(urQueueFinish(queue));
-                event.0.expose_provenance()
-            }
+    /// An object of this handle type, in the state that the call needs.
+    fn object(&self, call: &AnyCall, handle_type: &str) -> Option<usize> {
+        let context = self.context;
+        let flags = UR_MEM_FLAG_READ_WRITE;
+        match handle_type.strip_prefix("ur_")?.strip_suffix("_handle_t")? {
+            "adapter" => retained!(urAdapterRetain(self.adapter)),
+            "platform" => Some(address(self.platform)),
+            "device" => retained!(urDeviceRetain(self.device)),
+            "context" => retained!(urContextRetain(context)),
+            "queue" => retained!(urQueueRetain(self.queue)),
+            "event" => Some(address(self.profiled_event())),
             "mem" if call.name_has_any("Image") => {
-                new!(urMemImageCreate(
+                let shape = image_shape();
+                let format = IMAGE_FORMAT;
+                make_if_supported!(urMemImageCreate(
                     context,
                     flags,
-                    &IMAGE_FORMAT,
-                    &image_shape(),
+                    &format,
+                    &shape,
                     null_mut()
                 ))
             }
-            "mem" => new!(urMemBufferCreate(context, flags, SAMPLE_BYTES, null())),
-            "sampler" => new!(urSamplerCreate(context, &sampling())),
-            "program" if call.name_has_any("ProgramBuild ProgramCompile") => self
-                .program_from(&self.image(Module::Basic))
-                .0
-                .expose_provenance(),
-            "program" => shared!(urProgramRetain(self.program())),
-            "kernel" => {
-                let kernel = self.kernel(c"affine");
-                ok!(urKernelSetArgPointer(
-                    kernel,
-                    0,
-                    null(),
-                    self.upload(&[0]).raw()
-                ));
-                (1..3)
-                    .for_each(|at| ok!(urKernelSetArgValue(kernel, at, 4, null(), zeroes().raw())));
-                kernel.0.expose_provenance()
+            "mem" => make_if_supported!(urMemBufferCreate(context, flags, SAMPLE_BYTES, null())),
+            "sampler" => make_if_supported!(urSamplerCreate(context, &sampling())),
+            "program" if call.name_has_any("ProgramBuild ProgramCompile") => {
+                Some(address(self.program_from(&self.image(Module::Basic))))
             }
-            "usm_pool" => new!(urUSMPoolCreate(context, &mut ur_usm_pool_desc_t::empty())),
-            "physical_mem" => {
-                self.has(UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT)
-                    .then_some(())?;
-                let page = UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM;
-                let page = ask!(urVirtualMemGranularityGetInfo(context, device, 1, page)).value();
-                new!(urPhysicalMemCreate(context, device, page, null()))
+            "program" => retained!(urProgramRetain(self.program())),
+            "kernel" => Some(address(self.kernel_with_arguments())),
+            "usm_pool" => {
+                make_if_supported!(urUSMPoolCreate(context, &mut ur_usm_pool_desc_t::empty()))
             }
-            "exp_command_buffer" => {
-                let how = ur_exp_command_buffer_desc_t::empty();
-                let commands = new!(urCommandBufferCreateExp(context, device, &how));
-                if call.name_has_any("urEnqueue") {
-                    ok!(urCommandBufferFinalizeExp(handle(commands)));
-                }
-                commands
-            }
-            _ => return None,
-        })
+            "physical_mem" => self.physical_page(),
+            "exp_command_buffer" => self.command_buffer_for(call),
+            _ => None,
+        }
+    }
+
+    fn profiled_event(&self) -> ur_event_handle_t {
+        let queue = self.new_queue(UR_QUEUE_FLAG_PROFILING_ENABLE);
+        let event = self.affine(self.upload(&[0]), 1, 1, 1).on(queue).event();
+        ok!(urQueueFinish(queue));
+        event
+    }
+
+    fn kernel_with_arguments(&self) -> ur_kernel_handle_t {
+        let kernel = self.kernel(c"affine");
+        let data = self.upload(&[0]);
+        ok!(urKernelSetArgPointer(kernel, 0, null(), data.raw()));
+        for index in [1, 2] {
+            ok!(urKernelSetArgValue(
+                kernel,
+                index,
+                4,
+                null(),
+                zeroes().raw()
+            ));
+        }
+        kernel
+    }
+
+    fn physical_page(&self) -> Option<usize> {
+        if !self.has(UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT) {
+            return None;
+        }
+        let page = self.page_bytes();
+        make_if_supported!(urPhysicalMemCreate(self.context, self.device, page, null()))
+    }
+
+    /// The least size of a mapping of virtual memory.
+    pub fn page_bytes(&self) -> usize {
+        let query = UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM;
+        ask!(urVirtualMemGranularityGetInfo(
+            self.context,
+            self.device,
+            1,
+            query
+        ))
+        .value()
+    }
+
+    fn command_buffer_for(&self, call: &AnyCall) -> Option<usize> {
+        let desc = ur_exp_command_buffer_desc_t::empty();
+        let commands =
+            make_if_supported!(urCommandBufferCreateExp(self.context, self.device, &desc))?;
+        if call.name_has_any("urEnqueue") {
+            let handle = ur_exp_command_buffer_handle_t(Pointer(commands).raw());
+            ok!(urCommandBufferFinalizeExp(handle));
+        }
+        Some(commands)
+    }
+}
+
+/// A valid value for a required input that is no object and needs no device.
+fn plain_input(call: &AnyCall, field: &Field) -> usize {
+    match field.name {
+        name if name.starts_with("pfn") => Pointer::of(do_nothing as *const ()).0,
+        "pImageFormat" => leaked(IMAGE_FORMAT),
+        "pImageDesc" => leaked(image_shape()),
+        "pDesc" => leaked(sampling()),
+        "pRegion" => leaked(ur_buffer_region_t {
+            size: 4,
+            ..ur_buffer_region_t::empty()
+        }),
+        "pKernelName" => Pointer::of(c"affine".as_ptr()).0,
+        "pGlobalWorkSize" | "pLocalWorkSize" => leaked(1usize),
+        "ppBinaries" => leaked(zeroes().0),
+        "pBinaries" => leaked(ur_device_binary_t {
+            pDeviceTargetSpec: c"spir64".as_ptr(),
+            ..ur_device_binary_t::empty()
+        }),
+        "propName" if call.name_has_any("GetGroupInfo") => {
+            UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE.0 as usize
+        }
+        "propName" if call.name_has_any("PoolSetInfo") => {
+            UR_USM_POOL_INFO_RELEASE_THRESHOLD_EXP.0 as usize
+        }
+        "propSize" => SAMPLE_BYTES,
+        "DeviceType" => UR_DEVICE_TYPE_ALL.0 as usize,
+        // The sample kernel's argument 0 is a pointer, and its argument 1 an `int`.
+        "argIndex" if call.name_has_any("ArgValue") => 1,
+        "argSize" => 4,
+        "size" | "width" | "widthInBytes" | "pitch" | "dstPitch" | "srcPitch" => 8,
+        "workDim" | "numWorkDim" | "patternSize" | "height" | "region" | "length" => 1,
+        "count" | "numDevices" | "DeviceCount" | "numEvents" => 1,
+        "NumBinaries" | "numKernelUpdates" => 1,
+        "blocking" | "blockingRead" | "blockingWrite" | "blockingMap" | "mapFlags" => 1,
+        _ => match *field.ty {
+            Type::Enum(names) => first_enumerator(names),
+            Type::Pointer(_) => zeroes().0,
+            _ => 0,
+        },
     }
 }

@@ -79,7 +79,7 @@ impl Options {
     fn loader(&self) -> Result<PathBuf> {
         match &self.loader {
             Some(loader) => Ok(loader.clone()),
-            None => Ok(client::Client::installed_libraries()?.join("libur_loader.so.0")),
+            None => Ok(client::Client::installed_libraries()?.join(release::oneapi::LOADER)),
         }
     }
 
@@ -167,7 +167,8 @@ fn run_on_each_device(options: &Options, cases: &[Case]) -> Result<Report> {
     }
     ensure!(
         !devices.is_empty(),
-        "no device found; `urinfo --doctor` says why, and UR_ADAPTERS_FORCE_LOAD=host needs no driver"
+        "no device found; `urinfo --doctor` says why, \
+         and UR_ADAPTERS_FORCE_LOAD=host needs no driver"
     );
     Ok(Report::new(devices))
 }

@@ -121,7 +121,7 @@ fn an_unheard_of_error_keeps_its_number() {
         fail_after(0, 12345);
         let message = fails!(UR_RESULT_ERROR_ADAPTER_SPECIFIC, urQueueFinish(rig.queue));
         contains(&message, "error 12345");
-        assert_eq!(ur_conformance::calls::last_error().1, 12345);
+        assert_eq!(ur_conformance::calls::last_error().driver_code, 12345);
         rig.finish();
     }));
 }

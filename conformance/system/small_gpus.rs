@@ -113,7 +113,7 @@ fn shared_memory_beyond_the_free_memory_needs_an_opt_in() {
         assert_eq!(allocate_most_of_a_gpu_as_shared(&rig), UR_RESULT_SUCCESS);
         let second = allocate_most_of_a_gpu_as_shared(&rig);
         assert_eq!(second, UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
-        let message = ur_conformance::calls::last_error().0;
+        let message = last_message();
         contains(&message, "set UR_CUDA_OVERSUBSCRIBE=1");
     }));
     let opted_in = child(|| {

@@ -1,9 +1,11 @@
-//! The commands that change a scenario's memories: on the model, in a queue, and in a command buffer.
+//! The commands that change a scenario's memories.
+//!
+//! Each has three forms, which must do the same: on the model, in a queue, and in a command buffer.
 
-use super::memory::{Kind, Memory, View};
-use crate::calls::first;
+use super::memory::{Kind, Memory, Use, View};
 use crate::prelude::*;
 
+/// The factor of every launch.
 const FACTOR: i32 = 3;
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +19,13 @@ pub enum Operation {
     },
 }
 
+/// How an operation reaches the device.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    Queue,
+    CommandBuffer,
+}
+
 /// A view as the API takes it.
 enum Place {
     Pointer(*mut c_void),
@@ -26,53 +35,56 @@ enum Place {
 fn place(memories: &[Memory], view: View) -> Place {
     let memory = &memories[view.memory];
     match memory.kind {
-        Kind::Buffer => Place::Buffer(memory.buffers[view.part as usize]),
+        Kind::Buffer => Place::Buffer(memory.buffer(view.part)),
         _ => Place::Pointer(memory.pointer(view.part).raw()),
     }
 }
 
 impl Operation {
-    pub fn target(self) -> View {
-        let (Self::Launch(to, _) | Self::Fill(to, _) | Self::Copy { to, .. }) = self;
-        to
-    }
-
-    /// Each view, and whether it is written.
-    pub fn uses(self) -> Vec<(View, bool)> {
+    /// The view that it writes.
+    fn destination(self) -> View {
         match self {
-            Self::Copy { to, from } => vec![(from, false), (to, true)],
-            _ => vec![(self.target(), true)],
+            Self::Launch(to, _) | Self::Fill(to, _) | Self::Copy { to, .. } => to,
         }
     }
 
-    pub fn conflicts_with(self, other: Self) -> bool {
-        let touches =
-            |operation: Self, view: View| operation.uses().iter().any(|used| used.0.overlaps(view));
-        touches(self, other.target()) || touches(other, self.target())
+    pub fn uses(self) -> Vec<Use> {
+        match self {
+            Self::Copy { to, from } => vec![Use::read(from), Use::write(to)],
+            _ => vec![Use::write(self.destination())],
+        }
     }
 
-    /// Whether the API has this command for a queue of this device, or for a command buffer.
-    pub fn is_possible(self, memories: &[Memory], device: usize, is_recorded: bool) -> bool {
+    fn touches(self, view: View) -> bool {
+        self.uses().iter().any(|used| used.view.overlaps(view))
+    }
+
+    pub fn conflicts_with(self, other: Self) -> bool {
+        self.touches(other.destination()) || other.touches(self.destination())
+    }
+
+    /// Whether the API has this command, for the device with this index.
+    pub fn is_possible(self, memories: &[Memory], device: usize, route: Route) -> bool {
         let kind = |view: View| memories[view.memory].kind;
-        let is_local =
+        let device_reaches =
             |view| [Kind::Device(device), Kind::Pinned, Kind::Buffer].contains(&kind(view));
         let Self::Copy { to, from } = self else {
-            return is_local(self.target());
+            return device_reaches(self.destination());
         };
         let has_command = match (kind(to), kind(from)) {
             (Kind::Buffer, Kind::Buffer) => true,
             (Kind::Buffer, other) | (other, Kind::Buffer) => {
-                !is_recorded && !matches!(other, Kind::Device(_))
+                route == Route::Queue && !matches!(other, Kind::Device(_))
             }
-            _ => !is_recorded || (is_local(to) && is_local(from)),
+            _ => route == Route::Queue || (device_reaches(to) && device_reaches(from)),
         };
-        has_command
-            && to.memory != from.memory
-            && to.part.halves().len() == from.part.halves().len()
+        let sizes_match = to.part.halves().len() == from.part.halves().len();
+        has_command && to.memory != from.memory && sizes_match
     }
 
+    /// Changes the model.
     pub fn apply(self, memories: &mut [Memory]) {
-        let to = self.target();
+        let to = self.destination();
         let elements = memories[to.memory].elements(to.part);
         match self {
             Self::Launch(_, term) => {
@@ -83,27 +95,26 @@ impl Operation {
             Self::Fill(_, value) => memories[to.memory].expected[elements].fill(value),
             Self::Copy { from, .. } => {
                 let [target, source] = memories.get_disjoint_mut([to.memory, from.memory]).unwrap();
-                target.expected[elements]
-                    .copy_from_slice(&source.expected[source.elements(from.part)]);
+                let values = &source.expected[source.elements(from.part)];
+                target.expected[elements].copy_from_slice(values);
             }
         }
     }
 
-    fn count(self, memories: &[Memory]) -> usize {
-        memories[self.target().memory]
-            .elements(self.target().part)
-            .len()
+    fn element_count(self, memories: &[Memory]) -> usize {
+        let to = self.destination();
+        memories[to.memory].elements(to.part).len()
     }
 
     fn launch(self, rig: &Rig, memories: &[Memory], term: i32) -> Launch {
-        let mut launch = rig.affine(Pointer(0), self.count(memories), FACTOR, term);
-        launch.arguments[0] = match place(memories, self.target()) {
+        let data = match place(memories, self.destination()) {
             Place::Pointer(data) => Arg::Pointer(Pointer::of(data)),
             Place::Buffer(buffer) => Arg::Buffer(buffer),
         };
-        launch
+        rig.affine(data, self.element_count(memories), FACTOR, term)
     }
 
+    /// Queues the command behind these events, and gives its own.
     pub fn enqueue(
         self,
         rig: &Rig,
@@ -111,62 +122,43 @@ impl Operation {
         queue: ur_queue_handle_t,
         after: &[ur_event_handle_t],
     ) -> ur_event_handle_t {
-        let bytes = size_of::<i32>() * self.count(memories);
-        let (count, list, no) = (after.len() as u32, first(after), ur_bool_t(0));
-        match (self, place(memories, self.target())) {
-            (Self::Launch(_, term), _) => Launch {
-                queue,
-                after: after.into(),
-                ..self.launch(rig, memories, term)
+        let bytes = size_of::<i32>() * self.element_count(memories);
+        let to = place(memories, self.destination());
+        match self {
+            Self::Launch(_, term) => {
+                let mut launch = self.launch(rig, memories, term).on(queue);
+                launch.after = after.into();
+                launch.event()
             }
-            .event(),
-            (Self::Fill(_, value), Place::Pointer(to)) => {
-                make!(urEnqueueUSMFill(
-                    queue,
-                    to,
-                    4,
-                    Pointer::of(&value).raw(),
-                    bytes,
-                    count,
-                    list
-                ))
+            Self::Fill(_, value) => {
+                let pattern = Pointer::of(&value).raw();
+                match to {
+                    Place::Pointer(to) => {
+                        event!(urEnqueueUSMFill(queue, to, 4, pattern, bytes); after)
+                    }
+                    Place::Buffer(to) => {
+                        event!(urEnqueueMemBufferFill(queue, to, pattern, 4, 0, bytes); after)
+                    }
+                }
             }
-            (Self::Fill(_, value), Place::Buffer(to)) => {
-                make!(urEnqueueMemBufferFill(
-                    queue,
-                    to,
-                    Pointer::of(&value).raw(),
-                    4,
-                    0,
-                    bytes,
-                    count,
-                    list
-                ))
-            }
-            (Self::Copy { from, .. }, to) => match (to, place(memories, from)) {
+            Self::Copy { from, .. } => match (to, place(memories, from)) {
                 (Place::Pointer(to), Place::Pointer(from)) => {
-                    make!(urEnqueueUSMMemcpy(queue, no, to, from, bytes, count, list))
+                    event!(urEnqueueUSMMemcpy(queue, NON_BLOCKING, to, from, bytes); after)
                 }
                 (Place::Pointer(to), Place::Buffer(from)) => {
-                    make!(urEnqueueMemBufferRead(
-                        queue, from, no, 0, bytes, to, count, list
-                    ))
+                    event!(urEnqueueMemBufferRead(queue, from, NON_BLOCKING, 0, bytes, to); after)
                 }
                 (Place::Buffer(to), Place::Pointer(from)) => {
-                    make!(urEnqueueMemBufferWrite(
-                        queue, to, no, 0, bytes, from, count, list
-                    ))
+                    event!(urEnqueueMemBufferWrite(queue, to, NON_BLOCKING, 0, bytes, from); after)
                 }
                 (Place::Buffer(to), Place::Buffer(from)) => {
-                    make!(urEnqueueMemBufferCopy(
-                        queue, from, to, 0, 0, bytes, count, list
-                    ))
+                    event!(urEnqueueMemBufferCopy(queue, from, to, 0, 0, bytes); after)
                 }
             },
         }
     }
 
-    /// Records the command behind sync points, and gives its own.
+    /// Records the command behind these sync points, and gives its own.
     pub fn append(
         self,
         rig: &Rig,
@@ -174,26 +166,36 @@ impl Operation {
         commands: ur_exp_command_buffer_handle_t,
         after: &[u32],
     ) -> u32 {
-        let bytes = size_of::<i32>() * self.count(memories);
-        match (self, place(memories, self.target())) {
-            (Self::Launch(_, term), _) => {
-                self.launch(rig, memories, term)
-                    .append(commands, after, &[], None)
+        let bytes = size_of::<i32>() * self.element_count(memories);
+        let to = place(memories, self.destination());
+        match self {
+            Self::Launch(_, term) => {
+                let launch = self.launch(rig, memories, term);
+                launch.append_after(commands, after)
             }
-            (Self::Fill(_, value), Place::Pointer(to)) => {
-                append!(urCommandBufferAppendUSMFillExp(commands, to, Pointer::of(&value).raw(), 4, bytes); after)
-            }
-            (Self::Fill(_, value), Place::Buffer(to)) => {
-                append!(urCommandBufferAppendMemBufferFillExp(commands, to, Pointer::of(&value).raw(), 4, 0, bytes); after)
-            }
-            (Self::Copy { from, .. }, to) => match (to, place(memories, from)) {
-                (Place::Pointer(to), Place::Pointer(from)) => {
-                    append!(urCommandBufferAppendUSMMemcpyExp(commands, to, from, bytes); after)
+            Self::Fill(_, value) => {
+                let pattern = Pointer::of(&value).raw();
+                match to {
+                    Place::Pointer(to) => append!(
+                        urCommandBufferAppendUSMFillExp(commands, to, pattern, 4, bytes);
+                        after
+                    ),
+                    Place::Buffer(to) => append!(
+                        urCommandBufferAppendMemBufferFillExp(commands, to, pattern, 4, 0, bytes);
+                        after
+                    ),
                 }
-                (Place::Buffer(to), Place::Buffer(from)) => {
-                    append!(urCommandBufferAppendMemBufferCopyExp(commands, from, to, 0, 0, bytes); after)
-                }
-                _ => unreachable!("no such copy is recorded"),
+            }
+            Self::Copy { from, .. } => match (to, place(memories, from)) {
+                (Place::Pointer(to), Place::Pointer(from)) => append!(
+                    urCommandBufferAppendUSMMemcpyExp(commands, to, from, bytes);
+                    after
+                ),
+                (Place::Buffer(to), Place::Buffer(from)) => append!(
+                    urCommandBufferAppendMemBufferCopyExp(commands, from, to, 0, 0, bytes);
+                    after
+                ),
+                _ => unreachable!("`is_possible` lets no such copy be recorded"),
             },
         }
     }

@@ -1,4 +1,10 @@
+//! Command buffers: recording, replaying and updating.
+//!
+//! Several cases launch `affine` with the factor 10, which appends a digit to a number. The result
+//! then spells out the order in which the launches have run.
+
 use super::*;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 cases!(
     replays_run_in_order,
@@ -13,54 +19,55 @@ cases!(
     calls_out_of_turn_are_refused
 );
 
-type CommandBuffer = ur_exp_command_buffer_handle_t;
 type Update = ur_exp_command_buffer_update_kernel_launch_desc_t;
+type PointerUpdate = ur_exp_command_buffer_update_pointer_arg_desc_t;
+type ValueUpdate = ur_exp_command_buffer_update_value_arg_desc_t;
 
-pub fn create(rig: &Rig, in_order: bool, updatable: bool) -> CommandBuffer {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Recording {
+    /// Only sync points order the commands.
+    OutOfOrder,
+    InOrder,
+    /// In order, with launches that can be updated.
+    Updatable,
+}
+
+pub fn create(rig: &Rig, recording: Recording) -> ur_exp_command_buffer_handle_t {
     rig.need(UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP);
-    let how = ur_exp_command_buffer_desc_t {
-        isInOrder: in_order.into(),
-        isUpdatable: updatable.into(),
+    let desc = ur_exp_command_buffer_desc_t {
+        isInOrder: (recording != Recording::OutOfOrder).into(),
+        isUpdatable: (recording == Recording::Updatable).into(),
         ..ur_exp_command_buffer_desc_t::empty()
     };
-    make!(urCommandBufferCreateExp(rig.context, rig.device, &how))
+    make!(urCommandBufferCreateExp(rig.context, rig.device, &desc))
 }
 
 fn replays_run_in_order(rig: &Rig) {
     for queue in ORDERS.map(|order| rig.new_queue(order)) {
-        let (commands, data) = (create(rig, true, false), rig.upload(&[0]));
-        (1..=3).for_each(|digit| {
-            _ = rig
-                .affine(data, 1, 10, digit)
-                .append(commands, &[], &[], None)
-        });
+        let commands = create(rig, Recording::InOrder);
+        let data = rig.upload(&[0]);
+        for digit in 1..=3 {
+            rig.affine(data, 1, 10, digit).append(commands);
+        }
         ok!(urCommandBufferFinalizeExp(commands));
+
         let slow = rig.slow(data, 9).event();
         let first = event!(urEnqueueCommandBufferExp(queue, commands), slow);
-        wait(event!(urEnqueueCommandBufferExp(queue, commands), first));
+        let second = event!(urEnqueueCommandBufferExp(queue, commands), first);
+        wait(second);
         rig.holds(data, &[9_123_123]);
     }
 }
 
+/// A launch keeps the arguments that its kernel had when it was appended.
 fn stored_arguments_are_recorded(rig: &Rig) {
-    let (commands, kernel, data) = (
-        create(rig, true, false),
-        rig.kernel(c"affine"),
-        rig.upload(&[0]),
-    );
-    let set = |index, value: i32| {
-        ok!(urKernelSetArgValue(
-            kernel,
-            index,
-            4,
-            null(),
-            (&raw const value).cast()
-        ))
-    };
+    let commands = create(rig, Recording::InOrder);
+    let kernel = rig.kernel(c"affine");
+    let data = rig.upload(&[0]);
     ok!(urKernelSetArgPointer(kernel, 0, null(), data.raw()));
-    set(1, 10);
+    kernel::set_int(kernel, 1, 10);
     for digit in [4, 2] {
-        set(2, digit);
+        kernel::set_int(kernel, 2, digit);
         append!(urCommandBufferAppendKernelLaunchExp(
             commands,
             kernel,
@@ -73,64 +80,66 @@ fn stored_arguments_are_recorded(rig: &Rig) {
         ));
     }
     ok!(urCommandBufferFinalizeExp(commands));
+
     let is_capturing: ur_bool_t = make!(urQueueIsGraphCaptureEnabledExp(rig.queue));
     assert!(!bool::from(is_capturing));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.holds(data, &[42]);
 }
 
+/// The order also passes through hints, which may do nothing themselves.
 fn sync_points_order_commands(rig: &Rig) {
-    let (commands, [left, right, sum, copy]) = (
-        create(rig, false, false),
-        [(); 4].map(|()| rig.upload(&[0; 3])),
-    );
-    let slow = rig
-        .slow(left, 40)
-        .over(&[3])
-        .append(commands, &[], &[], None);
-    let fill = append!(urCommandBufferAppendUSMFillExp(
+    let commands = create(rig, Recording::OutOfOrder);
+    let [left, right, sum, copy] = [(); 4].map(|()| rig.upload(&[0; 3]));
+
+    let left_written = rig.slow(left, 40).over(&[3]).append(commands);
+    let pattern = [1, 2, 3].as_ptr().cast();
+    let filled = append!(urCommandBufferAppendUSMFillExp(
         commands,
         right.raw(),
-        [1, 2, 3].as_ptr().cast(),
+        pattern,
         12,
         12
     ));
-    let hint = append!(
+    let prefetched = append!(
         urCommandBufferAppendUSMPrefetchExp(commands, right.raw(), 12, Default::default()),
-        fill
+        filled
     );
-    let add = rig
-        .launch(rig.kernel(c"add"), [sum, left, right].map(Arg::from))
+    let add = rig.launch(rig.kernel(c"add"), [sum, left, right].map(Arg::from));
+    let added = add
         .over(&[3])
-        .append(commands, &[slow, hint], &[], None);
-    let hint = append!(
+        .append_after(commands, &[left_written, prefetched]);
+    let advised = append!(
         urCommandBufferAppendUSMAdviseExp(commands, sum.raw(), 12, UR_USM_ADVICE_FLAG_DEFAULT),
-        add
+        added
     );
     append!(
         urCommandBufferAppendUSMMemcpyExp(commands, copy.raw(), sum.raw(), 12),
-        hint
+        advised
     );
     ok!(urCommandBufferFinalizeExp(commands));
+
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.holds(copy, &[41, 42, 43]);
 }
 
+/// Every kind of command on buffers can be recorded, and each replay reads the host's memory anew.
 fn buffer_commands_are_recorded(rig: &Rig) {
-    let (commands, one, other) = (
-        create(rig, true, false),
-        rig.buffer(&[0u8; 8]),
-        rig.buffer(&[0u8; 8]),
-    );
-    let (at, region) = (
-        |x| ur_rect_offset_t { x, y: 0, z: 0 },
-        ur_rect_region_t {
-            width: 1,
-            height: 2,
-            depth: 1,
-        },
-    );
-    let host = Pointer::of(vec![0u8; 12].leak().as_ptr());
+    let commands = create(rig, Recording::InOrder);
+    let one = rig.buffer(&[0u8; 8]);
+    let other = rig.buffer(&[0u8; 8]);
+    // The host has two bytes of input, `a` and `b`, and then ten of output.
+    let host = Pointer::leak(vec![0u8; 12]);
+    let output = host.plus(2);
+    // As rectangles, the buffers have two rows of four bytes.
+    let at = |x| ur_rect_offset_t { x, y: 0, z: 0 };
+    let column = ur_rect_region_t {
+        width: 1,
+        height: 2,
+        depth: 1,
+    };
+
+    // These make `one` hold a b a 7, 7 7 b 7.
     append!(urCommandBufferAppendMemBufferFillExp(
         commands,
         one,
@@ -151,13 +160,14 @@ fn buffer_commands_are_recorded(rig: &Rig) {
         one,
         at(2),
         at(0),
-        region,
+        column,
         4,
         8,
         1,
         2,
         host.raw()
     ));
+    // These make `other` hold a b a a, 7 7 b 7.
     append!(urCommandBufferAppendMemBufferCopyExp(
         commands, one, other, 0, 0, 8
     ));
@@ -167,25 +177,26 @@ fn buffer_commands_are_recorded(rig: &Rig) {
         other,
         at(0),
         at(3),
-        region,
+        column,
         4,
         8,
         4,
         8
     ));
+    // The output gets all of `other`, and then its third column.
     append!(urCommandBufferAppendMemBufferReadExp(
         commands,
         other,
         0,
         8,
-        host.plus(2).raw()
+        output.raw()
     ));
     append!(urCommandBufferAppendMemBufferReadRectExp(
         commands,
         other,
         at(2),
         at(10),
-        region,
+        column,
         4,
         8,
         1,
@@ -193,58 +204,59 @@ fn buffer_commands_are_recorded(rig: &Rig) {
         host.raw()
     ));
     ok!(urCommandBufferFinalizeExp(commands));
+
     for [a, b] in [[1u8, 2], [3, 4]] {
         host.on_host(2).copy_from_slice(&[a, b]);
         wait(event!(urEnqueueCommandBufferExp(rig.queue, commands)));
-        assert_eq!(
-            host.plus(2).on_host::<u8>(10),
-            [a, b, a, a, 7, 7, b, 7, a, b]
-        );
+        assert_eq!(output.on_host::<u8>(10), [a, b, a, a, 7, 7, b, 7, a, b]);
     }
 }
 
-fn pointer_argument(
-    index: u32,
-    pointer: &Pointer,
-) -> ur_exp_command_buffer_update_pointer_arg_desc_t {
-    let empty = ur_exp_command_buffer_update_pointer_arg_desc_t::empty();
-    ur_exp_command_buffer_update_pointer_arg_desc_t {
+/// An update of a one-dimensional launch that changes nothing.
+fn update_of(command: ur_exp_command_buffer_command_handle_t) -> Update {
+    Update {
+        hCommand: command,
+        newWorkDim: 1,
+        ..Update::empty()
+    }
+}
+
+fn pointer_update(index: u32, pointer: &Pointer) -> PointerUpdate {
+    PointerUpdate {
         argIndex: index,
         pNewPointerArg: std::ptr::from_ref(pointer).cast(),
-        ..empty
+        ..PointerUpdate::empty()
     }
 }
 
+/// An update changes the arguments and the range of later replays, and not of a pending one.
 fn launches_can_be_updated(rig: &Rig) {
-    let (commands, old, new, mut command) = (
-        create(rig, true, true),
-        rig.upload(&[1; 4]),
-        rig.upload(&[1; 4]),
-        Default::default(),
-    );
-    rig.slow(rig.allocate(4), 0)
-        .append(commands, &[], &[], None);
-    rig.affine(old, 2, 10, 2)
-        .append(commands, &[], &[], Some(&mut command));
+    let commands = create(rig, Recording::Updatable);
+    let old = rig.upload(&[1; 4]);
+    let new = rig.upload(&[1; 4]);
+    rig.slow(rig.allocate(4), 0).append(commands);
+    let command = rig.affine(old, 2, 10, 2).append_updatable(commands, &[]);
     ok!(urCommandBufferFinalizeExp(commands));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
-    let (term, mut offset, mut global) = (5i32, 1, 3);
-    let value = ur_exp_command_buffer_update_value_arg_desc_t {
+
+    let term = 5i32;
+    let new_term = ValueUpdate {
         argIndex: 2,
         argSize: 4,
         pNewValueArg: (&raw const term).cast(),
-        ..ur_exp_command_buffer_update_value_arg_desc_t::empty()
+        ..ValueUpdate::empty()
     };
+    let new_data = pointer_update(0, &new);
+    let mut offset = 1;
+    let mut global = 3;
     let update = Update {
-        hCommand: command,
-        newWorkDim: 1,
         pNewGlobalWorkOffset: &mut offset,
         pNewGlobalWorkSize: &mut global,
         numNewPointerArgs: 1,
-        pNewPointerArgList: &pointer_argument(0, &new),
+        pNewPointerArgList: &new_data,
         numNewValueArgs: 1,
-        pNewValueArgList: &value,
-        ..Update::empty()
+        pNewValueArgList: &new_term,
+        ..update_of(command)
     };
     ok!(urCommandBufferUpdateKernelLaunchExp(commands, 1, &update));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
@@ -252,144 +264,122 @@ fn launches_can_be_updated(rig: &Rig) {
     rig.holds(new, &[1, 15, 15, 15]);
 }
 
+/// Only a kernel that was listed as an alternative can be chosen.
 fn an_update_can_choose_another_kernel(rig: &Rig) {
-    let (commands, data, add, mut command) = (
-        create(rig, true, true),
-        rig.upload(&[21]),
-        rig.kernel(c"add"),
-        Default::default(),
-    );
-    rig.affine(data, 1, 0, 0)
-        .append(commands, &[], &[add], Some(&mut command));
+    let commands = create(rig, Recording::Updatable);
+    let data = rig.upload(&[21]);
+    let add = rig.kernel(c"add");
+    let command = rig.affine(data, 1, 0, 0).append_updatable(commands, &[add]);
     ok!(urCommandBufferFinalizeExp(commands));
-    let pointers = [0, 1, 2].map(|index| pointer_argument(index, &data));
-    let update = Update {
-        hCommand: command,
-        newWorkDim: 1,
+
+    let pointers = [0, 1, 2].map(|index| pointer_update(index, &data));
+    let choosing = |kernel| Update {
+        hNewKernel: kernel,
         numNewPointerArgs: 3,
         pNewPointerArgList: pointers.as_ptr(),
-        ..Update::empty()
+        ..update_of(command)
     };
+    let unlisted = rig.kernel(c"slow");
     fails!(
         UR_RESULT_ERROR_INVALID_VALUE,
-        urCommandBufferUpdateKernelLaunchExp(
-            commands,
-            1,
-            &Update {
-                hNewKernel: rig.kernel(c"slow"),
-                ..update
-            }
-        )
+        urCommandBufferUpdateKernelLaunchExp(commands, 1, &choosing(unlisted))
     );
     ok!(urCommandBufferUpdateKernelLaunchExp(
         commands,
         1,
-        &Update {
-            hNewKernel: add,
-            ..update
-        }
+        &choosing(add)
     ));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.holds(data, &[42]);
 }
 
+/// Each wrong update has its own code. Too many arguments are refused on appending, too.
 fn bad_updates_change_nothing(rig: &Rig) {
-    const INDEX: ur_result_t = UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX;
-    let (data, mut handles) = (rig.upload(&[20]), [Default::default(); 2]);
-    let [commands, _] = handles.each_mut().map(|handle| {
-        let commands = create(rig, true, true);
-        rig.affine(data, 1, 2, 2)
-            .append(commands, &[], &[], Some(handle));
-        commands
-    });
-    let update = Update {
-        hCommand: handles[0],
-        newWorkDim: 1,
-        ..Update::empty()
-    };
-    fails!(
-        UR_RESULT_ERROR_INVALID_OPERATION,
-        urCommandBufferUpdateKernelLaunchExp(commands, 1, &update)
-    );
-    ok!(urCommandBufferFinalizeExp(commands));
-    let (fourth, mut zero) = (pointer_argument(3, &data), 0);
-    let empty = ur_exp_command_buffer_update_value_arg_desc_t {
-        argIndex: 1,
-        pNewValueArg: zeroes().raw(),
-        ..ur_exp_command_buffer_update_value_arg_desc_t::empty()
-    };
-    for (code, bad) in [
-        (
-            UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
-            Update {
-                hCommand: handles[1],
-                ..update
-            },
-        ),
-        (
-            UR_RESULT_ERROR_INVALID_WORK_DIMENSION,
-            Update {
-                newWorkDim: 4,
-                ..update
-            },
-        ),
-        (
-            UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE,
-            Update {
-                pNewLocalWorkSize: &mut zero,
-                ..update
-            },
-        ),
-        (
-            INDEX,
-            Update {
-                numNewPointerArgs: 1,
-                pNewPointerArgList: &fourth,
-                ..update
-            },
-        ),
-        (
-            UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE,
-            Update {
-                numNewValueArgs: 1,
-                pNewValueArgList: &empty,
-                ..update
-            },
-        ),
-    ] {
+    let data = rig.upload(&[20]);
+    let launch = rig.affine(data, 1, 2, 2);
+    let commands = create(rig, Recording::Updatable);
+    let valid = update_of(launch.append_updatable(commands, &[]));
+    let other_commands = create(rig, Recording::Updatable);
+    let foreign = update_of(launch.append_updatable(other_commands, &[]));
+    let refuses = |update: Update, code| {
         fails!(
             code,
-            urCommandBufferUpdateKernelLaunchExp(commands, 1, &bad)
+            urCommandBufferUpdateKernelLaunchExp(commands, 1, &update)
         );
-    }
+    };
+
+    // Nothing can be updated before the recording ends.
+    refuses(valid, UR_RESULT_ERROR_INVALID_OPERATION);
+    ok!(urCommandBufferFinalizeExp(commands));
+    refuses(
+        foreign,
+        UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
+    );
+
+    let four_dimensions = Update {
+        newWorkDim: 4,
+        ..valid
+    };
+    refuses(four_dimensions, UR_RESULT_ERROR_INVALID_WORK_DIMENSION);
+
+    let mut zero = 0;
+    let empty_groups = Update {
+        pNewLocalWorkSize: &mut zero,
+        ..valid
+    };
+    refuses(empty_groups, UR_RESULT_ERROR_INVALID_WORK_GROUP_SIZE);
+
+    let fourth = pointer_update(3, &data);
+    let fourth_argument = Update {
+        numNewPointerArgs: 1,
+        pNewPointerArgList: &fourth,
+        ..valid
+    };
+    refuses(
+        fourth_argument,
+        UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX,
+    );
+
+    let no_bytes = ValueUpdate {
+        argIndex: 1,
+        pNewValueArg: zeroes().raw(),
+        ..ValueUpdate::empty()
+    };
+    let empty_value = Update {
+        numNewValueArgs: 1,
+        pNewValueArgList: &no_bytes,
+        ..valid
+    };
+    refuses(empty_value, UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
+
     fails!(
         UR_RESULT_ERROR_INVALID_SIZE,
-        urCommandBufferUpdateKernelLaunchExp(commands, 0, &update)
+        urCommandBufferUpdateKernelLaunchExp(commands, 0, &valid)
     );
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.holds(data, &[42]);
-    let four = rig
-        .launch(rig.kernel(c"add"), [data; 4].map(Arg::from))
-        .properties();
-    for append in rig.samples(|call| call.name_has_any("AppendKernelLaunchWithArgs")) {
-        append
-            .with("numArgs", 4)
-            .with("pArgs", Pointer::of(four.as_ptr()).0)
-            .fails(INDEX, "count");
-    }
+
+    let too_many = rig.launch(rig.kernel(c"add"), [data; 4].map(Arg::from));
+    let arguments = too_many.properties();
+    let mut appends = rig.samples(|call| call.name_has_any("AppendKernelLaunchWithArgs"));
+    let append = appends.next().expect("a launch can be appended");
+    append
+        .with("numArgs", 4)
+        .with("pArgs", Pointer::of(arguments.as_ptr()).0)
+        .fails(UR_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX, "count");
 }
 
 fn a_released_command_buffer_finishes(rig: &Rig) {
-    let (commands, data) = (create(rig, true, false), rig.upload(&[0; 4]));
-    rig.slow(data, 1).append(commands, &[], &[], None);
+    let commands = create(rig, Recording::InOrder);
+    let data = rig.upload(&[0; 4]);
+    rig.slow(data, 1).append(commands);
+    let rest = data.plus(4).raw();
+    let pattern = [2, 3, 4].as_ptr().cast();
     append!(urCommandBufferAppendUSMFillExp(
-        commands,
-        data.plus(4).raw(),
-        [2, 3, 4].as_ptr().cast(),
-        12,
-        12
+        commands, rest, pattern, 12, 12
     ));
     ok!(urCommandBufferFinalizeExp(commands));
+
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     counts_references!(
         commands,
@@ -401,16 +391,19 @@ fn a_released_command_buffer_finishes(rig: &Rig) {
     rig.holds(data, &[1, 2, 3, 4]);
 }
 
+/// A command buffer takes commands only before it is finalized, and runs only afterwards.
 fn calls_out_of_turn_are_refused(rig: &Rig) {
-    let (commands, data) = (create(rig, false, false), rig.allocate(8));
-    let copy = |count, after| {
+    let out_of_turn = UR_RESULT_ERROR_INVALID_OPERATION;
+    let commands = create(rig, Recording::OutOfOrder);
+    let data = rig.allocate(8);
+    let append_copy = |after: &[u32]| {
         call!(urCommandBufferAppendUSMMemcpyExp(
             commands,
             data.raw(),
             data.plus(4).raw(),
             4,
-            count,
-            after,
+            after.len() as u32,
+            ur_conformance::calls::list_pointer(after),
             0,
             null(),
             null_mut(),
@@ -418,42 +411,44 @@ fn calls_out_of_turn_are_refused(rig: &Rig) {
             null_mut()
         ))
     };
-    fails!(
-        UR_RESULT_ERROR_INVALID_OPERATION,
-        urEnqueueCommandBufferExp(rig.queue, commands, 0, null(), null_mut())
-    );
+    enqueue_fails!(out_of_turn, urEnqueueCommandBufferExp(rig.queue, commands));
     assert_eq!(
-        copy(1, &5),
+        append_copy(&[5]),
         UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_SYNC_POINT_EXP
     );
+
     ok!(urCommandBufferFinalizeExp(commands));
-    assert_eq!(
-        [copy(0, null()), call!(urCommandBufferFinalizeExp(commands))],
-        [UR_RESULT_ERROR_INVALID_OPERATION; 2]
-    );
+    assert_eq!(append_copy(&[]), out_of_turn);
+    fails!(out_of_turn, urCommandBufferFinalizeExp(commands));
     wait(event!(urEnqueueCommandBufferExp(rig.queue, commands)));
 }
 
+/// This would fail if a CUDA graph were made by stream capture, which any thread's free breaks.
 fn finalizing_bears_releases_on_other_threads(rig: &Rig) {
-    let (data, is_done) = (rig.upload(&[0]), std::sync::atomic::AtomicBool::new(false));
+    let data = rig.upload(&[0]);
     let launch = rig.affine(data, 1, 1, 1);
+    let is_done = AtomicBool::new(false);
+    let release_buffers = || {
+        while !is_done.load(SeqCst) {
+            ok!(urMemRelease(rig.buffer(&[0; 256])));
+        }
+    };
+    let record_and_run = || {
+        for _ in 0..100 {
+            let commands = create(rig, Recording::InOrder);
+            for _ in 0..10 {
+                launch.append(commands);
+            }
+            ok!(urCommandBufferFinalizeExp(commands));
+            enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+            ok!(urCommandBufferReleaseExp(commands));
+        }
+    };
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            while !is_done.load(std::sync::atomic::Ordering::SeqCst) {
-                ok!(urMemRelease(rig.buffer(&[0; 256])));
-            }
-        });
-        let recorder = scope.spawn(|| {
-            for _ in 0..100 {
-                let commands = create(rig, true, false);
-                (0..10).for_each(|_| _ = launch.append(commands, &[], &[], None));
-                ok!(urCommandBufferFinalizeExp(commands));
-                enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
-                ok!(urCommandBufferReleaseExp(commands));
-            }
-        });
-        let outcome = recorder.join();
-        is_done.store(true, std::sync::atomic::Ordering::SeqCst);
+        scope.spawn(release_buffers);
+        // The other thread must be stopped even if this one panics.
+        let outcome = scope.spawn(record_and_run).join();
+        is_done.store(true, SeqCst);
         outcome.unwrap();
     });
     rig.holds(data, &[1000]);

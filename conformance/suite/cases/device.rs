@@ -1,10 +1,11 @@
-//! Adapters, platforms, devices and contexts.
+//! Adapters, platforms, devices and contexts: what they say of themselves, and how long they live.
 
 use super::*;
+use std::time::Duration;
 use ur_api::client::list;
+use ur_conformance::calls::last_error;
 
 cases!(
-
     the_queries_that_sycl_needs_have_answers,
     a_vendor_query_leaves_its_output_alone,
     adapter_and_platform_describe_themselves,
@@ -37,60 +38,53 @@ fn the_queries_that_sycl_needs_have_answers(rig: &Rig) {
         assert!(rig.has(query), "{query:?}");
     }
     rig.ask(UR_DEVICE_INFO_PLATFORM).is(rig.platform);
-    rig.ask(UR_DEVICE_INFO_PARENT_DEVICE)
-        .is(ur_device_handle_t::default());
+    let no_parent = ur_device_handle_t::default();
+    rig.ask(UR_DEVICE_INFO_PARENT_DEVICE).is(no_parent);
 }
 
+/// A query of Intel's is answered by a driver with Intel's extension, and never reaches another.
 fn a_vendor_query_leaves_its_output_alone(rig: &Rig) {
-    let (mut value, mut size) = (0x5555_5555u32, 99);
+    const UNTOUCHED_VALUE: u32 = 0x5555_5555;
+    const UNTOUCHED_SIZE: usize = 99;
+    let mut value = UNTOUCHED_VALUE;
+    let mut size = UNTOUCHED_SIZE;
+    let query = UR_DEVICE_INFO_IP_VERSION;
     let result = call!(urDeviceGetInfo(
         rig.device,
-        UR_DEVICE_INFO_IP_VERSION,
+        query,
         4,
         (&raw mut value).cast(),
         &mut size
     ));
-    if rig
-        .ask(UR_DEVICE_INFO_EXTENSIONS)
-        .text()
-        .contains("cl_intel_device_attribute_query")
-    {
-        assert_eq!((result, size), (UR_RESULT_SUCCESS, 4));
+
+    let extensions = rig.ask(UR_DEVICE_INFO_EXTENSIONS).text();
+    if extensions.contains("cl_intel_device_attribute_query") {
+        assert_eq!(result, UR_RESULT_SUCCESS);
+        assert_eq!(size, 4);
     } else {
-        assert_eq!(
-            (result, value, size),
-            (UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION, 0x5555_5555, 99)
-        );
-        assert_eq!(
-            ur_conformance::calls::last_error().1,
-            0,
-            "the driver was asked"
-        );
+        assert_eq!(result, UR_RESULT_ERROR_UNSUPPORTED_ENUMERATION);
+        assert_eq!(value, UNTOUCHED_VALUE);
+        assert_eq!(size, UNTOUCHED_SIZE);
+        assert_eq!(last_error().driver_code, 0, "the driver was asked");
     }
 }
 
 fn adapter_and_platform_describe_themselves(rig: &Rig) {
-    let is_relabelled = ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_NAME))
-        .text()
-        .starts_with("SPIR-V translated");
-    ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).is(if is_relabelled {
+    // The CUDA adapter's second platform reports OpenCL, so that libsycl gives it SPIR-V.
+    let adapter_backend = if rig.platform_name().starts_with("SPIR-V translated") {
         UR_BACKEND_CUDA
     } else {
         rig.backend
-    });
+    };
+    ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).is(adapter_backend);
     ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_ADAPTER)).is(rig.adapter);
     for &query in ur_platform_info_t::KNOWN {
-        assert!(
-            !ask!(urPlatformGetInfo(rig.platform, query))
-                .list::<u8>()
-                .is_empty(),
-            "{query:?}"
-        );
+        let answer = ask!(urPlatformGetInfo(rig.platform, query)).list::<u8>();
+        assert!(!answer.is_empty(), "{query:?}");
     }
-    assert_eq!(
-        UR_API_VERSION_CURRENT,
-        make!(urPlatformGetApiVersion(rig.platform))
-    );
+    let version: ur_api_version_t = make!(urPlatformGetApiVersion(rig.platform));
+    assert_eq!(version, UR_API_VERSION_CURRENT);
+
     let option: *const _ = make!(urPlatformGetBackendOption(rig.platform, c"-O2".as_ptr()));
     assert!(!option.is_null());
     fails!(
@@ -107,7 +101,7 @@ fn adapter_and_platform_describe_themselves(rig: &Rig) {
 }
 
 fn devices_are_listed_by_type(rig: &Rig) {
-    let own = rig.ask(UR_DEVICE_INFO_TYPE).value();
+    let own_kind: ur_device_type_t = rig.ask(UR_DEVICE_INFO_TYPE).value();
     for kind in [
         UR_DEVICE_TYPE_ALL,
         UR_DEVICE_TYPE_CPU,
@@ -115,36 +109,34 @@ fn devices_are_listed_by_type(rig: &Rig) {
         UR_DEVICE_TYPE_FPGA,
     ] {
         let devices =
-            list(|room, to, count| call!(urDeviceGet(rig.platform, kind, room, to, count)))
-                .unwrap();
-        assert_eq!(
-            devices.contains(&rig.device),
-            [own, UR_DEVICE_TYPE_ALL].contains(&kind),
-            "{kind:?}"
-        );
+            list(|capacity, to, count| call!(urDeviceGet(rig.platform, kind, capacity, to, count)));
+        let is_listed = devices.unwrap().contains(&rig.device);
+        let belongs = kind == own_kind || kind == UR_DEVICE_TYPE_ALL;
+        assert_eq!(is_listed, belongs, "{kind:?}");
     }
 }
 
+/// If no binary suits the device, the error names those that were offered.
 fn the_right_binary_is_selected(rig: &Rig) {
-    let binaries = [c"amdgcn", c"nvptx64", c"spir64", c"host"].map(|target| ur_device_binary_t {
+    let offers = [
+        (c"amdgcn", UR_BACKEND_HIP),
+        (c"nvptx64", UR_BACKEND_CUDA),
+        (c"spir64", UR_BACKEND_OPENCL),
+        (c"host", UR_BACKEND_NATIVE_CPU),
+    ];
+    let binaries = offers.map(|(target, _)| ur_device_binary_t {
         pDeviceTargetSpec: target.as_ptr(),
         ..ur_device_binary_t::empty()
     });
-    let expected = [
-        UR_BACKEND_HIP,
-        UR_BACKEND_CUDA,
-        UR_BACKEND_OPENCL,
-        UR_BACKEND_NATIVE_CPU,
-    ];
     let chosen: u32 = make!(urDeviceSelectBinary(rig.device, binaries.as_ptr(), 4));
-    assert_eq!(expected[chosen as usize], rig.backend);
-    mentions(
-        fails!(
-            UR_RESULT_ERROR_INVALID_BINARY,
-            urDeviceSelectBinary(rig.device, binaries.as_ptr(), 1, &mut 0)
-        ),
-        "amdgcn",
+    let (_, backend) = offers[chosen as usize];
+    assert_eq!(backend, rig.backend);
+
+    let message = fails!(
+        UR_RESULT_ERROR_INVALID_BINARY,
+        urDeviceSelectBinary(rig.device, binaries.as_ptr(), 1, &mut 0)
     );
+    mentions(message, "amdgcn");
 }
 
 /// Both the device's clock and the host's advance by at least most of a sleep.
@@ -158,7 +150,7 @@ fn clocks_advance(rig: &Rig) {
         skip("the driver has no timer");
     }
     assert_eq!(result, UR_RESULT_SUCCESS);
-    std::thread::sleep(std::time::Duration::from_millis(20));
+    std::thread::sleep(Duration::from_millis(20));
     let mut after = [0; 2];
     assert_eq!(read(&mut after), UR_RESULT_SUCCESS);
     for clock in 0..2 {
@@ -190,14 +182,16 @@ fn contexts_describe_themselves(rig: &Rig) {
     );
 }
 
+/// A deleter runs once, when the last object that needs the context is gone.
 fn a_context_runs_its_deleters(rig: &Rig) {
     extern "C" fn count(calls: *mut c_void) {
         Pointer::of(calls).on_host::<u32>(1)[0] += 1;
     }
-    let calls = Pointer::of(Box::into_raw(Box::new(0u32)));
+    let calls = Pointer::leak(vec![0u32]);
+    let deleter = ur_context_extended_deleter_t(Some(count));
     ok!(urContextSetExtendedDeleter(
         rig.context,
-        ur_context_extended_deleter_t(Some(count)),
+        deleter,
         calls.raw()
     ));
     ok!(urContextRelease(rig.context));
@@ -211,14 +205,13 @@ fn a_context_runs_its_deleters(rig: &Rig) {
 }
 
 fn children_keep_their_parents_alive(rig: &Rig) {
-    let (buffer, kernel) = (rig.buffer(&[20]), rig.kernel(c"affine"));
+    let buffer = rig.buffer(&[20]);
+    let launch = rig.affine(buffer, 1, 2, 2);
     ok!(urProgramRelease(rig.program()));
     ok!(urContextRelease(rig.context));
     ok!(urAdapterRelease(rig.adapter));
-    let done = rig
-        .launch(kernel, [Arg::Buffer(buffer), 2.into(), 2.into()])
-        .event();
-    ok!(urKernelRelease(kernel));
+    let done = launch.event();
+    ok!(urKernelRelease(launch.kernel));
     assert_eq!(rig.read::<i32>(buffer), [42]);
     ok!(urQueueRelease(rig.queue));
     ok!(urMemRelease(buffer));
@@ -226,48 +219,48 @@ fn children_keep_their_parents_alive(rig: &Rig) {
     ok!(urEventRelease(done));
 }
 
-/// Two sub-devices in one context.
-fn halves(rig: &Rig) -> [Rig; 2] {
+/// Two sub-devices of one compute unit each, in one context.
+fn two_sub_devices(rig: &Rig) -> [Rig; 2] {
     if rig.ask(UR_DEVICE_INFO_PARTITION_MAX_SUB_DEVICES).number() < 2 {
         skip("the device has no two sub-devices");
     }
-    let one = ur_device_partition_property_t {
+    let one_unit_each = ur_device_partition_property_t {
         r#type: UR_DEVICE_PARTITION_EQUALLY,
         value: ur_device_partition_value_t { equally: 1 },
     };
-    let how = ur_device_partition_properties_t {
-        pProperties: &one,
+    let properties = ur_device_partition_properties_t {
+        pProperties: &one_unit_each,
         PropCount: 1,
         ..ur_device_partition_properties_t::empty()
     };
-    let parts = list(|room, to, count| call!(urDevicePartition(rig.device, &how, room, to, count)))
-        .unwrap();
-    let context = make!(urContextCreate(2, parts.as_ptr(), null()));
-    [0, 1].map(|index| {
-        Rig::within(
-            Target {
-                device: parts[index],
-                ..**rig
-            },
-            context,
-        )
+    let partition = |capacity, to, count| {
+        call!(urDevicePartition(
+            rig.device,
+            &properties,
+            capacity,
+            to,
+            count
+        ))
+    };
+    let parts = list(partition).unwrap();
+    let pair = [parts[0], parts[1]];
+    let context = make!(urContextCreate(2, pair.as_ptr(), null()));
+    pair.map(|device| {
+        let mut target = rig.target();
+        target.device = device;
+        Rig::within(target, context)
     })
 }
 
 fn sub_devices_run_kernels(rig: &Rig) {
-    for half in halves(rig) {
-        half.ask(UR_DEVICE_INFO_PARENT_DEVICE).is(rig.device);
-        half.ask(UR_DEVICE_INFO_MAX_COMPUTE_UNITS).is(1u32);
-        let buffer = half.buffer(&[1, 2]);
-        half.launch(
-            half.kernel(c"affine"),
-            [Arg::Buffer(buffer), 3.into(), 1.into()],
-        )
-        .over(&[2])
-        .run();
-        assert_eq!(half.read::<i32>(buffer), [4, 7]);
+    for part in two_sub_devices(rig) {
+        part.ask(UR_DEVICE_INFO_PARENT_DEVICE).is(rig.device);
+        part.ask(UR_DEVICE_INFO_MAX_COMPUTE_UNITS).is(1u32);
+        let buffer = part.buffer(&[1, 2]);
+        part.affine(buffer, 2, 3, 1).run();
+        assert_eq!(part.read::<i32>(buffer), [4, 7]);
         counts_references!(
-            half.device,
+            part.device,
             urDeviceRetain,
             urDeviceRelease,
             urDeviceGetInfo,
@@ -276,14 +269,25 @@ fn sub_devices_run_kernels(rig: &Rig) {
     }
 }
 
+/// Intel's CPU driver hangs on such a copy, unless the adapter works around it.
 fn copies_between_sub_devices_complete(rig: &Rig) {
-    let [one, other] = halves(rig);
+    let [one, other] = two_sub_devices(rig);
     for round in 0..500 {
-        let (from, to) = (one.upload(&[round; 256]), other.allocate(1024));
-        let queue = [one.queue, other.queue][round as usize % 2];
+        let from = one.upload(&[round; 256]);
+        let to = other.allocate(1024);
+        let queue = if round % 2 == 0 {
+            one.queue
+        } else {
+            other.queue
+        };
+        let blocking = if round % 3 == 0 {
+            BLOCKING
+        } else {
+            NON_BLOCKING
+        };
         let copied = event!(urEnqueueUSMMemcpy(
             queue,
-            (round % 3 == 0).into(),
+            blocking,
             to.raw(),
             from.raw(),
             1024
@@ -297,18 +301,11 @@ fn copies_between_sub_devices_complete(rig: &Rig) {
 }
 
 fn a_device_is_no_peer_of_itself(rig: &Rig) {
-    ask!(urUsmP2PPeerAccessGetInfoExp(
-        rig.device,
-        rig.device,
-        UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT
-    ))
-    .is(0i32);
-    assert_ne!(
-        call!(urUsmP2PEnablePeerAccessExp(rig.device, rig.device)),
-        UR_RESULT_SUCCESS
-    );
-    assert_ne!(
-        call!(urUsmP2PDisablePeerAccessExp(rig.device, rig.device)),
-        UR_RESULT_SUCCESS
-    );
+    let device = rig.device;
+    let query = UR_EXP_PEER_INFO_UR_PEER_ACCESS_SUPPORT;
+    ask!(urUsmP2PPeerAccessGetInfoExp(device, device, query)).is(0i32);
+    let enabled = call!(urUsmP2PEnablePeerAccessExp(device, device));
+    assert_ne!(enabled, UR_RESULT_SUCCESS);
+    let disabled = call!(urUsmP2PDisablePeerAccessExp(device, device));
+    assert_ne!(disabled, UR_RESULT_SUCCESS);
 }

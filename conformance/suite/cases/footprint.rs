@@ -1,6 +1,9 @@
 //! Memory stays level, and comes back.
+//!
+//! These cases run one at a time, because they measure the device's free memory or fault it.
 
 use super::*;
+use std::ffi::c_char;
 
 cases!(
     a_million_events_leave_memory_level,
@@ -13,61 +16,82 @@ cases!(
     listing_creates_no_context
 );
 
+const MIB: usize = 1 << 20;
+const GIB: usize = 1 << 30;
+
 /// Less than a leak of 16 bytes an event, or of 16 KiB a context.
-const SLACK: usize = 15 << 20;
+const SLACK: usize = 15 * MIB;
 
 fn free_on_device(rig: &Rig) -> usize {
-    if rig.has(UR_DEVICE_INFO_GLOBAL_MEM_FREE) {
-        rig.ask(UR_DEVICE_INFO_GLOBAL_MEM_FREE).number() as usize
-    } else {
-        0
+    rig.ask(UR_DEVICE_INFO_GLOBAL_MEM_FREE).number() as usize
+}
+
+/// Asserts that `count` rounds take no more of the host's memory, after a tenth as many to warm up.
+///
+/// It also checks the device's memory, if the device tells how much is free. Where it does not,
+/// `device::free_memory_is_known_before_any_context` shows as a skip.
+fn stays_level(rig: &Rig, count: usize, round: impl Fn(usize)) {
+    for index in 0..count / 10 {
+        round(index);
+    }
+    let resident_before = resident_bytes();
+    let knows_free_memory = rig.has(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
+    let free_before = knows_free_memory.then(|| free_on_device(rig));
+    for index in 0..count {
+        round(index);
+    }
+    let growth = resident_bytes().saturating_sub(resident_before);
+    assert!(growth < SLACK, "the host's use grows by {growth} bytes");
+    if let Some(free_before) = free_before {
+        let growth = free_before.saturating_sub(free_on_device(rig));
+        assert!(growth < SLACK, "the device's use grows by {growth} bytes");
     }
 }
 
-/// Runs `round` a tenth as often to warm up, then `count` times.
-fn stays_level(rig: &Rig, count: usize, round: impl Fn(usize)) {
-    (0..count / 10).for_each(&round);
-    let (resident, free) = (resident_bytes(), free_on_device(rig));
-    (0..count).for_each(&round);
-    let growth = [
-        resident_bytes().saturating_sub(resident),
-        free.saturating_sub(free_on_device(rig)),
-    ];
-    assert!(
-        growth.iter().all(|&bytes| bytes < SLACK),
-        "the host and the device grow by {growth:?} bytes"
-    );
+/// Keeps pending commands, which rightly take memory, from piling up.
+fn finish_now_and_then(rig: &Rig, round: usize) {
+    if round % 1000 == 999 {
+        rig.finish();
+    }
 }
 
 fn a_million_events_leave_memory_level(rig: &Rig) {
     stays_level(rig, 1_000_000, |round| {
-        ok!(urEventRelease(event!(urEnqueueEventsWait(rig.queue))));
-        if round % 1000 == 999 {
-            rig.finish();
-        }
+        let marker = event!(urEnqueueEventsWait(rig.queue));
+        ok!(urEventRelease(marker));
+        finish_now_and_then(rig, round);
     });
 }
 
+/// Memory stays level, and no launch is lost.
 fn soak_of_ten_million_launches(rig: &Rig) {
     let data = rig.upload(&[0]);
     let launch = rig.affine(data, 1, 1, 1);
     stays_level(rig, 10_000_000, |round| {
         launch.run();
-        if round % 1000 == 999 {
-            rig.finish();
-        }
+        finish_now_and_then(rig, round);
     });
+    // The count includes the million that warm up.
     rig.holds(data, &[11_000_000]);
 }
 
 fn a_thousand_contexts_leave_memory_level(rig: &Rig) {
     stays_level(rig, 1000, |_| {
-        let own = Rig::new(**rig);
+        let own = Rig::new(rig.target());
         own.free(own.upload(&[1; 16384]));
         ok!(urMemRelease(own.buffer(&[1; 16384])));
         ok!(urQueueRelease(own.queue));
         ok!(urContextRelease(own.context));
     });
+}
+
+/// Allocates about this much in blocks, and frees them, so that the adapter may cache them.
+fn fill_the_cache(rig: &Rig, bytes: usize) {
+    const BLOCK: usize = 64 * MIB;
+    let blocks: Vec<_> = (0..bytes / BLOCK).map(|_| rig.allocate(BLOCK)).collect();
+    for block in blocks {
+        rig.free(block);
+    }
 }
 
 /// What the driver itself says. Asking it takes no native handle, which would end the caching.
@@ -77,23 +101,24 @@ fn free_for_cuda() -> usize {
     free
 }
 
+/// The adapter keeps at most 1 GiB from the driver, and reports even that as free.
 fn cached_memory_is_bounded(rig: &Rig) {
     rig.need_backend(UR_BACKEND_CUDA);
     let free = free_on_device(rig);
-    let blocks: Vec<_> = (0..(free / 2).min(4 << 30) >> 26)
-        .map(|_| rig.allocate(64 << 20))
-        .collect();
-    blocks.into_iter().for_each(|block| rig.free(block));
-    assert!(free.saturating_sub(free_for_cuda()) <= (1 << 30) + SLACK);
+    fill_the_cache(rig, (free / 2).min(4 * GIB));
+    let cached = free.saturating_sub(free_for_cuda());
+    assert!(cached <= GIB + SLACK, "{cached} bytes are cached");
     assert!(
         free_on_device(rig) + SLACK >= free,
         "cached memory does not count as free"
     );
 }
 
+/// No two of the buffers fit at once, and each is released while a kernel still uses it.
 fn a_released_buffer_s_memory_is_back(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
-    let (bytes, mut slow) = (free_on_device(rig) / 3 * 2, rig.slow(Pointer(0), 1));
+    let bytes = free_on_device(rig) / 3 * 2;
+    let mut slow = rig.slow(Pointer::NULL, 1);
     for _ in 0..3 {
         let buffer = make!(urMemBufferCreate(
             rig.context,
@@ -107,52 +132,51 @@ fn a_released_buffer_s_memory_is_back(rig: &Rig) {
     }
 }
 
+/// This holds even if another context has freed the memory.
 fn cached_memory_comes_back_before_an_allocation_fails(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_GLOBAL_MEM_FREE);
-    let (free, other) = (free_on_device(rig), Rig::new(**rig));
-    let blocks: Vec<_> = (0..(free / 2).min(1 << 30) >> 26)
-        .map(|_| other.allocate(64 << 20))
-        .collect();
-    blocks.into_iter().for_each(|block| other.free(block));
-    rig.free(rig.allocate(free - (256 << 20)));
+    let free = free_on_device(rig);
+    fill_the_cache(&Rig::new(rig.target()), (free / 2).min(GIB));
+    rig.free(rig.allocate(free - 256 * MIB));
     assert!(free_on_device(rig) + SLACK >= free);
 }
 
+/// After a fault each call says so, the logger hears of it, and every object can still be released.
 fn a_faulting_kernel_is_named_and_exit_is_clean(rig: &Rig) {
-    extern "C" fn log(level: ur_logger_level_t, _: *const std::ffi::c_char, seen: *mut c_void) {
-        Pointer::of(seen).on_host(1)[0] = level;
+    extern "C" fn keep_level(level: ur_logger_level_t, _: *const c_char, logged: *mut c_void) {
+        Pointer::of(logged).on_host(1)[0] = level;
     }
     rig.need_backend(UR_BACKEND_CUDA);
-    let seen = Pointer::of(Box::leak(Box::new(UR_LOGGER_LEVEL_QUIET)));
+    let quiet = UR_LOGGER_LEVEL_QUIET;
+    let logged = Pointer::leak(vec![quiet]);
+    let logger = ur_logger_callback_t(Some(keep_level));
     ok!(urAdapterSetLoggerCallback(
         rig.adapter,
-        ur_logger_callback_t(Some(log)),
-        seen.raw(),
-        UR_LOGGER_LEVEL_QUIET
+        logger,
+        logged.raw(),
+        quiet
     ));
     ok!(urAdapterSetLoggerCallbackLevel(
         rig.adapter,
         UR_LOGGER_LEVEL_ERROR
     ));
-    let (data, buffer, launch) = (
-        rig.allocate(4),
-        rig.buffer(&[0]),
-        rig.affine(Pointer(16), 1, 1, 1),
-    );
+
+    let data = rig.allocate(4);
+    let buffer = rig.buffer(&[0]);
+    let unmapped = Pointer(16);
+    let launch = rig.affine(unmapped, 1, 1, 1);
     let event = launch.event();
-    mentions(
-        fails!(UR_RESULT_ERROR_DEVICE_LOST, urQueueFinish(rig.queue)),
-        "CUDA_ERROR_ILLEGAL_ADDRESS",
-    );
-    mentions(
-        launch.fails(UR_RESULT_ERROR_DEVICE_LOST),
-        "a kernel has faulted",
-    );
-    fails!(UR_RESULT_ERROR_DEVICE_LOST, urEventWait(1, &event));
+
+    let lost = UR_RESULT_ERROR_DEVICE_LOST;
+    let message = fails!(lost, urQueueFinish(rig.queue));
+    mentions(message, "CUDA_ERROR_ILLEGAL_ADDRESS");
+    mentions(launch.fails(lost), "a kernel has faulted");
+    fails!(lost, urEventWait(1, &event));
     assert_eq!(
-        seen.on_host::<ur_logger_level_t>(1),
+        logged.on_host::<ur_logger_level_t>(1),
         [UR_LOGGER_LEVEL_ERROR]
     );
+
     rig.free(data);
     ok!(urMemRelease(buffer));
     ok!(urEventRelease(event));
@@ -162,16 +186,16 @@ fn a_faulting_kernel_is_named_and_exit_is_clean(rig: &Rig) {
     ok!(urContextRelease(rig.context));
 }
 
+/// No query starts the GPU's primary context, but for that of free memory, which needs one.
 fn listing_creates_no_context(target: Target) {
     target.need_backend(UR_BACKEND_CUDA);
-    for &query in ur_device_info_t::KNOWN
-        .iter()
-        .filter(|&&query| query != UR_DEVICE_INFO_GLOBAL_MEM_FREE)
-    {
-        let _ = target.ask(query).bytes();
+    for &query in ur_device_info_t::KNOWN {
+        if query != UR_DEVICE_INFO_GLOBAL_MEM_FREE {
+            let _ = target.ask(query).bytes();
+        }
     }
-    let (ordinal, mut is_active): (ur_native_handle_t, i32) =
-        (make!(urDeviceGetNativeHandle(target.device)), -1);
+    let ordinal: ur_native_handle_t = make!(urDeviceGetNativeHandle(target.device));
+    let mut is_active = -1i32;
     bare!(cuDevicePrimaryCtxGetState(
         ordinal.0 as i32,
         &mut 0u32,

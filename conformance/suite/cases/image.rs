@@ -1,4 +1,6 @@
 //! Images and samplers.
+//!
+//! Every image here is three pixels by two, with four `i32` channels.
 
 use super::*;
 
@@ -19,28 +21,41 @@ const WHOLE: ur_rect_region_t = ur_rect_region_t {
     depth: 1,
 };
 
-/// Three pixels by two, each of whose channels holds the pixel's number plus `first`.
-fn image(rig: &Rig, first: i32) -> ur_mem_handle_t {
+/// A new image, in which every channel of a pixel holds the pixel's number plus `first`.
+fn numbered_image(rig: &Rig, first: i32) -> ur_mem_handle_t {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    let flags = UR_MEM_FLAG_READ_WRITE;
+    let shape = image_shape();
     let image = make!(urMemImageCreate(
         rig.context,
-        UR_MEM_FLAG_READ_WRITE,
+        flags,
         &IMAGE_FORMAT,
-        &image_shape(),
+        &shape,
         null_mut()
     ));
-    let mut pixels: [_; 6] = std::array::from_fn(|index| [first + index as i32; 4]);
+    let mut pixels = [0, 1, 2, 3, 4, 5].map(|number| [first + number; 4]);
+    let from = pixels.as_mut_ptr().cast();
     enqueue!(urEnqueueMemImageWrite(
-        rig.queue,
-        image,
-        true.into(),
-        ORIGIN,
-        WHOLE,
-        0,
-        0,
-        pixels.as_mut_ptr().cast()
+        rig.queue, image, BLOCKING, ORIGIN, WHOLE, 0, 0, from
     ));
     image
+}
+
+fn try_create(
+    rig: &Rig,
+    flags: ur_mem_flags_t,
+    format: ur_image_format_t,
+    shape: ur_image_desc_t,
+) -> ur_result_t {
+    let mut image = Default::default();
+    call!(urMemImageCreate(
+        rig.context,
+        flags,
+        &format,
+        &shape,
+        null_mut(),
+        &mut image
+    ))
 }
 
 fn images_exist_only_where_claimed(rig: &Rig) {
@@ -49,21 +64,14 @@ fn images_exist_only_where_claimed(rig: &Rig) {
     } else {
         UR_RESULT_ERROR_UNSUPPORTED_FEATURE
     };
-    fails!(
-        expected,
-        urMemImageCreate(
-            rig.context,
-            UR_MEM_FLAG_READ_WRITE,
-            &IMAGE_FORMAT,
-            &image_shape(),
-            null_mut(),
-            &mut Default::default()
-        )
-    );
-    fails!(
-        expected,
-        urSamplerCreate(rig.context, &sampling(), &mut Default::default())
-    );
+    let image_result = try_create(rig, UR_MEM_FLAG_READ_WRITE, IMAGE_FORMAT, image_shape());
+    assert_eq!(image_result, expected);
+    let sampler_result = call!(urSamplerCreate(
+        rig.context,
+        &sampling(),
+        &mut Default::default()
+    ));
+    assert_eq!(sampler_result, expected);
     assert!(
         !rig.has(UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP),
         "the suite has no cases for bindless images"
@@ -72,58 +80,43 @@ fn images_exist_only_where_claimed(rig: &Rig) {
 
 fn impossible_images_are_refused(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
-    for shape in [
-        ur_image_desc_t {
-            numSamples: 1,
-            ..image_shape()
-        },
-        ur_image_desc_t {
-            rowPitch: 48,
-            ..image_shape()
-        },
-    ] {
-        fails!(
-            UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-            urMemImageCreate(
-                rig.context,
-                UR_MEM_FLAG_READ_WRITE,
-                &IMAGE_FORMAT,
-                &shape,
-                null_mut(),
-                &mut Default::default()
-            )
-        );
+    let multisampled = ur_image_desc_t {
+        numSamples: 1,
+        ..image_shape()
+    };
+    let pitch_without_host_memory = ur_image_desc_t {
+        rowPitch: 48,
+        ..image_shape()
+    };
+    for shape in [multisampled, pitch_without_host_memory] {
+        let result = try_create(rig, UR_MEM_FLAG_READ_WRITE, IMAGE_FORMAT, shape);
+        assert_eq!(result, UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR);
     }
 }
 
 fn images_are_written_copied_and_read(rig: &Rig) {
-    let (from, to, mut pixels) = (image(rig, 10), image(rig, 20), [[0; 4]; 6]);
-    for (query, size) in [
-        (UR_IMAGE_INFO_WIDTH, 3usize),
-        (UR_IMAGE_INFO_HEIGHT, 2),
-        (UR_IMAGE_INFO_ELEMENT_SIZE, 16),
-    ] {
-        ask!(urMemImageGetInfo(to, query)).is(size);
-    }
-    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_FORMAT))
-        .is([IMAGE_FORMAT.channelOrder.0, IMAGE_FORMAT.channelType.0]);
+    let from = numbered_image(rig, 10);
+    let to = numbered_image(rig, 20);
+    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_WIDTH)).is(3usize);
+    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_HEIGHT)).is(2usize);
+    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_ELEMENT_SIZE)).is(16usize);
+    let format = [IMAGE_FORMAT.channelOrder.0, IMAGE_FORMAT.channelType.0];
+    ask!(urMemImageGetInfo(to, UR_IMAGE_INFO_FORMAT)).is(format);
+
+    let second_column = ur_rect_offset_t { x: 1, ..ORIGIN };
+    let two_columns = ur_rect_region_t { width: 2, ..WHOLE };
     enqueue!(urEnqueueMemImageCopy(
         rig.queue,
         from,
         to,
         ORIGIN,
-        ur_rect_offset_t { x: 1, ..ORIGIN },
-        ur_rect_region_t { width: 2, ..WHOLE }
+        second_column,
+        two_columns
     ));
+    let mut pixels = [[0; 4]; 6];
+    let host = pixels.as_mut_ptr().cast();
     enqueue!(urEnqueueMemImageRead(
-        rig.queue,
-        to,
-        true.into(),
-        ORIGIN,
-        WHOLE,
-        0,
-        0,
-        pixels.as_mut_ptr().cast()
+        rig.queue, to, BLOCKING, ORIGIN, WHOLE, 0, 0, host
     ));
     assert_eq!(pixels, [20, 10, 11, 23, 13, 14].map(|value| [value; 4]));
 }
@@ -133,10 +126,8 @@ fn kernels_sample_images(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
     let program = rig.program_from(&rig.image(Module::Image));
     if call!(urProgramBuild(rig.context, program, null())) != UR_RESULT_SUCCESS {
-        mentions(
-            ur_conformance::calls::last_error().0,
-            "the kernel \"sample\": OpTypeImage is not supported",
-        );
+        let refusal = "the kernel \"sample\": OpTypeImage is not supported";
+        mentions(last_message(), refusal);
         skip("the device's SPIR-V is translated, and the translator has no images");
     }
     samples_an_image(rig, program);
@@ -148,38 +139,38 @@ fn kernels_from_opencl_c_sample_images(rig: &Rig) {
 }
 
 fn samples_an_image(rig: &Rig, program: ur_program_handle_t) {
-    let (image, out) = (image(rig, 10), rig.buffer(&[0; 6]));
+    // The kernel reads each pixel's right neighbour, and the sampler repeats the edge.
+    const SHIFTED: [i32; 6] = [11, 12, 12, 14, 15, 15];
+    let image = numbered_image(rig, 10);
+    let out = rig.buffer(&[0; 6]);
     let sampler = make!(urSamplerCreate(rig.context, &sampling()));
     let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
-    rig.launch(
-        kernel,
-        [Arg::Buffer(out), Arg::Buffer(image), Arg::Sampler(sampler)],
-    )
-    .over(&[3, 2])
-    .run();
-    assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
-    // Again, with objects that have been out to the driver and back, and a stored argument.
-    let (native, out) = (
-        make!(urMemGetNativeHandle(image, rig.device)),
-        rig.buffer(&[0; 6]),
-    );
-    let image = make!(urMemImageCreateWithNativeHandle(
-        native,
+    let arguments = [out.into(), image.into(), Arg::Sampler(sampler)];
+    rig.launch(kernel, arguments).over(&[3, 2]).run();
+    assert_eq!(rig.read::<i32>(out), SHIFTED);
+
+    // The second launch has objects that have been out to the driver and back, and the kernel
+    // stores its sampler.
+    let native_image = make!(urMemGetNativeHandle(image, rig.device));
+    let out = rig.buffer(&[0; 6]);
+    let imported_image: ur_mem_handle_t = make!(urMemImageCreateWithNativeHandle(
+        native_image,
         rig.context,
         &IMAGE_FORMAT,
         &image_shape(),
         null()
     ));
-    let twin = make!(urSamplerCreateWithNativeHandle(
-        make!(urSamplerGetNativeHandle(sampler)),
+    let native_sampler = make!(urSamplerGetNativeHandle(sampler));
+    let imported_sampler = make!(urSamplerCreateWithNativeHandle(
+        native_sampler,
         rig.context,
         null()
     ));
-    ok!(urKernelSetArgSampler(kernel, 2, null(), twin));
-    rig.launch(kernel, [Arg::Buffer(out), Arg::Buffer(image)])
-        .over(&[3, 2])
-        .run();
-    assert_eq!(rig.read::<i32>(out), [11, 12, 12, 14, 15, 15]);
+    ok!(urKernelSetArgSampler(kernel, 2, null(), imported_sampler));
+    let arguments = [out.into(), imported_image.into()];
+    rig.launch(kernel, arguments).over(&[3, 2]).run();
+    assert_eq!(rig.read::<i32>(out), SHIFTED);
+
     ask!(urSamplerGetInfo(sampler, UR_SAMPLER_INFO_ADDRESSING_MODE))
         .is(UR_SAMPLER_ADDRESSING_MODE_CLAMP_TO_EDGE);
     counts_references!(
@@ -192,60 +183,39 @@ fn samples_an_image(rig: &Rig, program: ur_program_handle_t) {
 }
 
 fn regions_past_the_edge_are_refused(rig: &Rig) {
-    let ([from, to], host, yes) = (
-        [0, 10].map(|first| image(rig, first)),
-        zeroes().raw(),
-        ur_bool_t(1),
-    );
-    let (queue, code) = (rig.queue, UR_RESULT_ERROR_INVALID_SIZE);
-    for at in [(1, 0, 0), (0, 1, 0), (0, 0, 1), (u64::MAX, 0, 0)]
-        .map(|(x, y, z)| ur_rect_offset_t { x, y, z })
-    {
-        fails!(
+    let from = numbered_image(rig, 0);
+    let to = numbered_image(rig, 10);
+    let host = zeroes().raw();
+    let queue = rig.queue;
+    let code = UR_RESULT_ERROR_INVALID_SIZE;
+    for (x, y, z) in [(1, 0, 0), (0, 1, 0), (0, 0, 1), (u64::MAX, 0, 0)] {
+        let at = ur_rect_offset_t { x, y, z };
+        enqueue_fails!(
             code,
-            urEnqueueMemImageRead(
-                queue,
-                from,
-                yes,
-                at,
-                WHOLE,
-                0,
-                0,
-                host,
-                0,
-                null(),
-                null_mut()
-            )
+            urEnqueueMemImageRead(queue, from, BLOCKING, at, WHOLE, 0, 0, host)
         );
-        fails!(
+        enqueue_fails!(
             code,
-            urEnqueueMemImageWrite(queue, to, yes, at, WHOLE, 0, 0, host, 0, null(), null_mut())
+            urEnqueueMemImageWrite(queue, to, BLOCKING, at, WHOLE, 0, 0, host)
         );
-        fails!(
+        enqueue_fails!(
             code,
-            urEnqueueMemImageCopy(queue, from, to, at, ORIGIN, WHOLE, 0, null(), null_mut())
+            urEnqueueMemImageCopy(queue, from, to, at, ORIGIN, WHOLE)
         );
-        fails!(
+        enqueue_fails!(
             code,
-            urEnqueueMemImageCopy(queue, from, to, ORIGIN, at, WHOLE, 0, null(), null_mut())
+            urEnqueueMemImageCopy(queue, from, to, ORIGIN, at, WHOLE)
         );
     }
 }
 
+/// An sRGB image can be made exactly if the device claims them.
 fn srgb_is_answered(rig: &Rig) {
     let is_claimed = rig.ask(UR_DEVICE_INFO_IMAGE_SRGB).number() != 0;
-    let format = ur_image_format_t {
+    let srgb = ur_image_format_t {
         channelOrder: UR_IMAGE_CHANNEL_ORDER_SRGBA,
         channelType: UR_IMAGE_CHANNEL_TYPE_UNORM_INT8,
     };
-    let flags = UR_MEM_FLAG_READ_ONLY;
-    let result = call!(urMemImageCreate(
-        rig.context,
-        flags,
-        &format,
-        &image_shape(),
-        null_mut(),
-        &mut Default::default()
-    ));
+    let result = try_create(rig, UR_MEM_FLAG_READ_ONLY, srgb, image_shape());
     assert_eq!(result == UR_RESULT_SUCCESS, is_claimed, "{result:?}");
 }

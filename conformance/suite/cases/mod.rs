@@ -1,4 +1,11 @@
 //! The cases, in a file for each subject. A case fails by panicking, crashing or hanging.
+//!
+//! A case's name is `subject::function`. Filters, the lists of expected skips and the support table
+//! use these names, so they stay as they are. Each case has a process and a context to itself, and
+//! need not release what it makes.
+//!
+//! No case asserts on how long a call takes. To show that a command waits, it puts `Rig::slow`
+//! before it and checks the values. To show that a call does not wait, it closes a [`Gate`].
 
 use gate::{CloseGate, Gate};
 use ur_conformance::prelude::*;
@@ -9,12 +16,12 @@ pub struct Case {
 }
 
 impl Case {
-    /// Other processes would disturb a case that measures the device's free memory, or that faults it.
+    /// Other processes would disturb a case that measures the device's free memory or faults it.
     pub fn runs_alone(&self) -> bool {
         self.name.starts_with("footprint::")
     }
 
-    /// It takes minutes, and runs only when a filter names it.
+    /// Such a case takes minutes, and runs only when a filter names it.
     pub fn is_long(&self) -> bool {
         self.name.contains("::soak")
     }
@@ -22,22 +29,41 @@ impl Case {
 
 /// Lists a file's cases. Each takes a [`Rig`] or, after `;`, a [`Target`] that has no context yet.
 macro_rules! cases {
-    ($($with_rig:ident),* $(; $($without:ident),*)?) => {
+    ($($with_rig:ident),* $(; $($with_target:ident),*)?) => {
         pub const CASES: &[(&str, fn(Target))] = &[
             $((stringify!($with_rig), |target| $with_rig(&Rig::new(target))),)*
-            $($((stringify!($without), $without),)*)?
+            $($((stringify!($with_target), $with_target),)*)?
         ];
     };
 }
 
+/// Defines `all`, which gives the cases of these files.
 macro_rules! subjects {
     ($($subject:ident),*) => {
         pub fn all() -> Vec<Case> {
-            let subjects = [$((stringify!($subject), $subject::CASES)),*];
-            let named = |subject, &(name, run)| Case { name: format!("{subject}::{name}"), run };
-            subjects.into_iter().flat_map(|(subject, cases)| cases.iter().map(move |case| named(subject, case))).collect()
+            let mut cases = Vec::new();
+            for (subject, functions) in [$((stringify!($subject), $subject::CASES)),*] {
+                for &(function, run) in functions {
+                    let name = format!("{subject}::{function}");
+                    cases.push(Case { name, run });
+                }
+            }
+            cases
         }
     };
+}
+
+/// Checks that retain and release change a reference count, and then releases the object.
+macro_rules! counts_references {
+    ($handle:expr, $retain:ident, $release:ident, $get_info:ident, $query:ident) => {{
+        let handle = $handle;
+        let before: u32 = ask!($get_info(handle, $query)).value();
+        ok!($retain(handle));
+        ask!($get_info(handle, $query)).is(before + 1);
+        ok!($release(handle));
+        ask!($get_info(handle, $query)).is(before);
+        ok!($release(handle));
+    }};
 }
 
 mod arguments;
@@ -93,42 +119,54 @@ subjects!(
     usm
 );
 
-const OUT_OF_ORDER: ur_queue_flags_t = UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+/// The flags for both kinds of queue.
+const ORDERS: [ur_queue_flags_t; 2] = [IN_ORDER, OUT_OF_ORDER];
 
-/// Both kinds of queue.
-const ORDERS: [ur_queue_flags_t; 2] = [ur_queue_flags_t::NONE, OUT_OF_ORDER];
+/// No device builds this image. It starts as PTX does, so that CUDA hands it to its compiler.
+const BROKEN_IMAGE: &[u8] = b".version 7.0\nnonsense here;\n";
 
+/// No enum or set of flags has this value.
+const UNKNOWN_ENUMERATOR: usize = 0x7fff_fff0;
+
+/// The numbers from 0 up.
 fn counting(count: usize) -> Vec<i32> {
     (0..count as i32).collect()
 }
 
+/// The same count gives the same bytes.
 fn random_bytes(count: usize) -> Vec<u8> {
     let mut bytes = vec![0; count];
     fastrand::Rng::with_seed(count as u64).fill(&mut bytes);
     bytes
 }
 
+/// Whole pages of zeroes in ordinary host memory, which last as long as the process.
+fn host_pages(count: usize) -> Pointer {
+    const PAGE: usize = 4096;
+    let unaligned = Pointer::leak(vec![0u8; (count + 1) * PAGE]);
+    Pointer(unaligned.0.next_multiple_of(PAGE))
+}
+
+/// Runs `work` on this many threads, each with its index, and waits for them all.
+fn in_threads(count: usize, work: impl Fn(usize) + Sync) {
+    let all_started = &std::sync::Barrier::new(count);
+    let work = &work;
+    std::thread::scope(|scope| {
+        for index in 0..count {
+            scope.spawn(move || {
+                all_started.wait();
+                work(index);
+            });
+        }
+    });
+}
+
 #[track_caller]
-fn mentions(sentence: impl AsRef<str>, part: &str) {
-    assert!(!part.is_empty(), "every sentence mentions the empty string");
+fn mentions(message: impl AsRef<str>, part: &str) {
+    let message = message.as_ref();
+    assert!(!part.is_empty(), "every message mentions the empty string");
     assert!(
-        sentence.as_ref().contains(part),
-        "{:?} does not mention {part:?}",
-        sentence.as_ref()
+        message.contains(part),
+        "{message:?} does not mention {part:?}"
     );
 }
-
-/// Checks that retain and release change a reference count, then releases the object.
-macro_rules! counts_references {
-    ($handle:expr, $retain:ident, $release:ident, $query:ident, $name:ident) => {{
-        let handle = $handle;
-        let before: u32 = ask!($query(handle, $name)).value();
-        ok!($retain(handle));
-        ask!($query(handle, $name)).is(before + 1);
-        ok!($release(handle));
-        ask!($query(handle, $name)).is(before);
-        ok!($release(handle));
-    }};
-}
-
-use counts_references;

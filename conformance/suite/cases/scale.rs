@@ -1,4 +1,6 @@
-//! Ten times as many objects take about ten times the memory, and few more threads. `ur-bench` has their times.
+//! Ten times as many objects take about ten times the memory, and few more threads.
+//!
+//! Each case checks that for the kind of object that it is named after. `ur-bench` has the times.
 
 use super::*;
 use ur_conformance::scaling::ObjectKind;
@@ -10,29 +12,40 @@ const MOST_GROWTH: usize = 35;
 /// Less than this is lost in the allocator's own slack.
 const LEAST_BYTES: usize = 1 << 20;
 
-fn grows_linearly(rig: &Rig, crowd: ObjectKind) {
-    let [(few_bytes, few_threads), (many_bytes, many_threads)] = crowd.sizes().map(|count| {
-        let (before, mut cost) = (resident_bytes(), (0, 0));
-        crowd.with_live(rig, count, || {
-            cost = (resident_bytes().saturating_sub(before), thread_count())
-        });
-        cost
+#[derive(Debug, Default)]
+struct Cost {
+    /// What the objects add to the resident memory.
+    bytes: usize,
+    /// All threads of the process.
+    threads: usize,
+}
+
+fn cost_of(rig: &Rig, kind: ObjectKind, count: usize) -> Cost {
+    let before = resident_bytes();
+    let mut cost = Cost::default();
+    kind.with_live(rig, count, || {
+        cost.bytes = resident_bytes().saturating_sub(before);
+        cost.threads = thread_count();
     });
+    cost
+}
+
+fn grows_linearly(rig: &Rig, kind: ObjectKind) {
+    let [few, many] = kind.sizes();
+    let small = cost_of(rig, kind, few);
+    let large = cost_of(rig, kind, many);
+    let most_bytes = MOST_GROWTH * small.bytes.max(LEAST_BYTES);
+    assert!(large.bytes < most_bytes, "{small:?} grows to {large:?}");
+
+    // A driver starts its workers as it needs them, up to one for each core. A queue may have one
+    // of its own.
+    let mut most_threads = small.threads + std::thread::available_parallelism().unwrap().get();
+    if kind == ObjectKind::Queues {
+        most_threads += many;
+    }
     assert!(
-        many_bytes < MOST_GROWTH * few_bytes.max(LEAST_BYTES),
-        "{few_bytes} bytes grow to {many_bytes}"
-    );
-    // A driver starts its workers as it needs them, up to one for each core. A queue may have one of its own.
-    let cores = std::thread::available_parallelism().unwrap().get();
-    let allowed = cores
-        + if matches!(crowd, ObjectKind::Queues) {
-            crowd.sizes()[1]
-        } else {
-            0
-        };
-    assert!(
-        many_threads <= few_threads + allowed,
-        "{few_threads} threads grow to {many_threads}"
+        large.threads <= most_threads,
+        "{small:?} grows to {large:?}"
     );
 }
 
@@ -49,6 +62,7 @@ fn allocations(rig: &Rig) {
 }
 
 fn kernels(rig: &Rig) {
+    // The build would otherwise count towards the first kernels, and hide their growth.
     rig.program();
     grows_linearly(rig, ObjectKind::Kernels);
 }

@@ -1,4 +1,7 @@
 //! SPIR-V, whether the driver compiles it or the adapter translates it.
+//!
+//! The kernels of `programs/kernels/builtins.cl` check themselves, and write the line of a check
+//! that fails to their first argument.
 
 use super::*;
 
@@ -11,138 +14,128 @@ cases!(
     a_translated_kernel_knows_its_largest_group
 );
 
-/// Launches a kernel of `kernels/builtins.cl`, after `prepare` has had its say.
-fn holds(rig: &Rig, name: &CStr, prepare: impl FnOnce(Launch) -> Launch) {
-    if !rig.takes_spirv() {
-        skip("the device takes no SPIR-V");
+const BUILTINS: &[u8] = include_bytes!("../../programs/kernels/generated/builtins.spv");
+
+/// Has `int tally[4] = {1, 2, 3, 4}`, and a kernel `count` that increments one of them.
+const VARIABLE: &[u8] = include_bytes!("../../programs/kernels/generated/variable.spv");
+
+/// A launch of a kernel of `builtins.cl`.
+struct SelfTest {
+    launch: Launch,
+    failed_line: ur_mem_handle_t,
+}
+
+impl SelfTest {
+    fn new(rig: &Rig, name: &CStr) -> Self {
+        if !rig.takes_spirv() {
+            skip("the device takes no SPIR-V");
+        }
+        let program = rig.build(BUILTINS);
+        let failed_line = rig.buffer(&[0]);
+        let kernel = make!(urKernelCreate(program, name.as_ptr()));
+        Self {
+            launch: rig.launch(kernel, [failed_line.into(), 1.into()]),
+            failed_line,
+        }
     }
-    let (program, wrong) = (
-        rig.build(include_bytes!(
-            "../../programs/kernels/generated/builtins.spv"
-        )),
-        rig.buffer(&[0]),
-    );
-    prepare(rig.launch(
-        make!(urKernelCreate(program, name.as_ptr())),
-        [Arg::Buffer(wrong), 1.into()],
-    ))
-    .run();
-    assert_eq!(
-        rig.read::<i32>(wrong),
-        [0],
-        "that line of builtins.cl fails"
-    );
+
+    fn passes(self, rig: &Rig) {
+        self.launch.run();
+        let line = rig.read::<i32>(self.failed_line)[0];
+        assert!(line == 0, "line {line} of builtins.cl fails");
+    }
 }
 
 fn conversions_round_and_saturate(rig: &Rig) {
-    holds(rig, c"conversions", |launch| launch);
+    SelfTest::new(rig, c"conversions").passes(rig);
 }
 
 fn vectors_and_halves_work(rig: &Rig) {
-    holds(rig, c"vectors", |launch| launch);
+    SelfTest::new(rig, c"vectors").passes(rig);
 }
 
 fn packed_structs_and_calls_work(rig: &Rig) {
-    holds(rig, c"layouts", |launch| launch);
+    SelfTest::new(rig, c"layouts").passes(rig);
 }
 
+/// A work-group's IDs, asynchronous copies, barriers and atomics work.
 fn groups_copy_and_count(rig: &Rig) {
-    holds(rig, c"groups", |mut launch| {
-        launch
-            .arguments
-            .push(Arg::Buffer(rig.buffer(&Vec::from_iter(0..128))));
-        Launch {
-            offset: vec![5],
-            ..launch.over(&[64]).in_groups(&[64])
-        }
-    });
+    let mut test = SelfTest::new(rig, c"groups");
+    test.launch
+        .arguments
+        .push(rig.buffer(&counting(128)).into());
+    test.launch = test.launch.over(&[64]).in_groups(&[64]).with_offset(&[5]);
+    test.passes(rig);
 }
 
+/// No query says whether the OpenCL adapter translates, so it counts only when it is told to.
 fn need_translation(rig: &Rig) {
-    let platform = ask!(urPlatformGetInfo(rig.platform, UR_PLATFORM_INFO_NAME)).text();
     let is_translated = rig.backend == UR_BACKEND_CUDA
-        || platform.contains("translated")
+        || rig.platform_name().contains("translated")
         || std::env::var("UR_OPENCL_SPIRV").is_ok_and(|choice| choice == "translate");
     if !rig.takes_spirv() || !is_translated {
         skip("the device's SPIR-V is not known to be translated");
     }
 }
 
+/// Copies through that address and the program's kernels see the same variable.
 fn a_translated_variable_has_an_address(rig: &Rig) {
     need_translation(rig);
-    let (program, mut bytes) = (
-        rig.build(include_bytes!(
-            "../../programs/kernels/generated/variable.spv"
-        )),
-        0,
-    );
+    let program = rig.build(VARIABLE);
+    let name = c"tally".as_ptr();
+    let mut bytes = 0;
     let start: *mut c_void = make!(urProgramGetGlobalVariablePointer(
-        rig.device,
-        program,
-        c"tally".as_ptr(),
-        &mut bytes
+        rig.device, program, name, &mut bytes
     ));
-    let (tally, out) = (Pointer::of(start), rig.upload(&[0]));
     assert_eq!(bytes, 16);
+
+    let tally = Pointer::of(start);
+    let out = rig.upload(&[0]);
+    let second = tally.plus(4).raw();
     enqueue!(urEnqueueUSMMemcpy(
         rig.queue,
-        true.into(),
-        tally.plus(4).raw(),
+        BLOCKING,
+        second,
         [41].as_ptr().cast(),
         4
     ));
-    rig.launch(
-        make!(urKernelCreate(program, c"count".as_ptr())),
-        [out.into(), 1.into(), 0.into()],
-    )
-    .run();
+    let count = make!(urKernelCreate(program, c"count".as_ptr()));
+    rig.launch(count, [out.into(), 1.into(), 0.into()]).run();
     rig.holds(out, &[42]);
     rig.holds(tally, &[1, 42, 3, 4]);
 }
 
-/// Gives a module's first kernel the execution mode `MaxWorkgroupSizeINTEL`, which OpenCL C cannot express.
-fn with_largest_group(module: &[u8], size: [u32; 3]) -> Vec<u8> {
+/// Gives a module's first kernel the execution mode `MaxWorkgroupSizeINTEL`, which OpenCL C cannot
+/// express.
+fn with_largest_group(module: &[u8], [x, y, z]: [u32; 3]) -> Vec<u8> {
     const HEADER_WORDS: usize = 5;
-    const ENTRY_POINT: u32 = 15;
-    const EXECUTION_MODE: u32 = 16;
-    const MAX_WORKGROUP_SIZE: u32 = 5893;
-    let mut words: Vec<u32> = module
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&word| u32::from_le_bytes(word))
-        .collect();
-    let next = |at: &usize| Some(at + (words[*at] >> 16) as usize);
-    let entry = std::iter::successors(Some(HEADER_WORDS), next)
-        .find(|&at| words[at] & 0xffff == ENTRY_POINT)
-        .unwrap();
-    let (kernel, end) = (words[entry + 2], next(&entry).unwrap());
-    words.splice(
-        end..end,
-        [6 << 16 | EXECUTION_MODE, kernel, MAX_WORKGROUP_SIZE]
-            .into_iter()
-            .chain(size),
-    );
+    const OP_ENTRY_POINT: u32 = 15;
+    const OP_EXECUTION_MODE: u32 = 16;
+    const MAX_WORKGROUP_SIZE_INTEL: u32 = 5893;
+    // An instruction's first word has its length in the high half, and its opcode in the low one.
+    let length = |word: u32| (word >> 16) as usize;
+    let opcode = |word: u32| word & 0xffff;
+
+    let (chunks, _) = module.as_chunks();
+    let mut words: Vec<u32> = chunks.iter().copied().map(u32::from_le_bytes).collect();
+    let mut entry_point = HEADER_WORDS;
+    while opcode(words[entry_point]) != OP_ENTRY_POINT {
+        entry_point += length(words[entry_point]);
+    }
+    let kernel_id = words[entry_point + 2];
+    let next = entry_point + length(words[entry_point]);
+    let first_word = 6 << 16 | OP_EXECUTION_MODE;
+    let mode = [first_word, kernel_id, MAX_WORKGROUP_SIZE_INTEL, x, y, z];
+    words.splice(next..next, mode);
     words.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
 fn a_translated_kernel_knows_its_largest_group(rig: &Rig) {
     need_translation(rig);
-    let module = with_largest_group(
-        include_bytes!("../../programs/kernels/generated/variable.spv"),
-        [8, 4, 2],
-    );
-    let kernel = make!(urKernelCreate(rig.build(&module), c"count".as_ptr()));
-    ask!(urKernelGetGroupInfo(
-        kernel,
-        rig.device,
-        UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE
-    ))
-    .is([8usize, 4, 2]);
-    ask!(urKernelGetGroupInfo(
-        kernel,
-        rig.device,
-        UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE
-    ))
-    .is(64usize);
+    let program = rig.build(&with_largest_group(VARIABLE, [8, 4, 2]));
+    let kernel = make!(urKernelCreate(program, c"count".as_ptr()));
+    let query = UR_KERNEL_GROUP_INFO_COMPILE_MAX_WORK_GROUP_SIZE;
+    ask!(urKernelGetGroupInfo(kernel, rig.device, query)).is([8usize, 4, 2]);
+    let query = UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE;
+    ask!(urKernelGetGroupInfo(kernel, rig.device, query)).is(64usize);
 }

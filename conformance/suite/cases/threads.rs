@@ -1,3 +1,8 @@
+//! Calls from several threads at once, and from threads that have made no call before.
+//!
+//! Each thread works on its own values, so that a launch which gets another thread's arguments
+//! gives a wrong result.
+
 use super::*;
 
 cases!(
@@ -9,33 +14,23 @@ cases!(
     a_new_thread_makes_the_first_call
 );
 
-fn in_threads(count: usize, work: impl Fn(usize) + Sync) {
-    let (start, work) = (&std::sync::Barrier::new(count), &work);
-    std::thread::scope(|scope| {
-        for index in 0..count {
-            scope.spawn(move || {
-                start.wait();
-                work(index);
-            });
-        }
-    });
-}
-
 fn eight_threads_launch_one_kernel(rig: &Rig) {
     in_threads(8, |index| {
-        let (queue, data, term) = (
-            rig.new_queue(Default::default()),
-            rig.upload(&[0; 16]),
-            index as i32 + 1,
-        );
-        (0..500).for_each(|_| rig.affine(data, 16, 1, term).on(queue).run());
+        let queue = rig.new_queue(IN_ORDER);
+        let data = rig.upload(&[0; 16]);
+        let term = index as i32 + 1;
+        for _ in 0..500 {
+            rig.affine(data, 16, 1, term).on(queue).run();
+        }
         ok!(urQueueFinish(queue));
         rig.holds(data, &[500 * term; 16]);
     });
 }
 
+/// The threads race for whatever the queue sets up at its first commands.
 fn many_threads_share_a_fresh_out_of_order_queue(rig: &Rig) {
-    let (data, queue) = (rig.upload(&[0; 128]), rig.new_queue(OUT_OF_ORDER));
+    let data = rig.upload(&[0; 128]);
+    let queue = rig.new_queue(OUT_OF_ORDER);
     in_threads(128, |index| {
         let own = data.plus(4 * index);
         let first = rig.affine(own, 1, 0, index as i32 - 1).on(queue).event();
@@ -50,11 +45,13 @@ fn many_threads_share_a_fresh_out_of_order_queue(rig: &Rig) {
 
 fn threads_allocate_and_free(rig: &Rig) {
     in_threads(8, |index| {
-        let own = Rig::within(**rig, rig.context);
+        let own = Rig::within(rig.target(), rig.context);
+        let term = index as i32;
         for round in 0..200 {
             let memory = own.upload(&[round; 64]);
-            rig.affine(memory, 64, 8, index as i32).on(own.queue).run();
-            own.holds(memory, &[8 * round + index as i32; 64]);
+            rig.affine(memory, 64, 8, term).on(own.queue).run();
+            own.holds(memory, &[8 * round + term; 64]);
+            // This would spoil the values of a thread that got the block too early.
             rig.affine(memory, 64, 0, -1).on(own.queue).run();
             own.free(memory);
         }
@@ -62,12 +59,16 @@ fn threads_allocate_and_free(rig: &Rig) {
     });
 }
 
+/// Both work at once, and one goes on after the other is released.
 fn two_contexts_share_a_device(rig: &Rig) {
-    let other = Rig::new(**rig);
+    let other = Rig::new(rig.target());
+    let rigs = [rig, &other];
     in_threads(2, |index| {
-        let own = [rig, &other][index];
+        let own = rigs[index];
         let data = own.upload(&[0]);
-        (0..100).for_each(|_| own.affine(data, 1, 1, 1).run());
+        for _ in 0..100 {
+            own.affine(data, 1, 1, 1).run();
+        }
         own.holds(data, &[100]);
     });
     ok!(urQueueRelease(other.queue));
@@ -77,32 +78,30 @@ fn two_contexts_share_a_device(rig: &Rig) {
 
 fn each_thread_has_its_own_last_error(rig: &Rig) {
     in_threads(8, |index| {
-        let (address, code) = (
-            Pointer(0x1000 * (index + 1)),
-            UR_RESULT_ERROR_INVALID_MEM_OBJECT,
-        );
-        (0..200).for_each(|_| {
-            mentions(
-                fails!(code, urUSMFree(rig.context, address.raw())),
-                &format!("{:#x}", address.0),
-            )
-        });
+        let unknown = Pointer(0x1000 * (index + 1));
+        for _ in 0..200 {
+            let message = fails!(
+                UR_RESULT_ERROR_INVALID_MEM_OBJECT,
+                urUSMFree(rig.context, unknown.raw())
+            );
+            mentions(message, &format!("{:#x}", unknown.0));
+        }
     });
 }
 
-/// Each step is the first call of its thread.
+/// Each step works as the first call of its thread, where CUDA has no current context.
 fn a_new_thread_makes_the_first_call(target: Target) {
-    fn alone<T: Send>(step: impl FnOnce() -> T + Send) -> T {
+    fn on_new_thread<T: Send>(step: impl FnOnce() -> T + Send) -> T {
         std::thread::scope(|scope| scope.spawn(step).join().unwrap())
     }
-    let rig = alone(|| Rig::new(target));
-    let data = alone(|| rig.upload(&[20]));
-    let launch = alone(|| rig.affine(data, 1, 2, 2));
-    let event = alone(|| launch.event());
-    alone(|| wait(event));
-    assert!(alone(|| is_complete(event)));
-    alone(|| ok!(urEventRelease(event)));
-    alone(|| rig.holds(data, &[42]));
-    alone(|| rig.free(data));
-    alone(|| ok!(urQueueRelease(rig.queue)));
+    let rig = on_new_thread(|| Rig::new(target));
+    let data = on_new_thread(|| rig.upload(&[20]));
+    let launch = on_new_thread(|| rig.affine(data, 1, 2, 2));
+    let event = on_new_thread(|| launch.event());
+    on_new_thread(|| wait(event));
+    assert!(on_new_thread(|| is_complete(event)));
+    on_new_thread(|| ok!(urEventRelease(event)));
+    on_new_thread(|| rig.holds(data, &[42]));
+    on_new_thread(|| rig.free(data));
+    on_new_thread(|| ok!(urQueueRelease(rig.queue)));
 }
