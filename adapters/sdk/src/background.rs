@@ -1,4 +1,8 @@
-//! Threads for work that must not run on a driver's own: callbacks, host tasks and anything that blocks.
+//! Threads for work that must not run on a driver's own: callbacks, host tasks and anything that
+//! blocks.
+//!
+//! The threads have the stack that the program's code expects, and a job that panics harms no
+//! other. A forked child starts with none.
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
@@ -14,8 +18,8 @@ const USUAL_STACK_BYTES: usize = 8 << 20;
 /// Runs `job` soon. No job waits for another: a thread starts whenever none is idle.
 pub fn run(job: impl FnOnce() + Send + 'static) {
     static POOL: PerProcess<ThreadPool> = PerProcess::new();
-    POOL.get_or_init(|| ThreadPool::new("ur-background", usize::MAX))
-        .run(Box::new(job));
+    let pool = POOL.get_or_init(|| ThreadPool::new("ur-background", usize::MAX));
+    pool.run(Box::new(job));
 }
 
 /// Threads that start when they are needed, and end when they have been idle for a while.
@@ -30,6 +34,7 @@ pub(crate) struct ThreadPool {
 struct State {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
     threads: usize,
+    /// How many of the threads are waiting for a job.
     idle: usize,
 }
 
@@ -63,6 +68,7 @@ impl ThreadPool {
         }
     }
 
+    /// Runs jobs on this thread until none has come for a while.
     fn work(&self) {
         let mut state = self.state.lock();
         loop {
@@ -86,7 +92,7 @@ fn stack_bytes() -> usize {
         rlim_cur: 0,
         rlim_max: 0,
     };
-    // SAFETY: the call only fills `limit`.
+    // SAFETY: the pointer is to a local of the type that the call fills.
     unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
     match limit.rlim_cur {
         libc::RLIM_INFINITY => USUAL_STACK_BYTES,

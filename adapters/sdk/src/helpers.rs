@@ -1,4 +1,5 @@
-//! Small things that several back ends need.
+//! Small things that several back ends need: the host's clock, the answers about a build, and who
+//! the client is.
 
 use crate::{Reply, Result};
 use std::ffi::CStr;
@@ -11,12 +12,13 @@ pub fn host_clock() -> u64 {
         tv_sec: 0,
         tv_nsec: 0,
     };
-    // SAFETY: the call only fills `now`.
+    // SAFETY: the pointer is to a local of the type that the call fills.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
-/// Answers a build query from the `outcome` of the last build, whose error is the log.
+/// Answers a build query from the `outcome` of the last build, whose error is the log. `built` is
+/// the type of binary that a successful build leaves.
 pub fn build_info<T>(
     outcome: Option<&Result<T>>,
     built: ur_program_binary_type_t,
@@ -37,8 +39,10 @@ pub fn build_info<T>(
     }
 }
 
-/// Whether the process has libsycl, which misuses a few capabilities that it is therefore not told of.
+/// Whether the process has libsycl, which misuses a few capabilities that it is therefore not told
+/// of.
 pub fn serves_libsycl() -> bool {
+    // A program may load libsycl later, so only a yes is remembered.
     static WAS_FOUND: AtomicBool = AtomicBool::new(false);
     if !WAS_FOUND.load(Relaxed) && release::loaded_libsycl().is_some() {
         WAS_FOUND.store(true, Relaxed);

@@ -1,4 +1,7 @@
-//! Driver objects that are kept for a while after their work is over, because the driver's threads may still hold them.
+//! Driver objects that are kept for a while after their work is over, because the driver's threads
+//! may still hold them.
+//!
+//! One background thread sweeps the list while it has anything in it.
 
 use crate::{background, process};
 use parking_lot::Mutex;
@@ -9,7 +12,8 @@ use ur_trace::PerProcess;
 /// An object goes at the second sweep that finds its work over.
 const BETWEEN_SWEEPS: Duration = Duration::from_secs(1);
 
-/// Past this many objects the oldest go early, which bounds the memory of a program that releases them quickly.
+/// Past this many objects the oldest go early, which bounds the memory of a program that releases
+/// them quickly.
 const MOST_KEPT: usize = 1024;
 
 #[derive(Default)]
@@ -21,10 +25,12 @@ struct Lingering {
 
 struct Kept {
     is_over: Box<dyn Fn() -> bool + Send>,
+    /// What `is_over` said at the last sweep.
     was_over: bool,
 }
 
-/// Keeps what `is_over` owns until a second or two after it first returns true. Nothing is dropped once the process exits.
+/// Keeps what `is_over` owns until a second or two after it first returns true. Nothing is dropped
+/// once the process exits.
 ///
 /// `is_over` is called on any thread. It must not block or call this function.
 pub fn linger(is_over: impl Fn() -> bool + Send + 'static) {
@@ -39,7 +45,8 @@ pub fn linger(is_over: impl Fn() -> bool + Send + 'static) {
         is_over: Box::new(is_over),
         was_over: false,
     });
-    if !std::mem::replace(&mut lingering.has_sweeper, true) {
+    if !lingering.has_sweeper {
+        lingering.has_sweeper = true;
         background::run(|| sweep_until_empty(shared));
     }
     // A driver may call the program when it destroys an object, so that happens outside the lock.
@@ -50,7 +57,8 @@ pub fn linger(is_over: impl Fn() -> bool + Send + 'static) {
 fn sweep_until_empty(shared: &Mutex<Lingering>) {
     loop {
         std::thread::sleep(BETWEEN_SWEEPS);
-        if process::unless_exiting(|| sweep(shared)) != Some(true) {
+        let has_more = process::unless_exiting(|| sweep(shared)).unwrap_or(false);
+        if !has_more {
             return;
         }
     }

@@ -1,4 +1,7 @@
 //! The two ways in: our plugin ABI, and upstream's dispatch tables.
+//!
+//! Both lead to the same entries. The items here are public only because [`export_adapter!`] names
+//! them inside the adapter's crate.
 
 mod entries;
 pub mod upstream;
@@ -32,6 +35,7 @@ macro_rules! export_adapter {
     };
 }
 
+/// Defines each of Intel's `urGet*ProcAddrTable` functions.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_upstream_tables {
@@ -41,18 +45,19 @@ macro_rules! export_upstream_tables {
             version: $crate::ur_api::ur_api_version_t,
             table: *mut $crate::ur_api::call::Entry,
         ) -> $crate::ur_api::ur_result_t {
-            // SAFETY: the caller passes the table that this function is named for.
-            unsafe { $crate::export::upstream::fill::<Exported>(stringify!($table), version, table) }
+            let name = stringify!($table);
+            // SAFETY: Intel's loader passes room for the table that this function is named for.
+            unsafe { $crate::export::upstream::fill::<Exported>(name, version, table) }
         }
     )*};
 }
 
+/// The root module of the plugin ABI.
 pub fn plugin<B: Backend>(version: &'static str) -> PluginRef {
-    let (name, version) = (B::NAME.into(), version.into());
     Plugin {
         abi_version: ABI_VERSION,
-        name,
-        version,
+        name: B::NAME.into(),
+        version: version.into(),
         backends: [B::BACKEND.0, B::SECOND_BACKEND.0],
         init: init::<B>,
         lookup: lookup::<B>,
@@ -62,7 +67,7 @@ pub fn plugin<B: Backend>(version: &'static str) -> PluginRef {
 
 extern "C" fn init<B: Backend>(services: &'static Services) -> RResult<(), RString> {
     let start = || -> Result {
-        settle_in::<B>(services);
+        join_host::<B>(services);
         Adapter::<B>::instance().map(drop)
     };
     let outcome =
@@ -74,7 +79,8 @@ extern "C" fn init<B: Backend>(services: &'static Services) -> RResult<(), RStri
     RResult::RErr(error.to_string().into())
 }
 
-/// Tells the loader the error's codes, cause and advice. Release 1.0's loader takes only a sentence.
+/// Tells the loader the error's codes, cause and advice. Release 1.0's loader takes only a
+/// sentence.
 fn explain_failed_start(services: &Services, error: &Error) {
     let ROption::RSome(entry) = (services.lookup)(plugin::EXPLAIN_FAILED_START) else {
         return;
@@ -93,15 +99,15 @@ extern "C" fn lookup<B: Backend>(function: u32) -> ROption<Entry> {
     entries::lookup::<B>(ur_function_t(function)).into()
 }
 
-/// Prepares the library for life in its host.
-fn settle_in<B: Backend>(services: &'static Services) {
+/// Keeps the library mapped, and sends its log to the first loader that asks and to the program.
+fn join_host<B: Backend>(services: &'static Services) {
     static SERVICES: OnceLock<&Services> = OnceLock::new();
     SERVICES.get_or_init(|| {
         process::stay_mapped();
         ur_trace::log::install(|level, message| {
-            SERVICES
-                .get()
-                .inspect(|services| (services.log)(level.0, B::NAME.into(), message.into()));
+            if let Some(services) = SERVICES.get() {
+                (services.log)(level.0, B::NAME.into(), message.into());
+            }
             adapter::log_to_program(level, message);
         });
         services

@@ -1,4 +1,7 @@
-//! The limits and statistics of one pool. The counters only change under the heap's lock.
+//! The limits and statistics of one pool.
+//!
+//! The counters only change under the heap's lock, so a change needs no atomic read and write in
+//! one. They are atomics so that a query can read them without that lock.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -8,16 +11,16 @@ pub struct Account {
     pub handle: AtomicUsize,
     /// A larger block goes back to the driver when it is freed.
     pub largest_cached: Option<usize>,
-    /// No page may hold memory of this pool and of another.
+    /// Whether no page may hold memory of this pool and of another.
     pub is_isolated: bool,
     /// The most that the program may hold at once.
     pub most_used: Option<usize>,
-    /// A pool with a threshold keeps freed blocks until the program next waits, and then up to this much in
-    /// all. Other pools share the heap's bound.
+    /// A pool with a threshold keeps freed blocks until the program next waits, and then up to this
+    /// much in all. Other pools share the heap's bound.
     pub threshold: Option<AtomicUsize>,
     /// What the program holds.
     pub used: Gauge,
-    /// That, and the freed blocks that have not gone back to the driver.
+    /// What the program holds, and the freed blocks that have not gone back to the driver.
     pub reserved: Gauge,
 }
 
@@ -29,6 +32,7 @@ impl Account {
     }
 }
 
+/// A number of bytes, and the highest that it has been.
 #[derive(Default)]
 pub struct Gauge {
     now: AtomicUsize,

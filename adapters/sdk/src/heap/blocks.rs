@@ -1,7 +1,9 @@
-//! The table of USM blocks, which the heap keeps under one lock. Nothing here blocks or frees memory.
+//! The table of USM blocks, which the heap keeps under one lock. Nothing here blocks or frees
+//! memory.
 //!
-//! A block is *live* until the program frees it. It is then *parked* until the work that was queued before the
-//! free has run, then *cached* for another allocation, and at last *surplus*, on its way back to the driver.
+//! A block is *live* until the program frees it. It is then *parked* until the work that was queued
+//! before the free has run, then *cached* for another allocation, and at last *surplus*, on its way
+//! back to the driver.
 
 use super::account::Account;
 use super::fence::Fences;
@@ -14,12 +16,13 @@ use ur_api::*;
 /// An allocation in a queue's order looks at this many of the blocks that were freed last.
 const RECENTLY_PARKED: usize = 64;
 
-/// Where a block lies. The context and the device are the addresses of objects that the block keeps alive.
+/// Where a block lies. The context and the device are the addresses of objects that the block keeps
+/// alive.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Placement {
     pub context: usize,
     pub kind: ur_usm_type_t,
-    /// 0 for host memory.
+    /// This is 0 for host memory.
     pub device: usize,
 }
 
@@ -36,6 +39,7 @@ pub trait DriverMemory: Send {
     fn free(self: Box<Self>);
 }
 
+/// One allocation of the program's, and the driver's memory behind it.
 pub struct Block {
     pub placement: Placement,
     pub account: Arc<Account>,
@@ -49,7 +53,8 @@ pub struct Block {
     pub memory: Box<dyn DriverMemory>,
 }
 
-/// What interchangeable blocks share. The capacity comes last, so that similar sizes lie side by side.
+/// What interchangeable blocks share. The capacity comes last, so that similar sizes lie side by
+/// side.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class {
     account: usize,
@@ -79,6 +84,18 @@ impl Class {
 }
 
 impl Block {
+    #[inline]
+    pub fn is_live(&self) -> bool {
+        self.bytes != 0
+    }
+
+    /// Ends the program's hold on the block. The caller then parks, caches or removes it.
+    #[inline]
+    pub fn mark_freed(&mut self) {
+        self.account.used.subtract(self.bytes);
+        self.bytes = 0;
+    }
+
     fn class(&self) -> Class {
         Class::new(&self.account, self.placement, self.capacity)
     }
@@ -93,27 +110,31 @@ impl Block {
     }
 }
 
+/// Something that must be left alone until its fences have passed.
 pub struct Parked {
     pub fences: Fences,
-    pub item: Item,
+    pub item: ParkedItem,
 }
 
-pub enum Item {
+pub enum ParkedItem {
     Block {
         address: Address,
         /// Later commands of this queue run after all that may use the block.
         freed_on: Option<QueueId>,
     },
+    /// Bytes of ours that a pending copy reads.
     Source(#[expect(dead_code, reason = "held for a copy that reads it")] Arc<[u8]>),
 }
 
 #[derive(Default)]
 pub struct Blocks {
+    /// Every block, by the address that the program knows it by.
     all: BTreeMap<Address, Block>,
+    /// The oldest is first.
     parked: VecDeque<Parked>,
     pub parked_bytes: usize,
     cached: BTreeMap<Class, Vec<Address>>,
-    /// Without the blocks of pools that have a threshold.
+    /// This leaves out the blocks of pools that have a threshold, which is their only bound.
     pub cached_bytes: usize,
     cached_so_far: u64,
     surplus: Vec<Address>,
@@ -124,7 +145,8 @@ impl Blocks {
     pub fn insert(&mut self, address: Address, block: Block) {
         block.account.reserved.add(block.capacity);
         if let Some(stale) = self.all.insert(address, block) {
-            // The program has freed that one with the driver directly, which has now given the address out again.
+            // The program has freed that one with the driver directly, which has now given the
+            // address out again.
             stale.account.reserved.subtract(stale.capacity);
             stale.account.used.subtract(stale.bytes);
         }
@@ -166,6 +188,8 @@ impl Blocks {
         Some(address)
     }
 
+    /// Takes the smallest cached block that can stand in. The lists that [`Self::take_cached`] has
+    /// emptied are only removed here, so that allocating and freeing one size never allocates.
     fn take_similar(&mut self, wanted: Class) -> Option<Address> {
         loop {
             let (&class, addresses) = self.cached.range_mut(wanted.and_similar()).next()?;
@@ -181,21 +205,17 @@ impl Blocks {
 
     /// Makes a block live that was freed in this queue's order, for use in that order.
     pub fn take_parked(&mut self, wanted: Class, bytes: usize, queue: QueueId) -> Option<Address> {
-        let suitable = |(index, parked): (usize, &Parked)| {
-            let Item::Block { address, freed_on } = parked.item else {
+        let suitable_address = |parked: &Parked| {
+            let ParkedItem::Block { address, freed_on } = parked.item else {
                 return None;
             };
             let block = self.all.get(&address)?;
             let suits = block.is_reusable && wanted.and_similar().contains(&block.class());
-            (suits && freed_on == Some(queue)).then_some((index, address))
+            (suits && freed_on == Some(queue)).then_some(address)
         };
-        let (index, address) = self
-            .parked
-            .iter()
-            .enumerate()
-            .rev()
-            .take(RECENTLY_PARKED)
-            .find_map(suitable)?;
+        let mut latest = self.parked.iter().enumerate().rev().take(RECENTLY_PARKED);
+        let (index, address) =
+            latest.find_map(|(index, parked)| Some((index, suitable_address(parked)?)))?;
         self.parked.remove(index);
         let block = self.all.get_mut(&address)?;
         block.bytes = bytes;
@@ -204,18 +224,18 @@ impl Blocks {
     }
 
     pub fn park(&mut self, parked: Parked) {
-        if let Item::Block { address, .. } = parked.item {
+        if let ParkedItem::Block { address, .. } = parked.item {
             self.parked_bytes += self.all[&address].capacity;
         }
         self.parked.push_back(parked);
     }
 
-    /// Moves on the parked blocks whose fences have passed. A block waits for all work that was pending at its
-    /// free, so none can be ready ahead of an earlier one.
+    /// Moves on the parked blocks whose fences have passed. A block waits for all work that was
+    /// pending at its free, so none can be ready ahead of an earlier one.
     pub fn unpark(&mut self) {
         let is_ready = |parked: &mut Parked| parked.fences.iter().all(|fence| fence.is_passed());
         while let Some(parked) = self.parked.pop_front_if(is_ready) {
-            if let Item::Block { address, .. } = parked.item {
+            if let ParkedItem::Block { address, .. } = parked.item {
                 self.parked_bytes -= self.all[&address].capacity;
                 self.cache(address);
             }
@@ -234,7 +254,8 @@ impl Blocks {
         !self.parked.is_empty()
     }
 
-    /// For a freed block that no work can touch any more.
+    /// Caches a freed block that no work can touch any more, or makes surplus of it if it must not
+    /// be reused.
     #[inline]
     pub fn cache(&mut self, address: Address) {
         let Some(block) = self.all.get_mut(&address) else {
@@ -251,7 +272,8 @@ impl Blocks {
         }
     }
 
-    /// Offers each cached block to `is_unwanted`, the oldest first, and takes out those that it picks.
+    /// Offers each cached block to `is_unwanted`, the oldest first, and takes out those that it
+    /// picks.
     pub fn evict(&mut self, mut is_unwanted: impl FnMut(&Block, &Self) -> bool) -> Vec<Block> {
         let mut addresses: Vec<_> = std::mem::take(&mut self.cached)
             .into_values()
@@ -281,6 +303,7 @@ impl Blocks {
         }
     }
 
+    /// Takes out the blocks that are on their way back to the driver.
     pub fn take_surplus(&mut self) -> Vec<Block> {
         self.surplus_bytes = 0;
         let addresses = std::mem::take(&mut self.surplus);
@@ -293,8 +316,8 @@ impl Blocks {
     /// The blocks that the program has freed and the driver has not got back.
     pub fn freed(&self) -> impl Iterator<Item = &Block> {
         let parked = self.parked.iter().filter_map(|parked| match &parked.item {
-            Item::Block { address, .. } => Some(address),
-            Item::Source(_) => None,
+            ParkedItem::Block { address, .. } => Some(address),
+            ParkedItem::Source(_) => None,
         });
         self.cached
             .values()

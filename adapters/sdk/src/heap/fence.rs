@@ -1,4 +1,7 @@
 //! A point in a queue's work that a freed block waits for.
+//!
+//! A fence that has passed stays so. When in doubt it has not passed, since a block that waits too
+//! long only costs memory.
 
 use super::sync::AtomicBool;
 use crate::backend::Event;
@@ -9,9 +12,9 @@ use ur_api::*;
 pub type Fences = smallvec::SmallVec<[Arc<dyn Fence>; 2]>;
 
 pub trait Fence: Send + Sync {
-    /// False unless the work is known to be over. It does not block.
+    /// Whether the work is known to be over. It does not block.
     fn is_passed(&self) -> bool;
-    /// May return early if the driver refuses to wait.
+    /// Blocks until the work is over. It may return early if the driver refuses to wait.
     fn wait(&self);
 }
 
@@ -36,8 +39,9 @@ impl<E: Event> Fence for EventFence<E> {
         if self.is_passed.load(Acquire) {
             return true;
         }
-        // Work that has failed, or whose device is lost, touches no memory any more. Any other error leaves
-        // the question open: CUDA, for one, answers nothing inside a stream's callback.
+        // Work that has failed, or whose device is lost, touches no memory any more. Any other
+        // error leaves the question open: CUDA, for one, answers nothing inside a stream's
+        // callback.
         let is_passed = match self.event.status() {
             Ok(status) => matches!(status, UR_EVENT_STATUS_COMPLETE | UR_EVENT_STATUS_ERROR),
             Err(error) => error.code() == UR_RESULT_ERROR_DEVICE_LOST,

@@ -1,11 +1,14 @@
 //! What each queue's pending commands may touch.
 //!
-//! A queue's [`Ledger`] notes the addresses that its commands name. A note starts *open*, which costs no driver
-//! call. It gets a fence only when someone needs to wait for it: a marker is then queued behind all open notes.
+//! A queue's [`Ledger`] notes each use of an address by its commands. A use starts *open*, which
+//! costs no driver call. It gets a fence only when someone needs to wait for it: a marker is then
+//! queued behind all open uses.
 //!
-//! A command is noted after it is submitted, and the filter of open notes is cleared before a marker is
-//! submitted. So a command that finds its address in the filter lies ahead of the marker that will close it.
+//! A command is noted after it is submitted, and the filter of open uses is cleared before a marker
+//! is submitted. So a command that finds its address in the filter lies ahead of the marker that
+//! will close it.
 
+use super::busy::BusyLedgers;
 use super::fence::{Fence, Fences};
 use super::sync::{AtomicUsize, Mutex};
 use crate::Result;
@@ -23,9 +26,13 @@ pub const ANY_BLOCK: Address = Address(2);
 /// No memory lies below this, so a smaller word in a kernel's argument is not an address.
 pub const LOWEST_ADDRESS: Address = Address(1 << 16);
 
+/// The range that holds [`ANY_WORK`] alone.
+const ONLY_ANY_WORK: Range<Address> = ANY_WORK..ANY_BLOCK;
+
 const FILTER_SLOTS: usize = 64;
-/// This many open notes get a fence unasked, so that they can be dropped once it has passed.
+/// This many open uses get a fence unasked, so that they can be dropped once it has passed.
 const MOST_OPEN: usize = 256;
+/// Fewer fenced uses than this are not worth a sweep for those that are over.
 const FIRST_SWEEP: usize = 64;
 
 /// The queue that a ledger is about.
@@ -35,28 +42,49 @@ pub trait MarkerQueue: Send + Sync {
 }
 
 pub struct Ledger {
-    /// Some of the open addresses, which a launch finds without a lock.
+    /// Some of the open addresses, by their hashes, which a launch finds without a lock.
     filter: [AtomicUsize; FILTER_SLOTS],
-    notes: Mutex<Notes>,
+    uses: Mutex<Uses>,
     queue: Weak<dyn MarkerQueue>,
     busy: Arc<BusyLedgers>,
 }
 
-/// An address, and how many notes the ledger had taken before this one.
-type Note = (Address, u64);
+/// One or more commands' use of an address. Uses sort by address, so a block's lie side by side.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Use {
+    address: Address,
+    /// How many uses the ledger had noted before this one.
+    position: u64,
+}
+
+impl Use {
+    /// The range of all uses of these addresses.
+    fn all_of(addresses: Range<Address>) -> Range<Self> {
+        let first_of = |address| Self {
+            address,
+            position: 0,
+        };
+        first_of(addresses.start)..first_of(addresses.end)
+    }
+}
 
 #[derive(Default)]
-struct Notes {
-    taken: u64,
-    open: Vec<Note>,
-    fenced: BTreeMap<Note, Arc<dyn Fence>>,
+struct Uses {
+    /// How many uses have been noted so far.
+    noted: u64,
+    open: Vec<Use>,
+    fenced: BTreeMap<Use, Arc<dyn Fence>>,
     /// The size of `fenced` after the last sweep.
     swept: usize,
+    /// Whether the ledger is among the busy ones.
     is_listed: bool,
-    /// The program has the native queue, so there may always be work that we have not seen.
+    /// Whether the program has the native queue, so that there may always be work that we have not
+    /// seen.
     is_exposed: bool,
 }
 
+/// The filter's slot for an address. The two names that are no addresses have a slot each, and the
+/// rest are spread by a multiplicative hash.
 #[inline(always)]
 fn slot(address: Address) -> usize {
     const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
@@ -69,10 +97,9 @@ fn slot(address: Address) -> usize {
 
 impl Ledger {
     pub fn new(queue: Weak<dyn MarkerQueue>, busy: &Arc<BusyLedgers>) -> Arc<Self> {
-        let filter = std::array::from_fn(|_| AtomicUsize::new(0));
         Arc::new(Self {
-            filter,
-            notes: Mutex::default(),
+            filter: std::array::from_fn(|_| AtomicUsize::new(0)),
+            uses: Mutex::default(),
             queue,
             busy: busy.clone(),
         })
@@ -88,245 +115,208 @@ impl Ledger {
 
     #[inline(never)]
     fn note_open(self: &Arc<Self>, address: Address) {
-        let mut notes = self.notes.lock();
-        let note = self.next_note(&mut notes, address);
-        notes.open.push(note);
+        let mut uses = self.uses.lock();
+        self.list_as_busy(&mut uses);
+        let new = uses.next(address);
+        uses.open.push(new);
         self.filter[slot(address)].store(address.0, SeqCst);
-        if notes.open.len() >= MOST_OPEN {
-            // If the marker is refused, the notes stay open and the next one tries again.
-            let _ = self.close(&mut notes);
+        if uses.open.len() >= MOST_OPEN {
+            // If the marker is refused, the uses stay open and the next one tries again.
+            let _ = self.close(&mut uses);
         }
     }
 
-    /// How many notes have been taken. Their commands lie ahead of any that is submitted from now on.
+    /// How many uses have been noted. Their commands lie ahead of any that is submitted from now
+    /// on.
     pub fn position(&self) -> u64 {
-        self.notes.lock().taken
+        self.uses.lock().noted
     }
 
-    /// Notes the addresses of a command that has a fence of its own. The command ends after those of the notes before
-    /// position `follows`, so it takes their place.
+    /// Notes the addresses of a command that has a fence of its own. The command ends after the
+    /// uses before the position `follows`, so it takes their place.
     pub fn note_fenced(
         self: &Arc<Self>,
         addresses: &[Address],
         fence: Arc<dyn Fence>,
         follows: u64,
     ) {
-        let mut notes = self.notes.lock();
+        let mut uses = self.uses.lock();
+        self.list_as_busy(&mut uses);
         for &address in addresses {
-            notes
-                .fenced
-                .extract_if((address, 0)..(address, follows), |_, _| true)
-                .for_each(drop);
-            let note = self.next_note(&mut notes, address);
-            notes.fenced.insert(note, fence.clone());
+            let at = |position| Use { address, position };
+            uses.forget_fenced(at(0)..at(follows));
+            let new = uses.next(address);
+            uses.fenced.insert(new, fence.clone());
         }
-        notes.sweep_if_grown();
+        uses.sweep_if_grown();
     }
 
-    fn next_note(self: &Arc<Self>, notes: &mut Notes, address: Address) -> Note {
-        if !std::mem::replace(&mut notes.is_listed, true) {
+    fn list_as_busy(self: &Arc<Self>, uses: &mut Uses) {
+        if !uses.is_listed {
+            uses.is_listed = true;
             self.busy.add(self);
         }
-        notes.taken += 1;
-        (address, notes.taken - 1)
     }
 
-    fn clear_filter(&self, notes: &Notes) {
-        for &(address, _) in &notes.open {
-            self.filter[slot(address)].store(0, SeqCst);
+    fn clear_filter(&self, uses: &Uses) {
+        for open in &uses.open {
+            self.filter[slot(open.address)].store(0, SeqCst);
         }
     }
 
-    /// Gives all open notes a fence.
-    fn close(&self, notes: &mut Notes) -> Result {
-        self.clear_filter(notes);
+    /// Gives all open uses a fence.
+    fn close(&self, uses: &mut Uses) -> Result {
+        self.clear_filter(uses);
         let Some(queue) = self.queue.upgrade() else {
             return Ok(());
         };
         let fence = match queue.queue_marker() {
             Ok(fence) => fence,
+            // A lost device touches no memory any more.
             Err(error) if error.code() == UR_RESULT_ERROR_DEVICE_LOST => {
-                notes.open.clear();
+                uses.open.clear();
                 return Ok(());
             }
             Err(error) => return Err(error),
         };
         // The marker lies behind all earlier work, so it alone stands for that from now on.
-        notes
-            .fenced
-            .extract_if((ANY_WORK, 0)..(ANY_BLOCK, 0), |_, _| true)
-            .for_each(drop);
-        let all_work = (ANY_WORK, notes.taken);
-        notes.taken += 1;
-        let named = notes.open.drain(..).filter(|note| note.0 != ANY_WORK);
-        notes
-            .fenced
-            .extend(named.chain([all_work]).map(|note| (note, fence.clone())));
-        notes.sweep_if_grown();
+        uses.forget_fenced(Use::all_of(ONLY_ANY_WORK));
+        let all_work = uses.next(ANY_WORK);
+        for open in uses.open.drain(..) {
+            if open.address != ANY_WORK {
+                uses.fenced.insert(open, fence.clone());
+            }
+        }
+        uses.fenced.insert(all_work, fence);
+        uses.sweep_if_grown();
         Ok(())
     }
 
-    /// To be called ahead of a command that may wait for the host. A free must not have to wait for that.
+    /// Fences the open uses ahead of a command that may wait for the host, so that a free does not
+    /// have to wait for that command.
     pub fn close_named(&self) {
-        let mut notes = self.notes.lock();
-        if notes.open.iter().any(|note| note.0 != ANY_WORK) {
-            let _ = self.close(&mut notes);
+        let mut uses = self.uses.lock();
+        if uses.open.iter().any(|open| open.address != ANY_WORK) {
+            let _ = self.close(&mut uses);
         }
     }
 
     /// The fences of the pending commands that name one of these addresses.
-    fn pending(&self, addresses: Range<Address>) -> Result<Fences> {
-        let mut notes = self.notes.lock();
-        let is_unseen = notes.is_exposed && addresses.contains(&ANY_WORK);
-        if is_unseen || notes.open.iter().any(|note| addresses.contains(&note.0)) {
-            self.close(&mut notes)?;
+    pub(super) fn pending(&self, addresses: Range<Address>) -> Result<Fences> {
+        let mut uses = self.uses.lock();
+        let may_have_unseen = uses.is_exposed && addresses.contains(&ANY_WORK);
+        let is_wanted = |open: &Use| addresses.contains(&open.address);
+        if may_have_unseen || uses.open.iter().any(is_wanted) {
+            self.close(&mut uses)?;
         }
-        let range = (addresses.start, 0)..(addresses.end, 0);
-        notes
+        let wanted = Use::all_of(addresses);
+        let passed = uses
             .fenced
-            .extract_if(range.clone(), |_, fence| fence.is_passed())
-            .for_each(drop);
-        Ok(notes
-            .fenced
-            .range(range)
-            .map(|(_, fence)| fence.clone())
-            .collect())
+            .extract_if(wanted.clone(), |_, fence| fence.is_passed());
+        passed.for_each(drop);
+        let fences = uses.fenced.range(wanted).map(|(_, fence)| fence.clone());
+        Ok(fences.collect())
     }
 
-    fn pending_work(&self) -> Result<Fences> {
-        self.pending(ANY_WORK..ANY_BLOCK)
+    pub(super) fn pending_work(&self) -> Result<Fences> {
+        self.pending(ONLY_ANY_WORK)
     }
 
-    /// Runs `wait`, which ends after all that the queue has been given, and drops the notes of that work.
+    /// Runs `wait`, which ends after all that the queue has been given, and forgets that work.
     pub fn finish<T>(&self, wait: impl FnOnce() -> Result<T>) -> Result<T> {
-        let notes = self.notes.lock();
-        // A command that comes during the wait gets a note of its own, which stays.
-        self.clear_filter(&notes);
-        let first_to_stay = notes.taken;
-        drop(notes);
+        let uses = self.uses.lock();
+        // A command that comes during the wait is then noted anew, and stays.
+        self.clear_filter(&uses);
+        let first_to_stay = uses.noted;
+        drop(uses);
+
         let outcome = wait()?;
-        let mut notes = self.notes.lock();
-        notes.open.retain(|note| note.1 >= first_to_stay);
-        notes.fenced.retain(|note, _| note.1 >= first_to_stay);
+        let mut uses = self.uses.lock();
+        uses.open.retain(|open| open.position >= first_to_stay);
+        uses.fenced
+            .retain(|fenced, _| fenced.position >= first_to_stay);
         Ok(outcome)
     }
 
+    /// Notes that the program has the native queue.
     pub fn expose(self: &Arc<Self>) {
-        self.notes.lock().is_exposed = true;
+        self.uses.lock().is_exposed = true;
         self.note(ANY_WORK);
     }
 
-    /// For a queue that is about to go away, while its work may still be running. `finish` waits for that.
+    /// Fences the work of a queue that is about to go away, and takes no more markers then. If the
+    /// queue refuses one even now, `finish` waits for its work instead.
     pub fn retire(self: &Arc<Self>, finish: impl FnOnce()) {
-        let is_fenced = self.pending_work().is_ok() && {
-            let mut notes = self.notes.lock();
-            notes.is_exposed = false;
-            notes.open.is_empty() || self.close(&mut notes).is_ok()
-        };
-        if !is_fenced {
+        if self.close_for_good().is_err() {
             finish();
-            let mut notes = self.notes.lock();
-            notes.is_exposed = false;
-            notes.open.clear();
+            let mut uses = self.uses.lock();
+            uses.is_exposed = false;
+            uses.open.clear();
         }
         self.delist_if_idle();
     }
 
-    fn delist_if_idle(self: &Arc<Self>) {
-        let mut notes = self.notes.lock();
-        if notes.is_listed && notes.open.is_empty() && !notes.is_exposed {
-            let is_working = notes
-                .fenced
-                .range(..(ANY_BLOCK, 0))
-                .any(|(_, fence)| !fence.is_passed());
-            if !is_working {
-                notes.fenced.retain(|_, fence| !fence.is_passed());
-            }
-            if notes.fenced.is_empty() {
-                notes.is_listed = false;
-                self.busy.remove(self);
-            }
+    fn close_for_good(&self) -> Result {
+        // This also fences the work that the program has put on the native queue.
+        self.pending_work()?;
+        let mut uses = self.uses.lock();
+        uses.is_exposed = false;
+        if !uses.open.is_empty() {
+            self.close(&mut uses)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn delist_if_idle(self: &Arc<Self>) {
+        let mut uses = self.uses.lock();
+        if !uses.is_listed || !uses.open.is_empty() || uses.is_exposed {
+            return;
+        }
+        let mut all_work = uses.fenced.range(Use::all_of(ONLY_ANY_WORK));
+        if all_work.all(|(_, fence)| fence.is_passed()) {
+            uses.forget_passed();
+        }
+        if uses.fenced.is_empty() {
+            uses.is_listed = false;
+            self.busy.remove(self);
         }
     }
 }
 
-impl Notes {
-    /// Drops the notes whose fences have passed, whenever their number has doubled.
+impl Uses {
+    fn next(&mut self, address: Address) -> Use {
+        let position = self.noted;
+        self.noted += 1;
+        Use { address, position }
+    }
+
+    fn forget_fenced(&mut self, range: Range<Use>) {
+        self.fenced.extract_if(range, |_, _| true).for_each(drop);
+    }
+
+    fn forget_passed(&mut self) {
+        self.fenced.retain(|_, fence| !fence.is_passed());
+    }
+
+    /// Forgets the uses whose fences have passed, whenever their number has doubled.
     fn sweep_if_grown(&mut self) {
         if self.fenced.len() >= FIRST_SWEEP.max(2 * self.swept) {
-            self.fenced.retain(|_, fence| !fence.is_passed());
+            self.forget_passed();
             self.swept = self.fenced.len();
         }
     }
 }
 
-/// Where no marker can be queued, the ledger itself is the fence: it has passed once the queue is seen idle.
+/// Where no marker can be queued, the ledger itself is the fence: it has passed once the queue is
+/// seen to be idle.
 impl Fence for Ledger {
     fn is_passed(&self) -> bool {
         self.pending_work().is_ok_and(|fences| fences.is_empty())
     }
 
     fn wait(&self) {
-        self.pending_work()
-            .unwrap_or_default()
-            .iter()
-            .for_each(|fence| fence.wait());
-    }
-}
-
-/// The ledgers that may have notes. A free beside idle queues looks at nothing but their number.
-#[derive(Default)]
-pub struct BusyLedgers {
-    count: AtomicUsize,
-    by_address: Mutex<BTreeMap<usize, Arc<Ledger>>>,
-}
-
-impl BusyLedgers {
-    fn add(&self, ledger: &Arc<Ledger>) {
-        let mut all = self.by_address.lock();
-        all.insert(Arc::as_ptr(ledger).addr(), ledger.clone());
-        self.count.store(all.len(), SeqCst);
-    }
-
-    fn remove(&self, ledger: &Arc<Ledger>) {
-        let mut all = self.by_address.lock();
-        all.remove(&Arc::as_ptr(ledger).addr());
-        self.count.store(all.len(), SeqCst);
-    }
-
-    fn all(&self) -> smallvec::SmallVec<[Arc<Ledger>; 4]> {
-        self.by_address.lock().values().cloned().collect()
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.count.load(SeqCst) == 0
-    }
-
-    /// Waits for the commands that name one of these addresses.
-    pub fn wait_for_users(&self, addresses: Range<Address>) {
-        let users = self
-            .all()
-            .into_iter()
-            .flat_map(|ledger| ledger.pending(addresses.clone()));
-        // All markers are queued before the first wait, so that none falls behind later work.
-        users
-            .flatten()
-            .collect::<Fences>()
-            .iter()
-            .for_each(|fence| fence.wait());
-    }
-
-    /// Fences behind all pending work.
-    pub fn fence_all(&self) -> Fences {
-        let mut fences = Fences::new();
-        for ledger in self.all() {
-            match ledger.pending_work() {
-                Ok(pending) if pending.is_empty() => ledger.delist_if_idle(),
-                Ok(pending) => fences.extend(pending),
-                Err(_) => fences.push(ledger),
-            }
+        for fence in self.pending_work().unwrap_or_default() {
+            fence.wait();
         }
-        fences
     }
 }

@@ -10,6 +10,7 @@ pub use loom::sync::MutexGuard;
 #[cfg(test)]
 pub use loom::sync::atomic::{AtomicBool, AtomicUsize};
 
+/// loom's mutex, with the `lock` of parking_lot's.
 #[cfg(test)]
 #[derive(Default)]
 pub struct Mutex<T>(loom::sync::Mutex<T>);
