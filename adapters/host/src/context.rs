@@ -1,8 +1,11 @@
+//! The context. All of this adapter's memory is the host's, so a context has no state.
+
 use crate::device::Device;
-use crate::memory::{self, Buffer};
+use crate::driver::{self, Span};
 use crate::program::Program;
-use crate::{Host, queue::Queue};
-use backend::{Image, Metadata, UsmRequest};
+use crate::queue::Queue;
+use crate::{Host, memory};
+use backend::{BufferRequest, Image, Metadata, UsmRequest};
 use ur_adapter_sdk::prelude::*;
 
 pub struct Context;
@@ -14,13 +17,8 @@ impl backend::Context<Host> for Context {
         Queue::start()
     }
 
-    fn create_buffer(
-        &self,
-        flags: ur_mem_flags_t,
-        bytes: usize,
-        host: Option<Address>,
-    ) -> Result<Buffer> {
-        Buffer::new(flags, bytes, host)
+    fn allocate_buffer(&self, request: &BufferRequest) -> Result<Span> {
+        memory::allocate_buffer(request)
     }
 
     fn create_program(&self, _: &[&Device], image: Image, _: &Metadata) -> Result<Program> {
@@ -34,10 +32,10 @@ impl backend::Context<Host> for Context {
     }
 
     fn allocate(&self, request: &UsmRequest<Host>) -> Result<Address> {
-        memory::allocate(request.bytes)
+        driver::allocate_usm(request)
     }
 
-    fn free(&self, address: Address, request: &UsmRequest<Host>) {
-        memory::free(address, request.bytes);
+    fn free(&self, _: Address, request: &UsmRequest<Host>) {
+        driver::free_usm(request);
     }
 }

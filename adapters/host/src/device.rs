@@ -1,13 +1,19 @@
+//! The one platform and its one device, which is the host's threads.
+//!
+//! The device answers only what is particular to it. The SDK has defaults for the other queries.
+
 use crate::Host;
 use crate::context::Context;
+use crate::driver::LOCAL_BYTES;
+use backend::Clocks;
 use std::ffi::CStr;
 use std::sync::LazyLock;
 use ur_adapter_sdk::prelude::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const VENDOR: &str = "Unified Runtime in Rust";
-pub const LOCAL_BYTES: usize = 1 << 20;
 
+/// How many threads a launch is shared among.
 pub static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
@@ -58,7 +64,10 @@ impl backend::Device<Host> for Device {
             }
             UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => reply.list(&[1usize; 3]),
             UR_DEVICE_INFO_GLOBAL_MEM_SIZE | UR_DEVICE_INFO_MAX_MEM_ALLOC_SIZE => {
-                memory_bytes().map_or(Ok(()), |bytes| reply.number(bytes))
+                match memory_bytes() {
+                    Some(bytes) => reply.number(bytes),
+                    None => Ok(()),
+                }
             }
             UR_DEVICE_INFO_MEM_BASE_ADDR_ALIGN => reply.number(8),
             UR_DEVICE_INFO_LOCAL_MEM_TYPE => reply.value(UR_DEVICE_LOCAL_MEM_TYPE_GLOBAL),
@@ -82,21 +91,19 @@ impl backend::Device<Host> for Device {
         &[c"host"]
     }
 
-    fn clocks(&self) -> Result<(u64, u64)> {
+    fn read_clocks(&self) -> Result<Clocks> {
         let now = ur_adapter_sdk::host_clock();
-        Ok((now, now))
+        Ok(Clocks {
+            device: now,
+            host: now,
+        })
     }
 }
 
+/// The size of the machine's memory, which the first line of `/proc/meminfo` gives in KiB.
 fn memory_bytes() -> Option<u64> {
-    let about = std::fs::read_to_string("/proc/meminfo").ok()?;
-    Some(
-        about
-            .strip_prefix("MemTotal:")?
-            .split_whitespace()
-            .next()?
-            .parse::<u64>()
-            .ok()?
-            << 10,
-    )
+    let meminfo = std::fs::read_to_string("/proc/meminfo").ok()?;
+    let total = meminfo.strip_prefix("MemTotal:")?;
+    let kibibytes: u64 = total.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes << 10)
 }

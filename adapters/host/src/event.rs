@@ -1,54 +1,67 @@
+//! Events. An event is the times at which its command was queued, started and ended.
+//!
+//! The queue's thread sets the last two, and waiting for the command is waiting for its end time.
+
 use std::sync::{Arc, Mutex, OnceLock};
 use ur_adapter_sdk::host_clock;
 use ur_adapter_sdk::prelude::*;
 
 #[derive(Clone)]
-pub struct Event(Arc<Times>);
+pub struct Event(Arc<State>);
 
-struct Times {
+struct State {
     queued: u64,
     started: OnceLock<u64>,
     ended: OnceLock<u64>,
-    /// Each with the status that it waits for.
-    callbacks: Mutex<Vec<(ur_execution_info_t, Callback)>>,
+    callbacks: Mutex<Vec<Callback>>,
 }
 
-type Callback = Box<dyn FnOnce() + Send>;
+struct Callback {
+    /// The status that the callback waits for.
+    status: ur_execution_info_t,
+    run: Box<dyn FnOnce() + Send>,
+}
 
 impl Event {
     pub fn new() -> Self {
-        let (started, ended) = Default::default();
-        Self(Arc::new(Times {
+        Self(Arc::new(State {
             queued: host_clock(),
-            started,
-            ended,
+            started: OnceLock::new(),
+            ended: OnceLock::new(),
             callbacks: Mutex::default(),
         }))
     }
 
-    pub fn time(&self, work: impl FnOnce()) {
+    /// Runs the event's command, and notes its start and end.
+    pub fn record(&self, work: impl FnOnce()) {
         self.0.started.get_or_init(host_clock);
-        self.call_back();
+        self.run_due_callbacks();
         work();
         self.0.ended.get_or_init(host_clock);
-        self.call_back();
+        self.run_due_callbacks();
     }
 
-    /// Runs the callbacks whose status has been reached.
-    fn call_back(&self) {
-        let is_reached = |status| match status {
+    pub fn wait_for_end(&self) {
+        self.0.ended.wait();
+    }
+
+    fn has_reached(&self, status: ur_execution_info_t) -> bool {
+        match status {
             UR_EXECUTION_INFO_COMPLETE => self.0.ended.get().is_some(),
             UR_EXECUTION_INFO_RUNNING => self.0.started.get().is_some(),
             _ => true,
-        };
-        let due: Vec<_> = self
-            .0
-            .callbacks
-            .lock()
-            .unwrap()
-            .extract_if(.., |each| is_reached(each.0))
+        }
+    }
+
+    fn run_due_callbacks(&self) {
+        let mut callbacks = self.0.callbacks.lock().unwrap();
+        let due: Vec<_> = callbacks
+            .extract_if(.., |callback| self.has_reached(callback.status))
             .collect();
-        due.into_iter().for_each(|(_, callback)| callback());
+        drop(callbacks);
+        for callback in due {
+            (callback.run)();
+        }
     }
 }
 
@@ -56,15 +69,17 @@ impl backend::Native for Event {}
 
 impl backend::Event for Event {
     fn status(&self) -> Result<ur_event_status_t> {
-        Ok(match (self.0.started.get(), self.0.ended.get()) {
-            (_, Some(_)) => UR_EVENT_STATUS_COMPLETE,
-            (Some(_), _) => UR_EVENT_STATUS_RUNNING,
-            _ => UR_EVENT_STATUS_SUBMITTED,
-        })
+        if self.0.ended.get().is_some() {
+            Ok(UR_EVENT_STATUS_COMPLETE)
+        } else if self.0.started.get().is_some() {
+            Ok(UR_EVENT_STATUS_RUNNING)
+        } else {
+            Ok(UR_EVENT_STATUS_SUBMITTED)
+        }
     }
 
     fn wait(&self) -> Result {
-        self.0.ended.wait();
+        self.wait_for_end();
         Ok(())
     }
 
@@ -76,9 +91,11 @@ impl backend::Event for Event {
         })
     }
 
-    fn notify(&self, status: ur_execution_info_t, then: Callback) -> Result {
-        self.0.callbacks.lock().unwrap().push((status, then));
-        self.call_back();
+    fn notify(&self, status: ur_execution_info_t, then: Box<dyn FnOnce() + Send>) -> Result {
+        let callback = Callback { status, run: then };
+        self.0.callbacks.lock().unwrap().push(callback);
+        // The command may be past that status already.
+        self.run_due_callbacks();
         Ok(())
     }
 

@@ -1,9 +1,15 @@
-//! The reference adapter: it runs kernels from a native shared object on CPU threads, and needs no driver.
+//! The reference adapter: it runs kernels from a native shared object on CPU threads, and needs no
+//! driver. `include/ur_host_kernel.h` describes the shared object.
 //!
-//! `include/ur_host_kernel.h` describes the shared object.
+//! It has the shape of every adapter. `driver/` wraps whatever is unsafe in safe types, and each
+//! other file implements the SDK's trait for one kind of object.
+
+#![deny(unsafe_code)]
 
 mod context;
 mod device;
+#[allow(unsafe_code)]
+mod driver;
 mod event;
 mod kernel;
 mod memory;
@@ -24,9 +30,9 @@ impl backend::Backend for Host {
     type Context = context::Context;
     type Queue = queue::Queue;
     type Event = event::Event;
-    type Memory = memory::Buffer;
+    type Memory = driver::Span;
     type Program = program::Program;
-    type Kernel = kernel::Kernel;
+    type Kernel = driver::Kernel;
 
     fn platforms() -> Result<Vec<device::Platform>> {
         Ok(vec![device::Platform])
