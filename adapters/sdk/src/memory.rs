@@ -20,7 +20,7 @@ pub fn release(release: impl FnOnce() + Send + 'static) {
     Heap::get().release_other(Box::new(release));
 }
 
-/// Like [`release`], but it waits for pending host tasks to end, unless it is called from one.
+/// Like [`release()`], but it waits for pending host tasks to end, unless it is called from one.
 pub fn release_now(release: impl FnOnce() + Send + 'static) {
     if host_task::in_host_task() {
         return self::release(release);

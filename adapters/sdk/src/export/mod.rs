@@ -1,6 +1,6 @@
 //! The two ways in: our plugin ABI, and upstream's dispatch tables.
 //!
-//! Both lead to the same entries. The items here are public only because [`export_adapter!`] names
+//! Both lead to the same entries. The items here are public only because `export_adapter!` names
 //! them inside the adapter's crate.
 
 mod entries;
