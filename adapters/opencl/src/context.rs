@@ -1,192 +1,225 @@
-use crate::downloads::Downloads;
+//! Contexts: the makers of queues, memory and programs, and the source of USM.
+//!
+//! Each object is made by its own module, and holds the [`ContextState`] that it needs later.
+
+use crate::context_state::ContextState;
+use crate::device::Device;
+use crate::driver::{Memory, UsmApi};
 use crate::event::Event;
-use crate::extensions::Extensions;
 use crate::graph::Graph;
-use crate::memory::{Memory, Sampler};
-use crate::prelude::*;
+use crate::kernel::Kernel;
 use crate::program::Program;
 use crate::queue::Queue;
-use crate::usm::{Model, SvmList};
-use backend::{ForeignUsm, FreeWaits, Image, Metadata, UsmRequest};
-use parking_lot::RwLock;
+use crate::{OpenCl, driver, sampler, usm};
+use std::ffi::CStr;
+use std::sync::Arc;
+use ur_adapter_sdk::backend::{
+    BufferRequest, ContextImports, ForeignUsm, FreeWaits, Graphs, Image, ImageRequest, Images,
+    ImportedProgram, ImportedQueue, Linked, Linker, Metadata, NativeHandle, UsmRequest,
+};
+use ur_adapter_sdk::prelude::*;
 
-pub struct Context(Arc<Shared>);
+/// The longest pattern that OpenCL fills with, which is the size of a `long16`.
+const MAX_PATTERN_BYTES: usize = 128;
 
-/// What a context's queues, programs and kernels need of it.
-pub struct Shared {
-    /// This is there only for the driver that needs it.
-    pub downloads: Option<Downloads>,
-    handle: Owned<Self>,
-    pub extensions: Arc<Extensions>,
-    pub usm: Model,
-    pub svm: RwLock<SvmList>,
-    /// The size limit of one allocation.
-    pub largest: u64,
-    pub has_several_devices: bool,
-    pub is_faster_with_events: bool,
-    /// See [`Queue::outlast_workers`].
-    pub can_lose_workers: bool,
+pub struct Context {
+    state: Arc<ContextState>,
     free_waits: FreeWaits,
     has_images: bool,
 }
 
-counted!(Shared.handle, clRetainContext, clReleaseContext);
-
 impl Context {
-    pub fn new(handle: Owned<Shared>, devices: &[&Device]) -> Self {
-        let usm = devices
-            .iter()
-            .map(|device| device.usm_model())
-            .reduce(Model::and)
-            .unwrap_or(Model::Absent);
-        let free_waits = match usm {
-            Model::Intel if devices[0].is_intel_s() => FreeWaits::ForUsers,
-            // PoCL's blocking free waits for every queue of the context.
-            Model::Intel => FreeWaits::ForAllWork,
-            _ => FreeWaits::Never,
-        };
-        Self(Arc::new(Shared {
-            handle,
-            extensions: devices[0].extensions.clone(),
-            usm,
-            svm: RwLock::default(),
-            free_waits,
-            largest: devices
-                .iter()
-                .map(|device| device.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE))
-                .max()
-                .unwrap_or(0),
-            can_lose_workers: devices[0].is_intel_s_cpu(),
-            downloads: devices[0].driver_is_from("NVIDIA").then(Downloads::default),
-            is_faster_with_events: devices[0].is_faster_with_events(),
-            has_several_devices: devices.len() > 1,
-            has_images: devices
-                .iter()
-                .any(|device| device.number(CL_DEVICE_IMAGE_SUPPORT) != 0),
-        }))
+    pub fn create(platform: &driver::Platform, devices: &[&Device]) -> Result<Self> {
+        let handles = Device::handles(devices);
+        let handle = driver::Context::create(platform, &handles, common_usm_api(devices))?;
+        Ok(Self::new(handle, devices))
     }
 
-    fn for_images(&self) -> Result<cl_context> {
+    pub fn import(
+        platform: &driver::Platform,
+        native: NativeHandle<ur_context_handle_t>,
+        devices: &[&Device],
+    ) -> Result<Self> {
+        let handle = driver::Context::import(platform, native, common_usm_api(devices))?;
+        Ok(Self::new(handle, devices))
+    }
+
+    fn new(handle: driver::Context, devices: &[&Device]) -> Self {
+        let free_waits = match handle.usm() {
+            UsmApi::Intel if devices[0].driver_is_from("Intel") => FreeWaits::ForUsers,
+            // PoCL's blocking free waits for every queue of the context.
+            UsmApi::Intel => FreeWaits::ForAllWork,
+            UsmApi::Svm { .. } | UsmApi::Absent => FreeWaits::Never,
+        };
+        Self {
+            state: Arc::new(ContextState::new(handle, devices)),
+            free_waits,
+            has_images: devices.iter().any(|device| device.has_images()),
+        }
+    }
+
+    fn ensure_images(&self) -> Result {
         ensure!(
-            self.0.has_images,
+            self.has_images,
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "no device of this context supports images"
         );
-        Ok(self.0.raw())
+        Ok(())
     }
+}
+
+fn common_usm_api(devices: &[&Device]) -> UsmApi {
+    let apis = devices.iter().map(|device| device.usm_api());
+    apis.reduce(usm::common_api).unwrap_or(UsmApi::Absent)
 }
 
 impl backend::Native for Context {
     fn native(&self) -> Result<usize> {
-        self.0.native()
+        Ok(self.state.handle.native())
     }
 }
 
 impl backend::Context<OpenCl> for Context {
     fn create_queue(&self, device: &Device, flags: ur_queue_flags_t) -> Result<Queue> {
-        Queue::new(&self.0, device, flags)
+        Queue::create(&self.state, device, flags)
     }
 
-    fn create_buffer(
-        &self,
-        flags: ur_mem_flags_t,
-        bytes: usize,
-        host: Option<Address>,
-    ) -> Result<Memory> {
-        Memory::buffer(self.0.raw(), flags, bytes, host)
-    }
-
-    fn create_image(
-        &self,
-        flags: ur_mem_flags_t,
-        format: &ur_image_format_t,
-        shape: &ur_image_desc_t,
-        host: Option<Address>,
-    ) -> Result<Memory> {
-        Memory::image(self.for_images()?, flags, format, shape, host)
-    }
-
-    fn create_sampler(&self, how: &ur_sampler_desc_t) -> Result<Box<dyn backend::Sampler>> {
-        Ok(Box::new(Sampler::new(self.for_images()?, how)?))
+    fn allocate_buffer(&self, request: &BufferRequest) -> Result<Memory> {
+        Memory::create_buffer(&self.state.handle, request)
     }
 
     fn create_program(&self, devices: &[&Device], image: Image, _: &Metadata) -> Result<Program> {
         match image {
-            Image::Il(il) => Program::from_il(&self.0, devices, il),
-            Image::Binaries(binaries) => Program::from_binaries(&self.0, devices, binaries),
+            Image::Il(il) => Program::from_il(&self.state, devices, il),
+            Image::Binaries(binaries) => Program::from_binaries(&self.state, devices, binaries),
             _ => Err(Error::unsupported("this kind of program")),
         }
     }
 
-    fn link(
-        &self,
-        devices: &[&Device],
-        programs: &[&Program],
-        options: &CStr,
-    ) -> Result<(Program, Result)> {
-        Program::link(&self.0, devices, programs, options)
-    }
-
     fn allocate(&self, request: &UsmRequest<OpenCl>) -> Result<Address> {
-        self.0.allocate(
-            request.kind,
-            request.device.map_or(Id(0), |device| Id::of(device.raw())),
-            request.bytes,
-        )
+        self.state.check_allocation_size(request.bytes)?;
+        let device = request.device.map(|device| &device.handle);
+        let context = &self.state.handle;
+        context.allocate(request.kind, device, request.bytes)
     }
 
-    fn free(&self, address: Address, _: &UsmRequest<OpenCl>) {
-        let _ = self
-            .0
-            .free(address)
-            .inspect_err(|error| tracing::debug!("{error}"));
+    fn free(&self, _: Address, request: &UsmRequest<OpenCl>) {
+        if let Err(error) = self.state.handle.free(request) {
+            tracing::debug!("{error}");
+        }
     }
 
     fn free_waits(&self) -> FreeWaits {
-        self.0.free_waits
+        self.free_waits
+    }
+
+    fn find_foreign_usm(&self, address: Address) -> Option<ForeignUsm> {
+        self.state.handle.describe(address)
+    }
+
+    fn fills_with(&self, pattern_bytes: usize) -> bool {
+        pattern_bytes.is_power_of_two() && pattern_bytes <= MAX_PATTERN_BYTES
     }
 
     fn copies_rectangles(&self) -> bool {
         false
     }
 
-    fn find_foreign_usm(&self, address: Address) -> Option<ForeignUsm> {
-        self.0.describe(address)
+    fn linker(&self) -> Result<&dyn Linker<OpenCl>> {
+        Ok(self)
     }
 
-    fn fills_with(&self, pattern_bytes: usize) -> bool {
-        pattern_bytes.is_power_of_two() && pattern_bytes <= 128
+    fn images(&self) -> Result<&dyn Images<OpenCl>> {
+        Ok(self)
     }
 
-    fn create_native_graph(&self, device: &Device) -> Result<Box<dyn backend::Graph<OpenCl>>> {
-        Ok(Box::new(Graph::new(&self.0, device)?))
+    fn graphs(&self) -> Result<&dyn Graphs<OpenCl>> {
+        Ok(self)
     }
 
+    fn imports(&self) -> Result<&dyn ContextImports<OpenCl>> {
+        Ok(self)
+    }
+}
+
+impl Linker<OpenCl> for Context {
+    fn link(
+        &self,
+        devices: &[&Device],
+        programs: &[&Program],
+        options: &CStr,
+    ) -> Result<Linked<OpenCl>> {
+        Program::link(&self.state, devices, programs, options)
+    }
+}
+
+impl Images<OpenCl> for Context {
+    fn create_image(&self, request: &ImageRequest) -> Result<Memory> {
+        self.ensure_images()?;
+        Memory::create_image(&self.state.handle, request)
+    }
+
+    fn create_sampler(&self, description: &ur_sampler_desc_t) -> Result<Box<dyn backend::Sampler>> {
+        self.ensure_images()?;
+        Ok(Box::new(sampler::create(&self.state.handle, description)?))
+    }
+}
+
+impl Graphs<OpenCl> for Context {
+    /// The SDK replays the commands, which works on every driver.
+    fn compile(
+        &self,
+        _: &Device,
+        _: &[Node<OpenCl>],
+    ) -> Result<Option<Box<dyn backend::Graph<OpenCl>>>> {
+        Ok(None)
+    }
+
+    fn create_empty(&self, device: &Device) -> Result<Box<dyn backend::Graph<OpenCl>>> {
+        Ok(Box::new(Graph::create(&self.state, device)?))
+    }
+}
+
+impl ContextImports<OpenCl> for Context {
     fn import_queue(
         &self,
-        import: Import,
+        queue: NativeHandle<ur_queue_handle_t>,
         _: Option<&Device>,
-    ) -> Result<(Queue, usize, ur_queue_flags_t)> {
-        Queue::import(&self.0, import)
+    ) -> Result<ImportedQueue<OpenCl>> {
+        Queue::import(&self.state, queue)
     }
 
-    fn import_event(&self, import: Import) -> Result<Event> {
-        Owned::import(import).map(Event::new)
+    fn import_event(&self, event: NativeHandle<ur_event_handle_t>) -> Result<Event> {
+        Ok(Event::new(driver::Event::import(event)?))
     }
 
-    fn import_memory(&self, import: Import) -> Result<Memory> {
-        Memory::new(Owned::import(import)?)
+    fn import_memory(&self, memory: NativeHandle<ur_mem_handle_t>) -> Result<Memory> {
+        Memory::import(memory)
     }
 
-    fn import_sampler(&self, import: Import) -> Result<Box<dyn backend::Sampler>> {
-        Ok(Box::new(Sampler(Owned::import(import)?)))
+    fn import_sampler(
+        &self,
+        sampler: NativeHandle<ur_sampler_handle_t>,
+    ) -> Result<Box<dyn backend::Sampler>> {
+        Ok(Box::new(driver::Sampler::import(sampler)?))
     }
 
-    fn program_of_kernel(&self, native: usize) -> Result<usize> {
-        info!(clGetKernelInfo(Id(native).raw(), CL_KERNEL_PROGRAM)).value()
+    fn import_program(
+        &self,
+        program: NativeHandle<ur_program_handle_t>,
+    ) -> Result<ImportedProgram<OpenCl>> {
+        Program::import(&self.state, program)
     }
 
-    fn import_program(&self, import: Import) -> Result<(Program, Vec<usize>)> {
-        Program::import(&self.0, import)
+    fn program_of_kernel(&self, kernel: NativeHandle<ur_kernel_handle_t>) -> Result<usize> {
+        driver::native_program_of(kernel)
+    }
+
+    fn import_kernel(
+        &self,
+        _: &Program,
+        kernel: NativeHandle<ur_kernel_handle_t>,
+    ) -> Result<Kernel> {
+        Kernel::import(&self.state, kernel)
     }
 }

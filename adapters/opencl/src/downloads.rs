@@ -1,88 +1,111 @@
 //! Keeps copies from ordinary host memory behind those to it, on NVIDIA's driver.
 //!
-//! That driver reads an upload's source when it is queued, though an earlier download has yet to write it. Only a
-//! user event in the wait list makes it hold the upload back. So while any download is pending, an upload gets
-//! one that is set when the upload's own turn has come.
+//! That driver reads an upload's source when it is queued, though an earlier download has yet to
+//! write it. Only a user event in the wait list makes it hold the upload back. So while any
+//! download is pending, an upload gets one that is set when the upload's own turn has come.
 
-use crate::event::Event;
-use crate::prelude::*;
-use crate::queue::{Order, Queue};
-use backend::Event as _;
+use crate::OpenCl;
+use crate::driver::{Context, Enqueue, Event, Status};
 use parking_lot::{Mutex, MutexGuard};
 use std::collections::VecDeque;
+use ur_adapter_sdk::background;
+use ur_adapter_sdk::prelude::*;
 
 /// A context's downloads that were pending when last seen, the oldest first.
 #[derive(Default)]
 pub struct Downloads(Mutex<VecDeque<Event>>);
 
 impl Downloads {
+    /// Has `transfer` queue the command, and returns what that does.
+    pub fn keep_order(
+        &self,
+        context: &Context,
+        command: Command<OpenCl>,
+        enqueue: Enqueue,
+        transfer: impl FnOnce(Enqueue) -> Result<Option<Event>>,
+    ) -> Result<Option<Event>> {
+        let is_ordinary_memory = |address| !context.is_svm(address);
+        let is_upload = source(command).is_some_and(is_ordinary_memory);
+        let is_download = target(command).is_some_and(is_ordinary_memory);
+
+        let queue_command = |enqueue: Enqueue| {
+            if is_download {
+                self.record(enqueue, transfer)
+            } else {
+                transfer(enqueue)
+            }
+        };
+        if is_upload && !self.pending().is_empty() {
+            let turn = user_event_after(context, enqueue)?;
+            queue_command(enqueue.after(&[turn.id()]))
+        } else {
+            queue_command(enqueue)
+        }
+    }
+
+    fn record(
+        &self,
+        enqueue: Enqueue,
+        download: impl FnOnce(Enqueue) -> Result<Option<Event>>,
+    ) -> Result<Option<Event>> {
+        let mut first = None;
+        let event = enqueue.with_event(|enqueue| {
+            first = download(enqueue)?;
+            Ok(())
+        })?;
+        enqueue.set_event(&event)?;
+        self.pending().push_back(event);
+        Ok(first)
+    }
+
     fn pending(&self) -> MutexGuard<'_, VecDeque<Event>> {
         let mut pending = self.0.lock();
-        while pending
-            .pop_front_if(|download| download.is_over())
-            .is_some()
-        {}
+        while pending.front().is_some_and(Event::is_over) {
+            pending.pop_front();
+        }
         pending
     }
 }
 
-/// The pointers that a command reads and writes.
-fn pointers(command: Command<OpenCl>) -> [Option<Address>; 2] {
-    let pointer = |place| {
-        if let Place::<OpenCl>::Pointer(address) = place {
-            Some(address)
-        } else {
-            None
-        }
+/// A user event that is set once a command in this place could start.
+fn user_event_after(context: &Context, enqueue: Enqueue) -> Result<Event> {
+    let turn = Event::create_user(context)?;
+    let signal = turn.share()?;
+    let set_signal = move || {
+        let _ = signal.set_complete();
     };
+    let ready = enqueue.marker_event()?;
+    ready.on_status(Status::Complete, Box::new(|| background::run(set_signal)))?;
+    Ok(turn)
+}
+
+/// The pointer that a command reads through, if it has one.
+fn source(command: Command<OpenCl>) -> Option<Address> {
     match command {
-        Command::Copy { to, from, .. } => [pointer(from), pointer(to)],
-        Command::CopyRect { to, from, .. } => [pointer(from.start), pointer(to.start)],
+        Command::Copy { from, .. } => pointer_of(from),
+        Command::CopyRect { from, .. } => pointer_of(from.start),
         Command::ImageTransfer { host, to_host, .. } | Command::Variable { host, to_host, .. } => {
-            [(!to_host).then_some(host), to_host.then_some(host)]
+            (!to_host).then_some(host)
         }
-        _ => [None, None],
+        _ => None,
     }
 }
 
-impl Queue {
-    /// As [`Self::transfer`].
-    pub fn transfer_beside(
-        &self,
-        downloads: &Downloads,
-        command: Command<OpenCl>,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let [is_upload, is_download] = pointers(command)
-            .map(|pointer| pointer.is_some_and(|address| !self.context.is_svm(address)));
-        let transfer = |order: Order| {
-            if !is_download {
-                return self.transfer(command, order);
-            }
-            let mut first = None;
-            let event =
-                order.step(|order| self.transfer(command, order).map(|made| first = made))?;
-            order.report(&event)?;
-            downloads.pending().push_back(event);
-            Ok(first)
-        };
-        if is_upload && !downloads.pending().is_empty() {
-            order.behind([&self.user_event_after(order)?], transfer)
-        } else {
-            transfer(order)
+/// The pointer that a command copies to, if it has one.
+fn target(command: Command<OpenCl>) -> Option<Address> {
+    match command {
+        Command::Copy { to, .. } => pointer_of(to),
+        Command::CopyRect { to, .. } => pointer_of(to.start),
+        Command::ImageTransfer { host, to_host, .. } | Command::Variable { host, to_host, .. } => {
+            to_host.then_some(host)
         }
+        _ => None,
     }
+}
 
-    /// A user event that is set once a command in this place could start.
-    fn user_event_after(&self, order: Order) -> Result<Event> {
-        let turn = Event::new(Owned::new(create!(clCreateUserEvent(self.context.raw()))?));
-        let signal = turn.share()?;
-        let set = move || drop(cl!(clSetUserEventStatus(signal.raw(), CL_COMPLETE)));
-        let ready = order.step(Order::marker)?;
-        ready.notify(
-            UR_EXECUTION_INFO_COMPLETE,
-            Box::new(|| ur_adapter_sdk::background::run(set)),
-        )?;
-        Ok(turn)
+fn pointer_of(place: Place<OpenCl>) -> Option<Address> {
+    match place {
+        Place::Pointer(address) => Some(address),
+        Place::Buffer(..) => None,
     }
 }

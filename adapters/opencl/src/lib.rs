@@ -1,28 +1,50 @@
 //! The adapter for OpenCL drivers, which it reaches through the ICD loader at run time.
+//!
+//! [`driver`] has OpenCL's objects as safe types. The other modules have one object of the API
+//! each, or one workaround, and decide which calls to make. Each uses only those below it:
+//!
+//! ```text
+//! platform, submit
+//! context, transfer
+//! program, graph
+//! kernel
+//! queue, variables
+//! context_state
+//! device, downloads, event, memory, sampler
+//! query, spirv_route, usm
+//! driver
+//! ```
 
-#[macro_use]
-mod driver;
+#![deny(unsafe_code)]
 
 mod context;
+mod context_state;
 mod device;
 mod downloads;
+#[allow(unsafe_code)]
+mod driver;
 mod event;
-mod extensions;
 mod graph;
-mod interop;
 mod kernel;
 mod memory;
 mod platform;
 mod program;
+mod query;
 mod queue;
+mod sampler;
+mod spirv_route;
+mod submit;
 mod transfer;
 mod usm;
+mod variables;
+
+use ur_adapter_sdk::prelude::*;
 
 struct OpenCl;
 
-impl prelude::backend::Backend for OpenCl {
+impl backend::Backend for OpenCl {
     const NAME: &str = "opencl";
-    const BACKEND: prelude::ur_backend_t = prelude::UR_BACKEND_OPENCL;
+    const BACKEND: ur_backend_t = UR_BACKEND_OPENCL;
     const SHARES_EVENTS: bool = true;
 
     type Platform = platform::Platform;
@@ -30,26 +52,13 @@ impl prelude::backend::Backend for OpenCl {
     type Context = context::Context;
     type Queue = queue::Queue;
     type Event = event::Event;
-    type Memory = memory::Memory;
+    type Memory = driver::Memory;
     type Program = program::Program;
     type Kernel = kernel::Kernel;
 
-    fn platforms() -> prelude::Result<Vec<platform::Platform>> {
+    fn platforms() -> Result<Vec<platform::Platform>> {
         platform::all()
     }
 }
 
 ur_adapter_sdk::export_adapter!(OpenCl);
-
-/// What every file here needs.
-mod prelude {
-    pub(crate) use crate::OpenCl;
-    pub use crate::device::Device;
-    pub use crate::driver::{Counted, Id, Info, Owned};
-    pub use backend::Import;
-    pub use opencl_sys::*;
-    pub use std::ffi::{CStr, c_void};
-    pub use std::ptr::{null, null_mut};
-    pub use std::sync::Arc;
-    pub use ur_adapter_sdk::prelude::*;
-}

@@ -1,436 +1,296 @@
 //! The commands that move memory.
+//!
+//! Most are one command of the driver's. A rectangle of USM is a copy for each row, and a copy
+//! between two devices' memory passes through the host. Those two return the event of their first
+//! part.
 
-use crate::event::Event;
-use crate::prelude::*;
-use crate::queue::{Order, Queue};
-use backend::Event as _;
+use crate::OpenCl;
+use crate::context_state::ContextState;
+use crate::driver::convert::MAP_FLAGS;
+use crate::driver::{
+    BufferRect, DeviceRegion, Enqueue, Event, EventId, HostPixels, HostRect, ImagePosition,
+};
+use crate::program::Program;
+use crate::variables::Direction;
+use smallvec::SmallVec;
+use std::ffi::CStr;
 use ur_adapter_sdk::prelude::Place::{Buffer, Pointer};
+use ur_adapter_sdk::prelude::*;
 
-const MAP_BITS: &[(u64, u32)] = &[
-    (CL_MAP_READ, UR_MAP_FLAG_READ.0),
-    (CL_MAP_WRITE, UR_MAP_FLAG_WRITE.0),
-    (
-        CL_MAP_WRITE_INVALIDATE_REGION,
-        UR_MAP_FLAG_WRITE_INVALIDATE_REGION.0,
-    ),
-];
-
-/// The position of a rectangle in its buffer.
-fn origin(rect: Rect<OpenCl>) -> [usize; 3] {
-    let offset = if let Buffer(_, offset) = rect.start {
-        offset
-    } else {
-        0
-    };
-    [
-        offset % rect.row_pitch,
-        offset % rect.slice_pitch / rect.row_pitch,
-        offset / rect.slice_pitch,
-    ]
+/// Returns the event of the first of the driver's commands, if there are several.
+pub fn enqueue(
+    context: &ContextState,
+    command: Command<OpenCl>,
+    grant: &Grant,
+    enqueue: Enqueue,
+) -> Result<Option<Event>> {
+    match command {
+        Command::Copy { to, from, bytes } => copy(context, to, from, bytes, grant, enqueue),
+        Command::CopyRect { to, from, size } => copy_rect(context, to, from, size, grant, enqueue),
+        _ => {
+            enqueue_single(command, grant, enqueue)?;
+            Ok(None)
+        }
+    }
 }
 
-impl Queue {
-    /// Returns the event of the first of the driver's commands, if there are several.
-    pub fn transfer(&self, command: Command<OpenCl>, order: Order) -> Result<Option<Event>> {
-        match command {
-            Command::Copy {
-                to: Pointer(to),
-                from: Pointer(from),
-                bytes,
-            } => self.copy_usm(to, from, bytes, order),
-            Command::CopyRect {
-                to:
-                    to @ Rect {
-                        start: Pointer(to_start),
-                        ..
-                    },
-                from:
-                    from @ Rect {
-                        start: Pointer(from_start),
-                        ..
-                    },
-                size,
-            } => {
-                let rows = to.rows(size).zip(from.rows(size));
-                self.copy_rows(
-                    rows.map(|(to, from)| (to_start.offset(to), from_start.offset(from))),
-                    size[0],
-                    order,
-                )
+/// The transfers that are always one command of the driver's.
+fn enqueue_single(command: Command<OpenCl>, grant: &Grant, enqueue: Enqueue) -> Result {
+    match command {
+        Command::Fill { to, pattern, bytes } => match to {
+            Pointer(start) => enqueue.fill_usm(grant.region(start, bytes)?, pattern),
+            Buffer(buffer, offset) => enqueue.fill_buffer(buffer, offset, bytes, pattern),
+        },
+        Command::Map {
+            buffer,
+            offset,
+            bytes,
+            flags,
+            mapped,
+        } => {
+            let flags = MAP_FLAGS.to_opencl(flags.0);
+            mapped.set(enqueue.map_buffer(buffer, offset, bytes, flags)?);
+            Ok(())
+        }
+        Command::Unmap { buffer, mapped } => enqueue.unmap(buffer, grant.region(mapped, 0)?),
+        Command::ImageTransfer {
+            image,
+            size,
+            host,
+            pitches,
+            to_host,
+        } => {
+            let host = HostPixels::new(grant, host, pitches)?;
+            if to_host {
+                enqueue.read_image(host, image_position(image), size)
+            } else {
+                enqueue.write_image(image_position(image), host, size)
             }
-            _ => self.transfer_at_once(command, order).map(|()| None),
+        }
+        Command::ImageCopy { to, from, size } => {
+            enqueue.copy_image(image_position(to), image_position(from), size)
+        }
+        Command::Variable {
+            program,
+            name,
+            offset,
+            bytes,
+            host,
+            to_host,
+        } => {
+            let host = grant.region(host, bytes)?;
+            let direction = if to_host {
+                Direction::ToHost
+            } else {
+                Direction::FromHost
+            };
+            copy_variable(program, name, offset, host, direction, enqueue)
+        }
+        Command::Pipe {
+            program,
+            name,
+            bytes,
+            host,
+            to_host,
+        } => {
+            let program = &program.native_program()?.handle;
+            let host = grant.region(host, bytes)?;
+            if to_host {
+                enqueue.read_pipe(program, name, host)
+            } else {
+                enqueue.write_pipe(program, name, host)
+            }
+        }
+        _ => Err(command.unsupported()),
+    }
+}
+
+fn image_position(Pixels(image, origin): Pixels<OpenCl>) -> ImagePosition {
+    ImagePosition { image, origin }
+}
+
+#[inline]
+fn copy(
+    context: &ContextState,
+    to: Place<OpenCl>,
+    from: Place<OpenCl>,
+    bytes: usize,
+    grant: &Grant,
+    enqueue: Enqueue,
+) -> Result<Option<Event>> {
+    match (to, from) {
+        (Pointer(to), Pointer(from)) => {
+            let to = grant.region(to, bytes)?;
+            let from = grant.region(from, bytes)?;
+            return copy_usm(context, to, from, enqueue);
+        }
+        (Pointer(to), Buffer(buffer, offset)) => {
+            enqueue.read_buffer(buffer, offset, grant.region(to, bytes)?)?;
+        }
+        (Buffer(buffer, offset), Pointer(from)) => {
+            enqueue.write_buffer(buffer, offset, grant.region(from, bytes)?)?;
+        }
+        (Buffer(to, to_offset), Buffer(from, from_offset)) => {
+            enqueue.copy_buffer(to, to_offset, from, from_offset, bytes)?;
         }
     }
+    Ok(None)
+}
 
-    fn transfer_at_once(&self, command: Command<OpenCl>, order: Order) -> Result {
-        let (
-            table,
-            Order {
-                queue,
-                count,
-                after,
-                event,
-            },
-        ) = (&self.context.extensions, order);
-        match command {
-            Command::Copy {
-                to: Pointer(to),
-                from: Pointer(from),
-                bytes,
-            } => self.context.copy(to, from, bytes, order),
-            Command::Copy {
-                to: Pointer(to),
-                from: Buffer(from, offset),
-                bytes,
-            } => {
-                cl!(clEnqueueReadBuffer(
-                    queue,
-                    from.raw(),
-                    CL_FALSE,
-                    offset,
-                    bytes,
-                    to.as_ptr(),
-                    count,
-                    after,
-                    event
-                ))
+/// A queue may only copy the device memory of its own device, so a copy between two devices passes
+/// through the host.
+#[inline]
+fn copy_usm(
+    context: &ContextState,
+    to: Region,
+    from: Region,
+    enqueue: Enqueue,
+) -> Result<Option<Event>> {
+    if context.has_several_devices {
+        let to_device = context.handle.device_of(to.start());
+        let from_device = context.handle.device_of(from.start());
+        if let Some(to_device) = to_device
+            && let Some(from_device) = from_device
+            && to_device.native() != from_device.native()
+        {
+            let to = DeviceRegion {
+                device: &to_device,
+                region: to,
+            };
+            let from = DeviceRegion {
+                device: &from_device,
+                region: from,
+            };
+            let first = enqueue.copy_through_host(&context.handle, to, from)?;
+            return Ok(Some(first));
+        }
+    }
+    enqueue.copy_usm(to, from)?;
+    Ok(None)
+}
+
+fn copy_rect(
+    context: &ContextState,
+    to: Rect<OpenCl>,
+    from: Rect<OpenCl>,
+    size: [usize; 3],
+    grant: &Grant,
+    enqueue: Enqueue,
+) -> Result<Option<Event>> {
+    match (
+        RectSide::of(to, size, grant)?,
+        RectSide::of(from, size, grant)?,
+    ) {
+        (RectSide::Buffer(to), RectSide::Buffer(from)) => {
+            enqueue.copy_buffer_rect(to, from, size)?
+        }
+        (RectSide::Host(to), RectSide::Buffer(from)) => enqueue.read_buffer_rect(to, from, size)?,
+        (RectSide::Buffer(to), RectSide::Host(from)) => {
+            enqueue.write_buffer_rect(to, from, size)?
+        }
+        (RectSide::Host(target), RectSide::Host(source)) => {
+            let [width, _, _] = size;
+            let mut rows = Vec::new();
+            for (to_offset, from_offset) in to.rows(size).zip(from.rows(size)) {
+                rows.push(Row {
+                    to: target.region.slice(to_offset, width)?,
+                    from: source.region.slice(from_offset, width)?,
+                });
             }
-            Command::Copy {
-                to: Buffer(to, offset),
-                from: Pointer(from),
-                bytes,
-            } => {
-                cl!(clEnqueueWriteBuffer(
-                    queue,
-                    to.raw(),
-                    CL_FALSE,
-                    offset,
-                    bytes,
-                    from.as_ptr(),
-                    count,
-                    after,
-                    event
-                ))
-            }
-            Command::Copy {
-                to: Buffer(to, to_offset),
-                from: Buffer(from, from_offset),
-                bytes,
-            } => {
-                cl!(clEnqueueCopyBuffer(
-                    queue,
-                    from.raw(),
-                    to.raw(),
-                    from_offset,
-                    to_offset,
-                    bytes,
-                    count,
-                    after,
-                    event
-                ))
-            }
-            Command::CopyRect { to, from, size } => self.copy_rect(to, from, size, order),
-            Command::Fill {
-                to: Pointer(to),
-                pattern,
-                bytes,
-            } => self.context.fill(to, pattern, bytes, order),
-            Command::Fill {
-                to: Buffer(to, offset),
-                pattern,
-                bytes,
-            } => {
-                cl!(clEnqueueFillBuffer(
-                    queue,
-                    to.raw(),
-                    pattern.as_ptr().cast(),
-                    pattern.len(),
-                    offset,
-                    bytes,
-                    count,
-                    after,
-                    event
-                ))
-            }
-            Command::Map {
+            return copy_rows(context, &rows, enqueue);
+        }
+    }
+    Ok(None)
+}
+
+enum RectSide<'a> {
+    Buffer(BufferRect<'a>),
+    /// Ordinary host memory or USM.
+    Host(HostRect),
+}
+
+impl<'a> RectSide<'a> {
+    fn of(rect: Rect<'a, OpenCl>, size: [usize; 3], grant: &Grant) -> Result<Self> {
+        let row_pitch = rect.row_pitch;
+        let slice_pitch = rect.slice_pitch;
+        Ok(match rect.start {
+            Buffer(buffer, offset) => Self::Buffer(BufferRect {
                 buffer,
-                offset,
-                bytes,
-                flags,
-                mapped,
-            } => {
-                let flags = crate::driver::to_bits(flags.0, MAP_BITS);
-                let start = create!(clEnqueueMapBuffer(
-                    queue,
-                    buffer.raw(),
-                    CL_FALSE,
-                    flags,
-                    offset,
-                    bytes,
-                    count,
-                    after,
-                    event
-                ))?;
-                mapped.set(Address::of(start));
-                Ok(())
-            }
-            Command::Unmap { buffer, mapped } => {
-                cl!(clEnqueueUnmapMemObject(
-                    queue,
-                    buffer.raw(),
-                    mapped.as_ptr(),
-                    count,
-                    after,
-                    event
-                ))
-            }
-            Command::ImageTransfer {
-                image: Pixels(image, at),
-                size,
-                host,
-                pitches: [row, slice],
-                to_host,
-            } => {
-                let (image, at, size, host) =
-                    (image.raw(), at.as_ptr(), size.as_ptr(), host.as_ptr());
-                match to_host {
-                    true => cl!(clEnqueueReadImage(
-                        queue, image, CL_FALSE, at, size, row, slice, host, count, after, event
-                    )),
-                    false => cl!(clEnqueueWriteImage(
-                        queue, image, CL_FALSE, at, size, row, slice, host, count, after, event
-                    )),
-                }
-            }
-            Command::ImageCopy { to, from, size } => {
-                cl!(clEnqueueCopyImage(
-                    queue,
-                    from.0.raw(),
-                    to.0.raw(),
-                    from.1.as_ptr(),
-                    to.1.as_ptr(),
-                    size.as_ptr(),
-                    count,
-                    after,
-                    event
-                ))
-            }
-            Command::Variable {
-                program,
-                name,
-                offset,
-                bytes,
-                host,
-                to_host,
-            } => {
-                if let Some((variables, variable)) =
-                    program.find_variable(self.ask(CL_QUEUE_DEVICE).value()?, name)?
-                {
-                    let size = variable.bytes;
-                    ensure!(
-                        offset.checked_add(bytes).is_some_and(|end| end <= size),
-                        UR_RESULT_ERROR_INVALID_VALUE,
-                        "the variable {name:?} has only {size} bytes"
-                    );
-                    let place = variables.place(variable.offset + offset);
-                    let (to, from) = if to_host {
-                        (Pointer(host), place)
-                    } else {
-                        (place, Pointer(host))
-                    };
-                    return variables.lend(order, |order| {
-                        self.transfer_at_once(Command::Copy { to, from, bytes }, order)
-                    });
-                }
-                let (program, name, host) =
-                    (program.driver_s()?.raw(), name.as_ptr(), host.as_ptr());
-                match to_host {
-                    true => cl!(table.clEnqueueReadGlobalVariableINTEL(
-                        queue, program, name, CL_FALSE, bytes, offset, host, count, after, event
-                    )),
-                    false => cl!(table.clEnqueueWriteGlobalVariableINTEL(
-                        queue, program, name, CL_FALSE, bytes, offset, host, count, after, event
-                    )),
-                }
-            }
-            Command::Pipe {
-                program,
-                name,
-                bytes,
-                host,
-                to_host,
-            } => {
-                let (program, name, host) =
-                    (program.driver_s()?.raw(), name.as_ptr(), host.as_ptr());
-                match to_host {
-                    true => cl!(table.clEnqueueReadHostPipeINTEL(
-                        queue, program, name, CL_FALSE, host, bytes, count, after, event
-                    )),
-                    false => cl!(table.clEnqueueWriteHostPipeINTEL(
-                        queue, program, name, CL_FALSE, host, bytes, count, after, event
-                    )),
-                }
-            }
-            other => Err(other.unsupported()),
-        }
+                origin: [
+                    offset % row_pitch,
+                    offset % slice_pitch / row_pitch,
+                    offset / slice_pitch,
+                ],
+                row_pitch,
+                slice_pitch,
+            }),
+            Pointer(start) => Self::Host(HostRect {
+                region: grant.region(start, rect.extent(size))?,
+                row_pitch,
+                slice_pitch,
+            }),
+        })
+    }
+}
+
+struct Row {
+    to: Region,
+    from: Region,
+}
+
+/// OpenCL has no rectangles of USM. The other rows wait for the first, so that the copy starts with
+/// it, and the last waits for them all. A row ends the command, and not a marker, since not every
+/// driver times a marker.
+fn copy_rows(context: &ContextState, rows: &[Row], enqueue: Enqueue) -> Result<Option<Event>> {
+    let (first_row, middle_rows, last_row) = match rows {
+        [] => return Ok(None),
+        [only] => return copy_usm(context, only.to, only.from, enqueue),
+        [first, middle @ .., last] => (first, middle, last),
+    };
+    let copy_row = |row: &Row, enqueue: Enqueue| {
+        copy_usm(context, row.to, row.from, enqueue)?;
+        Ok(())
+    };
+
+    let first = enqueue.with_event(|enqueue| copy_row(first_row, enqueue))?;
+    let after_first = [first.id()];
+    let mut middle = Vec::new();
+    for row in middle_rows {
+        let enqueue = enqueue.after(&after_first);
+        middle.push(enqueue.with_event(|enqueue| copy_row(row, enqueue))?);
     }
 
-    fn copy_rect(
-        &self,
-        to: Rect<OpenCl>,
-        from: Rect<OpenCl>,
-        size: [usize; 3],
-        order: Order,
-    ) -> Result {
-        let Order {
-            queue,
-            count,
-            after,
-            event,
-        } = order;
-        let origins = [origin(to), origin(from)];
-        let (to_at, from_at, region) = (origins[0].as_ptr(), origins[1].as_ptr(), size.as_ptr());
-        let (to_row, to_slice, from_row, from_slice) = (
-            to.row_pitch,
-            to.slice_pitch,
-            from.row_pitch,
-            from.slice_pitch,
-        );
-        match (to.start, from.start) {
-            (Buffer(to, _), Buffer(from, _)) => cl!(clEnqueueCopyBufferRect(
-                queue,
-                from.raw(),
-                to.raw(),
-                from_at,
-                to_at,
-                region,
-                from_row,
-                from_slice,
-                to_row,
-                to_slice,
-                count,
-                after,
-                event
-            )),
-            (Pointer(to), Buffer(from, _)) => cl!(clEnqueueReadBufferRect(
-                queue,
-                from.raw(),
-                CL_FALSE,
-                from_at,
-                to_at,
-                region,
-                from_row,
-                from_slice,
-                to_row,
-                to_slice,
-                to.as_ptr(),
-                count,
-                after,
-                event
-            )),
-            (Buffer(to, _), Pointer(from)) => cl!(clEnqueueWriteBufferRect(
-                queue,
-                to.raw(),
-                CL_FALSE,
-                to_at,
-                from_at,
-                region,
-                to_row,
-                to_slice,
-                from_row,
-                from_slice,
-                from.as_ptr(),
-                count,
-                after,
-                event
-            )),
-            (Pointer(_), Pointer(_)) => {
-                Err(Error::unsupported("a rectangle of USM as one command"))
-            }
-        }
-    }
+    let mut wait_list: SmallVec<[EventId; 16]> = middle.iter().map(Event::id).collect();
+    wait_list.push(first.id());
+    copy_row(last_row, enqueue.after(&wait_list))?;
+    drop(wait_list);
+    Ok(Some(first))
+}
 
-    /// OpenCL has no rectangles of USM. The other rows wait for the first, so that the copy starts with it.
-    fn copy_rows(
-        &self,
-        rows: impl Iterator<Item = (Address, Address)>,
-        width: usize,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let copy = |(to, from), order: Order| self.copy_usm(to, from, width, order).map(drop);
-        let rows: Vec<_> = rows.collect();
-        let [first_row, ref middle @ .., last_row] = rows[..] else {
-            return rows.first().map_or(Ok(None), |&(to, from)| {
-                self.copy_usm(to, from, width, order)
-            });
-        };
-        let first = order.step(|order| copy(first_row, order))?;
-        let behind_first =
-            |row| order.behind([&first], |order| order.step(|order| copy(row, order)));
-        let others = middle
-            .iter()
-            .copied()
-            .map(behind_first)
-            .collect::<Result<Vec<_>>>()?;
-        // A row ends the command, since not every driver times a marker.
-        order.behind(others.iter().chain([&first]), |order| copy(last_row, order))?;
-        Ok(Some(first))
-    }
-
-    /// A queue may only copy the device memory of its own device, so other copies pass through the host.
-    #[inline]
-    fn copy_usm(
-        &self,
-        to: Address,
-        from: Address,
-        bytes: usize,
-        order: Order,
-    ) -> Result<Option<Event>> {
-        let context = &self.context;
-        let owner = |address| {
-            context
-                .describe(address)
-                .filter(|found| found.kind == UR_USM_TYPE_DEVICE)?
-                .native_device
-        };
-        let owners = context
-            .has_several_devices
-            .then(|| owner(to).zip(owner(from)))
-            .flatten();
-        let Some((to_device, from_device)) = owners.filter(|(to, from)| to != from) else {
-            return context.copy(to, from, bytes, order).map(|()| None);
-        };
-        let mut stage = Vec::<u8>::new();
-        let reserved = stage.try_reserve_exact(bytes);
+/// The variables of a translated program are in memory of ours, and others are the driver's.
+fn copy_variable(
+    program: &Program,
+    name: &CStr,
+    offset: usize,
+    host: Region,
+    direction: Direction,
+    enqueue: Enqueue,
+) -> Result {
+    let device = enqueue.queue().device()?;
+    if let Some(variable) = program.translated_variable(&device, name)? {
+        let size = variable.bytes;
+        let end = offset.checked_add(host.bytes());
         ensure!(
-            reserved.is_ok(),
-            UR_RESULT_ERROR_OUT_OF_HOST_MEMORY,
-            "a copy between devices needs {bytes} bytes on the host"
+            end.is_some_and(|end| end <= size),
+            UR_RESULT_ERROR_INVALID_VALUE,
+            "the variable {name:?} has only {size} bytes"
         );
-        let through = Address::of(stage.as_mut_ptr());
-        let hop = |device, to, from, order: Order| {
-            let queue = Owned::<Self>::new(create!(clCreateCommandQueue(
-                context.raw(),
-                Id(device).raw(),
-                0
-            ))?);
-            Order {
-                queue: queue.raw(),
-                ..order
-            }
-            .step(|order| context.copy(to, from, bytes, order))
-        };
-        let ready = order.step(Order::marker)?;
-        cl!(clFlush(self.raw()))?;
-        let staged = order.behind([&ready], |order| hop(from_device, through, from, order))?;
-        let copied = order.behind([&staged], |order| hop(to_device, to, through, order));
-        // Freeing plain host memory is safe on the driver's thread; freeing USM there would hang it.
-        copied
-            .as_ref()
-            .unwrap_or(&staged)
-            .notify(UR_EXECUTION_INFO_COMPLETE, Box::new(move || drop(stage)))?;
-        order
-            .behind([&copied?], Order::marker)
-            .map(|()| Some(ready))
+        let offset = variable.offset + offset;
+        return variable.storage.copy(offset, host, direction, enqueue);
+    }
+    let program = &program.native_program()?.handle;
+    match direction {
+        Direction::ToHost => enqueue.read_variable(program, name, offset, host),
+        Direction::FromHost => enqueue.write_variable(program, name, offset, host),
     }
 }

@@ -1,33 +1,31 @@
-//! A program as the driver has it.
+//! A program as the driver has it, whether from IL, from binaries or from source.
+//!
+//! This adds to the driver's errors what the user needs: the build log, and the codes that our API
+//! has for each case.
 
-use crate::context::Shared;
-use crate::kernel::Kernel;
-use crate::prelude::*;
+use crate::context_state::ContextState;
+use crate::device::Device;
+use crate::driver;
+use crate::query::forward;
+use opencl_sys::*;
+use std::ffi::CStr;
+use ur_adapter_sdk::backend::DeviceGlobal;
+use ur_adapter_sdk::prelude::*;
 
 const SPIRV_MAGIC: [u8; 4] = 0x0723_0203u32.to_le_bytes();
 
-pub struct Native {
-    handle: Owned<Self>,
-    context: Arc<Shared>,
+pub struct NativeProgram {
+    pub handle: driver::Program,
 }
 
-counted!(Native.handle, clRetainProgram, clReleaseProgram);
-
-/// Text that is not PTX, which NVIDIA's driver uses for binaries, is OpenCL C.
-fn as_source(binary: &[u8]) -> Option<&str> {
-    let text = str::from_utf8(binary).ok()?.trim_end_matches('\0');
-    (!text.contains('\0') && !text.lines().any(|line| line.starts_with(".target"))).then_some(text)
+/// A program from a link, which is there to hold the log even if the link has failed.
+pub struct NativeLink {
+    pub program: NativeProgram,
+    pub outcome: Result,
 }
 
-impl Native {
-    pub fn new(context: &Arc<Shared>, handle: Owned<Self>) -> Self {
-        Self {
-            handle,
-            context: context.clone(),
-        }
-    }
-
-    pub fn from_il(context: &Arc<Shared>, devices: &[&Device], il: &[u8]) -> Result<Self> {
+impl NativeProgram {
+    pub fn from_il(context: &ContextState, devices: &[&Device], il: &[u8]) -> Result<Self> {
         ensure!(
             il.starts_with(&SPIRV_MAGIC),
             UR_RESULT_ERROR_INVALID_BINARY,
@@ -36,161 +34,103 @@ impl Native {
         ensure!(
             devices.iter().all(|device| device.takes_spirv()),
             UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE,
-            "this OpenCL driver takes no SPIR-V (cl_khr_il_program); unset UR_OPENCL_SPIRV to have it translated"
+            "this OpenCL driver takes no SPIR-V (cl_khr_il_program); unset UR_OPENCL_SPIRV to \
+             have it translated"
         );
-        let table = &context.extensions;
-        let program = match devices[0].version >= (2, 1) {
-            true => create!(clCreateProgramWithIL(
-                context.raw(),
-                il.as_ptr().cast(),
-                il.len()
-            )),
-            false => create!(table.clCreateProgramWithILKHR(context.raw(), il.as_ptr(), il.len())),
+        let created = if devices[0].is_at_least(2, 1) {
+            driver::Program::from_il(&context.handle, il)
+        } else {
+            driver::Program::from_il_khr(&context.handle, il)
         };
-        let program = program.map_err(|error| match error.driver_code() {
-            CL_INVALID_VALUE => error.with_code(UR_RESULT_ERROR_INVALID_BINARY),
-            _ => error,
-        });
-        Ok(Self::new(context, Owned::new(program?)))
+        match created {
+            Ok(handle) => Ok(Self { handle }),
+            Err(error) if error.driver_code() == CL_INVALID_VALUE => {
+                Err(error.with_code(UR_RESULT_ERROR_INVALID_BINARY))
+            }
+            Err(error) => Err(error),
+        }
     }
 
-    pub fn from_source(context: &Arc<Shared>, source: &str) -> Result<Self> {
-        let program = create!(clCreateProgramWithSource(
-            context.raw(),
-            1,
-            &source.as_ptr().cast(),
-            &source.len()
-        ))?;
-        Ok(Self::new(context, Owned::new(program)))
+    pub fn from_source(context: &ContextState, source: &str) -> Result<Self> {
+        let handle = driver::Program::from_source(&context.handle, source)?;
+        Ok(Self { handle })
     }
 
+    /// The first "binary" may also be OpenCL C.
     pub fn from_binaries(
-        context: &Arc<Shared>,
+        context: &ContextState,
         devices: &[&Device],
         binaries: &[&[u8]],
     ) -> Result<Self> {
         if let Some(source) = as_source(binaries[0]) {
             return Self::from_source(context, source);
         }
-        let (starts, lengths): (Vec<_>, Vec<_>) = binaries
-            .iter()
-            .map(|binary| (binary.as_ptr(), binary.len()))
-            .unzip();
-        let ids = Device::raws(devices);
-        let program = create!(clCreateProgramWithBinary(
-            context.raw(),
-            ids.len() as u32,
-            ids.as_ptr(),
-            lengths.as_ptr(),
-            starts.as_ptr(),
-            null_mut()
-        ))?;
-        Ok(Self::new(context, Owned::new(program)))
+        let devices = Device::handles(devices);
+        let handle = driver::Program::from_binaries(&context.handle, &devices, binaries)?;
+        Ok(Self { handle })
     }
 
+    /// An error means that the driver has made no program at all.
     pub fn link(
-        context: &Arc<Shared>,
+        context: &ContextState,
         devices: &[&Device],
         parts: &[&Self],
         options: &CStr,
-    ) -> Result<(Self, Result)> {
-        let (ids, parts) = (
-            Device::raws(devices),
-            parts.iter().map(|part| part.raw()).collect::<Vec<_>>(),
-        );
-        let mut status = 0;
-        let linked = raw!(clLinkProgram(
-            context.raw(),
-            ids.len() as u32,
-            ids.as_ptr(),
-            options.as_ptr(),
-            parts.len() as u32,
-            parts.as_ptr(),
-            None,
-            null_mut(),
-            &mut status
-        ))?;
-        let outcome = crate::driver::check(status, "clLinkProgram");
-        if linked.is_null() {
-            let cause = outcome.err().unwrap_or_else(|| {
-                error!(UR_RESULT_ERROR_UNKNOWN, "clLinkProgram returns no program")
-            });
-            return Err(cause
-                .with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)
-                .and("compile each program before linking"));
+    ) -> Result<NativeLink> {
+        let parts: Vec<_> = parts.iter().map(|part| &part.handle).collect();
+        let handles = Device::handles(devices);
+        let link = driver::Program::link(&context.handle, &handles, &parts, options)?;
+        let Some(handle) = link.program else {
+            let cause = match link.outcome {
+                Err(cause) => cause,
+                Ok(()) => error!(UR_RESULT_ERROR_UNKNOWN, "clLinkProgram returns no program"),
+            };
+            let error = cause.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE);
+            return Err(error.and("compile each program before linking"));
+        };
+        let program = Self { handle };
+        let outcome = link
+            .outcome
+            .map_err(|error| program.add_logs(error, devices));
+        Ok(NativeLink { program, outcome })
+    }
+
+    pub fn build(&self, devices: &[&Device], options: &CStr) -> Result {
+        let outcome = self.handle.build(&Device::handles(devices), options);
+        outcome.map_err(|error| self.add_logs(error, devices))
+    }
+
+    pub fn compile(&self, devices: &[&Device], options: &CStr) -> Result {
+        let outcome = self.handle.compile(&Device::handles(devices), options);
+        outcome.map_err(|error| self.add_logs(error, devices))
+    }
+
+    fn add_logs(&self, mut error: Error, devices: &[&Device]) -> Error {
+        for device in devices {
+            let Ok(log) = self.handle.build_info(&device.handle, CL_PROGRAM_BUILD_LOG) else {
+                continue;
+            };
+            let log = log.text();
+            if !log.trim().is_empty() {
+                error = error.and(log.trim());
+            }
         }
-        let program = Self::new(context, Owned::new(linked));
-        let outcome = program.with_log(devices, outcome);
-        Ok((program, outcome))
+        error
     }
 
-    pub fn ask(
-        &self,
-        name: cl_program_info,
-    ) -> Info<impl Fn(usize, *mut c_void, *mut usize) -> Result> {
-        info!(clGetProgramInfo(self.raw(), name))
-    }
-
-    fn with_log(&self, devices: &[&Device], outcome: Result) -> Result {
-        outcome.map_err(|error| {
-            let logs = devices.iter().flat_map(|device| {
-                info!(clGetProgramBuildInfo(
-                    self.raw(),
-                    device.raw(),
-                    CL_PROGRAM_BUILD_LOG
-                ))
-                .text()
-            });
-            logs.filter(|log| !log.trim().is_empty())
-                .fold(error, |error, log| error.and(log.trim()))
-        })
-    }
-}
-
-impl backend::Program<OpenCl> for Native {
-    fn build(&self, devices: &[&Device], options: &CStr) -> Result {
-        let ids = Device::raws(devices);
-        self.with_log(
-            devices,
-            cl!(clBuildProgram(
-                self.raw(),
-                ids.len() as u32,
-                ids.as_ptr(),
-                options.as_ptr(),
-                None,
-                null_mut()
-            )),
-        )
-    }
-
-    fn compile(&self, devices: &[&Device], options: &CStr) -> Result {
-        let ids = Device::raws(devices);
-        let outcome = cl!(clCompileProgram(
-            self.raw(),
-            ids.len() as u32,
-            ids.as_ptr(),
-            options.as_ptr(),
-            0,
-            null(),
-            null(),
-            None,
-            null_mut()
-        ));
-        self.with_log(devices, outcome)
-    }
-
-    fn build_info(
+    pub fn build_info(
         &self,
         device: &Device,
         query: ur_program_build_info_t,
         reply: &mut Reply,
     ) -> Result {
-        let ask = |name| info!(clGetProgramBuildInfo(self.raw(), device.raw(), name));
+        let ask = |name| self.handle.build_info(&device.handle, name);
         match query {
-            UR_PROGRAM_BUILD_INFO_OPTIONS => ask(CL_PROGRAM_BUILD_OPTIONS).forward(reply),
-            UR_PROGRAM_BUILD_INFO_LOG => ask(CL_PROGRAM_BUILD_LOG).forward(reply),
+            UR_PROGRAM_BUILD_INFO_OPTIONS => forward(ask(CL_PROGRAM_BUILD_OPTIONS), reply),
+            UR_PROGRAM_BUILD_INFO_LOG => forward(ask(CL_PROGRAM_BUILD_LOG), reply),
             UR_PROGRAM_BUILD_INFO_STATUS => {
-                reply.value(match ask(CL_PROGRAM_BUILD_STATUS).value()? {
+                let [status] = ask(CL_PROGRAM_BUILD_STATUS)?.fields();
+                reply.value(match status.cast_signed() {
                     CL_BUILD_SUCCESS => UR_PROGRAM_BUILD_STATUS_SUCCESS,
                     CL_BUILD_ERROR => UR_PROGRAM_BUILD_STATUS_ERROR,
                     CL_BUILD_IN_PROGRESS => UR_PROGRAM_BUILD_STATUS_IN_PROGRESS,
@@ -198,7 +138,8 @@ impl backend::Program<OpenCl> for Native {
                 })
             }
             UR_PROGRAM_BUILD_INFO_BINARY_TYPE => {
-                reply.value(match ask(CL_PROGRAM_BINARY_TYPE).value()? {
+                let [binary_type] = ask(CL_PROGRAM_BINARY_TYPE)?.fields();
+                reply.value(match binary_type {
                     CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT => {
                         UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT
                     }
@@ -211,105 +152,48 @@ impl backend::Program<OpenCl> for Native {
         }
     }
 
-    fn kernel_names(&self) -> Result<Vec<String>> {
-        Ok(self
-            .ask(CL_PROGRAM_KERNEL_NAMES)
-            .text()?
-            .split(';')
-            .filter(|name| !name.is_empty())
-            .map(Into::into)
-            .collect())
+    /// This is empty if the program is not from IL, or the driver is too old to know of IL.
+    pub fn il(&self) -> Vec<u8> {
+        self.handle.il().unwrap_or_default()
     }
 
-    fn create_kernel(&self, name: &CStr) -> Result<Option<Kernel>> {
-        match create!(clCreateKernel(self.raw(), name.as_ptr())) {
-            Err(error) if error.driver_code() == CL_INVALID_KERNEL_NAME => Ok(None),
-            Err(error) if error.driver_code() == CL_INVALID_PROGRAM_EXECUTABLE => {
-                Err(error.and("build the program first"))
-            }
-            kernel => Kernel::new(&self.context, Owned::new(kernel?)).map(Some),
-        }
-    }
-
-    fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        let mut binaries: Vec<_> = self
-            .ask(CL_PROGRAM_BINARY_SIZES)
-            .list()?
-            .into_iter()
-            .map(|bytes| vec![0; bytes])
-            .collect();
-        let mut starts: Vec<_> = binaries
-            .iter_mut()
-            .map(|binary| {
-                if binary.is_empty() {
-                    null_mut()
-                } else {
-                    binary.as_mut_ptr()
-                }
-            })
-            .collect();
-        cl!(clGetProgramInfo(
-            self.raw(),
-            CL_PROGRAM_BINARIES,
-            size_of_val(&starts[..]),
-            starts.as_mut_ptr().cast(),
-            null_mut()
-        ))?;
-        Ok(binaries)
-    }
-
-    fn il(&self) -> Result<Vec<u8>> {
-        Ok(self.ask(CL_PROGRAM_IL).list().unwrap_or_default())
-    }
-
-    fn specialize(&self, id: u32, value: &[u8]) -> Result {
+    pub fn specialize(&self, id: u32, value: &[u8]) -> Result {
         ensure!(
-            !self.il()?.is_empty(),
+            !self.il().is_empty(),
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "only a program from SPIR-V has specialization constants"
         );
-        cl!(clSetProgramSpecializationConstant(
-            self.raw(),
-            id,
-            value.len(),
-            value.as_ptr().cast()
-        ))
+        self.handle.set_specialization_constant(id, value)
     }
 
-    fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
-        let (table, mut start, mut bytes) = (&self.context.extensions, null_mut(), 0);
-        cl!(table.clGetDeviceGlobalVariablePointerINTEL(
-            device.raw(),
-            self.raw(),
-            name.as_ptr(),
-            &mut bytes,
-            &mut start
-        ))
-        .map_err(|error| error.and(format_args!("the variable asked for is {name:?}")))?;
-        Ok((Address::of(start), bytes))
+    pub fn device_global(&self, device: &Device, name: &CStr) -> Result<DeviceGlobal> {
+        let found = self.handle.global_variable(&device.handle, name);
+        found.map_err(|error| error.and(format_args!("the variable asked for is {name:?}")))
     }
 
-    fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
-        let (table, mut address) = (&self.context.extensions, 0);
-        let outcome = cl!(table.clGetDeviceFunctionPointerINTEL(
-            device.raw(),
-            self.raw(),
-            name.as_ptr(),
-            &mut address
-        ));
-        outcome
-            .map(|()| Address(address))
-            .map_err(|error| match error.driver_code() {
-                0 => error,
-                _ if self
-                    .kernel_names()
-                    .is_ok_and(|names| names.contains(&name.to_string_lossy().into())) =>
-                {
-                    error.with_code(UR_RESULT_ERROR_FUNCTION_ADDRESS_NOT_AVAILABLE)
-                }
-                _ => error
-                    .with_code(UR_RESULT_ERROR_INVALID_KERNEL_NAME)
-                    .and(format_args!("the program has no function {name:?}")),
-            })
+    /// The driver gives one code for a name that it does not know and for a kernel, which has no
+    /// address. Our API has one for each.
+    pub fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
+        let error = match self.handle.function_address(&device.handle, name) {
+            Err(error) if error.driver_code() != CL_SUCCESS => error,
+            // An error without a code of the driver's means that it lacks the extension.
+            outcome => return outcome,
+        };
+        let kernels = self.handle.kernel_names().unwrap_or_default();
+        if kernels.contains(&name.to_string_lossy().into()) {
+            return Err(error.with_code(UR_RESULT_ERROR_FUNCTION_ADDRESS_NOT_AVAILABLE));
+        }
+        let error = error.with_code(UR_RESULT_ERROR_INVALID_KERNEL_NAME);
+        Err(error.and(format_args!("the program has no function {name:?}")))
     }
+}
+
+/// Text is taken for OpenCL C unless it is PTX, which NVIDIA's driver uses for its binaries.
+fn as_source(binary: &[u8]) -> Option<&str> {
+    let text = str::from_utf8(binary).ok()?.trim_end_matches('\0');
+    if text.contains('\0') {
+        return None;
+    }
+    let is_ptx = text.lines().any(|line| line.starts_with(".target"));
+    (!is_ptx).then_some(text)
 }

@@ -1,0 +1,142 @@
+//! Launching a kernel: its arguments are set and it is queued under one hold of its lock.
+//!
+//! Where USM is built on SVM, two more things happen. A kernel that follows pointers is told of
+//! the context's allocations whenever those have changed, and a launch that would put a buffer
+//! where a pointer has been gets a kernel of its own.
+
+use super::Kernel;
+use crate::OpenCl;
+use crate::driver::{ArgumentError, Enqueue, LockedKernel, SvmList, UsmApi};
+use opencl_sys::*;
+use parking_lot::RwLockReadGuard;
+use ur_adapter_sdk::prelude::*;
+
+/// What the driver's kernel has been given, as far as that matters with SVM.
+#[derive(Default)]
+pub struct SvmState {
+    /// Whether the kernel may follow pointers that are not its arguments.
+    pub has_indirect_access: bool,
+    /// The generation of the context's list of allocations that the driver has.
+    list_generation: Option<u64>,
+    /// A bit for each argument that has been an SVM pointer, by its index modulo 64.
+    pointer_arguments: u64,
+}
+
+impl SvmState {
+    /// Notes the launch's pointers, and says whether it has a buffer where an earlier launch had
+    /// one. NVIDIA's driver loses such a buffer, and may only say so in the event.
+    fn replaces_pointer_with_buffer(&mut self, launch: &Launch<OpenCl>) -> bool {
+        let earlier_pointers = self.pointer_arguments;
+        let mut buffers = 0;
+        for (index, argument) in launch.arguments {
+            let bit = 1 << (index % u64::BITS);
+            match argument {
+                Argument::Pointer(_) => self.pointer_arguments |= bit,
+                Argument::Buffer(..) => buffers |= bit,
+                _ => {}
+            }
+        }
+        earlier_pointers & buffers != 0
+    }
+}
+
+impl Kernel {
+    #[inline]
+    pub fn launch(&self, launch: &Launch<OpenCl>, enqueue: Enqueue) -> Result {
+        let mut locked = self.handle.lock();
+        let uses_svm = matches!(self.context.handle.usm(), UsmApi::Svm { .. });
+        if uses_svm && locked.state.replaces_pointer_with_buffer(launch) {
+            return self.launch_fresh_copy(&locked.state, launch, enqueue);
+        }
+        self.launch_locked(&mut locked, launch, enqueue)
+    }
+
+    /// Launches a new kernel for the same function, which has never had an argument.
+    #[cold]
+    fn launch_fresh_copy(
+        &self,
+        state: &SvmState,
+        launch: &Launch<OpenCl>,
+        enqueue: Enqueue,
+    ) -> Result {
+        let handle = self.handle.recreate(&self.context.handle)?;
+        let mut copy = Self::new(&self.context, handle)?;
+        if let Some(original) = &self.original {
+            copy = copy.translated_from(&self.name, original.clone());
+        }
+        let mut locked = copy.handle.lock();
+        locked.state.has_indirect_access = state.has_indirect_access;
+        copy.launch_locked(&mut locked, launch, enqueue)
+    }
+
+    #[inline]
+    fn launch_locked(
+        &self,
+        locked: &mut LockedKernel<SvmState>,
+        launch: &Launch<OpenCl>,
+        enqueue: Enqueue,
+    ) -> Result {
+        if let Err(ArgumentError { index, error }) = locked.set_arguments(launch) {
+            return Err(error.and(format_args!("see argument {index} of {:?}", self.name)));
+        }
+
+        // This may allocate SVM, so it must come before the list of allocations is held.
+        let original = self.original.as_ref();
+        let storage = match original.and_then(|original| original.variables.as_ref()) {
+            Some(variables) => Some(variables.storage_on(&*enqueue.queue().device()?)?),
+            None => None,
+        };
+        let _held_until_queued = if locked.state.has_indirect_access {
+            Some(self.declare_svm_allocations(locked)?)
+        } else {
+            None
+        };
+
+        let queue_kernel = |locked: &mut LockedKernel<SvmState>, enqueue: Enqueue| {
+            let outcome = locked.enqueue(enqueue, &launch.range);
+            outcome.map_err(|error| self.explain(error, &launch.range, enqueue))
+        };
+        match storage {
+            Some(storage) => {
+                storage.launch_with(enqueue, locked, self.argument_count as u32, queue_kernel)
+            }
+            None => queue_kernel(locked, enqueue),
+        }
+    }
+
+    /// Tells the driver of all SVM allocations. None of them is freed while the result lives.
+    fn declare_svm_allocations(
+        &self,
+        locked: &mut LockedKernel<SvmState>,
+    ) -> Result<RwLockReadGuard<'_, SvmList>> {
+        let list = self.context.handle.svm_list()?;
+        if locked.state.list_generation != Some(list.generation()) {
+            locked.set_svm_pointers(&list)?;
+            locked.state.list_generation = Some(list.generation());
+        }
+        Ok(list)
+    }
+
+    /// Adds what to do about a launch that the driver has refused.
+    #[cold]
+    fn explain(&self, error: Error, range: &Range, enqueue: Enqueue) -> Error {
+        match error.driver_code() {
+            CL_INVALID_KERNEL_ARGS => {
+                let count = self.argument_count;
+                error.and(format_args!("set all {count} arguments of {:?}", self.name))
+            }
+            CL_INVALID_WORK_GROUP_SIZE | CL_INVALID_WORK_ITEM_SIZE => {
+                let max_items = match enqueue.queue().device() {
+                    Ok(device) => self.handle.max_work_group_size(&device).unwrap_or(0),
+                    Err(_) => 0,
+                };
+                error.and(format_args!(
+                    "the local size must divide the global size {:?}, and have at most \
+                     {max_items} work-items",
+                    range.global
+                ))
+            }
+            _ => error,
+        }
+    }
+}
