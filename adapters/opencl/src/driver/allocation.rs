@@ -71,7 +71,7 @@ impl Allocation {
     /// Queues a command that uses the memory, and keeps its event.
     fn track(&self, enqueue: Enqueue, command: impl FnOnce(Enqueue) -> Result) -> Result {
         let event = enqueue.with_event(command)?;
-        enqueue.set_event(&event)?;
+        let outcome = enqueue.set_event(&event);
         let mut users = self.users.lock();
         // Looking only when the list is full, and then making room for as many again, bounds the
         // number of queries for each command.
@@ -81,7 +81,7 @@ impl Allocation {
             users.reserve(pending);
         }
         users.push(event);
-        Ok(())
+        outcome
     }
 }
 

@@ -8,6 +8,7 @@ use super::device::Device;
 use super::enqueue::Enqueue;
 use super::event::{Event, Status};
 use super::queue::CommandQueue;
+use std::mem::ManuallyDrop;
 use ur_adapter_sdk::prelude::*;
 
 /// Device memory, and the device that has it.
@@ -38,10 +39,12 @@ impl Enqueue<'_> {
         let ready = self.marker_event()?;
         self.queue().flush()?;
         let downloaded = copy_on(context, from.device, &ready, host, from.region)?;
+        // If the callback cannot be set the memory is leaked, since a command may be using it.
+        let stage = ManuallyDrop::new(stage);
         let uploaded = copy_on(context, to.device, &downloaded, to.region, host);
 
         // Freeing plain host memory is safe on the driver's thread. Freeing USM there would hang.
-        let free_stage = move || drop(stage);
+        let free_stage = move || drop(ManuallyDrop::into_inner(stage));
         let last_user = uploaded.as_ref().unwrap_or(&downloaded);
         last_user.on_status(Status::Complete, Box::new(free_stage))?;
 
