@@ -11,16 +11,6 @@ use std::sync::Arc;
 use ur_adapter_sdk::backend::NativeHandle;
 use ur_adapter_sdk::prelude::*;
 
-/// oneAPI's ICD loader comes last, after the libraries that it needs. pip's copy of it has no
-/// RPATH to find them by.
-const ONEAPI_LIBRARIES: [&str; 5] = [
-    "libintlc.so.5",
-    "libimf.so",
-    "libsvml.so",
-    "libirng.so",
-    "libOpenCL.so.1",
-];
-
 #[derive(Clone)]
 pub struct Platform {
     object: opencl3::platform::Platform,
@@ -95,7 +85,7 @@ fn preload_oneapi_icd_loader() {
     let Some(libsycl) = release::loaded_libsycl() else {
         return;
     };
-    for name in ONEAPI_LIBRARIES {
+    for name in release::oneapi::ICD_LOADER_LIBRARIES {
         // SAFETY: libsycl's own adapter links these libraries, so their initialisers are meant to
         // run in this process. They are never unloaded.
         let library = unsafe { libloading::Library::new(libsycl.with_file_name(name)) };
