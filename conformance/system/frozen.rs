@@ -27,7 +27,7 @@ fn copy_the_tree_with_a_new_function(folder: &Path) {
         "enum ur_function_t\n",
         "enum ur_function_t\n  UR_FUNCTION_QUEUE_NEW: 999\n",
     );
-    table += "function urQueueNew UR_FUNCTION_QUEUE_NEW\n  hQueue: ur_queue_handle_t\n";
+    table += "function urQueueNew UR_FUNCTION_QUEUE_NEW\n  > Does nothing.\n  hQueue: ur_queue_handle_t\n";
     fs::write(table_file, table).unwrap();
     run(xtask())
         .arg("generate")

@@ -1970,15 +1970,19 @@ typedef struct ur_exp_executable_graph_handle_t_ *ur_exp_executable_graph_handle
 typedef void (*ur_exp_graph_destruction_callback_t)(
     void *pUserData);
 
+/* Makes an empty set of options to pass to `urLoaderInit`. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigCreate(
     ur_loader_config_handle_t *phLoaderConfig /* out */);
 
+/* Adds a reference to a loader configuration. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigRetain(
     ur_loader_config_handle_t hLoaderConfig);
 
+/* Drops a reference to a loader configuration, and destroys it with the last. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigRelease(
     ur_loader_config_handle_t hLoaderConfig);
 
+/* Tells which layers the loader has, or how many references a configuration has. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigGetInfo(
     ur_loader_config_handle_t hLoaderConfig,
     ur_loader_config_info_t propName,
@@ -1986,41 +1990,51 @@ UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Names a tracing or validation layer for `urLoaderInit` to turn on. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigEnableLayer(
     ur_loader_config_handle_t hLoaderConfig,
     const char *pLayerName);
 
+/* Accepts a function that tells where in the source a call was made, which this loader never calls. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigSetCodeLocationCallback(
     ur_loader_config_handle_t hLoaderConfig,
     ur_code_location_callback_t pfnCodeloc,
     void *pUserData /* optional */);
 
+/* Asks for a mock adapter or for none; this loader has none, and refuses the first. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderConfigSetMockingEnabled(
     ur_loader_config_handle_t hLoaderConfig,
     ur_bool_t enable);
 
+/* Finds and loads the adapters, and turns on the layers that the configuration or the environment names. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderInit(
     ur_device_init_flags_t device_flags,
     ur_loader_config_handle_t hLoaderConfig /* optional */);
 
+/* Undoes one `urLoaderInit`; at the last one, the leak checker reports. */
 UR_APIEXPORT ur_result_t UR_APICALL urLoaderTearDown(void);
 
+/* Lists the loaded adapters, and gives the caller a reference to each. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterGet(
     uint32_t NumEntries,
     ur_adapter_handle_t *phAdapters /* out, optional, count=NumEntries */,
     uint32_t *pNumAdapters /* out, optional */);
 
+/* Drops a reference to an adapter, whose library stays loaded. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterRelease(
     ur_adapter_handle_t hAdapter);
 
+/* Adds a reference to an adapter. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterRetain(
     ur_adapter_handle_t hAdapter);
 
+/* Gives the sentence and the driver's code that explain this thread's latest failure. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterGetLastError(
     ur_adapter_handle_t hAdapter,
     const char **ppMessage /* out */,
     int32_t *pError /* out */);
 
+/* Answers a query about an adapter, such as which back end it is. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterGetInfo(
     ur_adapter_handle_t hAdapter,
     ur_adapter_info_t propName,
@@ -2028,22 +2042,26 @@ UR_APIEXPORT ur_result_t UR_APICALL urAdapterGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Sends an adapter's log lines, from `level` up, to a function of the program. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterSetLoggerCallback(
     ur_adapter_handle_t hAdapter,
     ur_logger_callback_t pfnLoggerCallback,
     void *pUserData /* optional */,
     ur_logger_level_t level);
 
+/* Changes how severe a log line must be to reach the program's logger. */
 UR_APIEXPORT ur_result_t UR_APICALL urAdapterSetLoggerCallbackLevel(
     ur_adapter_handle_t hAdapter,
     ur_logger_level_t level);
 
+/* Lists the platforms of an adapter. */
 UR_APIEXPORT ur_result_t UR_APICALL urPlatformGet(
     ur_adapter_handle_t hAdapter,
     uint32_t NumEntries,
     ur_platform_handle_t *phPlatforms /* out, optional, count=NumEntries */,
     uint32_t *pNumPlatforms /* out, optional */);
 
+/* Answers a query about a platform, such as its name. */
 UR_APIEXPORT ur_result_t UR_APICALL urPlatformGetInfo(
     ur_platform_handle_t hPlatform,
     ur_platform_info_t propName,
@@ -2051,25 +2069,30 @@ UR_APIEXPORT ur_result_t UR_APICALL urPlatformGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Tells which version of this API a platform speaks. */
 UR_APIEXPORT ur_result_t UR_APICALL urPlatformGetApiVersion(
     ur_platform_handle_t hPlatform,
     ur_api_version_t *pVersion /* out */);
 
+/* Gives the driver's own handle behind a platform. */
 UR_APIEXPORT ur_result_t UR_APICALL urPlatformGetNativeHandle(
     ur_platform_handle_t hPlatform,
     ur_native_handle_t *phNativePlatform /* out */);
 
+/* Finds the platform that stands for a driver's handle. */
 UR_APIEXPORT ur_result_t UR_APICALL urPlatformCreateWithNativeHandle(
     ur_native_handle_t hNativePlatform,
     ur_adapter_handle_t hAdapter,
     const ur_platform_native_properties_t *pProperties /* optional */,
     ur_platform_handle_t *phPlatform /* out */);
 
+/* Translates a compiler flag such as `-O2` into the build option that the driver knows. */
 UR_APIEXPORT ur_result_t UR_APICALL urPlatformGetBackendOption(
     ur_platform_handle_t hPlatform,
     const char *pFrontendOption,
     const char **ppPlatformOption /* out */);
 
+/* Lists a platform's devices of one type, whatever the device selector says. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceGet(
     ur_platform_handle_t hPlatform,
     ur_device_type_t DeviceType,
@@ -2077,6 +2100,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urDeviceGet(
     ur_device_handle_t *phDevices /* out, optional, count=NumEntries */,
     uint32_t *pNumDevices /* out, optional */);
 
+/* Lists those of a platform's devices and sub-devices that `ONEAPI_DEVICE_SELECTOR` lets through. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceGetSelected(
     ur_platform_handle_t hPlatform,
     ur_device_type_t DeviceType,
@@ -2084,6 +2108,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urDeviceGetSelected(
     ur_device_handle_t *phDevices /* out, optional, count=NumEntries */,
     uint32_t *pNumDevices /* out, optional */);
 
+/* Answers a query about a device's identity, limits or features. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceGetInfo(
     ur_device_handle_t hDevice,
     ur_device_info_t propName,
@@ -2091,12 +2116,15 @@ UR_APIEXPORT ur_result_t UR_APICALL urDeviceGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Adds a reference to a device, which matters only for a sub-device. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceRetain(
     ur_device_handle_t hDevice);
 
+/* Drops a reference to a device, which matters only for a sub-device. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceRelease(
     ur_device_handle_t hDevice);
 
+/* Splits a device's compute units among new sub-devices. */
 UR_APIEXPORT ur_result_t UR_APICALL urDevicePartition(
     ur_device_handle_t hDevice,
     const ur_device_partition_properties_t *pProperties,
@@ -2104,39 +2132,47 @@ UR_APIEXPORT ur_result_t UR_APICALL urDevicePartition(
     ur_device_handle_t *phSubDevices /* out, optional, count=NumDevices */,
     uint32_t *pNumDevicesRet /* out, optional */);
 
+/* Picks, from a list of compilation targets, the index of the one that suits a device best. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceSelectBinary(
     ur_device_handle_t hDevice,
     const ur_device_binary_t *pBinaries /* count=NumBinaries */,
     uint32_t NumBinaries,
     uint32_t *pSelectedBinary /* out */);
 
+/* Gives the driver's own handle behind a device. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceGetNativeHandle(
     ur_device_handle_t hDevice,
     ur_native_handle_t *phNativeDevice /* out */);
 
+/* Finds the device that stands for a driver's handle. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceCreateWithNativeHandle(
     ur_native_handle_t hNativeDevice,
     ur_adapter_handle_t hAdapter,
     const ur_device_native_properties_t *pProperties /* optional */,
     ur_device_handle_t *phDevice /* out */);
 
+/* Reads the device's clock and the host's together, in nanoseconds. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceGetGlobalTimestamps(
     ur_device_handle_t hDevice,
     uint64_t *pDeviceTimestamp /* out, optional */,
     uint64_t *pHostTimestamp /* out, optional */);
 
+/* Makes a context, in which a set of devices share memory, programs and events. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextCreate(
     uint32_t DeviceCount,
     const ur_device_handle_t *phDevices /* count=DeviceCount */,
     const ur_context_properties_t *pProperties /* optional */,
     ur_context_handle_t *phContext /* out */);
 
+/* Adds a reference to a context. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextRetain(
     ur_context_handle_t hContext);
 
+/* Drops a reference to a context, which lives on while objects made in it do. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextRelease(
     ur_context_handle_t hContext);
 
+/* Answers a query about a context, such as which devices it has. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextGetInfo(
     ur_context_handle_t hContext,
     ur_context_info_t propName,
@@ -2144,10 +2180,12 @@ UR_APIEXPORT ur_result_t UR_APICALL urContextGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Gives the driver's own handle behind a context. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextGetNativeHandle(
     ur_context_handle_t hContext,
     ur_native_handle_t *phNativeContext /* out */);
 
+/* Wraps a context that the program got from the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextCreateWithNativeHandle(
     ur_native_handle_t hNativeContext,
     ur_adapter_handle_t hAdapter,
@@ -2156,11 +2194,13 @@ UR_APIEXPORT ur_result_t UR_APICALL urContextCreateWithNativeHandle(
     const ur_context_native_properties_t *pProperties /* optional */,
     ur_context_handle_t *phContext /* out */);
 
+/* Registers a function of the program to run when a context is destroyed. */
 UR_APIEXPORT ur_result_t UR_APICALL urContextSetExtendedDeleter(
     ur_context_handle_t hContext,
     ur_context_extended_deleter_t pfnDeleter,
     void *pUserData /* optional */);
 
+/* Makes an image of a given shape and pixel format, from the host's pixels if there are any. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemImageCreate(
     ur_context_handle_t hContext,
     ur_mem_flags_t flags,
@@ -2169,6 +2209,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemImageCreate(
     void *pHost /* optional */,
     ur_mem_handle_t *phMem /* out */);
 
+/* Makes a buffer of `size` bytes that every device of a context can use. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemBufferCreate(
     ur_context_handle_t hContext,
     ur_mem_flags_t flags,
@@ -2176,12 +2217,15 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemBufferCreate(
     const ur_buffer_properties_t *pProperties /* optional */,
     ur_mem_handle_t *phBuffer /* out */);
 
+/* Adds a reference to a buffer or an image. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemRetain(
     ur_mem_handle_t hMem);
 
+/* Drops a reference to a buffer or an image. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemRelease(
     ur_mem_handle_t hMem);
 
+/* Makes a sub-buffer, which shares a range of its parent's bytes. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemBufferPartition(
     ur_mem_handle_t hBuffer,
     ur_mem_flags_t flags,
@@ -2189,17 +2233,20 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemBufferPartition(
     const ur_buffer_region_t *pRegion,
     ur_mem_handle_t *phMem /* out */);
 
+/* Gives the driver's own handle or address behind a buffer or an image, on one device. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemGetNativeHandle(
     ur_mem_handle_t hMem,
     ur_device_handle_t hDevice /* optional */,
     ur_native_handle_t *phNativeMem /* out */);
 
+/* Wraps memory that the program got from the driver as a buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemBufferCreateWithNativeHandle(
     ur_native_handle_t hNativeMem,
     ur_context_handle_t hContext,
     const ur_mem_native_properties_t *pProperties /* optional */,
     ur_mem_handle_t *phMem /* out */);
 
+/* Wraps an image that the program got from the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemImageCreateWithNativeHandle(
     ur_native_handle_t hNativeMem,
     ur_context_handle_t hContext,
@@ -2208,6 +2255,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemImageCreateWithNativeHandle(
     const ur_mem_native_properties_t *pProperties /* optional */,
     ur_mem_handle_t *phMem /* out */);
 
+/* Answers a query about a buffer or an image, such as its size in bytes. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemGetInfo(
     ur_mem_handle_t hMemory,
     ur_mem_info_t propName,
@@ -2215,6 +2263,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Answers a query about an image's shape or pixel format. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemImageGetInfo(
     ur_mem_handle_t hMemory,
     ur_image_info_t propName,
@@ -2222,17 +2271,21 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemImageGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Makes a sampler, which says how a kernel addresses and filters an image. */
 UR_APIEXPORT ur_result_t UR_APICALL urSamplerCreate(
     ur_context_handle_t hContext,
     const ur_sampler_desc_t *pDesc,
     ur_sampler_handle_t *phSampler /* out */);
 
+/* Adds a reference to a sampler. */
 UR_APIEXPORT ur_result_t UR_APICALL urSamplerRetain(
     ur_sampler_handle_t hSampler);
 
+/* Drops a reference to a sampler. */
 UR_APIEXPORT ur_result_t UR_APICALL urSamplerRelease(
     ur_sampler_handle_t hSampler);
 
+/* Answers a query about a sampler, such as its filter. */
 UR_APIEXPORT ur_result_t UR_APICALL urSamplerGetInfo(
     ur_sampler_handle_t hSampler,
     ur_sampler_info_t propName,
@@ -2240,16 +2293,19 @@ UR_APIEXPORT ur_result_t UR_APICALL urSamplerGetInfo(
     void *pPropValue /* out, bytes=propSize, optional */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Gives the driver's own handle behind a sampler. */
 UR_APIEXPORT ur_result_t UR_APICALL urSamplerGetNativeHandle(
     ur_sampler_handle_t hSampler,
     ur_native_handle_t *phNativeSampler /* out */);
 
+/* Wraps a sampler that the program got from the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urSamplerCreateWithNativeHandle(
     ur_native_handle_t hNativeSampler,
     ur_context_handle_t hContext,
     const ur_sampler_native_properties_t *pProperties /* optional */,
     ur_sampler_handle_t *phSampler /* out */);
 
+/* Allocates USM that stays on the host and that the context's devices can reach. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMHostAlloc(
     ur_context_handle_t hContext,
     const ur_usm_desc_t *pUSMDesc /* optional */,
@@ -2257,6 +2313,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urUSMHostAlloc(
     size_t size,
     void **ppMem /* out */);
 
+/* Allocates USM on one device, which the host reaches only by copying. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMDeviceAlloc(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -2265,6 +2322,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urUSMDeviceAlloc(
     size_t size,
     void **ppMem /* out */);
 
+/* Allocates USM that both the host and a device can read and write. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMSharedAlloc(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -2273,10 +2331,12 @@ UR_APIEXPORT ur_result_t UR_APICALL urUSMSharedAlloc(
     size_t size,
     void **ppMem /* out */);
 
+/* Frees USM, once the earlier commands that name it have finished. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMFree(
     ur_context_handle_t hContext,
     void *pMem);
 
+/* Answers a query about the allocation that holds an address, such as its kind or start. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMGetMemAllocInfo(
     ur_context_handle_t hContext,
     const void *pMem,
@@ -2285,17 +2345,21 @@ UR_APIEXPORT ur_result_t UR_APICALL urUSMGetMemAllocInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Makes a pool that allocations in a context can be drawn from. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolCreate(
     ur_context_handle_t hContext,
     ur_usm_pool_desc_t *pPoolDesc,
     ur_usm_pool_handle_t *ppPool /* out */);
 
+/* Adds a reference to a USM pool. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolRetain(
     ur_usm_pool_handle_t pPool);
 
+/* Drops a reference to a USM pool. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolRelease(
     ur_usm_pool_handle_t pPool);
 
+/* Answers a query about a USM pool, such as its context. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolGetInfo(
     ur_usm_pool_handle_t hPool,
     ur_usm_pool_info_t propName,
@@ -2303,6 +2367,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Tells the page size of which virtual ranges and physical memory must be multiples. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemGranularityGetInfo(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice /* optional */,
@@ -2312,17 +2377,20 @@ UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemGranularityGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Sets aside a range of addresses with no memory behind them. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemReserve(
     ur_context_handle_t hContext,
     const void *pStart /* optional */,
     size_t size,
     void **ppStart /* out */);
 
+/* Gives back a range of addresses from `urVirtualMemReserve`. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemFree(
     ur_context_handle_t hContext,
     const void *pStart,
     size_t size);
 
+/* Puts physical memory behind a range of reserved addresses. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemMap(
     ur_context_handle_t hContext,
     const void *pStart,
@@ -2331,17 +2399,20 @@ UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemMap(
     size_t offset,
     ur_virtual_mem_access_flags_t flags);
 
+/* Takes the physical memory away from a range of addresses, which stay reserved. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemUnmap(
     ur_context_handle_t hContext,
     const void *pStart,
     size_t size);
 
+/* Makes a mapped range writable, read-only or inaccessible. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemSetAccess(
     ur_context_handle_t hContext,
     const void *pStart,
     size_t size,
     ur_virtual_mem_access_flags_t flags);
 
+/* Tells how a mapped range may be accessed. */
 UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemGetInfo(
     ur_context_handle_t hContext,
     const void *pStart,
@@ -2351,6 +2422,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urVirtualMemGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Allocates device memory that has no address until `urVirtualMemMap` gives it one. */
 UR_APIEXPORT ur_result_t UR_APICALL urPhysicalMemCreate(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -2358,12 +2430,15 @@ UR_APIEXPORT ur_result_t UR_APICALL urPhysicalMemCreate(
     const ur_physical_mem_properties_t *pProperties /* optional */,
     ur_physical_mem_handle_t *phPhysicalMem /* out */);
 
+/* Adds a reference to physical memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urPhysicalMemRetain(
     ur_physical_mem_handle_t hPhysicalMem);
 
+/* Drops a reference to physical memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urPhysicalMemRelease(
     ur_physical_mem_handle_t hPhysicalMem);
 
+/* Answers a query about physical memory, such as its size or device. */
 UR_APIEXPORT ur_result_t UR_APICALL urPhysicalMemGetInfo(
     ur_physical_mem_handle_t hPhysicalMem,
     ur_physical_mem_info_t propName,
@@ -2371,6 +2446,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urPhysicalMemGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Makes an unbuilt program from a SPIR-V module. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramCreateWithIL(
     ur_context_handle_t hContext,
     const void *pIL,
@@ -2378,6 +2454,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramCreateWithIL(
     const ur_program_properties_t *pProperties /* optional */,
     ur_program_handle_t *phProgram /* out */);
 
+/* Makes a program from one image for each device, in a format of that device's driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramCreateWithBinary(
     ur_context_handle_t hContext,
     uint32_t numDevices,
@@ -2387,16 +2464,19 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramCreateWithBinary(
     const ur_program_properties_t *pProperties /* optional */,
     ur_program_handle_t *phProgram /* out */);
 
+/* Compiles and links a program for its devices, so that kernels can be made from it. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramBuild(
     ur_context_handle_t hContext,
     ur_program_handle_t hProgram,
     const char *pOptions /* optional */);
 
+/* Compiles a program for its devices, and leaves the linking to `urProgramLink`. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramCompile(
     ur_context_handle_t hContext,
     ur_program_handle_t hProgram,
     const char *pOptions /* optional */);
 
+/* Joins compiled programs into a new one that is ready to run. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramLink(
     ur_context_handle_t hContext,
     uint32_t count,
@@ -2404,18 +2484,22 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramLink(
     const char *pOptions /* optional */,
     ur_program_handle_t *phProgram /* out */);
 
+/* Adds a reference to a program. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramRetain(
     ur_program_handle_t hProgram);
 
+/* Drops a reference to a program, which lives on while its kernels do. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramRelease(
     ur_program_handle_t hProgram);
 
+/* Looks up a function of a built program by name, and gives its address on a device. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramGetFunctionPointer(
     ur_device_handle_t hDevice,
     ur_program_handle_t hProgram,
     const char *pFunctionName,
     void **ppFunctionPointer /* out */);
 
+/* Looks up a variable of a built program by name, and gives its size and its address on a device. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramGetGlobalVariablePointer(
     ur_device_handle_t hDevice,
     ur_program_handle_t hProgram,
@@ -2423,6 +2507,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramGetGlobalVariablePointer(
     size_t *pGlobalVariableSizeRet /* out, optional */,
     void **ppGlobalVariablePointerRet /* out */);
 
+/* Answers a query about a program, such as its binaries or the names of its kernels. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramGetInfo(
     ur_program_handle_t hProgram,
     ur_program_info_t propName,
@@ -2430,6 +2515,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Answers a query about a program's build for one device, such as the compiler's log. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramGetBuildInfo(
     ur_program_handle_t hProgram,
     ur_device_handle_t hDevice,
@@ -2438,21 +2524,25 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramGetBuildInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Chooses the values that a SPIR-V program's specialization constants take when it is built. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramSetSpecializationConstants(
     ur_program_handle_t hProgram,
     uint32_t count,
     const ur_specialization_constant_info_t *pSpecConstants /* count=count */);
 
+/* Gives the driver's own handle behind a program. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramGetNativeHandle(
     ur_program_handle_t hProgram,
     ur_native_handle_t *phNativeProgram /* out */);
 
+/* Wraps a program that was made through the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramCreateWithNativeHandle(
     ur_native_handle_t hNativeProgram,
     ur_context_handle_t hContext,
     const ur_program_native_properties_t *pProperties /* optional */,
     ur_program_handle_t *phProgram /* out */);
 
+/* Answers a query about a queue, such as its flags or whether it is idle. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueGetInfo(
     ur_queue_handle_t hQueue,
     ur_queue_info_t propName,
@@ -2460,23 +2550,28 @@ UR_APIEXPORT ur_result_t UR_APICALL urQueueGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Makes a queue of commands for one device, which runs them in order unless a flag says otherwise. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueCreate(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     const ur_queue_properties_t *pProperties /* optional */,
     ur_queue_handle_t *phQueue /* out */);
 
+/* Adds a reference to a queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueRetain(
     ur_queue_handle_t hQueue);
 
+/* Drops a reference to a queue, whose commands still run. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueRelease(
     ur_queue_handle_t hQueue);
 
+/* Gives the driver's own queue or stream behind a queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueGetNativeHandle(
     ur_queue_handle_t hQueue,
     ur_queue_native_desc_t *pDesc /* optional */,
     ur_native_handle_t *phNativeQueue /* out */);
 
+/* Wraps a queue or stream that the program got from the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueCreateWithNativeHandle(
     ur_native_handle_t hNativeQueue,
     ur_context_handle_t hContext,
@@ -2484,12 +2579,15 @@ UR_APIEXPORT ur_result_t UR_APICALL urQueueCreateWithNativeHandle(
     const ur_queue_native_properties_t *pProperties /* optional */,
     ur_queue_handle_t *phQueue /* out */);
 
+/* Waits until all that a queue has been given is done. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueFinish(
     ur_queue_handle_t hQueue);
 
+/* Makes sure that a queue's commands will start with no further call, and does not wait for them. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueFlush(
     ur_queue_handle_t hQueue);
 
+/* Answers a query about an event, such as how far its command has come. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventGetInfo(
     ur_event_handle_t hEvent,
     ur_event_info_t propName,
@@ -2497,6 +2595,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEventGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Tells when an event's command was queued, submitted, started or finished, in nanoseconds. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventGetProfilingInfo(
     ur_event_handle_t hEvent,
     ur_profiling_info_t propName,
@@ -2504,44 +2603,53 @@ UR_APIEXPORT ur_result_t UR_APICALL urEventGetProfilingInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Waits until the commands of all the listed events are done. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventWait(
     uint32_t numEvents,
     const ur_event_handle_t *phEventWaitList /* count=numEvents */);
 
+/* Adds a reference to an event. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventRetain(
     ur_event_handle_t hEvent);
 
+/* Drops a reference to an event, whose command still runs. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventRelease(
     ur_event_handle_t hEvent);
 
+/* Gives the driver's own handle behind an event. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventGetNativeHandle(
     ur_event_handle_t hEvent,
     ur_native_handle_t *phNativeEvent /* out */);
 
+/* Wraps an event that the program got from the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventCreateWithNativeHandle(
     ur_native_handle_t hNativeEvent,
     ur_context_handle_t hContext,
     const ur_event_native_properties_t *pProperties /* optional */,
     ur_event_handle_t *phEvent /* out */);
 
+/* Has a function of the program called once an event's command reaches a state. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventSetCallback(
     ur_event_handle_t hEvent,
     ur_execution_info_t execStatus,
     ur_event_callback_t pfnNotify,
     void *pUserData /* optional */);
 
+/* Queues a marker that is done when the listed events are, or with no list when all earlier commands are. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueEventsWait(
     ur_queue_handle_t hQueue,
     uint32_t numEventsInWaitList,
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a marker like that of `urEnqueueEventsWait`, which also holds back the queue's later commands. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueEventsWaitWithBarrier(
     ur_queue_handle_t hQueue,
     uint32_t numEventsInWaitList,
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a range of a buffer to host memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferRead(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBuffer,
@@ -2553,6 +2661,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferRead(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of host memory into a range of a buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferWrite(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBuffer,
@@ -2564,6 +2673,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferWrite(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a box of rows and slices from a buffer to host memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferReadRect(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBuffer,
@@ -2580,6 +2690,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferReadRect(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a box of rows and slices from host memory to a buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferWriteRect(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBuffer,
@@ -2596,6 +2707,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferWriteRect(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a range of bytes between buffers. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferCopy(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBufferSrc,
@@ -2607,6 +2719,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferCopy(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a box of rows and slices between buffers. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferCopyRect(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBufferSrc,
@@ -2622,6 +2735,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferCopyRect(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a command that repeats a pattern over a range of a buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferFill(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBuffer,
@@ -2633,6 +2747,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferFill(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a box of pixels from an image to host memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemImageRead(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hImage,
@@ -2646,6 +2761,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemImageRead(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a box of pixels from host memory to an image. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemImageWrite(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hImage,
@@ -2659,6 +2775,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemImageWrite(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of a box of pixels between images. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemImageCopy(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hImageSrc,
@@ -2670,6 +2787,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemImageCopy(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Gives a host address at which a range of a buffer can be used once the queued command is done. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferMap(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hBuffer,
@@ -2682,6 +2800,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemBufferMap(
     ur_event_handle_t *phEvent /* out, optional */,
     void **ppRetMap /* out */);
 
+/* Queues the end of a mapping, after which the buffer holds what the host wrote there. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemUnmap(
     ur_queue_handle_t hQueue,
     ur_mem_handle_t hMem,
@@ -2690,6 +2809,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueMemUnmap(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a command that repeats a pattern over `size` bytes of USM. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMFill(
     ur_queue_handle_t hQueue,
     void *pMem,
@@ -2700,6 +2820,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMFill(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy between two addresses, each of them USM or ordinary host memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMMemcpy(
     ur_queue_handle_t hQueue,
     bool blocking,
@@ -2710,6 +2831,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMMemcpy(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a hint that shared USM should move to the queue's device or to the host. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMPrefetch(
     ur_queue_handle_t hQueue,
     const void *pMem,
@@ -2719,6 +2841,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMPrefetch(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a hint about how a range of shared USM will be used. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMAdvise(
     ur_queue_handle_t hQueue,
     const void *pMem,
@@ -2726,6 +2849,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMAdvise(
     ur_usm_advice_flags_t advice,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a command that repeats a pattern over `height` rows of USM, `pitch` bytes apart. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMFill2D(
     ur_queue_handle_t hQueue,
     void *pMem,
@@ -2738,6 +2862,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMFill2D(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of `height` rows of `width` bytes, with a pitch of its own at each end. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMMemcpy2D(
     ur_queue_handle_t hQueue,
     bool blocking,
@@ -2751,6 +2876,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMMemcpy2D(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of `count` bytes into a program's variable, which is found by name. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueDeviceGlobalVariableWrite(
     ur_queue_handle_t hQueue,
     ur_program_handle_t hProgram,
@@ -2763,6 +2889,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueDeviceGlobalVariableWrite(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a copy of `count` bytes out of a program's variable, which is found by name. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueDeviceGlobalVariableRead(
     ur_queue_handle_t hQueue,
     ur_program_handle_t hProgram,
@@ -2775,6 +2902,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueDeviceGlobalVariableRead(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues the receipt of bytes from a program's kernels, through a named pipe. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueReadHostPipe(
     ur_queue_handle_t hQueue,
     ur_program_handle_t hProgram,
@@ -2786,6 +2914,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueReadHostPipe(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues the sending of bytes to a program's kernels, through a named pipe. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueWriteHostPipe(
     ur_queue_handle_t hQueue,
     ur_program_handle_t hProgram,
@@ -2797,6 +2926,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueWriteHostPipe(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a kernel over a range of work-items, with arguments that belong to this launch alone. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueKernelLaunchWithArgsExp(
     ur_queue_handle_t hQueue,
     ur_kernel_handle_t hKernel,
@@ -2811,11 +2941,13 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueKernelLaunchWithArgsExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Looks up a kernel of a built program by name. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelCreate(
     ur_program_handle_t hProgram,
     const char *pKernelName,
     ur_kernel_handle_t *phKernel /* out */);
 
+/* Answers a query about a kernel, such as its name or how many arguments it takes. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelGetInfo(
     ur_kernel_handle_t hKernel,
     ur_kernel_info_t propName,
@@ -2823,6 +2955,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelGetInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Answers a query about a kernel's work-groups on a device, such as their largest size. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelGetGroupInfo(
     ur_kernel_handle_t hKernel,
     ur_device_handle_t hDevice,
@@ -2831,6 +2964,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelGetGroupInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Answers a query about a kernel's sub-groups on a device, such as their width. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelGetSubGroupInfo(
     ur_kernel_handle_t hKernel,
     ur_device_handle_t hDevice,
@@ -2839,12 +2973,15 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelGetSubGroupInfo(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Adds a reference to a kernel. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelRetain(
     ur_kernel_handle_t hKernel);
 
+/* Drops a reference to a kernel, whose queued launches still run. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelRelease(
     ur_kernel_handle_t hKernel);
 
+/* Declares something about a kernel's later launches, such as the USM that it reaches through other pointers. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetExecInfo(
     ur_kernel_handle_t hKernel,
     ur_kernel_exec_info_t propName,
@@ -2852,15 +2989,18 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelSetExecInfo(
     const ur_kernel_exec_info_properties_t *pProperties /* optional */,
     const void *pPropValue /* bytes=propSize */);
 
+/* Chooses values for specialization constants in one kernel, after its program was built. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetSpecializationConstants(
     ur_kernel_handle_t hKernel,
     uint32_t count,
     const ur_specialization_constant_info_t *pSpecConstants /* count=count */);
 
+/* Gives the driver's own handle behind a kernel. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelGetNativeHandle(
     ur_kernel_handle_t hKernel,
     ur_native_handle_t *phNativeKernel /* out */);
 
+/* Wraps a kernel that the program got from the driver. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelCreateWithNativeHandle(
     ur_native_handle_t hNativeKernel,
     ur_context_handle_t hContext,
@@ -2868,6 +3008,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelCreateWithNativeHandle(
     const ur_kernel_native_properties_t *pProperties /* optional */,
     ur_kernel_handle_t *phKernel /* out */);
 
+/* Proposes a work-group size for launching a kernel over a range. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelGetSuggestedLocalWorkSize(
     ur_kernel_handle_t hKernel,
     ur_queue_handle_t hQueue,
@@ -2876,6 +3017,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelGetSuggestedLocalWorkSize(
     const size_t *pGlobalWorkSize /* count=numWorkDim */,
     size_t *pSuggestedLocalWorkSize /* out, count=numWorkDim */);
 
+/* Proposes a work-group size for launching a kernel over a range with these arguments. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelGetSuggestedLocalWorkSizeWithArgs(
     ur_kernel_handle_t hKernel,
     ur_queue_handle_t hQueue,
@@ -2886,6 +3028,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelGetSuggestedLocalWorkSizeWithArgs(
     const ur_exp_kernel_arg_properties_t *pArgs /* optional, count=numArgs */,
     size_t *pSuggestedLocalWorkSize /* out, count=numWorkDim */);
 
+/* Tells how many of a kernel's work-groups fit on a device at once, which bounds a cooperative launch. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSuggestMaxCooperativeGroupCount(
     ur_kernel_handle_t hKernel,
     ur_device_handle_t hDevice,
@@ -2894,6 +3037,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelSuggestMaxCooperativeGroupCount(
     size_t dynamicSharedMemorySize,
     uint32_t *pGroupCountRet /* out */);
 
+/* Gives device USM at once, for use by the commands that follow this one. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMDeviceAllocExp(
     ur_queue_handle_t hQueue,
     ur_usm_pool_handle_t pPool /* optional */,
@@ -2904,6 +3048,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMDeviceAllocExp(
     void **ppMem /* out */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Gives shared USM at once, for use by the commands that follow this one. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMSharedAllocExp(
     ur_queue_handle_t hQueue,
     ur_usm_pool_handle_t pPool /* optional */,
@@ -2914,6 +3059,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMSharedAllocExp(
     void **ppMem /* out */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Gives host USM at once, for use by the commands that follow this one. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMHostAllocExp(
     ur_queue_handle_t hQueue,
     ur_usm_pool_handle_t pPool /* optional */,
@@ -2924,6 +3070,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMHostAllocExp(
     void **ppMem /* out */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Frees USM in a queue's order, and never blocks. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMFreeExp(
     ur_queue_handle_t hQueue,
     ur_usm_pool_handle_t pPool /* optional */,
@@ -2932,50 +3079,59 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueUSMFreeExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Makes a pool for the queued allocations of one device. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolCreateExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_usm_pool_desc_t *pPoolDesc,
     ur_usm_pool_handle_t *pPool /* out */);
 
+/* Lets go of a pool from `urUSMPoolCreateExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolDestroyExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_usm_pool_handle_t hPool);
 
+/* Gives the pool that a device starts out with. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolGetDefaultDevicePoolExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_usm_pool_handle_t *pPool /* out */);
 
+/* Reads one of a pool's limits or counters, into room that the caller must size by the query. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolGetInfoExp(
     ur_usm_pool_handle_t hPool,
     ur_usm_pool_info_t propName,
     void *pPropValue /* out, optional */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Changes one of a pool's limits, or resets one of its peak counters. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolSetInfoExp(
     ur_usm_pool_handle_t hPool,
     ur_usm_pool_info_t propName,
     void *pPropValue /* bytes=propSize */,
     size_t propSize);
 
+/* Chooses the pool that serves a device's queued allocations when they name none. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolSetDevicePoolExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_usm_pool_handle_t hPool);
 
+/* Gives the pool that serves a device's queued allocations when they name none. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolGetDevicePoolExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_usm_pool_handle_t *pPool /* out */);
 
+/* Hands a pool's unused memory back to the driver, down to `minBytesToKeep`. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPoolTrimToExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_usm_pool_handle_t hPool,
     size_t minBytesToKeep);
 
+/* Allocates device USM for `height` padded rows, and tells how far apart they are. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMPitchedAllocExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -2987,16 +3143,19 @@ UR_APIEXPORT ur_result_t UR_APICALL urUSMPitchedAllocExp(
     void **ppMem /* out */,
     size_t *pResultPitch /* out */);
 
+/* Ends a handle from `urBindlessImagesUnsampledImageCreateExp`, and leaves its memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesUnsampledImageHandleDestroyExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_exp_image_native_handle_t hImage);
 
+/* Ends a handle from `urBindlessImagesSampledImageCreateExp`, and leaves its memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesSampledImageHandleDestroyExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_exp_image_native_handle_t hImage);
 
+/* Allocates storage for a bindless image, in the device's own layout. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageAllocateExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3004,11 +3163,13 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageAllocateExp(
     const ur_image_desc_t *pImageDesc,
     ur_exp_image_mem_native_handle_t *phImageMem /* out */);
 
+/* Frees storage from `urBindlessImagesImageAllocateExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageFreeExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_exp_image_mem_native_handle_t hImageMem);
 
+/* Makes a value through which kernels read and write single pixels of image storage. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesUnsampledImageCreateExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3017,6 +3178,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesUnsampledImageCreateExp(
     const ur_image_desc_t *pImageDesc,
     ur_exp_image_native_handle_t *phImage /* out */);
 
+/* Makes a value through which kernels read image storage with a sampler's filtering. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesSampledImageCreateExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3026,6 +3188,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesSampledImageCreateExp(
     const ur_sampler_desc_t *pSamplerDesc,
     ur_exp_image_native_handle_t *phImage /* out */);
 
+/* Queues a copy of a box of pixels, where each end is image storage or linear memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageCopyExp(
     ur_queue_handle_t hQueue,
     const void *pSrc,
@@ -3041,6 +3204,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageCopyExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Answers a query about the shape or pixel format of image storage. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageGetInfoExp(
     ur_context_handle_t hContext,
     ur_exp_image_mem_native_handle_t hImageMem,
@@ -3048,6 +3212,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImageGetInfoExp(
     void *pPropValue /* out, optional */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Tells whether a device can keep an image of this shape and format in this kind of storage. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesGetImageMemoryHandleTypeSupportExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3056,6 +3221,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesGetImageMemoryHandleTypeSupp
     ur_exp_image_mem_type_t imageMemHandleType,
     ur_bool_t *pSupportedRet /* out */);
 
+/* Tells whether kernels could reach such an image without a sampler. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesGetImageUnsampledHandleSupportExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3064,6 +3230,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesGetImageUnsampledHandleSuppo
     ur_exp_image_mem_type_t imageMemHandleType,
     ur_bool_t *pSupportedRet /* out */);
 
+/* Tells whether kernels could reach such an image through a sampler. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesGetImageSampledHandleSupportExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3072,6 +3239,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesGetImageSampledHandleSupport
     ur_exp_image_mem_type_t imageMemHandleType,
     ur_bool_t *pSupportedRet /* out */);
 
+/* Gives the storage of one level of a mipmap. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMipmapGetLevelExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3079,11 +3247,13 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMipmapGetLevelExp(
     uint32_t mipmapLevel,
     ur_exp_image_mem_native_handle_t *phImageMem /* out */);
 
+/* Frees the storage of all levels of a mipmap. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMipmapFreeExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_exp_image_mem_native_handle_t hMem);
 
+/* Opens memory that another API, such as Vulkan, has shared through the operating system. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImportExternalMemoryExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3092,6 +3262,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImportExternalMemoryExp(
     ur_exp_external_mem_desc_t *pExternalMemDesc,
     ur_exp_external_mem_handle_t *phExternalMem /* out */);
 
+/* Views imported memory as image storage. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMapExternalArrayExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3100,6 +3271,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMapExternalArrayExp(
     ur_exp_external_mem_handle_t hExternalMem,
     ur_exp_image_mem_native_handle_t *phImageMem /* out */);
 
+/* Gives a device address for a range of imported memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMapExternalLinearMemoryExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3108,21 +3280,25 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesMapExternalLinearMemoryExp(
     ur_exp_external_mem_handle_t hExternalMem,
     void **ppRetMem /* out */);
 
+/* Closes memory from `urBindlessImagesImportExternalMemoryExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesReleaseExternalMemoryExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_exp_external_mem_handle_t hExternalMem);
 
+/* Gives up an address from `urBindlessImagesMapExternalLinearMemoryExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesFreeMappedLinearMemoryExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     void *pMem);
 
+/* Tells whether a device can open memory that is shared in this way. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesSupportsImportingHandleTypeExp(
     ur_device_handle_t hDevice,
     ur_exp_external_mem_type_t memHandleType,
     ur_bool_t *pSupportedRet /* out */);
 
+/* Opens a semaphore that another API has shared through the operating system. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImportExternalSemaphoreExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3130,11 +3306,13 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesImportExternalSemaphoreExp(
     ur_exp_external_semaphore_desc_t *pExternalSemaphoreDesc,
     ur_exp_external_semaphore_handle_t *phExternalSemaphore /* out */);
 
+/* Closes a semaphore from `urBindlessImagesImportExternalSemaphoreExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesReleaseExternalSemaphoreExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     ur_exp_external_semaphore_handle_t hExternalSemaphore);
 
+/* Queues a command that is done once an imported semaphore is signalled or reaches a value. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesWaitExternalSemaphoreExp(
     ur_queue_handle_t hQueue,
     ur_exp_external_semaphore_handle_t hSemaphore,
@@ -3144,6 +3322,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesWaitExternalSemaphoreExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Queues a command that signals an imported semaphore or gives it a value. */
 UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesSignalExternalSemaphoreExp(
     ur_queue_handle_t hQueue,
     ur_exp_external_semaphore_handle_t hSemaphore,
@@ -3153,14 +3332,17 @@ UR_APIEXPORT ur_result_t UR_APICALL urBindlessImagesSignalExternalSemaphoreExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Waits until the work of all queues on a device is done. */
 UR_APIEXPORT ur_result_t UR_APICALL urDeviceWaitExp(
     ur_device_handle_t hDevice);
 
+/* Lets built programs call each other's functions, and makes no new program. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramDynamicLinkExp(
     ur_context_handle_t hContext,
     uint32_t count,
     const ur_program_handle_t *phPrograms /* count=count */);
 
+/* Queues a marker whose event tells when the device reached it, even on a queue without profiling. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueTimestampRecordingExp(
     ur_queue_handle_t hQueue,
     bool blocking,
@@ -3168,16 +3350,19 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueTimestampRecordingExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out */);
 
+/* Gives bytes with which another process can open an allocation of device USM. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCGetMemHandleExp(
     ur_context_handle_t hContext,
     void *pMem,
     void **ppIPCMemHandleData /* out, optional */,
     size_t *pIPCMemHandleDataSizeRet /* out, optional */);
 
+/* Frees the bytes from `urIPCGetMemHandleExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCPutMemHandleExp(
     ur_context_handle_t hContext,
     void *pIPCMemHandleData);
 
+/* Gives an address in this process for device USM that another process has shared. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCOpenMemHandleExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3185,20 +3370,24 @@ UR_APIEXPORT ur_result_t UR_APICALL urIPCOpenMemHandleExp(
     size_t ipcMemHandleDataSize,
     void **ppMem /* out */);
 
+/* Gives up an address from `urIPCOpenMemHandleExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCCloseMemHandleExp(
     ur_context_handle_t hContext,
     void *pMem);
 
+/* Gives bytes with which another process can open physical memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCGetPhysMemHandleExp(
     ur_context_handle_t hContext,
     ur_physical_mem_handle_t hPhysMem,
     void **ppIPCPhysMemHandleData /* out */,
     size_t *pIPCPhysMemHandleDataSizeRet /* out */);
 
+/* Frees the bytes from `urIPCGetPhysMemHandleExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCPutPhysMemHandleExp(
     ur_context_handle_t hContext,
     const void *pIPCPhysMemHandleData);
 
+/* Gives a handle in this process for physical memory that another process has shared. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCOpenPhysMemHandleExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3206,25 +3395,30 @@ UR_APIEXPORT ur_result_t UR_APICALL urIPCOpenPhysMemHandleExp(
     size_t ipcPhysMemHandleDataSize,
     ur_physical_mem_handle_t *phPhysMem /* out */);
 
+/* Gives up a handle from `urIPCOpenPhysMemHandleExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCClosePhysMemHandleExp(
     ur_context_handle_t hContext,
     ur_physical_mem_handle_t hPhysMem);
 
+/* Gives bytes with which another process can open an event. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCGetEventHandleExp(
     ur_event_handle_t hEvent,
     void **ppIPCEventHandleData /* out */,
     size_t *pIPCEventHandleDataSizeRet /* out */);
 
+/* Frees the bytes from `urIPCGetEventHandleExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCPutEventHandleExp(
     ur_context_handle_t hContext,
     void *pIPCEventHandleData);
 
+/* Gives a handle in this process for an event that another process has shared. */
 UR_APIEXPORT ur_result_t UR_APICALL urIPCOpenEventHandleExp(
     ur_context_handle_t hContext,
     const void *pIPCEventHandleData,
     size_t ipcEventHandleDataSize,
     ur_event_handle_t *phEvent /* out */);
 
+/* Allocates device memory that can later be shared with another API. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemoryExportAllocExportableMemoryExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3233,11 +3427,13 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemoryExportAllocExportableMemoryExp(
     ur_exp_external_mem_type_t handleTypeToExport,
     void **ppMem /* out */);
 
+/* Frees memory from `urMemoryExportAllocExportableMemoryExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemoryExportFreeExportableMemoryExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     void *pMem);
 
+/* Gives the operating system's handle, such as a file descriptor, by which another API opens exportable memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urMemoryExportExportMemoryHandleExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
@@ -3245,6 +3441,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urMemoryExportExportMemoryHandleExp(
     void *pMem,
     void *pMemHandleRet /* out */);
 
+/* Does what `urProgramBuild` does, for the listed devices only. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramBuildExp(
     ur_program_handle_t hProgram,
     uint32_t numDevices,
@@ -3252,6 +3449,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramBuildExp(
     ur_exp_program_flags_t flags,
     const char *pOptions /* optional */);
 
+/* Does what `urProgramCompile` does, for the listed devices only. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramCompileExp(
     ur_program_handle_t hProgram,
     uint32_t numDevices,
@@ -3259,6 +3457,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramCompileExp(
     ur_exp_program_flags_t flags,
     const char *pOptions /* optional */);
 
+/* Does what `urProgramLink` does, for the listed devices only. */
 UR_APIEXPORT ur_result_t UR_APICALL urProgramLinkExp(
     ur_context_handle_t hContext,
     uint32_t numDevices,
@@ -3269,39 +3468,47 @@ UR_APIEXPORT ur_result_t UR_APICALL urProgramLinkExp(
     const char *pOptions /* optional */,
     ur_program_handle_t *phProgram /* out */);
 
+/* Copies between two addresses before it returns, with no queue of the program's. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMContextMemcpyExp(
     ur_context_handle_t hContext,
     void *pDst,
     const void *pSrc,
     size_t size);
 
+/* Pins ordinary host memory, so that the context's devices can reach it. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMHostAllocRegisterExp(
     ur_context_handle_t hContext,
     void *pHostMem,
     size_t size,
     const ur_exp_usm_host_alloc_register_properties_t *pProperties /* optional */);
 
+/* Undoes `urUSMHostAllocRegisterExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMHostAllocUnregisterExp(
     ur_context_handle_t hContext,
     void *pHostMem);
 
+/* Tells the driver that a range of ordinary host memory will often be copied to or from. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMImportExp(
     ur_context_handle_t hContext,
     void *pMem,
     size_t size);
 
+/* Undoes `urUSMImportExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urUSMReleaseExp(
     ur_context_handle_t hContext,
     void *pMem);
 
+/* Lets the commands of `commandDevice` reach USM that lies on `peerDevice`. */
 UR_APIEXPORT ur_result_t UR_APICALL urUsmP2PEnablePeerAccessExp(
     ur_device_handle_t commandDevice,
     ur_device_handle_t peerDevice);
 
+/* Undoes `urUsmP2PEnablePeerAccessExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urUsmP2PDisablePeerAccessExp(
     ur_device_handle_t commandDevice,
     ur_device_handle_t peerDevice);
 
+/* Tells whether one device can reach another's USM, or use atomics on it. */
 UR_APIEXPORT ur_result_t UR_APICALL urUsmP2PPeerAccessGetInfoExp(
     ur_device_handle_t commandDevice,
     ur_device_handle_t peerDevice,
@@ -3310,21 +3517,26 @@ UR_APIEXPORT ur_result_t UR_APICALL urUsmP2PPeerAccessGetInfoExp(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Starts an empty recording of commands for one device, which can later be run many times. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferCreateExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     const ur_exp_command_buffer_desc_t *pCommandBufferDesc,
     ur_exp_command_buffer_handle_t *phCommandBuffer /* out */);
 
+/* Adds a reference to a command buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferRetainExp(
     ur_exp_command_buffer_handle_t hCommandBuffer);
 
+/* Drops a reference to a command buffer, whose queued runs still happen. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferReleaseExp(
     ur_exp_command_buffer_handle_t hCommandBuffer);
 
+/* Ends a recording, after which it can be queued and nothing can be appended. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferFinalizeExp(
     ur_exp_command_buffer_handle_t hCommandBuffer);
 
+/* Records a launch, with the arguments that are set on the kernel at this moment. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendKernelLaunchExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_kernel_handle_t hKernel,
@@ -3342,6 +3554,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendKernelLaunchExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records a launch, with arguments that belong to it alone. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendKernelLaunchWithArgsExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_kernel_handle_t hKernel,
@@ -3361,6 +3574,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendKernelLaunchWithArgsExp
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueUSMMemcpy` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMMemcpyExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     void *pDst,
@@ -3374,6 +3588,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMMemcpyExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the fill that `urEnqueueUSMFill` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMFillExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     void *pMemory,
@@ -3388,6 +3603,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMFillExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueMemBufferCopy` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferCopyExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hSrcMem,
@@ -3403,6 +3619,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferCopyExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueMemBufferWrite` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferWriteExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hBuffer,
@@ -3417,6 +3634,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferWriteExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueMemBufferRead` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferReadExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hBuffer,
@@ -3431,6 +3649,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferReadExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueMemBufferCopyRect` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferCopyRectExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hSrcMem,
@@ -3450,6 +3669,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferCopyRectExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueMemBufferWriteRect` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferWriteRectExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hBuffer,
@@ -3469,6 +3689,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferWriteRectExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the copy that `urEnqueueMemBufferReadRect` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferReadRectExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hBuffer,
@@ -3488,6 +3709,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferReadRectExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the fill that `urEnqueueMemBufferFill` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferFillExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_mem_handle_t hBuffer,
@@ -3503,6 +3725,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendMemBufferFillExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the hint that `urEnqueueUSMPrefetch` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMPrefetchExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     const void *pMemory,
@@ -3516,6 +3739,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMPrefetchExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Records the hint that `urEnqueueUSMAdvise` would queue. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMAdviseExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     const void *pMemory,
@@ -3529,6 +3753,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendUSMAdviseExp(
     ur_event_handle_t *phEvent /* out, optional */,
     ur_exp_command_buffer_command_handle_t *phCommand /* out, optional */);
 
+/* Calls a function of the program that adds work through the driver's own API, and records that work as one command. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendNativeCommandExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_exp_command_buffer_native_command_function_t pfnNativeCommand,
@@ -3538,6 +3763,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferAppendNativeCommandExp(
     const ur_exp_command_buffer_sync_point_t *pSyncPointWaitList /* optional, count=numSyncPointsInWaitList */,
     ur_exp_command_buffer_sync_point_t *pSyncPoint /* out, optional */);
 
+/* Queues one run of a finalized command buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueCommandBufferExp(
     ur_queue_handle_t hQueue,
     ur_exp_command_buffer_handle_t hCommandBuffer,
@@ -3545,20 +3771,24 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueCommandBufferExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Changes the kernel, arguments or range of recorded launches, for the runs that are queued afterwards. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferUpdateKernelLaunchExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     uint32_t numKernelUpdates,
     const ur_exp_command_buffer_update_kernel_launch_desc_t *pUpdateKernelLaunch /* count=numKernelUpdates */);
 
+/* Gives a new event for a recorded command to complete in later runs. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferUpdateSignalEventExp(
     ur_exp_command_buffer_command_handle_t hCommand,
     ur_event_handle_t *phSignalEvent /* out */);
 
+/* Replaces the events that a recorded command waits for in later runs. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferUpdateWaitEventsExp(
     ur_exp_command_buffer_command_handle_t hCommand,
     uint32_t numEventsInWaitList,
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */);
 
+/* Answers a query about a command buffer, such as the options that it was made with. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferGetInfoExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_exp_command_buffer_info_t propName,
@@ -3566,10 +3796,12 @@ UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferGetInfoExp(
     void *pPropValue /* out, optional, bytes=propSize */,
     size_t *pPropSizeRet /* out, optional */);
 
+/* Gives the driver's own graph or command buffer behind a command buffer. */
 UR_APIEXPORT ur_result_t UR_APICALL urCommandBufferGetNativeHandleExp(
     ur_exp_command_buffer_handle_t hCommandBuffer,
     ur_native_handle_t *phNativeCommandBuffer /* out */);
 
+/* Queues a function of the program, which runs on a host thread in the queue's order. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueHostTaskExp(
     ur_queue_handle_t hQueue,
     ur_exp_host_task_function_t pfnHostTask,
@@ -3579,6 +3811,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueHostTaskExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Does what `urEnqueueEventsWaitWithBarrier` does, and takes hints about the event. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueEventsWaitWithBarrierExt(
     ur_queue_handle_t hQueue,
     const ur_exp_enqueue_ext_properties_t *pProperties /* optional */,
@@ -3586,6 +3819,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueEventsWaitWithBarrierExt(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Calls a function of the program that submits work through the driver's own API, and orders that work as one command. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueNativeCommandExp(
     ur_queue_handle_t hQueue,
     ur_exp_enqueue_native_command_function_t pfnNativeEnqueue,
@@ -3597,31 +3831,38 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueNativeCommandExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Makes an event that belongs to no command yet. */
 UR_APIEXPORT ur_result_t UR_APICALL urEventCreateExp(
     ur_context_handle_t hContext,
     ur_device_handle_t hDevice,
     const ur_exp_event_desc_t *pEventDesc,
     ur_event_handle_t *phEvent /* out */);
 
+/* Makes an empty graph, into which a queue's commands can be captured. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphCreateExp(
     ur_context_handle_t hContext,
     ur_exp_graph_handle_t *phGraph /* out */);
 
+/* Makes a queue collect its further commands in a new graph instead of running them. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueBeginGraphCaptureExp(
     ur_queue_handle_t hQueue);
 
+/* Makes a queue collect its further commands in the given graph instead of running them. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueBeginCaptureIntoGraphExp(
     ur_queue_handle_t hQueue,
     ur_exp_graph_handle_t hGraph);
 
+/* Makes a queue run its commands again, and gives the graph that it has collected. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueEndGraphCaptureExp(
     ur_queue_handle_t hQueue,
     ur_exp_graph_handle_t *phGraph /* out */);
 
+/* Turns a captured graph into one that can be queued. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphInstantiateGraphExp(
     ur_exp_graph_handle_t hGraph,
     ur_exp_executable_graph_handle_t *phExecGraph /* out */);
 
+/* Queues one run of an executable graph. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueGraphExp(
     ur_queue_handle_t hQueue,
     ur_exp_executable_graph_handle_t hGraph,
@@ -3629,45 +3870,56 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueGraphExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
+/* Frees a captured graph. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphDestroyExp(
     ur_exp_graph_handle_t hGraph);
 
+/* Frees a graph from `urGraphInstantiateGraphExp`. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphExecutableGraphDestroyExp(
     ur_exp_executable_graph_handle_t hExecutableGraph);
 
+/* Tells whether a queue is collecting its commands in a graph. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueIsGraphCaptureEnabledExp(
     ur_queue_handle_t hQueue,
     bool *pResult /* out */);
 
+/* Gives the graph in which a queue is collecting its commands. */
 UR_APIEXPORT ur_result_t UR_APICALL urQueueGetGraphExp(
     ur_queue_handle_t hQueue,
     ur_exp_graph_handle_t *phGraph /* out */);
 
+/* Tells whether a graph has no commands. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphIsEmptyExp(
     ur_exp_graph_handle_t hGraph,
     bool *pResult /* out */);
 
+/* Gives a number that tells a graph from all others. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphGetIdExp(
     ur_exp_graph_handle_t hGraph,
     uint64_t *pGraphId /* out */);
 
+/* Registers a function of the program to run when a graph is freed. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphSetDestructionCallbackExp(
     ur_exp_graph_handle_t hGraph,
     ur_exp_graph_destruction_callback_t pfnCallback,
     void *pUserData /* optional */);
 
+/* Describes a graph's commands in a file, for debugging. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphDumpContentsExp(
     ur_exp_graph_handle_t hGraph,
     const char *filePath);
 
+/* Gives the driver's own handle behind a captured graph. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphGetNativeHandleExp(
     ur_exp_graph_handle_t hGraph,
     ur_native_handle_t *phNativeGraph /* out */);
 
+/* Gives the driver's own handle behind an executable graph. */
 UR_APIEXPORT ur_result_t UR_APICALL urGraphExecutableGraphGetNativeHandleExp(
     ur_exp_executable_graph_handle_t hExecutableGraph,
     ur_native_handle_t *phNativeExecutableGraph /* out */);
 
+/* Stores a copy of some bytes as one argument of a kernel's later launches. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetArgValue(
     ur_kernel_handle_t hKernel,
     uint32_t argIndex,
@@ -3675,30 +3927,35 @@ UR_APIEXPORT ur_result_t UR_APICALL urKernelSetArgValue(
     const ur_kernel_arg_value_properties_t *pProperties /* optional */,
     const void *pArgValue /* bytes=argSize */);
 
+/* Makes one argument of a kernel's later launches `argSize` bytes of work-group memory. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetArgLocal(
     ur_kernel_handle_t hKernel,
     uint32_t argIndex,
     size_t argSize,
     const ur_kernel_arg_local_properties_t *pProperties /* optional */);
 
+/* Stores a USM address as one argument of a kernel's later launches. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetArgPointer(
     ur_kernel_handle_t hKernel,
     uint32_t argIndex,
     const ur_kernel_arg_pointer_properties_t *pProperties /* optional */,
     const void *pArgValue /* optional */);
 
+/* Stores a sampler as one argument of a kernel's later launches. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetArgSampler(
     ur_kernel_handle_t hKernel,
     uint32_t argIndex,
     const ur_kernel_arg_sampler_properties_t *pProperties /* optional */,
     ur_sampler_handle_t hArgValue);
 
+/* Stores a buffer or an image as one argument of a kernel's later launches. */
 UR_APIEXPORT ur_result_t UR_APICALL urKernelSetArgMemObj(
     ur_kernel_handle_t hKernel,
     uint32_t argIndex,
     const ur_kernel_arg_mem_obj_properties_t *pProperties /* optional */,
     ur_mem_handle_t hArgValue /* optional */);
 
+/* Queues a kernel over a range of work-items, with the arguments that `urKernelSetArg*` has stored. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueKernelLaunch(
     ur_queue_handle_t hQueue,
     ur_kernel_handle_t hKernel,

@@ -1,8 +1,22 @@
-//! The argument checks that follow from the table. They run on every call, so all of it is inlined.
+//! The argument checks that are always on: null and foreign handles, null pointers, unknown enum
+//! values, and lists that disagree with their lengths.
+//!
+//! Each type of the API implements [`Check`], and a record passes each of its fields a [`Rule`] made
+//! from the table. The checks run on every launch, so all of this is inlined: a rule is a constant,
+//! and a sound call pays only for its comparisons. Sentences are made only from a [`Violation`].
+
+mod image;
+mod order;
+#[cfg(test)]
+mod tests;
+
+pub use image::{image_extent, image_region};
+pub(crate) use order::Stage;
 
 use crate::error::Error;
-use crate::reflect::{Field, Record, Role, Type};
+use crate::reflect::Role;
 use crate::*;
+use std::any::Any;
 
 /// Decides whose handles a call may carry.
 pub trait Owners {
@@ -20,7 +34,10 @@ impl Owners for OwnedBy {
     }
 }
 
+/// A type whose values can be checked. By default, every value passes.
 pub trait Check {
+    /// Checks this value, and the inputs that it points to.
+    ///
     /// # Safety
     /// Every pointer and handle in `self` is null or points to what the table says.
     #[inline(always)]
@@ -32,6 +49,7 @@ pub trait Check {
 /// What the table and the other arguments demand of one value.
 #[derive(Clone, Copy)]
 pub struct Rule {
+    /// The second reference makes this one word, which keeps a `Violation` small.
     name: &'static &'static str,
     role: Role,
     pub(crate) required: bool,
@@ -41,49 +59,10 @@ pub struct Rule {
     stage: Option<Stage>,
 }
 
-/// The groups in which the header lists a function's conditions.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Stage {
-    NullHandles,
-    NullPointers,
-    Enumerations,
-    /// The size of a query's answer, and then where it goes.
-    Answers,
-    ForeignHandles,
-    WaitLists,
-}
-
-impl Stage {
-    /// Of null pointers and unknown values, the header lists first whichever an earlier parameter can be.
-    pub(crate) fn in_order(arguments: &Record) -> [Self; 6] {
-        let is_named = |field: &Field| {
-            matches!(field.ty, Type::Enum(_) | Type::Flags(_)) && !field.role.has(Role::UNCHECKED)
-        };
-        let first_stage = |field: &Field| match field.ty {
-            Type::Pointer(_) if !field.role.has(Role::OPTIONAL) => Some(Self::NullPointers),
-            Type::Address if field.name.starts_with("pfn") => Some(Self::NullPointers),
-            Type::Pointer(Type::Struct(record)) if record.fields.iter().any(is_named) => {
-                Some(Self::Enumerations)
-            }
-            _ => is_named(field).then_some(Self::Enumerations),
-        };
-        let [second, third] = match arguments.fields.iter().find_map(first_stage) {
-            Some(Self::Enumerations) => [Self::Enumerations, Self::NullPointers],
-            _ => [Self::NullPointers, Self::Enumerations],
-        };
-        [
-            Self::NullHandles,
-            second,
-            third,
-            Self::Answers,
-            Self::ForeignHandles,
-            Self::WaitLists,
-        ]
-    }
-}
-
+/// The outcome of the checks.
 pub type Verdict = Result<(), Violation>;
 
+/// A value that fails a check. Converting it to an [`Error`] gives its code and sentence.
 #[derive(Clone, Copy)]
 pub struct Violation {
     name: &'static &'static str,
@@ -98,6 +77,7 @@ impl Violation {
     }
 }
 
+/// What is wrong with a value, with the result code where that varies.
 #[derive(Clone, Copy)]
 pub(crate) enum Problem {
     NullHandle,
@@ -133,6 +113,7 @@ impl Rule {
         }
     }
 
+    /// Fails with `problem` unless the condition holds.
     #[inline(always)]
     pub(crate) fn expect(self, holds: bool, problem: Problem) -> Verdict {
         if holds || self.role.has(Role::UNCHECKED) {
@@ -150,21 +131,26 @@ impl Rule {
         })
     }
 
+    /// Judges a value that is null, which fails with `problem` unless it is optional.
+    #[inline(always)]
+    pub(crate) fn allow_null(self, problem: Problem) -> Verdict {
+        self.expect(!self.required, problem)
+    }
+
     #[inline(always)]
     fn stage_of(self, problem: Problem) -> Stage {
+        if self.list_code().is_some() {
+            return Stage::WaitLists;
+        }
+        if self.role.has(Role::OUT) && self.bytes.is_some() {
+            return Stage::Answers;
+        }
         match problem {
-            _ if self.list_code().is_some() => Stage::WaitLists,
-            _ if self.role.has(Role::OUT) && self.bytes.is_some() => Stage::Answers,
             Problem::NullHandle => Stage::NullHandles,
             Problem::UnknownValue => Stage::Enumerations,
             Problem::ForeignHandle(_) => Stage::ForeignHandles,
             _ => Stage::NullPointers,
         }
-    }
-
-    #[inline(always)]
-    pub(crate) fn require(self, present: bool, problem: Problem) -> Verdict {
-        self.expect(present || !self.required, problem)
     }
 
     /// The code that replaces all others for a list of things to wait for.
@@ -178,8 +164,22 @@ impl Rule {
             None
         }
     }
+
+    /// The length that must be 0 when a pointer is null. An optional work size may be left out at any
+    /// number of dimensions, and an output list at any room.
+    #[inline(always)]
+    fn promised_length(self) -> Option<usize> {
+        if self.role.has(Role::OUT) {
+            self.bytes
+        } else if self.role.has(Role::DIMENSIONS) {
+            None
+        } else {
+            self.count
+        }
+    }
 }
 
+/// A call to this tells the compiler to lay the branch around it out of line.
 #[cold]
 fn unlikely() {}
 
@@ -189,6 +189,10 @@ pub fn is_plausible(pointer: *const c_void) -> bool {
     pointer.addr() as isize >= 0x10000 && pointer.cast::<usize>().is_aligned()
 }
 
+/// Checks a handle whose type gives the code `invalid`.
+///
+/// # Safety
+/// If `pointer` is plausible, a word can be read there.
 #[inline(always)]
 pub(crate) unsafe fn handle(
     pointer: *mut c_void,
@@ -196,12 +200,12 @@ pub(crate) unsafe fn handle(
     rule: Rule,
     owners: &mut impl Owners,
 ) -> Verdict {
-    // SAFETY: a handle that is not obviously wrong points to an object, whose first word is readable.
+    // SAFETY: the pointer is plausible, so it is aligned and its first word is readable.
     if is_plausible(pointer) && owners.accept(unsafe { *pointer.cast::<usize>() }) {
         return Ok(());
     }
     match rule.list_code() {
-        None if pointer.is_null() => rule.require(false, Problem::NullHandle),
+        None if pointer.is_null() => rule.allow_null(Problem::NullHandle),
         code => rule.expect(false, Problem::ForeignHandle(code.unwrap_or(invalid))),
     }
 }
@@ -209,27 +213,23 @@ pub(crate) unsafe fn handle(
 impl<T: Check> Check for *const T {
     #[inline(always)]
     unsafe fn check(&self, rule: Rule, owners: &mut impl Owners) -> Verdict {
-        let (out, dimensions) = (rule.role.has(Role::OUT), rule.role.has(Role::DIMENSIONS));
+        let list_code = rule.list_code();
         if self.is_null() {
-            let length = if out {
-                rule.bytes
-            } else {
-                rule.count.filter(|_| !dimensions)
-            };
-            let code = rule
-                .list_code()
-                .unwrap_or(UR_RESULT_ERROR_INVALID_NULL_POINTER);
-            rule.require(false, Problem::NullPointer)?;
-            return rule.expect(length.unwrap_or(0) == 0, Problem::LengthWithoutList(code));
+            rule.allow_null(Problem::NullPointer)?;
+            let code = list_code.unwrap_or(UR_RESULT_ERROR_INVALID_NULL_POINTER);
+            let length = rule.promised_length().unwrap_or(0);
+            return rule.expect(length == 0, Problem::LengthWithoutList(code));
         }
-        if let Some(code) = rule.list_code() {
+        if let Some(code) = list_code {
             rule.expect(rule.count != Some(0), Problem::ListWithoutLength(code))?;
         }
-        if out {
-            return rule.expect(
-                rule.bytes != Some(0),
-                Problem::ListWithoutLength(UR_RESULT_ERROR_INVALID_SIZE),
-            );
+        if rule.role.has(Role::OUT) {
+            let problem = Problem::ListWithoutLength(UR_RESULT_ERROR_INVALID_SIZE);
+            return rule.expect(rule.bytes != Some(0), problem);
+        }
+        // A work size may be shorter than its count says, and holds only plain numbers.
+        if rule.role.has(Role::DIMENSIONS) {
+            return Ok(());
         }
         let element = Rule {
             required: true,
@@ -237,13 +237,9 @@ impl<T: Check> Check for *const T {
             bytes: None,
             ..rule
         };
-        for index in 0..if dimensions {
-            0
-        } else {
-            rule.count.unwrap_or(1)
-        } {
+        for index in 0..rule.count.unwrap_or(1) {
             // SAFETY: an input pointer that is not null points to `count` values.
-            unsafe { (*self.add(index)).check(element, owners)? };
+            unsafe { (*self.add(index)).check(element, owners) }?;
         }
         Ok(())
     }
@@ -252,7 +248,7 @@ impl<T: Check> Check for *const T {
 impl<T: Check> Check for *mut T {
     #[inline(always)]
     unsafe fn check(&self, rule: Rule, owners: &mut impl Owners) -> Verdict {
-        // SAFETY: the caller's promise.
+        // SAFETY: it is the same address, so it is still null or points to what the table says.
         unsafe { self.cast_const().check(rule, owners) }
     }
 }
@@ -292,51 +288,22 @@ impl From<Violation> for Error {
     }
 }
 
-/// A link that fails must leave null or a program in its output, also when it never reaches the adapter.
+/// A link that fails must leave null or a program in its output, also when it never reaches the
+/// adapter. This does nothing for any other call.
 ///
 /// # Safety
 /// The call's output pointer is null or valid.
 pub unsafe fn clear_linked_program<C: call::Call>(call: &C) {
-    let call = call as &dyn std::any::Any;
-    let plain = call
-        .downcast_ref::<call::urProgramLink>()
-        .map(|link| link.phProgram);
-    let for_devices = call
-        .downcast_ref::<call::urProgramLinkExp>()
-        .map(|link| link.phProgram);
-    // SAFETY: the caller vouches for the pointer.
-    if let Some(output) = plain
-        .or(for_devices)
-        .and_then(|output| unsafe { output.as_mut() })
-    {
-        *output = ur_program_handle_t::default();
+    let call = call as &dyn Any;
+    let output = if let Some(link) = call.downcast_ref::<call::urProgramLink>() {
+        link.phProgram
+    } else if let Some(link) = call.downcast_ref::<call::urProgramLinkExp>() {
+        link.phProgram
+    } else {
+        return;
+    };
+    // SAFETY: this is the call's output pointer, which is null or valid.
+    if let Some(program) = unsafe { output.as_mut() } {
+        *program = ur_program_handle_t::default();
     }
-}
-
-/// An image's size along the three axes of a region, from its answers to `ask`.
-pub fn image_extent(ask: impl Fn(ur_image_info_t) -> Option<usize>) -> Option<[usize; 3]> {
-    // An image answers 0 for a dimension that it lacks. The layers of an array take the first such axis.
-    let layers = ask(UR_IMAGE_INFO_ARRAY_SIZE).unwrap_or(0).max(1);
-    Some(
-        match [
-            ask(UR_IMAGE_INFO_WIDTH)?,
-            ask(UR_IMAGE_INFO_HEIGHT)?,
-            ask(UR_IMAGE_INFO_DEPTH)?,
-        ] {
-            [width, 0, _] => [width, layers, 1],
-            // Some drivers answer 1 instead, which leaves open whether the layers are rows or planes.
-            [width, 1, 0 | 1] if layers > 1 => [width, layers, layers],
-            [width, height, depth] => [width, height, depth.max(layers)],
-        },
-    )
-}
-
-/// Checks that a region lies inside an image of this extent.
-pub fn image_region(origin: [usize; 3], size: [usize; 3], extent: [usize; 3]) -> error::Result {
-    ensure!(
-        (0..3).all(|axis| origin[axis].saturating_add(size[axis]) <= extent[axis]),
-        UR_RESULT_ERROR_INVALID_SIZE,
-        "the region {size:?} at {origin:?} passes the edge of the image, whose size is {extent:?}"
-    );
-    Ok(())
 }

@@ -1,10 +1,14 @@
 //! A failure, and the per-thread slot that `urAdapterGetLastError` reads.
+//!
+//! Rust code passes an [`Error`] up to the C function's [`boundary`], which leaves the sentence in
+//! the slot and returns the code. Each library that links this crate has a slot of its own.
 
 use crate::*;
 use std::cell::RefCell;
 use std::ffi::CString;
 use std::fmt;
 
+/// A result whose error is, by default, this module's [`Error`].
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 const CLAUSE_SEPARATOR: &str = "; ";
@@ -23,6 +27,7 @@ struct Details {
 }
 
 impl Error {
+    /// An error with no driver's code. [`error!`](crate::error!) also formats the message.
     #[cold]
     pub fn new(code: ur_result_t, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
@@ -33,6 +38,7 @@ impl Error {
         }))
     }
 
+    /// The error for a feature that the adapter lacks. `what` is a noun phrase, such as "images".
     #[cold]
     pub fn unsupported(what: &str) -> Self {
         Self::new(
@@ -41,22 +47,23 @@ impl Error {
         )
     }
 
-    /// For a caught panic.
+    /// The error for a panic that `catch_unwind` has stopped.
     pub fn from_panic(payload: Box<dyn std::any::Any + Send>) -> Self {
-        let text = payload
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(payload.downcast_ref::<&str>().copied());
-        let text = text.unwrap_or("no message");
+        let text = match payload.downcast_ref::<String>() {
+            Some(formatted) => formatted.as_str(),
+            None => payload.downcast_ref().copied().unwrap_or("no message"),
+        };
         let cause = format!("internal error (a panic: {text})");
         Self::new(UR_RESULT_ERROR_UNKNOWN, cause).with_advice("please report it")
     }
 
+    /// Attaches the driver's own code, which `urAdapterGetLastError` gives with the sentence.
     pub fn with_driver_code(mut self, code: i32) -> Self {
         self.0.driver_code = code;
         self
     }
 
+    /// Replaces the result code, and keeps the sentence.
     pub fn with_code(mut self, code: ur_result_t) -> Self {
         self.0.code = code;
         self
@@ -86,10 +93,12 @@ impl Error {
         Some(&self.0.message[self.0.cause_end? + CLAUSE_SEPARATOR.len()..])
     }
 
+    /// What the C function returns.
     pub fn code(&self) -> ur_result_t {
         self.0.code
     }
 
+    /// The driver's own code, or 0 if there is none.
     pub fn driver_code(&self) -> i32 {
         self.0.driver_code
     }
@@ -103,41 +112,46 @@ impl Error {
             driver_code,
             ..
         } = *self.0;
-        let message = CString::new(message.replace('\0', "\u{fffd}")).ok();
+        let message = CString::new(message.replace('\0', "\u{fffd}")).unwrap_or_default();
+        let reported = Reported {
+            message,
+            driver_code,
+        };
         // The slot is gone while the thread exits; the code still reaches the caller.
-        let _ = LAST.try_with(|last| last.replace(message.map(|message| (message, driver_code))));
+        let _ = LAST.try_with(|last| last.replace(Some(reported)));
         code
     }
 }
 
 impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.message)
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0.message)
     }
 }
 
 impl std::error::Error for Error {}
 
-thread_local!(static LAST: RefCell<Option<(CString, i32)>> = const { RefCell::new(None) });
+struct Reported {
+    message: CString,
+    driver_code: i32,
+}
+
+thread_local!(static LAST: RefCell<Option<Reported>> = const { RefCell::new(None) });
+
+/// Reads this thread's last error. There is none while the thread exits.
+fn read_last<T>(read: impl FnOnce(&Reported) -> T) -> Option<T> {
+    LAST.try_with(|last| last.borrow().as_ref().map(read))
+        .ok()?
+}
 
 /// The sentence and driver code last reported on this thread, valid until the next one is.
 pub fn last() -> Option<(*const c_char, i32)> {
-    LAST.try_with(|last| {
-        last.borrow()
-            .as_ref()
-            .map(|(message, code)| (message.as_ptr(), *code))
-    })
-    .ok()?
+    read_last(|last| (last.message.as_ptr(), last.driver_code))
 }
 
 /// A copy of what [`last`] points to.
 pub fn last_sentence() -> Option<(String, i32)> {
-    LAST.try_with(|last| {
-        last.borrow()
-            .as_ref()
-            .map(|(message, code)| (message.to_string_lossy().into(), *code))
-    })
-    .ok()?
+    read_last(|last| (last.message.to_string_lossy().into(), last.driver_code))
 }
 
 /// Runs the body of a C function: no panic leaves it, and a failure becomes the last error.
@@ -158,7 +172,7 @@ macro_rules! error {
     };
 }
 
-/// Returns an [`error!`] unless the condition holds.
+/// Returns an [`error!`](crate::error!) unless the condition holds.
 #[macro_export]
 macro_rules! ensure {
     ($condition:expr, $($error:tt)+) => {
@@ -174,4 +188,28 @@ macro_rules! ensure {
 #[inline(never)]
 pub fn out_of_line(make: impl FnOnce() -> Error) -> Error {
     make()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_becomes_the_last_error_of_its_thread_alone() {
+        let error = Error::new(UR_RESULT_ERROR_INVALID_SIZE, "a\0b").with_driver_code(3);
+        assert_eq!(boundary(|| Err(error)), UR_RESULT_ERROR_INVALID_SIZE);
+        assert_eq!(boundary(|| Ok(())), UR_RESULT_SUCCESS);
+        assert_eq!(last_sentence(), Some(("a\u{fffd}b".into(), 3)));
+        assert_eq!(std::thread::spawn(last_sentence).join().unwrap(), None);
+    }
+
+    #[test]
+    fn a_panic_stops_at_the_boundary_with_its_message() {
+        let literal: fn() -> Result = || panic!("seven");
+        let formatted: fn() -> Result = || std::panic::panic_any(String::from("seven"));
+        for body in [literal, formatted] {
+            assert_eq!(boundary(body), UR_RESULT_ERROR_UNKNOWN);
+            assert!(last_sentence().unwrap().0.contains("(a panic: seven)"));
+        }
+    }
 }

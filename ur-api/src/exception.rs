@@ -47,7 +47,9 @@ pub fn catch<T, F: FnOnce() -> T>(callback: F) -> Result<T, Exception> {
     unsafe extern "C-unwind" fn run<T, F: FnOnce() -> T>(call: *mut c_void) -> *mut Header {
         // SAFETY: `catch` passes its own `Call<T, F>`, which it does not touch until this returns.
         let call = unsafe { &mut *call.cast::<Call<T, F>>() };
-        call.result = call.callback.take().map(|callback| callback());
+        if let Some(callback) = call.callback.take() {
+            call.result = Some(callback());
+        }
         std::ptr::null_mut()
     }
     let mut call = Call {
@@ -75,13 +77,12 @@ impl Exception {
 
 impl Drop for Exception {
     fn drop(&mut self) {
-        // SAFETY: the unwinder gave us this header, and nothing else refers to it any more.
-        unsafe {
-            // Another language may forbid this: destroying a Rust panic aborts.
-            let language = &(*self.0).class.to_be_bytes()[4..7];
-            if language == b"C++" {
-                _Unwind_DeleteException(self.0);
-            }
+        // SAFETY: the unwinder gave us this header, which lives until it is deleted below.
+        let class = unsafe { (*self.0).class }.to_be_bytes();
+        // Another language may forbid this: destroying a Rust panic aborts.
+        if &class[4..7] == b"C++" {
+            // SAFETY: the exception was stopped and not rethrown, so nothing else refers to it.
+            unsafe { _Unwind_DeleteException(self.0) };
         }
     }
 }

@@ -1,14 +1,20 @@
 //! What each row of the generated lists expands to.
+//!
+//! Each macro defines one kind of C type with C's layout, its description (`Reflect`) and its check
+//! (`Check`). Every type here must be valid for any bytes: C callers and drivers fill them,
+//! `Default` zeroes them, and `PLAIN` says so to safe code.
 
 macro_rules! handle {
     ($name:ident, $invalid:ident) => {
+        /// A handle to an object. One of another type or adapter gives
+        #[doc = concat!("[`", stringify!($invalid), "`].")]
         #[repr(transparent)]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub *mut c_void);
 
         // SAFETY: a handle is only an address, and the API may be called with it from any thread.
         unsafe impl Send for $name {}
-        // SAFETY: as above.
+        // SAFETY: sharing a handle shares only its address, which never changes.
         unsafe impl Sync for $name {}
 
         impl Handle for $name {
@@ -25,6 +31,7 @@ macro_rules! handle {
 
         impl reflect::Reflect for $name {
             const TYPE: reflect::Type = reflect::Type::Handle(stringify!($name));
+            const PLAIN: Option<$crate::deprecated::Plain<Self>> = $crate::deprecated::Plain::PROOF;
         }
 
         impl check::Check for $name {
@@ -34,7 +41,7 @@ macro_rules! handle {
                 rule: check::Rule,
                 owners: &mut impl check::Owners,
             ) -> check::Verdict {
-                // SAFETY: the caller's promise.
+                // SAFETY: a handle that is not null points to an object, which starts with a word.
                 unsafe { check::handle(self.0, $invalid, rule, owners) }
             }
         }
@@ -43,12 +50,14 @@ macro_rules! handle {
 
 macro_rules! native_handle {
     ($name:ident) => {
+        /// A value of the driver's own, which is passed on unexamined.
         #[repr(transparent)]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub usize);
 
         impl reflect::Reflect for $name {
             const TYPE: reflect::Type = reflect::Type::Address;
+            const PLAIN: Option<$crate::deprecated::Plain<Self>> = $crate::deprecated::Plain::PROOF;
         }
 
         impl check::Check for $name {}
@@ -57,18 +66,23 @@ macro_rules! native_handle {
 
 macro_rules! callback {
     ($name:ident = $($signature:tt)*) => {
+        /// A function of the program that the runtime calls, or null.
         #[repr(transparent)]
         #[derive(Clone, Copy, Debug, Default)]
         pub struct $name(pub Option<unsafe extern "C" $($signature)*>);
 
         impl reflect::Reflect for $name {
             const TYPE: reflect::Type = reflect::Type::Address;
+            const PLAIN: Option<$crate::deprecated::Plain<Self>> = $crate::deprecated::Plain::PROOF;
         }
 
         impl check::Check for $name {
             #[inline(always)]
             unsafe fn check(&self, rule: check::Rule, _: &mut impl check::Owners) -> check::Verdict {
-                rule.require(self.0.is_some(), check::Problem::NullPointer)
+                match self.0 {
+                    Some(_) => Ok(()),
+                    None => rule.allow_null(check::Problem::NullPointer),
+                }
             }
         }
     };
@@ -76,17 +90,27 @@ macro_rules! callback {
 
 /// What enums and flags share: the newtype, its constants and its description.
 macro_rules! named_values {
-    ($name:ident $kind:ident { $($variant:ident = $value:literal $(=> $payload:ty)?;)* }) => {
+    ($(#[$doc:meta])* $name:ident $kind:ident {
+        $($variant:ident = $value:literal $(=> $payload:ty)?;)*
+    }) => {
+        $(#[$doc])*
         #[repr(transparent)]
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
         pub struct $name(pub u32);
 
-        $(pub const $variant: $name = $name($value);)*
+        $(
+            #[doc = concat!(
+                "The value ", stringify!($value), " of [`", stringify!($name), "`]",
+                $(", which goes with a `", stringify!($payload), "`",)? "."
+            )]
+            pub const $variant: $name = $name($value);
+        )*
 
         impl $name {
             /// Every value that this release has a name for.
             pub const KNOWN: &'static [Self] = &[$($variant),*];
 
+            /// The C name of this value, if this release has one.
             #[allow(unreachable_patterns)]
             pub fn name(self) -> Option<&'static str> {
                 match self.0 {
@@ -110,13 +134,14 @@ macro_rules! named_values {
                 name: |value| $name(value).name(),
                 payload: |value| $name(value).payload(),
             });
+            const PLAIN: Option<$crate::deprecated::Plain<Self>> = $crate::deprecated::Plain::PROOF;
         }
 
         impl std::fmt::Debug for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
                 match self.name() {
-                    Some(name) => f.write_str(name),
-                    None => write!(f, "{:#x}", self.0),
+                    Some(name) => out.write_str(name),
+                    None => write!(out, "{:#x}", self.0),
                 }
             }
         }
@@ -144,7 +169,10 @@ macro_rules! enumeration {
         enumeration!(@any $name $body);
     };
     (@any $name:ident { $($variant:ident = $value:literal $(=> $payload:ty)?;)* }) => {
-        named_values!($name Enum { $($variant = $value $(=> $payload)?;)* });
+        named_values!(
+            /// The C enum of this name. It may hold values that this release has no name for.
+            $name Enum { $($variant = $value $(=> $payload)?;)* }
+        );
 
         impl check::Check for $name {
             #[inline(always)]
@@ -158,16 +186,23 @@ macro_rules! enumeration {
 
 macro_rules! flags {
     ($name:ident { $($variant:ident = $value:literal;)* }) => {
-        named_values!($name Flags { $($variant = $value;)* });
+        named_values!(
+            /// A set of flags. It may hold bits that this release has no name for.
+            $name Flags { $($variant = $value;)* }
+        );
 
         impl $name {
+            /// No flag.
             pub const NONE: Self = Self(0);
+            /// Every flag that this release has a name for.
             pub const ALL: Self = Self(0 $(| $value)*);
 
+            /// Whether all of `other` are set.
             pub fn contains(self, other: Self) -> bool {
                 self.0 & other.0 == other.0
             }
 
+            /// Whether any of `other` is set.
             pub fn intersects(self, other: Self) -> bool {
                 self.0 & other.0 != 0
             }
@@ -205,6 +240,14 @@ macro_rules! zeroed_default {
     };
 }
 
+/// The `Role` with all of these attributes.
+macro_rules! role {
+    ($($role:ident)*) => {
+        $crate::reflect::Role(0 $(| $crate::reflect::Role::$role.0)*)
+    };
+}
+
+/// The `Sibling` for a field of a record, if a field is named.
 macro_rules! sibling {
     ($record:ident) => {
         None
@@ -219,19 +262,24 @@ macro_rules! sibling {
 
 /// A C struct, or the arguments of a function.
 macro_rules! record {
-    ($name:ident {
-        $($field:ident: $ty:ty [$($role:ident)*] $(count=$count:ident)? $(bytes=$bytes:ident)?
-            $(tag=$tag:ident)? $(or=$or:ident)?;)*
+    ($(#[$doc:meta])* $name:ident {
+        $(
+            #[$field_doc:meta]
+            $field:ident: $ty:ty [$($role:ident)*] $(count=$count:ident)? $(bytes=$bytes:ident)?
+                $(tag=$tag:ident)? $(or=$or:ident)? $(size=$size:ident)?;
+        )*
     }) => {
+        $(#[$doc])*
         #[repr(C)]
         #[derive(Clone, Copy)]
         pub struct $name {
-            $(pub $field: $ty,)*
+            $(#[$field_doc] pub $field: $ty,)*
         }
 
         zeroed_default!($name);
 
         impl $name {
+            /// The description of this struct.
             pub const RECORD: $crate::reflect::Record = $crate::reflect::Record {
                 name: stringify!($name),
                 size: size_of::<$name>(),
@@ -239,16 +287,19 @@ macro_rules! record {
                     name: $crate::reflect::plain_name(stringify!($field)),
                     offset: std::mem::offset_of!($name, $field),
                     ty: &<$ty as $crate::reflect::Reflect>::TYPE,
-                    role: $crate::reflect::Role(0 $(| $crate::reflect::Role::$role.0)*),
+                    role: role!($($role)*),
                     count: sibling!($name $($count)?),
                     bytes: sibling!($name $($bytes)?),
                     tag: sibling!($name $($tag)?),
+                    size: sibling!($name $($size)?),
+                    member_roles: <$ty as $crate::reflect::Reflect>::MEMBER_ROLES,
                 },)*],
             };
         }
 
         impl $crate::reflect::Reflect for $name {
             const TYPE: $crate::reflect::Type = $crate::reflect::Type::Struct(&Self::RECORD);
+            const PLAIN: Option<$crate::deprecated::Plain<Self>> = $crate::deprecated::Plain::PROOF;
         }
 
         impl $crate::check::Check for $name {
@@ -262,12 +313,13 @@ macro_rules! record {
                 $(
                     let mut rule = whole.for_field(
                         const { &$crate::reflect::plain_name(stringify!($field)) },
-                        $crate::reflect::Role(0 $(| $crate::reflect::Role::$role.0)*),
+                        role!($($role)*),
                     );
                     $(rule.count = Some(self.$count as usize);)?
                     $(rule.bytes = Some(self.$bytes as usize);)?
                     $(rule.required = self.$or.is_null();)?
-                    // SAFETY: the caller's promise covers every field.
+                    // SAFETY: the field is null or points to what the table says, and `rule` has the
+                    // length that the table gives it.
                     unsafe { $crate::check::Check::check(&self.$field, rule, owners)? };
                 )*
                 Ok(())
@@ -277,11 +329,14 @@ macro_rules! record {
 }
 
 macro_rules! union {
-    ($name:ident { $($when:ident => $field:ident: $ty:ty;)* }) => {
+    ($name:ident {
+        $(#[$field_doc:meta] $when:ident => $field:ident: $ty:ty [$($role:ident)*];)*
+    }) => {
+        /// The C union of this name. A field beside it says which member it holds.
         #[repr(C)]
         #[derive(Clone, Copy)]
         pub union $name {
-            $(pub $field: $ty,)*
+            $(#[$field_doc] pub $field: $ty,)*
         }
 
         zeroed_default!($name);
@@ -291,6 +346,8 @@ macro_rules! union {
                 size: size_of::<$name>(),
                 members: &[$(($when.0, stringify!($field), &<$ty as reflect::Reflect>::TYPE),)*],
             };
+            const MEMBER_ROLES: &'static [reflect::Role] = &[$(role!($($role)*),)*];
+            const PLAIN: Option<$crate::deprecated::Plain<Self>> = $crate::deprecated::Plain::PROOF;
         }
 
         impl check::Check for $name {}

@@ -1,5 +1,9 @@
-//! The ABI between the loader and an adapter. Both structs are frozen: abi_stable refuses an older
-//! plugin once a field is added, so everything new arrives as a new id for one of the two `lookup`s.
+//! The ABI between the loader and an adapter.
+//!
+//! Both structs are frozen: abi_stable refuses an older plugin once a field is added, so everything
+//! new arrives as a new id for one of the two `lookup`s. abi_stable checks the layout of both, but
+//! nothing can check the signature behind an [`Entry`]. Whoever loads a plugin trusts it for that,
+//! as for any other native library.
 
 use crate::call::Entry;
 pub use abi_stable;
@@ -16,8 +20,11 @@ pub const ABI_VERSION: u32 = 1;
 #[derive(StableAbi)]
 #[sabi(kind(Prefix(prefix_ref = PluginRef)))]
 pub struct Plugin {
+    /// The [`ABI_VERSION`] that the adapter was built with.
     pub abi_version: u32,
+    /// The adapter's name in logs and reports, such as `cuda`.
     pub name: RStr<'static>,
+    /// The adapter's own version, which is only shown.
     pub version: RStr<'static>,
     /// The `ur_backend_t` of the adapter, and one that some of its platforms may report instead.
     pub backends: [u32; 2],

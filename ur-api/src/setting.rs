@@ -1,14 +1,20 @@
 //! Environment variables, read as people type them.
+//!
+//! Stray spaces, quotes and letter case never matter, an empty value counts as unset, and each error
+//! is a sentence that says what would be valid.
 
 /// Removes the spaces and quotes around a value.
 pub fn clean(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || "\"'“”‘’".contains(c))
+    text.trim_matches(|letter: char| letter.is_whitespace() || "\"'“”‘’".contains(letter))
 }
 
 /// The cleaned value of a variable. An empty one counts as unset.
 pub fn get(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?;
-    Some(clean(&value.to_string_lossy()).to_owned()).filter(|value| !value.is_empty())
+    match clean(&value.to_string_lossy()) {
+        "" => None,
+        cleaned => Some(cleaned.into()),
+    }
 }
 
 /// The cleaned parts of a list, without the empty ones.
@@ -21,14 +27,13 @@ pub fn parts<'a>(text: &'a str, separators: &'a [char]) -> impl Iterator<Item = 
 /// Picks the choice that `text` names, in any letter case. The error lists the valid names.
 pub fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let text = clean(text);
-    choices
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(text))
-        .map(|choice| choice.1)
-        .ok_or_else(|| {
-            let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-            format!("{text:?} is not one of {}", names.join(", "))
-        })
+    for &(name, choice) in choices {
+        if name.eq_ignore_ascii_case(text) {
+            return Ok(choice);
+        }
+    }
+    let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+    Err(format!("{text:?} is not one of {}", names.join(", ")))
 }
 
 /// Reads a variable with `parse`. The error names the variable.
@@ -36,13 +41,36 @@ pub fn parse<T>(
     name: &str,
     parse: impl FnOnce(&str) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
-    get(name)
-        .map(|text| parse(&text).map_err(|problem| format!("{name}: {problem}")))
-        .transpose()
+    let Some(text) = get(name) else {
+        return Ok(None);
+    };
+    match parse(&text) {
+        Ok(value) => Ok(Some(value)),
+        Err(problem) => Err(format!("{name}: {problem}")),
+    }
 }
 
+/// Reads one of the usual words for on and off.
 pub fn switch(text: &str) -> Result<bool, String> {
     let on = ["1", "on", "true", "yes"].map(|name| (name, true));
     let off = ["0", "off", "false", "no"].map(|name| (name, false));
     choose(text, &[on, off].concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spaces_quotes_and_case_do_not_matter() {
+        assert_eq!(switch(" “On” "), Ok(true));
+        assert_eq!(switch("'NO'"), Ok(false));
+        assert_eq!(Vec::from_iter(parts(" a,, 'b' ;", &[',', ';'])), ["a", "b"]);
+    }
+
+    #[test]
+    fn an_error_lists_the_choices() {
+        let error = choose("c", &[("a", 1), ("b", 2)]).unwrap_err();
+        assert_eq!(error, r#""c" is not one of a, b"#);
+    }
 }

@@ -71,9 +71,7 @@ fn public_functions() -> Result<Vec<String>> {
     let printers = print::printers(&table)
         .map(|printer| printer.0)
         .chain([print::ANY_FUNCTION.into()]);
-    let functions = table
-        .of_kind("function")
-        .map(|function| function.name.clone());
+    let functions = table.functions().map(|function| function.name.clone());
     Ok(functions.chain(printers).collect())
 }
 

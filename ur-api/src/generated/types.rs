@@ -419,22 +419,40 @@ enumeration!(ur_result_t {
     UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP = 0x1003;
     UR_RESULT_ERROR_UNKNOWN = 0x7ffffffe;
 });
-record!(ur_base_properties_t {
+record!(
+/// The C struct of this name.
+ur_base_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
 });
-record!(ur_base_desc_t {
+record!(
+/// The C struct of this name.
+ur_base_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
 });
-record!(ur_rect_offset_t {
+record!(
+/// The C struct of this name.
+ur_rect_offset_t {
+    /// In C, `uint64_t`.
     x: u64 [];
+    /// In C, `uint64_t`.
     y: u64 [];
+    /// In C, `uint64_t`.
     z: u64 [];
 });
-record!(ur_rect_region_t {
+record!(
+/// The C struct of this name.
+ur_rect_region_t {
+    /// In C, `uint64_t`.
     width: u64 [];
+    /// In C, `uint64_t`.
     height: u64 [];
+    /// In C, `uint64_t`.
     depth: u64 [];
 });
 enumeration!(ur_backend_t {
@@ -457,10 +475,16 @@ enumeration!(ur_loader_config_info_t {
     UR_LOADER_CONFIG_INFO_AVAILABLE_LAYERS = 0 => [c_char];
     UR_LOADER_CONFIG_INFO_REFERENCE_COUNT = 1 => u32;
 });
-record!(ur_code_location_t {
+record!(
+/// The C struct of this name.
+ur_code_location_t {
+    /// In C, `const char *`. Output.
     functionName: *const c_char [OUT];
+    /// In C, `const char *`. Output.
     sourceFile: *const c_char [OUT];
+    /// In C, `uint32_t`.
     lineNumber: u32 [];
+    /// In C, `uint32_t`.
     columnNumber: u32 [];
 });
 callback!(ur_code_location_callback_t = fn(*mut c_void) -> ur_code_location_t);
@@ -496,23 +520,42 @@ enumeration!(ur_api_version_t {
     UR_API_VERSION_0_12 = 0xc;
     UR_API_VERSION_CURRENT = 0xc;
 });
-record!(ur_platform_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_platform_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
+/// The string `"<unknown>"`.
 pub const UR_DEVICE_BINARY_TARGET_UNKNOWN: &std::ffi::CStr = c"<unknown>";
+/// The string `"spir"`.
 pub const UR_DEVICE_BINARY_TARGET_SPIRV32: &std::ffi::CStr = c"spir";
+/// The string `"spir64"`.
 pub const UR_DEVICE_BINARY_TARGET_SPIRV64: &std::ffi::CStr = c"spir64";
+/// The string `"spir64_x86_64"`.
 pub const UR_DEVICE_BINARY_TARGET_SPIRV64_X86_64: &std::ffi::CStr = c"spir64_x86_64";
+/// The string `"spir64_gen"`.
 pub const UR_DEVICE_BINARY_TARGET_SPIRV64_GEN: &std::ffi::CStr = c"spir64_gen";
+/// The string `"spir64_fpga"`.
 pub const UR_DEVICE_BINARY_TARGET_SPIRV64_FPGA: &std::ffi::CStr = c"spir64_fpga";
+/// The string `"nvptx64"`.
 pub const UR_DEVICE_BINARY_TARGET_NVPTX64: &std::ffi::CStr = c"nvptx64";
+/// The string `"amdgcn"`.
 pub const UR_DEVICE_BINARY_TARGET_AMDGCN: &std::ffi::CStr = c"amdgcn";
+/// The string `"native_cpu"`.
 pub const UR_DEVICE_BINARY_TARGET_NATIVE_CPU: &std::ffi::CStr = c"native_cpu";
-record!(ur_device_binary_t {
+record!(
+/// The C struct of this name.
+ur_device_binary_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `const char *`.
     pDeviceTargetSpec: *const c_char [UNCHECKED];
 });
 enumeration!(ur_device_type_t {
@@ -735,18 +778,31 @@ enumeration!(ur_device_partition_t {
     UR_DEVICE_PARTITION_BY_CSLICE = 0x1089;
 });
 union!(ur_device_partition_value_t {
-    UR_DEVICE_PARTITION_EQUALLY => equally: u32;
-    UR_DEVICE_PARTITION_BY_COUNTS => count: u32;
-    UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN => affinity_domain: ur_device_affinity_domain_flags_t;
+    /// In C, `uint32_t`. Is selected by `UR_DEVICE_PARTITION_EQUALLY`.
+    UR_DEVICE_PARTITION_EQUALLY => equally: u32 [];
+    /// In C, `uint32_t`. Is selected by `UR_DEVICE_PARTITION_BY_COUNTS`.
+    UR_DEVICE_PARTITION_BY_COUNTS => count: u32 [];
+    /// In C, `ur_device_affinity_domain_flags_t`. Is selected by `UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN`.
+    UR_DEVICE_PARTITION_BY_AFFINITY_DOMAIN => affinity_domain: ur_device_affinity_domain_flags_t [];
 });
-record!(ur_device_partition_property_t {
+record!(
+/// The C struct of this name.
+ur_device_partition_property_t {
+    /// In C, `ur_device_partition_t`.
     r#type: ur_device_partition_t [];
+    /// In C, `ur_device_partition_value_t`. `type` selects its type.
     value: ur_device_partition_value_t [] tag=r#type;
 });
-record!(ur_device_partition_properties_t {
+record!(
+/// The C struct of this name.
+ur_device_partition_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `const ur_device_partition_property_t *`. Has `PropCount` entries.
     pProperties: *const ur_device_partition_property_t [] count=PropCount;
+    /// In C, `size_t`.
     PropCount: usize [];
 });
 flags!(ur_device_fp_capability_flags_t {
@@ -773,9 +829,14 @@ flags!(ur_device_exec_capability_flags_t {
     UR_DEVICE_EXEC_CAPABILITY_FLAG_KERNEL = 0x1;
     UR_DEVICE_EXEC_CAPABILITY_FLAG_NATIVE_KERNEL = 0x2;
 });
-record!(ur_device_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_device_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 flags!(ur_memory_order_capability_flags_t {
@@ -816,9 +877,14 @@ flags!(ur_kernel_launch_properties_flags_t {
 flags!(ur_context_flags_t {
     UR_CONTEXT_FLAG_TBD = 0x1;
 });
-record!(ur_context_properties_t {
+record!(
+/// The C struct of this name.
+ur_context_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_context_flags_t`.
     flags: ur_context_flags_t [];
 });
 enumeration!(ur_context_info_t {
@@ -828,9 +894,14 @@ enumeration!(ur_context_info_t {
     UR_CONTEXT_INFO_USM_MEMCPY2D_SUPPORT = 3 => ur_bool_t;
     UR_CONTEXT_INFO_USM_FILL2D_SUPPORT = 4 => ur_bool_t;
 });
-record!(ur_context_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_context_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 callback!(ur_context_extended_deleter_t = fn(*mut c_void));
@@ -902,50 +973,93 @@ enumeration!(ur_image_info_t {
     UR_IMAGE_INFO_NUM_MIP_LEVELS = 8 => u32;
     UR_IMAGE_INFO_NUM_SAMPLES = 9 => u32;
 });
-record!(ur_image_format_t {
+record!(
+/// The C struct of this name.
+ur_image_format_t {
+    /// In C, `ur_image_channel_order_t`.
     channelOrder: ur_image_channel_order_t [UNCHECKED];
+    /// In C, `ur_image_channel_type_t`.
     channelType: ur_image_channel_type_t [UNCHECKED];
 });
-record!(ur_image_desc_t {
+record!(
+/// The C struct of this name.
+ur_image_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_mem_type_t`.
     r#type: ur_mem_type_t [UNCHECKED];
+    /// In C, `size_t`.
     width: usize [];
+    /// In C, `size_t`.
     height: usize [];
+    /// In C, `size_t`.
     depth: usize [];
+    /// In C, `size_t`.
     arraySize: usize [];
+    /// In C, `size_t`.
     rowPitch: usize [];
+    /// In C, `size_t`.
     slicePitch: usize [];
+    /// In C, `uint32_t`.
     numMipLevel: u32 [];
+    /// In C, `uint32_t`.
     numSamples: u32 [];
 });
-record!(ur_buffer_properties_t {
+record!(
+/// The C struct of this name.
+ur_buffer_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `void *`. May be null.
     pHost: *mut c_void [OPTIONAL];
 });
-record!(ur_buffer_channel_properties_t {
+record!(
+/// The C struct of this name.
+ur_buffer_channel_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     channel: u32 [];
 });
-record!(ur_buffer_alloc_location_properties_t {
+record!(
+/// The C struct of this name.
+ur_buffer_alloc_location_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     location: u32 [];
 });
-record!(ur_buffer_region_t {
+record!(
+/// The C struct of this name.
+ur_buffer_region_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `size_t`.
     origin: usize [];
+    /// In C, `size_t`.
     size: usize [];
 });
 enumeration!(ur_buffer_create_type_t {
     UR_BUFFER_CREATE_TYPE_REGION = 0;
 });
-record!(ur_mem_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_mem_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 enumeration!(ur_sampler_filter_mode_t {
@@ -966,16 +1080,28 @@ enumeration!(ur_sampler_info_t {
     UR_SAMPLER_INFO_ADDRESSING_MODE = 3 => ur_sampler_addressing_mode_t;
     UR_SAMPLER_INFO_FILTER_MODE = 4 => ur_sampler_filter_mode_t;
 });
-record!(ur_sampler_desc_t {
+record!(
+/// The C struct of this name.
+ur_sampler_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     normalizedCoords: ur_bool_t [];
+    /// In C, `ur_sampler_addressing_mode_t`.
     addressingMode: ur_sampler_addressing_mode_t [];
+    /// In C, `ur_sampler_filter_mode_t`.
     filterMode: ur_sampler_filter_mode_t [];
 });
-record!(ur_sampler_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_sampler_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 flags!(ur_usm_host_mem_flags_t {
@@ -1024,36 +1150,68 @@ flags!(ur_usm_advice_flags_t {
     UR_USM_ADVICE_FLAG_CLEAR_NON_COHERENT_MEMORY = 0x10000;
 });
 handle!(ur_usm_pool_handle_t, UR_RESULT_ERROR_INVALID_ARGUMENT);
-record!(ur_usm_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_usm_advice_flags_t`.
     hints: ur_usm_advice_flags_t [];
+    /// In C, `uint32_t`.
     align: u32 [];
 });
-record!(ur_usm_host_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_host_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_usm_host_mem_flags_t`.
     flags: ur_usm_host_mem_flags_t [];
 });
-record!(ur_usm_device_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_device_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_usm_device_mem_flags_t`.
     flags: ur_usm_device_mem_flags_t [];
 });
-record!(ur_usm_alloc_location_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_alloc_location_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     location: u32 [];
 });
-record!(ur_usm_pool_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_pool_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_usm_pool_flags_t`.
     flags: ur_usm_pool_flags_t [];
 });
-record!(ur_usm_pool_limits_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_pool_limits_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `size_t`.
     maxPoolableSize: usize [];
+    /// In C, `size_t`.
     minDriverAllocSize: usize [];
 });
 enumeration!(ur_usm_pool_info_t {
@@ -1082,9 +1240,14 @@ flags!(ur_physical_mem_flags_t {
     UR_PHYSICAL_MEM_FLAG_ENABLE_IPC = 0x2;
     UR_PHYSICAL_MEM_FLAG_TBD = 0x1;
 });
-record!(ur_physical_mem_properties_t {
+record!(
+/// The C struct of this name.
+ur_physical_mem_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_physical_mem_flags_t`.
     flags: ur_physical_mem_flags_t [];
 });
 enumeration!(ur_physical_mem_info_t {
@@ -1101,21 +1264,37 @@ enumeration!(ur_program_metadata_type_t {
     UR_PROGRAM_METADATA_TYPE_STRING = 3;
 });
 union!(ur_program_metadata_value_t {
-    UR_PROGRAM_METADATA_TYPE_UINT32 => data32: u32;
-    UR_PROGRAM_METADATA_TYPE_UINT64 => data64: u64;
-    UR_PROGRAM_METADATA_TYPE_STRING => pString: *mut c_char;
-    UR_PROGRAM_METADATA_TYPE_BYTE_ARRAY => pData: *mut c_void;
+    /// In C, `uint32_t`. Is selected by `UR_PROGRAM_METADATA_TYPE_UINT32`.
+    UR_PROGRAM_METADATA_TYPE_UINT32 => data32: u32 [];
+    /// In C, `uint64_t`. Is selected by `UR_PROGRAM_METADATA_TYPE_UINT64`.
+    UR_PROGRAM_METADATA_TYPE_UINT64 => data64: u64 [];
+    /// In C, `char *`. Is selected by `UR_PROGRAM_METADATA_TYPE_STRING`.
+    UR_PROGRAM_METADATA_TYPE_STRING => pString: *mut c_char [NO_LENGTH];
+    /// In C, `void *`. Is selected by `UR_PROGRAM_METADATA_TYPE_BYTE_ARRAY`.
+    UR_PROGRAM_METADATA_TYPE_BYTE_ARRAY => pData: *mut c_void [];
 });
-record!(ur_program_metadata_t {
+record!(
+/// The C struct of this name.
+ur_program_metadata_t {
+    /// In C, `const char *`.
     pName: *const c_char [];
+    /// In C, `ur_program_metadata_type_t`.
     r#type: ur_program_metadata_type_t [];
+    /// In C, `size_t`.
     size: usize [];
+    /// In C, `ur_program_metadata_value_t`. Has `size` bytes. `type` selects its type.
     value: ur_program_metadata_value_t [] bytes=size tag=r#type;
 });
-record!(ur_program_properties_t {
+record!(
+/// The C struct of this name.
+ur_program_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     count: u32 [];
+    /// In C, `const ur_program_metadata_t *`. May be null. Has `count` entries.
     pMetadatas: *const ur_program_metadata_t [OPTIONAL] count=count;
 });
 enumeration!(ur_program_info_t {
@@ -1147,14 +1326,24 @@ enumeration!(ur_program_build_info_t {
     UR_PROGRAM_BUILD_INFO_LOG = 2 => [c_char];
     UR_PROGRAM_BUILD_INFO_BINARY_TYPE = 3 => ur_program_binary_type_t;
 });
-record!(ur_specialization_constant_info_t {
+record!(
+/// The C struct of this name.
+ur_specialization_constant_info_t {
+    /// In C, `uint32_t`.
     id: u32 [];
+    /// In C, `size_t`.
     size: usize [];
+    /// In C, `const void *`. May be null. Has `size` bytes.
     pValue: *const c_void [OPTIONAL] bytes=size;
 });
-record!(ur_program_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_program_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 enumeration!(ur_queue_info_t {
@@ -1180,24 +1369,44 @@ flags!(ur_queue_flags_t {
     UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM = 0x400;
     UR_QUEUE_FLAG_LOW_POWER_EVENTS_SUPPORT_EXP = 0x800;
 });
-record!(ur_queue_properties_t {
+record!(
+/// The C struct of this name.
+ur_queue_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_queue_flags_t`.
     flags: ur_queue_flags_t [];
 });
-record!(ur_queue_index_properties_t {
+record!(
+/// The C struct of this name.
+ur_queue_index_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     computeIndex: u32 [];
 });
-record!(ur_queue_native_desc_t {
+record!(
+/// The C struct of this name.
+ur_queue_native_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `void *`. May be null.
     pNativeData: *mut c_void [OPTIONAL];
 });
-record!(ur_queue_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_queue_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 enumeration!(ur_command_t {
@@ -1259,9 +1468,14 @@ enumeration!(ur_profiling_info_t {
     UR_PROFILING_INFO_COMMAND_END = 3 => u64;
     UR_PROFILING_INFO_COMMAND_COMPLETE = 4 => u64;
 });
-record!(ur_event_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_event_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 enumeration!(ur_execution_info_t {
@@ -1275,19 +1489,34 @@ flags!(ur_kernel_launch_flags_t {
     UR_KERNEL_LAUNCH_FLAG_COOPERATIVE = 0x1;
     UR_KERNEL_LAUNCH_FLAG_OPPORTUNISTIC_QUEUE_SERIALIZE = 0x2;
 });
-record!(ur_kernel_launch_ext_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_launch_ext_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_kernel_launch_flags_t`.
     flags: ur_kernel_launch_flags_t [];
 });
-record!(ur_kernel_launch_cluster_property_t {
+record!(
+/// The C struct of this name.
+ur_kernel_launch_cluster_property_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t[3]`.
     clusterDim: [u32; 3] [];
 });
-record!(ur_kernel_launch_workgroup_property_t {
+record!(
+/// The C struct of this name.
+ur_kernel_launch_workgroup_property_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `size_t`.
     workgroup_mem_size: usize [];
 });
 flags!(ur_map_flags_t {
@@ -1306,30 +1535,54 @@ enumeration!(ur_exp_kernel_arg_type_t {
     UR_EXP_KERNEL_ARG_TYPE_LOCAL = 3;
     UR_EXP_KERNEL_ARG_TYPE_SAMPLER = 4;
 });
-record!(ur_exp_kernel_arg_mem_obj_tuple_t {
+record!(
+/// The C struct of this name.
+ur_exp_kernel_arg_mem_obj_tuple_t {
+    /// In C, `ur_mem_handle_t`.
     hMem: ur_mem_handle_t [];
+    /// In C, `ur_mem_flags_t`.
     flags: ur_mem_flags_t [];
 });
 union!(ur_exp_kernel_arg_value_t {
-    UR_EXP_KERNEL_ARG_TYPE_VALUE => value: *const c_void;
-    UR_EXP_KERNEL_ARG_TYPE_POINTER => pointer: *const c_void;
-    UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ => memObjTuple: ur_exp_kernel_arg_mem_obj_tuple_t;
-    UR_EXP_KERNEL_ARG_TYPE_SAMPLER => sampler: ur_sampler_handle_t;
+    /// In C, `const void *`. Is selected by `UR_EXP_KERNEL_ARG_TYPE_VALUE`.
+    UR_EXP_KERNEL_ARG_TYPE_VALUE => value: *const c_void [];
+    /// In C, `const void *`. Is selected by `UR_EXP_KERNEL_ARG_TYPE_POINTER`.
+    UR_EXP_KERNEL_ARG_TYPE_POINTER => pointer: *const c_void [NO_LENGTH KERNEL_ARGUMENT];
+    /// In C, `ur_exp_kernel_arg_mem_obj_tuple_t`. Is selected by `UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ`.
+    UR_EXP_KERNEL_ARG_TYPE_MEM_OBJ => memObjTuple: ur_exp_kernel_arg_mem_obj_tuple_t [];
+    /// In C, `ur_sampler_handle_t`. Is selected by `UR_EXP_KERNEL_ARG_TYPE_SAMPLER`.
+    UR_EXP_KERNEL_ARG_TYPE_SAMPLER => sampler: ur_sampler_handle_t [];
 });
-record!(ur_exp_kernel_arg_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_kernel_arg_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_kernel_arg_type_t`.
     r#type: ur_exp_kernel_arg_type_t [];
+    /// In C, `uint32_t`.
     index: u32 [];
+    /// In C, `size_t`.
     size: usize [];
+    /// In C, `ur_exp_kernel_arg_value_t`. Has `size` bytes. `type` selects its type.
     value: ur_exp_kernel_arg_value_t [] bytes=size tag=r#type;
 });
-record!(ur_kernel_arg_value_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_arg_value_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
 });
-record!(ur_kernel_arg_local_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_arg_local_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
 });
 enumeration!(ur_kernel_info_t {
@@ -1368,26 +1621,48 @@ enumeration!(ur_kernel_exec_info_t {
     UR_KERNEL_EXEC_INFO_USM_PTRS = 1 => [*mut c_void];
     UR_KERNEL_EXEC_INFO_CACHE_CONFIG = 2 => ur_kernel_cache_config_t;
 });
-record!(ur_kernel_arg_pointer_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_arg_pointer_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
 });
-record!(ur_kernel_exec_info_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_exec_info_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
 });
-record!(ur_kernel_arg_sampler_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_arg_sampler_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
 });
-record!(ur_kernel_arg_mem_obj_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_arg_mem_obj_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_mem_flags_t`.
     memoryAccess: ur_mem_flags_t [];
 });
-record!(ur_kernel_native_properties_t {
+record!(
+/// The C struct of this name.
+ur_kernel_native_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `bool`.
     isNativeHandleOwned: ur_bool_t [];
 });
 flags!(ur_exp_device_2d_block_array_capability_flags_t {
@@ -1397,17 +1672,30 @@ flags!(ur_exp_device_2d_block_array_capability_flags_t {
 flags!(ur_exp_async_usm_alloc_flags_t {
     UR_EXP_ASYNC_USM_ALLOC_FLAG_TBD = 0x1;
 });
-record!(ur_exp_async_usm_alloc_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_async_usm_alloc_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_async_usm_alloc_flags_t`.
     flags: ur_exp_async_usm_alloc_flags_t [];
 });
-record!(ur_usm_pool_buffer_desc_t {
+record!(
+/// The C struct of this name.
+ur_usm_pool_buffer_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `void *`.
     pMem: *mut c_void [];
+    /// In C, `size_t`.
     size: usize [];
+    /// In C, `ur_usm_type_t`.
     memType: ur_usm_type_t [];
+    /// In C, `ur_device_handle_t`. May be null.
     device: ur_device_handle_t [OPTIONAL];
 });
 native_handle!(ur_exp_image_native_handle_t);
@@ -1449,52 +1737,100 @@ enumeration!(ur_exp_image_mem_type_t {
     UR_EXP_IMAGE_MEM_TYPE_USM_POINTER = 0;
     UR_EXP_IMAGE_MEM_TYPE_OPAQUE_HANDLE = 1;
 });
-record!(ur_exp_file_descriptor_t {
+record!(
+/// The C struct of this name.
+ur_exp_file_descriptor_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `int`.
     fd: i32 [];
 });
-record!(ur_exp_win32_handle_t {
+record!(
+/// The C struct of this name.
+ur_exp_win32_handle_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `void *`.
     handle: *mut c_void [];
 });
-record!(ur_exp_win32_name_t {
+record!(
+/// The C struct of this name.
+ur_exp_win32_name_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `const void *`.
     name: *const c_void [];
 });
-record!(ur_exp_sampler_mip_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_sampler_mip_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `float`.
     minMipmapLevelClamp: f32 [];
+    /// In C, `float`.
     maxMipmapLevelClamp: f32 [];
+    /// In C, `float`.
     maxAnisotropy: f32 [];
+    /// In C, `ur_sampler_filter_mode_t`.
     mipFilterMode: ur_sampler_filter_mode_t [];
 });
-record!(ur_exp_sampler_addr_modes_t {
+record!(
+/// The C struct of this name.
+ur_exp_sampler_addr_modes_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_sampler_addressing_mode_t[3]`.
     addrModes: [ur_sampler_addressing_mode_t; 3] [];
 });
-record!(ur_exp_sampler_cubemap_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_sampler_cubemap_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_sampler_cubemap_filter_mode_t`.
     cubemapFilterMode: ur_exp_sampler_cubemap_filter_mode_t [];
 });
-record!(ur_exp_external_mem_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_external_mem_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
 });
-record!(ur_exp_external_semaphore_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_external_semaphore_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
 });
-record!(ur_exp_image_copy_region_t {
+record!(
+/// The C struct of this name.
+ur_exp_image_copy_region_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_rect_offset_t`.
     srcOffset: ur_rect_offset_t [];
+    /// In C, `ur_rect_offset_t`.
     dstOffset: ur_rect_offset_t [];
+    /// In C, `ur_rect_region_t`.
     copyExtent: ur_rect_region_t [];
 });
 flags!(ur_exp_program_flags_t {
@@ -1503,9 +1839,14 @@ flags!(ur_exp_program_flags_t {
 flags!(ur_exp_usm_host_alloc_register_flags_t {
     UR_EXP_USM_HOST_ALLOC_REGISTER_FLAG_READ_ONLY = 0x1;
 });
-record!(ur_exp_usm_host_alloc_register_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_usm_host_alloc_register_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_usm_host_alloc_register_flags_t`.
     flags: ur_exp_usm_host_alloc_register_flags_t [];
 });
 enumeration!(ur_exp_peer_info_t {
@@ -1527,78 +1868,139 @@ enumeration!(ur_exp_command_buffer_info_t {
 enumeration!(ur_exp_command_buffer_command_info_t {
     UR_EXP_COMMAND_BUFFER_COMMAND_INFO_REFERENCE_COUNT = 0 => u32;
 });
-record!(ur_exp_command_buffer_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_command_buffer_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_bool_t`.
     isUpdatable: ur_bool_t [];
+    /// In C, `ur_bool_t`.
     isInOrder: ur_bool_t [];
+    /// In C, `ur_bool_t`.
     enableProfiling: ur_bool_t [];
 });
+/// Another name for C's `uint32_t`.
 pub type ur_exp_command_buffer_sync_point_t = u32;
 handle!(ur_exp_command_buffer_handle_t, UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_EXP);
 handle!(ur_exp_command_buffer_command_handle_t, UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP);
-record!(ur_exp_command_buffer_update_memobj_arg_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_command_buffer_update_memobj_arg_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     argIndex: u32 [];
+    /// In C, `const ur_kernel_arg_mem_obj_properties_t *`. May be null.
     pProperties: *const ur_kernel_arg_mem_obj_properties_t [OPTIONAL];
+    /// In C, `ur_mem_handle_t`. May be null.
     hNewMemObjArg: ur_mem_handle_t [OPTIONAL];
 });
-record!(ur_exp_command_buffer_update_pointer_arg_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_command_buffer_update_pointer_arg_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     argIndex: u32 [];
+    /// In C, `const ur_kernel_arg_pointer_properties_t *`. May be null.
     pProperties: *const ur_kernel_arg_pointer_properties_t [OPTIONAL];
+    /// In C, `const void *`. May be null.
     pNewPointerArg: *const c_void [OPTIONAL];
 });
-record!(ur_exp_command_buffer_update_value_arg_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_command_buffer_update_value_arg_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `uint32_t`.
     argIndex: u32 [];
+    /// In C, `size_t`.
     argSize: usize [];
+    /// In C, `const ur_kernel_arg_value_properties_t *`. May be null.
     pProperties: *const ur_kernel_arg_value_properties_t [OPTIONAL];
+    /// In C, `const void *`. May be null. Has `argSize` bytes.
     pNewValueArg: *const c_void [OPTIONAL] bytes=argSize;
 });
-record!(ur_exp_command_buffer_update_kernel_launch_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_command_buffer_update_kernel_launch_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_command_buffer_command_handle_t`.
     hCommand: ur_exp_command_buffer_command_handle_t [];
+    /// In C, `ur_kernel_handle_t`. May be null.
     hNewKernel: ur_kernel_handle_t [OPTIONAL];
+    /// In C, `uint32_t`.
     numNewMemObjArgs: u32 [];
+    /// In C, `uint32_t`.
     numNewPointerArgs: u32 [];
+    /// In C, `uint32_t`.
     numNewValueArgs: u32 [];
+    /// In C, `uint32_t`.
     newWorkDim: u32 [];
+    /// In C, `const ur_exp_command_buffer_update_memobj_arg_desc_t *`. May be null. Has `numNewMemObjArgs` entries.
     pNewMemObjArgList: *const ur_exp_command_buffer_update_memobj_arg_desc_t [OPTIONAL] count=numNewMemObjArgs;
+    /// In C, `const ur_exp_command_buffer_update_pointer_arg_desc_t *`. May be null. Has `numNewPointerArgs` entries.
     pNewPointerArgList: *const ur_exp_command_buffer_update_pointer_arg_desc_t [OPTIONAL] count=numNewPointerArgs;
+    /// In C, `const ur_exp_command_buffer_update_value_arg_desc_t *`. May be null. Has `numNewValueArgs` entries.
     pNewValueArgList: *const ur_exp_command_buffer_update_value_arg_desc_t [OPTIONAL] count=numNewValueArgs;
+    /// In C, `size_t *`. May be null. Has `newWorkDim` entries.
     pNewGlobalWorkOffset: *mut usize [OPTIONAL DIMENSIONS] count=newWorkDim;
+    /// In C, `size_t *`. May be null. Has `newWorkDim` entries.
     pNewGlobalWorkSize: *mut usize [OPTIONAL DIMENSIONS] count=newWorkDim;
+    /// In C, `size_t *`. May be null. Has `newWorkDim` entries.
     pNewLocalWorkSize: *mut usize [OPTIONAL DIMENSIONS] count=newWorkDim;
 });
 callback!(ur_exp_command_buffer_native_command_function_t = fn(*mut c_void));
 flags!(ur_exp_host_task_flags_t {
     UR_EXP_HOST_TASK_FLAG_TBD = 0x1;
 });
-record!(ur_exp_host_task_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_host_task_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_host_task_flags_t`.
     flags: ur_exp_host_task_flags_t [];
 });
 callback!(ur_exp_host_task_function_t = fn(*mut c_void));
 flags!(ur_exp_enqueue_ext_flags_t {
     UR_EXP_ENQUEUE_EXT_FLAG_LOW_POWER_EVENTS_SUPPORT = 0x800;
 });
-record!(ur_exp_enqueue_ext_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_enqueue_ext_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_enqueue_ext_flags_t`.
     flags: ur_exp_enqueue_ext_flags_t [];
 });
 flags!(ur_exp_enqueue_native_command_flags_t {
     UR_EXP_ENQUEUE_NATIVE_COMMAND_FLAG_TBD = 0x1;
 });
-record!(ur_exp_enqueue_native_command_properties_t {
+record!(
+/// The C struct of this name.
+ur_exp_enqueue_native_command_properties_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `void *`. Starts a chain of further structs. May be null.
     pNext: *mut c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_enqueue_native_command_flags_t`.
     flags: ur_exp_enqueue_native_command_flags_t [];
 });
 callback!(ur_exp_enqueue_native_command_function_t = fn(ur_queue_handle_t, *mut c_void));
@@ -1606,9 +2008,14 @@ flags!(ur_exp_event_flags_t {
     UR_EXP_EVENT_FLAG_ENABLE_PROFILING = 0x1;
     UR_EXP_EVENT_FLAG_IPC_EXP = 0x2;
 });
-record!(ur_exp_event_desc_t {
+record!(
+/// The C struct of this name.
+ur_exp_event_desc_t {
+    /// In C, `ur_structure_type_t`.
     stype: ur_structure_type_t [UNCHECKED];
+    /// In C, `const void *`. Starts a chain of further structs. May be null.
     pNext: *const c_void [OPTIONAL CHAIN];
+    /// In C, `ur_exp_event_flags_t`.
     flags: ur_exp_event_flags_t [];
 });
 handle!(ur_exp_graph_handle_t, UR_RESULT_ERROR_INVALID_GRAPH);

@@ -1,8 +1,11 @@
 //! Reads the facts of a oneAPI release from its headers: names, types, values, directions and lengths.
+//!
+//! Of the headers' comments it reads only the bracketed tags, such as `[in][optional]`. Their prose
+//! must never reach the table, so a new function arrives with no sentence.
 
-use super::{Item, Member, Table};
+use super::{Access, Argument, Item, Kind, Member, Phase, Requirement, Table};
 use anyhow::{Context, Result};
-use regex::Regex;
+use regex::{Captures, Regex};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -20,10 +23,11 @@ pub fn read(folder: &Path, release: &str) -> Result<Table> {
 }
 
 fn declarations(api: &str) -> Result<Vec<Item>> {
-    let ids: HashMap<_, _> = Regex::new(r"::(ur\w+)\s+(UR_FUNCTION_\w+)")?
-        .captures_iter(api)
-        .map(|found| (found[1].to_owned(), found[2].to_owned()))
-        .collect();
+    let mut function_ids = HashMap::new();
+    for found in Regex::new(r"::(ur\w+)\s+(UR_FUNCTION_\w+)")?.captures_iter(api) {
+        let (_, [function, id]) = found.extract();
+        function_ids.insert(function, id);
+    }
     let declaration = Regex::new(concat!(
         r#"(?ms)^#define (?<string>UR_\w+) (?<text>"[^"]*")"#,
         r"|^typedef (?<kind>enum|struct|union) (?<name>\w+) \{(?<body>.*?)^\}",
@@ -34,61 +38,103 @@ fn declarations(api: &str) -> Result<Vec<Item>> {
     ))?;
     let mut items = Vec::new();
     for found in declaration.captures_iter(api) {
-        let part = |name| found.name(name).map(|part| part.as_str());
-        items.push(if let Some(name) = part("string") {
-            Item::new("string", name, &found["text"], vec![])
-        } else if let Some(name) = part("handle") {
-            Item::new("handle", name, "UR_RESULT_ERROR_INVALID_ARGUMENT", vec![])
-        } else if let Some(name) = part("callback") {
-            Item::new(
-                "callback",
-                name,
-                &found["result"],
-                fields(&found["arguments"], ','),
-            )
-        } else if let Some(name) = part("function") {
-            let id = ids
-                .get(name)
-                .with_context(|| format!("{name} has no enumerator"))?;
-            Item::new("function", name, id, fields(&found["parameters"], ','))
-        } else if let Some(name) = part("alias") {
-            Item::new("alias", name, &found["base"], vec![])
-        } else if &found["kind"] == "enum" {
-            let kind = if found["name"].ends_with("_flag_t") {
-                "flags"
-            } else {
-                "enum"
-            };
-            Item::new(kind, &found["name"], "", enumerators(&found["body"])?)
-        } else {
-            Item::new(
-                &found["kind"],
-                &found["name"],
-                "",
-                fields(&found["body"], ';'),
-            )
-        });
+        items.push(item(&found, &function_ids)?);
     }
     // Both follow from other rows: a flag set from its flags, a parameter struct from its function.
     items.retain(|item| !item.name.ends_with("_flags_t") && !item.name.ends_with("_params_t"));
     Ok(items)
 }
 
-/// Splits a body into (the comment before it, code) for each member.
-fn members(body: &str, separator: char) -> Vec<(String, String)> {
-    let mut members = vec![(String::new(), String::new())];
-    for line in body.lines().map(str::trim) {
-        let last = members.len() - 1;
-        match line.strip_prefix("///") {
-            Some(comment) => members[last].0 += comment,
-            None => members[last].1 += &format!(" {}", line.trim_end_matches(separator)),
+fn item(found: &Captures, function_ids: &HashMap<&str, &str>) -> Result<Item> {
+    let part = |name| found.name(name).map(|part| part.as_str());
+    if let Some(name) = part("string") {
+        return Ok(Item::new(Kind::String, name, &found["text"], vec![]));
+    }
+    if let Some(name) = part("alias") {
+        return Ok(Item::new(Kind::Alias, name, &found["base"], vec![]));
+    }
+    if let Some(name) = part("handle") {
+        let code = "UR_RESULT_ERROR_INVALID_ARGUMENT";
+        return Ok(Item::new(Kind::Handle, name, code, vec![]));
+    }
+    if let Some(name) = part("callback") {
+        let parameters = fields(&found["arguments"], ',');
+        return Ok(Item::new(
+            Kind::Callback,
+            name,
+            &found["result"],
+            parameters,
+        ));
+    }
+    if let Some(name) = part("function") {
+        let id = function_ids.get(name);
+        let id = id.with_context(|| format!("{name} has no enumerator"))?;
+        return Ok(function(name, id, &found["parameters"]));
+    }
+    let name = &found["name"];
+    let body = &found["body"];
+    Ok(match &found["kind"] {
+        "struct" => Item::new(Kind::Struct, name, "", fields(body, ';')),
+        "union" => Item::new(Kind::Union, name, "", fields(body, ';')),
+        _ if name.ends_with("_flag_t") => Item::new(Kind::Flags, name, "", enumerators(body)?),
+        _ => Item::new(Kind::Enum, name, "", enumerators(body)?),
+    })
+}
+
+/// A function, with the roles and the one condition that follow from the API's naming conventions.
+fn function(name: &str, id: &str, parameters: &str) -> Item {
+    let mut function = Item::new(Kind::Function, name, id, fields(parameters, ','));
+    let only_lends = name.contains("Get") || name.starts_with("urIPC");
+    for parameter in &mut function.members {
+        let is_memory = parameter.name == "ppMem";
+        if is_memory || ["pDst", "pSrc", "pMem", "pMemory"].contains(&parameter.name.as_str()) {
+            parameter.attributes.push("usm".into());
         }
-        if !line.starts_with("///") && line.ends_with(separator) {
-            members.push(Default::default());
+        let is_handle = parameter.value.ends_with("_handle_t *")
+            && !parameter.value.ends_with("native_handle_t *");
+        if only_lends && parameter.has("out") && (is_memory || is_handle) {
+            parameter.attributes.push("borrowed".into());
+        }
+        if parameter.has("wait_list") {
+            function.requirements.push(Requirement {
+                phase: Phase::Require,
+                condition: "no_failed_event".into(),
+                arguments: vec![Argument {
+                    parameter: parameter.name.clone(),
+                    access: Access::List,
+                }],
+                code: None,
+            });
         }
     }
-    members
-        .retain(|(_, code)| !matches!(code.trim(), "" | "void") && !code.contains("FORCE_UINT32"));
+    function
+}
+
+/// A member as the header has it.
+#[derive(Default)]
+struct Declaration {
+    /// The comment lines above it, joined.
+    comment: String,
+    code: String,
+}
+
+fn split_members(body: &str, separator: char) -> Vec<Declaration> {
+    let mut members = Vec::new();
+    let mut current = Declaration::default();
+    for line in body.lines().map(str::trim) {
+        if let Some(comment) = line.strip_prefix("///") {
+            current.comment += comment;
+            continue;
+        }
+        current.code += &format!(" {}", line.trim_end_matches(separator));
+        if line.ends_with(separator) {
+            members.push(std::mem::take(&mut current));
+        }
+    }
+    members.push(current);
+    members.retain(|Declaration { code, .. }| {
+        !matches!(code.trim(), "" | "void") && !code.contains("FORCE_UINT32")
+    });
     members
 }
 
@@ -96,91 +142,85 @@ fn enumerators(body: &str) -> Result<Vec<Member>> {
     let enumerator = Regex::new(r"(\w+)(?: \[\[deprecated\]\])? =\s+(.*)")?;
     // A query names the type of its answer; a structure type names its struct.
     let payload = Regex::new(r"^ \[(?:::)?([a-z][\w *]*(?:\[\d*\])?)\]|^ ::(ur_\w+_t)$")?;
-    let parse = |(comment, code): (String, String)| {
-        let found = enumerator
-            .captures(&code)
-            .with_context(|| format!("not an enumerator: {code}"))?;
-        let ty = payload
-            .captures(&comment)
-            .and_then(|ty| ty.get(1).or(ty.get(2)));
-        let ty = ty.map(|ty| ty.as_str()).filter(|ty| *ty != "deprecated");
-        let attributes = ty.map(|ty| format!("type={ty}")).into_iter().collect();
-        Ok(Member::new(
+    let mut members = Vec::new();
+    for Declaration { comment, code } in split_members(body, ',') {
+        let found = enumerator.captures(&code);
+        let found = found.with_context(|| format!("not an enumerator: {code}"))?;
+        let mut attributes = Vec::new();
+        if let Some(tag) = payload.captures(&comment)
+            && let Some(c_type) = tag.get(1).or(tag.get(2))
+            && c_type.as_str() != "deprecated"
+        {
+            attributes.push(format!("type={}", c_type.as_str()));
+        }
+        members.push(Member::new(
             &found[1],
             &number(found[2].trim())?,
             attributes,
-        ))
-    };
-    members(body, ',').into_iter().map(parse).collect()
+        ));
+    }
+    Ok(members)
 }
 
+/// Evaluates the two macros that the headers write values with.
 fn number(text: &str) -> Result<String> {
-    let inside = |name| {
-        text.strip_prefix(name)
-            .map(|rest: &str| rest.trim_matches(['(', ')']))
-    };
-    Ok(if let Some(bit) = inside("UR_BIT") {
-        format!("{:#x}", 1u32 << bit.parse::<u32>()?)
-    } else if let Some((major, minor)) =
-        inside("UR_MAKE_VERSION").and_then(|pair| pair.split_once(", "))
+    let arguments_of = |name: &str| Some(text.strip_prefix(name)?.trim_matches(['(', ')']));
+    if let Some(bit) = arguments_of("UR_BIT") {
+        return Ok(format!("{:#x}", 1u32 << bit.parse::<u32>()?));
+    }
+    if let Some(version) = arguments_of("UR_MAKE_VERSION")
+        && let Some((major, minor)) = version.split_once(", ")
     {
-        format!("{:#x}", major.parse::<u32>()? << 16 | minor.parse::<u32>()?)
-    } else {
-        text.to_lowercase()
-    })
+        let version = major.parse::<u32>()? << 16 | minor.parse::<u32>()?;
+        return Ok(format!("{version:#x}"));
+    }
+    Ok(text.to_lowercase())
 }
 
 fn fields(body: &str, separator: char) -> Vec<Member> {
     static FIELD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^(.*?)(\w+)(\[\d+\])?$").unwrap());
-    let parse = |(comment, code): (String, String)| {
-        let code = code.split_whitespace().collect::<Vec<_>>().join(" ");
-        let found = FIELD.captures(&code)?;
-        let ty = format!(
-            "{}{}",
-            found[1].trim(),
-            found.get(3).map_or("", |length| length.as_str())
-        );
-        Some(Member::new(
-            &found[2],
-            &ty,
-            attributes(&found[2], &ty, &comment),
-        ))
-    };
-    members(body, separator)
-        .into_iter()
-        .filter_map(parse)
-        .collect()
+    let mut members = Vec::new();
+    for Declaration { comment, code } in split_members(body, separator) {
+        let code = Vec::from_iter(code.split_whitespace()).join(" ");
+        let Some(found) = FIELD.captures(&code) else {
+            continue;
+        };
+        let name = &found[2];
+        let length = found.get(3).map_or("", |length| length.as_str());
+        let c_type = format!("{}{length}", found[1].trim());
+        let attributes = attributes(name, &c_type, &comment);
+        members.push(Member::new(name, &c_type, attributes));
+    }
+    members
 }
 
-fn attributes(name: &str, ty: &str, comment: &str) -> Vec<String> {
+fn attributes(name: &str, c_type: &str, comment: &str) -> Vec<String> {
     static TAGS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^ (\[[^\]]*\])+").unwrap());
-    let tags = TAGS
-        .find(comment)
-        .map_or("", |tags| tags.as_str())
-        .replace("[in][out]", "[in,out]");
+    let tags = TAGS.find(comment).map_or("", |tags| tags.as_str());
+    let tags = tags.replace("[in][out]", "[in,out]");
+    // The headers also tag as outputs some values that no call writes through.
+    let can_be_output = c_type.ends_with('*') && name != "pNext" && name != "pUserData";
     let mut words = Vec::new();
     for tag in tags.trim().trim_matches(['[', ']']).split("][") {
-        let (tag, arguments) = tag
-            .trim_end_matches(')')
-            .split_once('(')
-            .unwrap_or((tag, ""));
+        let tag = tag.trim_end_matches(')');
+        let (tag, arguments) = tag.split_once('(').unwrap_or((tag, ""));
         let arguments: Vec<_> = arguments.split(',').map(str::trim).collect();
         match (tag, &arguments[..]) {
-            ("out" | "in,out", _)
-                if !ty.ends_with('*') || name == "pNext" || name == "pUserData" => {}
-            ("in,out", _) => words.push("out".into()),
-            ("out" | "optional" | "retain" | "release", _) => words.push(tag.into()),
-            ("nocheck", _) if !ty.ends_with("native_handle_t") => words.push("unchecked".into()),
+            ("out" | "in,out", _) if can_be_output => words.push("out".into()),
+            ("optional" | "retain" | "release", _) => words.push(tag.into()),
+            ("nocheck", _) if !c_type.ends_with("native_handle_t") => {
+                words.push("unchecked".into());
+            }
             ("range", [_, count]) => words.push(format!("count={count}")),
             ("typename", [query, size]) => {
-                words.extend([format!("bytes={size}"), format!("tag={query}")])
+                words.extend([format!("bytes={size}"), format!("tag={query}")]);
             }
             ("tagged_by", [tag]) => words.push(format!("tag={tag}")),
             _ => {}
         }
     }
-    // Lengths and roles that the headers leave to a naming convention.
+    // The headers leave these lengths and roles to a naming convention.
     let implied: &[&str] = match name {
         "stype" => &["unchecked"],
         "pNext" => &["chain"],
@@ -200,22 +240,56 @@ fn attributes(name: &str, ty: &str, comment: &str) -> Vec<String> {
 
 /// One member for each `urGet*ProcAddrTable`, in the order of the combined table, listing its slots.
 fn layout(ddi: &str, release: &str) -> Result<Item> {
-    let body = |name: &str| -> Result<String> {
-        let found = Regex::new(&format!(r"(?s)typedef struct {name} \{{(.*?)\}}"))?.captures(ddi);
-        Ok(found.with_context(|| format!("ur_ddi.h lacks {name}"))?[1].to_owned())
-    };
+    let field = Regex::new(r"(\w+) (\w+);")?;
     let slot = Regex::new(r"ur_pfn(\w+)_t\s")?;
     let mut tables = Vec::new();
-    for table in Regex::new(r"(\w+) (\w+);")?.captures_iter(&body("ur_dditable_t")?) {
+    for found in field.captures_iter(&struct_body(ddi, "ur_dditable_t")?) {
+        let (_, [struct_name, table_name]) = found.extract();
         let slots: Vec<_> = slot
-            .captures_iter(&body(&table[1])?)
-            .map(|f| format!("ur{}", &f[1]))
+            .captures_iter(&struct_body(ddi, struct_name)?)
+            .map(|slot| format!("ur{}", &slot[1]))
             .collect();
-        tables.push(Member::new(
-            &format!("urGet{}ProcAddrTable", &table[2]),
-            &slots.join(" "),
-            vec![],
-        ));
+        let getter = format!("urGet{table_name}ProcAddrTable");
+        tables.push(Member::new(&getter, &slots.join(" "), vec![]));
     }
-    Ok(Item::new("table", release, "", tables))
+    Ok(Item::new(Kind::Layout, release, "", tables))
+}
+
+fn struct_body(ddi: &str, name: &str) -> Result<String> {
+    let definition = Regex::new(&format!(r"(?s)typedef struct {name} \{{(.*?)\}}"))?;
+    let found = definition.captures(ddi);
+    let found = found.with_context(|| format!("ur_ddi.h lacks {name}"))?;
+    Ok(found[1].to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_arrives_with_its_roles_and_without_prose() {
+        let header = "\
+/// ::urEnqueueNew
+  UR_FUNCTION_ENQUEUE_NEW = 999,
+/// @brief Their words.
+UR_APIEXPORT ur_result_t UR_APICALL urEnqueueNew(
+    /// [in] their words
+    const void *pSrc,
+    /// [in] their words
+    uint32_t count,
+    /// [in][optional][range(0, count)] their words
+    const ur_event_handle_t *phEventWaitList,
+    /// [out][optional] their words
+    ur_event_handle_t *phEvent);
+";
+        let expected = "\
+function urEnqueueNew UR_FUNCTION_ENQUEUE_NEW
+  pSrc: const void * | usm
+  count: uint32_t
+  phEventWaitList: const ur_event_handle_t * | optional, count=count, wait_list
+  phEvent: ur_event_handle_t * | out, optional
+  require no_failed_event(phEventWaitList[])
+";
+        assert_eq!(declarations(header).unwrap()[0].to_string(), expected);
+    }
 }

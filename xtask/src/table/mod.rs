@@ -1,20 +1,25 @@
-//! The API table (`ur-api/table/api.txt`): its model and its text form.
+//! The model of the API table, `ur-api/table/api.txt`, whose head explains the notation.
+//!
+//! `text` reads and writes the file, `import` adds to it, and `verify` and `snapshot` decide whether
+//! it may be used. Each of the other modules writes generated files from a table that has passed.
 
+pub mod conditions;
 pub mod header;
 pub mod import;
 pub mod print;
+mod prose;
+pub mod reference;
 pub mod rust;
 pub mod snapshot;
+mod text;
+pub mod verify;
 
-use anyhow::{Context, Result, ensure};
-use std::fmt;
+use anyhow::Result;
 
 pub const PATH: &str = "ur-api/table/api.txt";
 
-const KINDS: &[&str] = &[
-    "string", "alias", "handle", "enum", "flags", "struct", "union", "callback", "function",
-    "table",
-];
+/// The table writes result codes without this.
+const CODE_PREFIX: &str = "UR_RESULT_ERROR_";
 
 #[derive(Clone, Default)]
 pub struct Table {
@@ -23,13 +28,34 @@ pub struct Table {
     pub items: Vec<Item>,
 }
 
-/// An unindented line, `KIND NAME [VALUE]`, and the members under it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    String,
+    Alias,
+    Handle,
+    Enum,
+    Flags,
+    Struct,
+    Union,
+    Callback,
+    Condition,
+    Function,
+    /// The dispatch tables of one oneAPI release.
+    Layout,
+}
+
+/// An unindented line, `KIND NAME [VALUE]`, and the lines under it.
 #[derive(Clone)]
 pub struct Item {
-    pub kind: String,
+    pub kind: Kind,
     pub name: String,
     pub value: String,
+    /// Only functions and conditions have one.
+    pub sentence: String,
     pub members: Vec<Member>,
+    pub requirements: Vec<Requirement>,
+    /// The codes that adapters give besides those of the checks.
+    pub returns: Vec<String>,
 }
 
 /// An indented line, `NAME: VALUE [| ATTRIBUTE, ...]`. The value is a C type or a number.
@@ -40,102 +66,126 @@ pub struct Member {
     pub attributes: Vec<String>,
 }
 
+/// A function's use of a condition: `PHASE CONDITION(ARGUMENT, ...) [else CODE]`.
+#[derive(Clone)]
+pub struct Requirement {
+    pub phase: Phase,
+    pub condition: String,
+    pub arguments: Vec<Argument>,
+    /// Replaces the condition's own code.
+    pub code: Option<String>,
+}
+
+/// When a condition is checked. The phases run in this order.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Phase {
+    Early,
+    Require,
+    Bound,
+}
+
+#[derive(Clone)]
+pub struct Argument {
+    pub parameter: String,
+    pub access: Access,
+}
+
+/// What a condition is given of a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// `p`
+    Value,
+    /// `*p`
+    Pointee,
+    /// `p[]`
+    List,
+}
+
 impl Table {
     pub fn read() -> Result<Self> {
         Self::parse(&std::fs::read_to_string(crate::root().join(PATH))?)
     }
 
-    pub fn parse(text: &str) -> Result<Self> {
-        let mut table = Self::default();
-        for (line, number) in text
-            .lines()
-            .zip(1..)
-            .filter(|(line, _)| !line.trim().is_empty())
-        {
-            table
-                .parse_line(line)
-                .with_context(|| format!("{PATH}:{number}: `{line}`"))?;
-        }
-        Ok(table)
+    pub fn functions(&self) -> impl Iterator<Item = &Item> {
+        self.of_kind(Kind::Function)
     }
 
-    fn parse_line(&mut self, line: &str) -> Result<()> {
-        if line.starts_with('#') {
-            self.preamble += &format!("{line}\n");
-        } else if line.starts_with(char::is_whitespace) {
-            let (name, rest) = line.split_once(':').context("a member is `NAME: VALUE`")?;
-            let (value, attributes) = rest.split_once('|').unwrap_or((rest, ""));
-            let attributes = attributes
-                .split(',')
-                .map(str::trim)
-                .filter(|word| !word.is_empty());
-            let member = Member::new(
-                name.trim(),
-                value.trim(),
-                attributes.map(Into::into).collect(),
-            );
-            self.items
-                .last_mut()
-                .context("a member needs an item above it")?
-                .members
-                .push(member);
-        } else {
-            let mut words = line.trim().splitn(3, ' ');
-            let (kind, name) = words
-                .next()
-                .zip(words.next())
-                .context("an item is `KIND NAME [VALUE]`")?;
-            ensure!(KINDS.contains(&kind), "the kinds are {}", KINDS.join(", "));
-            self.items.push(Item::new(
-                kind,
-                name,
-                words.next().unwrap_or(""),
-                Vec::new(),
-            ));
-        }
-        Ok(())
-    }
-
-    pub fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Item> {
+    fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Item> {
         self.items.iter().filter(move |item| item.kind == kind)
+    }
+
+    fn find(&self, kind: Kind, name: &str) -> Option<&Item> {
+        self.of_kind(kind).find(|item| item.name == name)
+    }
+
+    /// The item that defines the type of a member, or the type that the member points to.
+    fn type_of(&self, member: &Member) -> Option<&Item> {
+        let name = member.value.trim_start_matches("const ");
+        let name = name.trim_end_matches([' ', '*']);
+        self.items.iter().find(|item| item.type_name() == name)
+    }
+
+    /// The definition behind a requirement of a verified table.
+    fn condition(&self, requirement: &Requirement) -> &Item {
+        self.find(Kind::Condition, &requirement.condition)
+            .expect("a verified table defines each condition")
+    }
+
+    /// The result of a call that fails the requirement.
+    fn code<'a>(&'a self, requirement: &'a Requirement) -> &'a str {
+        match &requirement.code {
+            Some(code) => code,
+            None => &self.condition(requirement).value,
+        }
     }
 
     /// Adds the items and enumerators that only `other` has. Nothing that is here changes.
     pub fn extend(&mut self, other: Self) {
         for new in other.items {
-            match self.items.iter_mut().find(|item| item.name == new.name) {
-                None => self.items.push(new),
-                Some(item) if matches!(item.kind.as_str(), "enum" | "flags") => {
-                    for member in new.members {
-                        if item.members.iter().all(|known| known.name != member.name) {
-                            item.members.push(member);
-                        }
+            let Some(known) = self.items.iter_mut().find(|item| item.name == new.name) else {
+                self.items.push(new);
+                continue;
+            };
+            if matches!(known.kind, Kind::Enum | Kind::Flags) {
+                for member in new.members {
+                    if known.member(&member.name).is_none() {
+                        known.members.push(member);
                     }
                 }
-                Some(_) => {}
             }
         }
     }
 }
 
 impl Item {
-    pub fn new(kind: &str, name: &str, value: &str, members: Vec<Member>) -> Self {
+    fn new(kind: Kind, name: &str, value: &str, members: Vec<Member>) -> Self {
         Self {
-            kind: kind.into(),
+            kind,
             name: name.into(),
             value: value.into(),
+            sentence: String::new(),
             members,
+            requirements: Vec::new(),
+            returns: Vec::new(),
         }
     }
 
-    /// For flags: the type that holds a set of them, `ur_queue_flags_t` for `ur_queue_flag_t`.
-    pub fn flags_type(&self) -> String {
-        self.name.replace("_flag_t", "_flags_t")
+    fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    /// The name under which members use this type. For the flags `ur_queue_flag_t` that is the type
+    /// of a set of them, `ur_queue_flags_t`.
+    fn type_name(&self) -> String {
+        match self.kind {
+            Kind::Flags => self.name.replace("_flag_t", "_flags_t"),
+            _ => self.name.clone(),
+        }
     }
 }
 
 impl Member {
-    pub fn new(name: &str, value: &str, attributes: Vec<String>) -> Self {
+    fn new(name: &str, value: &str, attributes: Vec<String>) -> Self {
         Self {
             name: name.into(),
             value: value.into(),
@@ -143,38 +193,26 @@ impl Member {
         }
     }
 
+    fn has(&self, role: &str) -> bool {
+        self.attributes.iter().any(|word| word == role)
+    }
+
     /// The value of the attribute `key=value`.
-    pub fn attribute(&self, key: &str) -> Option<&str> {
+    fn attribute(&self, key: &str) -> Option<&str> {
         self.attributes
             .iter()
             .find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
+
+    fn is_pointer(&self) -> bool {
+        self.value.ends_with('*')
+    }
 }
 
-impl fmt::Display for Table {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.preamble)?;
-        let mut after_members = true;
-        for item in &self.items {
-            if after_members || !item.members.is_empty() {
-                writeln!(f)?;
-            }
-            after_members = !item.members.is_empty();
-            writeln!(
-                f,
-                "{}",
-                format!("{} {} {}", item.kind, item.name, item.value).trim_end()
-            )?;
-            for Member {
-                name,
-                value,
-                attributes,
-            } in &item.members
-            {
-                let bar = if attributes.is_empty() { "" } else { " | " };
-                writeln!(f, "  {name}: {value}{bar}{}", attributes.join(", "))?;
-            }
-        }
-        Ok(())
-    }
+/// The checked-in table, with the first occurrence of `from` replaced.
+#[cfg(test)]
+fn edited(from: &str, to: &str) -> Result<Table> {
+    let text = std::fs::read_to_string(crate::root().join(PATH))?;
+    assert!(text.contains(from), "the table lacks {from:?}");
+    Table::parse(&text.replacen(from, to, 1))
 }

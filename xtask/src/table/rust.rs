@@ -1,6 +1,10 @@
-//! Writes the Rust lists that the macros in `ur-api` expand.
+//! Writes the Rust lists that the macros in `ur-api/src/macros.rs` expand.
+//!
+//! The rows of `for_each_function!` are released, and other crates' macros match them. So a row may
+//! gain roles and links, but its shape must stay, and it carries no documentation.
 
-use super::{Item, Member, Table};
+use super::verify::LINKS;
+use super::{CODE_PREFIX, Item, Kind, Member, Table, prose};
 use std::fmt::{Result, Write};
 
 pub const MARK: &str =
@@ -9,153 +13,193 @@ pub const MARK: &str =
 pub fn types(table: &Table, out: &mut String) -> Result {
     writeln!(out, "{MARK}")?;
     for item in &table.items {
-        let Item {
-            kind,
-            name,
-            value,
-            members,
-        } = item;
-        match kind.as_str() {
-            "string" => writeln!(out, "pub const {name}: &std::ffi::CStr = c{value};")?,
-            "alias" if name == "ur_bool_t" => {}
-            "alias" if value == "uintptr_t" => writeln!(out, "native_handle!({name});")?,
-            "alias" => writeln!(out, "pub type {name} = {};", rust_type(value))?,
-            "handle" => writeln!(out, "handle!({name}, {value});")?,
-            "enum" => writeln!(out, "enumeration!({name} {{{}\n}});", enumerators(members))?,
-            "flags" => writeln!(
-                out,
-                "flags!({} {{{}\n}});",
-                item.flags_type(),
-                enumerators(members)
-            )?,
-            "struct" => writeln!(out, "record!({name} {{{}\n}});", fields(members, "\n    "))?,
-            "union" => {
-                let each = members.iter().map(|member| {
-                    let when = member.attribute("when").unwrap_or_default();
-                    format!(
-                        "\n    {when} => {}: {};",
-                        member.name,
-                        rust_type(&member.value)
-                    )
-                });
-                writeln!(out, "union!({name} {{{}\n}});", each.collect::<String>())?;
+        let Item { name, value, .. } = item;
+        match item.kind {
+            Kind::String => {
+                writeln!(out, "/// The string `{value}`.")?;
+                writeln!(out, "pub const {name}: &std::ffi::CStr = c{value};")?;
             }
-            "callback" => {
-                let list: Vec<_> = members
-                    .iter()
-                    .map(|parameter| rust_type(&parameter.value))
-                    .collect();
-                let result = if value == "void" {
-                    String::new()
-                } else {
-                    format!(" -> {value}")
-                };
-                writeln!(out, "callback!({name} = fn({}){result});", list.join(", "))?;
+            // This one is written by hand, with its conversions.
+            Kind::Alias if name == "ur_bool_t" => {}
+            Kind::Alias if value == "uintptr_t" => writeln!(out, "native_handle!({name});")?,
+            Kind::Alias => {
+                writeln!(out, "/// Another name for C's `{value}`.")?;
+                writeln!(out, "pub type {name} = {};", rust_type(value))?;
             }
-            _ => {}
+            Kind::Handle => writeln!(out, "handle!({name}, {value});")?,
+            Kind::Enum => write_enumerators("enumeration", item, out)?,
+            Kind::Flags => write_enumerators("flags", item, out)?,
+            Kind::Struct => {
+                writeln!(out, "record!(\n/// The C struct of this name.\n{name} {{")?;
+                write_fields(table, item, out)?;
+            }
+            Kind::Union => write_union(item, out)?,
+            Kind::Callback => write_callback(item, out)?,
+            Kind::Condition | Kind::Function | Kind::Layout => {}
         }
     }
     Ok(())
 }
 
+/// The struct of each function's arguments, with its documentation.
+pub fn calls(table: &Table, out: &mut String) -> Result {
+    write!(out, "{MARK}")?;
+    for function in table.functions() {
+        writeln!(out, "\nrecord!(\n/// {}", function.sentence)?;
+        if !function.requirements.is_empty() {
+            writeln!(out, "///\n/// # Conditions")?;
+        }
+        for requirement in &function.requirements {
+            let sentence = prose::requirement(table, requirement);
+            let code = table.code(requirement);
+            writeln!(out, "/// - {sentence} Otherwise [`{CODE_PREFIX}{code}`].")?;
+        }
+        writeln!(out, "{} {{", function.name)?;
+        write_fields(table, function, out)?;
+    }
+    Ok(())
+}
+
+/// The macros that apply another macro to all functions, or to a release's dispatch tables.
 pub fn functions(table: &Table, out: &mut String) -> Result {
+    const CLOSING: &str = "} } }";
+    let opening = |name: &str| {
+        format!("#[macro_export]\nmacro_rules! {name} {{ ($apply:ident) => {{ $apply! {{")
+    };
     writeln!(out, "{MARK}")?;
     writeln!(
         out,
-        "/// Calls `$apply!` once, with one row for each function of the API."
+        "/// Calls `$apply!` once, with one row for each function of the API.\n{}",
+        opening("for_each_function")
     )?;
-    writeln!(
-        out,
-        "#[macro_export]\nmacro_rules! for_each_function {{ ($apply:ident) => {{ $apply! {{"
-    )?;
-    for Item {
-        name,
-        value,
-        members,
-        ..
-    } in table.of_kind("function")
-    {
-        writeln!(out, "    {name} = {value} {{{} }}", fields(members, " "))?;
-    }
-    writeln!(out, "}} }} }}")?;
-    for layout in table.of_kind("table") {
-        let (release, name) = (&layout.name, layout.name.replace('.', "_"));
-        writeln!(
-            out,
-            "\n/// Calls `$apply!` once, with the dispatch tables of oneAPI {release} and their slots."
-        )?;
-        writeln!(
-            out,
-            "#[macro_export]\nmacro_rules! for_each_table_{name} {{ ($apply:ident) => {{ $apply! {{"
-        )?;
-        for table in &layout.members {
-            writeln!(out, "    {} {{ {} }}", table.name, table.value)?;
+    for function in table.functions() {
+        write!(out, "    {} = {} {{", function.name, function.value)?;
+        for parameter in &function.members {
+            write!(out, " {}", field(table, parameter))?;
         }
-        writeln!(out, "}} }} }}")?;
+        writeln!(out, " }}")?;
+    }
+    writeln!(out, "{CLOSING}")?;
+    for layout in table.of_kind(Kind::Layout) {
+        let release = &layout.name;
+        writeln!(
+            out,
+            "\n/// Calls `$apply!` once, with the dispatch tables of oneAPI {release} and their slots.\n{}",
+            opening(&format!("for_each_table_{}", release.replace('.', "_")))
+        )?;
+        for row in &layout.members {
+            writeln!(out, "    {} {{ {} }}", row.name, row.value)?;
+        }
+        writeln!(out, "{CLOSING}")?;
     }
     Ok(())
 }
 
-fn enumerators(members: &[Member]) -> String {
-    let row = |member: &Member| {
-        let ty = member
-            .attribute("type")
-            .map(|ty| format!(" => {}", rust_type(ty)))
-            .unwrap_or_default();
-        format!("\n    {} = {}{ty};", member.name, member.value)
-    };
-    members.iter().map(row).collect()
-}
-
-/// `name: type [ROLES] count=x bytes=x tag=x or=x;` for each member, with only the parts that apply.
-fn fields(members: &[Member], separator: &str) -> String {
-    let identifier = |name: &str| {
-        if name == "type" {
-            "r#type".to_owned()
-        } else {
-            name.to_owned()
+fn write_enumerators(macro_name: &str, item: &Item, out: &mut String) -> Result {
+    writeln!(out, "{macro_name}!({} {{", item.type_name())?;
+    for member in &item.members {
+        write!(out, "    {} = {}", member.name, member.value)?;
+        if let Some(payload) = member.attribute("type") {
+            write!(out, " => {}", rust_type(payload))?;
         }
-    };
-    let row = |member: &Member| {
-        let roles = member
-            .attributes
-            .iter()
-            .filter(|word| !word.contains('='))
-            .map(|w| w.to_uppercase());
-        let links = ["count", "bytes", "tag", "or"]
-            .iter()
-            .filter_map(|key| Some(format!(" {key}={}", identifier(member.attribute(key)?))));
-        let (roles, links) = (
-            roles.collect::<Vec<_>>().join(" "),
-            links.collect::<String>(),
-        );
-        format!(
-            "{separator}{}: {} [{roles}]{links};",
-            identifier(&member.name),
-            rust_type(&member.value)
-        )
-    };
-    members.iter().map(row).collect()
+        writeln!(out, ";")?;
+    }
+    writeln!(out, "}});")
 }
 
-fn rust_type(c: &str) -> String {
-    if let Some((element, length)) = c.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) {
-        let length = if length.is_empty() {
-            String::new()
-        } else {
-            format!("; {length}")
+/// The fields of a `record!`, and its end.
+fn write_fields(table: &Table, item: &Item, out: &mut String) -> Result {
+    for member in &item.members {
+        writeln!(out, "    /// {}", documentation(member))?;
+        writeln!(out, "    {}", field(table, member))?;
+    }
+    writeln!(out, "}});")
+}
+
+fn write_union(item: &Item, out: &mut String) -> Result {
+    writeln!(out, "union!({} {{", item.name)?;
+    for member in &item.members {
+        writeln!(out, "    /// {}", documentation(member))?;
+        writeln!(
+            out,
+            "    {} => {}: {} [{}];",
+            member.attribute("when").unwrap_or_default(),
+            member.name,
+            rust_type(&member.value),
+            roles(member).join(" ")
+        )?;
+    }
+    writeln!(out, "}});")
+}
+
+fn write_callback(item: &Item, out: &mut String) -> Result {
+    let parameters: Vec<_> = item
+        .members
+        .iter()
+        .map(|parameter| rust_type(&parameter.value))
+        .collect();
+    write!(
+        out,
+        "callback!({} = fn({})",
+        item.name,
+        parameters.join(", ")
+    )?;
+    if item.value != "void" {
+        write!(out, " -> {}", item.value)?;
+    }
+    writeln!(out, ");")
+}
+
+fn documentation(member: &Member) -> String {
+    let mut sentences = vec![format!("In C, `{}`.", member.value)];
+    sentences.extend(prose::notes(member));
+    sentences.join(" ")
+}
+
+/// `name: type [ROLES] link=other;`, with only the links that apply.
+fn field(table: &Table, member: &Member) -> String {
+    let mut roles = roles(member);
+    let definition = table.type_of(member);
+    if definition.is_some_and(|definition| definition.kind == Kind::Callback) {
+        roles.push("CALLBACK".into());
+    }
+    let name = identifier(&member.name);
+    let mut text = format!("{name}: {} [{}]", rust_type(&member.value), roles.join(" "));
+    for link in LINKS {
+        if let Some(other) = member.attribute(link) {
+            text += &format!(" {link}={}", identifier(other));
+        }
+    }
+    text + ";"
+}
+
+fn roles(member: &Member) -> Vec<String> {
+    let roles = member.attributes.iter().filter(|word| !word.contains('='));
+    roles.map(|role| role.to_uppercase()).collect()
+}
+
+fn identifier(name: &str) -> &str {
+    if name == "type" { "r#type" } else { name }
+}
+
+fn rust_type(c_type: &str) -> String {
+    if let Some(array) = c_type.strip_suffix(']')
+        && let Some((element, length)) = array.rsplit_once('[')
+    {
+        let element = rust_type(element.trim());
+        return match length {
+            "" => format!("[{element}]"),
+            _ => format!("[{element}; {length}]"),
         };
-        return format!("[{}{length}]", rust_type(element.trim()));
     }
-    if let Some(pointee) = c.strip_suffix('*').map(str::trim) {
-        let constant = pointee.starts_with("const ") && !pointee.ends_with('*');
-        return format!(
-            "*{} {}",
-            if constant { "const" } else { "mut" },
-            rust_type(pointee)
-        );
+    if let Some(pointee) = c_type.strip_suffix('*') {
+        let pointee = pointee.trim();
+        // In `const char **`, only the inner pointer is one to constants.
+        let is_const = pointee.starts_with("const ") && !pointee.ends_with('*');
+        let mutability = if is_const { "const" } else { "mut" };
+        return format!("*{mutability} {}", rust_type(pointee));
     }
-    match c.trim_start_matches("const ") {
+    let name = match c_type.trim_start_matches("const ") {
         "void" => "c_void",
         "char" => "c_char",
         "bool" => "ur_bool_t",
@@ -166,6 +210,6 @@ fn rust_type(c: &str) -> String {
         "uint32_t" => "u32",
         "uint64_t" => "u64",
         named => named,
-    }
-    .to_owned()
+    };
+    name.into()
 }

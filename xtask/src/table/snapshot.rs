@@ -1,6 +1,10 @@
-//! The record of every ABI fact that has been published. It only grows.
+//! The record of every ABI fact that has been published.
+//!
+//! Each fact is one line of text, so a changed fact shows as a published line that the table no
+//! longer gives. The record only grows, and the form of a line must never change.
 
-use super::{Item, Table};
+use super::{Item, Kind, Table};
+use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 
 pub const PATH: &str = "ur-api/table/published.txt";
@@ -8,63 +12,57 @@ pub const PATH: &str = "ur-api/table/published.txt";
 const MARK: &str =
     "# Extended by `cargo xtask generate`. Never edit or remove a line: programs depend on each.";
 
-/// One line for each thing that a compiled program may rely on.
-fn facts(table: &Table) -> BTreeSet<String> {
-    let mut facts = BTreeSet::new();
-    for Item {
-        kind,
-        name,
-        value,
-        members,
-    } in &table.items
-    {
-        match kind.as_str() {
-            "enum" | "flags" | "table" => facts.extend(members.iter().map(|member| {
-                let ty = member
-                    .attribute("type")
-                    .map(|ty| format!(" {ty}"))
-                    .unwrap_or_default();
-                format!("{kind} {name} {} = {}{ty}", member.name, member.value)
-            })),
-            "handle" => facts.extend([format!("handle {name}")]),
-            _ => {
-                let list: Vec<_> = members
-                    .iter()
-                    .map(|m| format!("{} {}", m.value, m.name))
-                    .collect();
-                facts.insert(format!("{kind} {name} {value}({})", list.join(", ")));
+/// One line for each thing about an item that a compiled program may rely on.
+fn facts(item: &Item) -> Vec<String> {
+    let start = format!("{} {}", item.kind.keyword(), item.name);
+    match item.kind {
+        Kind::Condition => Vec::new(),
+        Kind::Handle => vec![start],
+        // These may gain members, so each member is a fact of its own.
+        Kind::Enum | Kind::Flags | Kind::Layout => {
+            let mut facts = Vec::new();
+            for member in &item.members {
+                let mut fact = format!("{start} {} = {}", member.name, member.value);
+                if let Some(payload) = member.attribute("type") {
+                    fact += &format!(" {payload}");
+                }
+                facts.push(fact);
             }
+            facts
+        }
+        _ => {
+            let members: Vec<_> = item
+                .members
+                .iter()
+                .map(|member| format!("{} {}", member.value, member.name))
+                .collect();
+            vec![format!("{start} {}({})", item.value, members.join(", "))]
         }
     }
-    facts
 }
 
 /// The snapshot with the table's additions, or an error that lists the published facts that are gone.
-pub fn extend(published: &str, table: &Table) -> anyhow::Result<String> {
-    let facts = facts(table);
+pub fn extend(published: &str, table: &Table) -> Result<String> {
+    let facts: BTreeSet<_> = table.items.iter().flat_map(facts).collect();
     let lost: Vec<_> = published
         .lines()
         .filter(|line| *line != MARK && !facts.contains(*line))
         .collect();
-    anyhow::ensure!(
+    ensure!(
         lost.is_empty(),
         "the ABI only grows, but the table changes or drops:\n{}",
         lost.join("\n")
     );
-    Ok(facts
-        .iter()
-        .fold(format!("{MARK}\n"), |text, fact| text + fact + "\n"))
+    Ok(format!("{MARK}\n{}\n", Vec::from_iter(facts).join("\n")))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn after_edit(from: &str, to: &str) -> anyhow::Result<String> {
-        let read = |path| std::fs::read_to_string(crate::root().join(path)).unwrap();
-        let text = read(super::super::PATH);
-        assert!(text.contains(from));
-        extend(&read(PATH), &Table::parse(&text.replacen(from, to, 1))?)
+    fn after_edit(from: &str, to: &str) -> Result<String> {
+        let published = std::fs::read_to_string(crate::root().join(PATH))?;
+        extend(&published, &super::super::edited(from, to)?)
     }
 
     #[test]
