@@ -1,153 +1,151 @@
-//! Copies, fills and hints that pass the end of an allocation, a buffer or an image.
+//! The conditions that the table's `bound` lines name: no copy, fill or hint passes the end of an
+//! allocation, a buffer or an image.
+//!
+//! The sizes of allocations come from `objects`, so memory that the layer has not seen being made is
+//! never refused. All arithmetic saturates, so that a huge offset cannot wrap into range.
+//!
+//! # Safety
+//! The `unsafe` ones ask the adapter about their handles, which must be live.
 
-use super::objects::allocation_at;
-use ur_api::call::{urMemGetInfo, urMemImageGetInfo};
-use ur_api::error::Result;
-use ur_api::reflect::Arguments;
+use super::argument::{Address, Named, Outcome, require};
+use super::objects::{Allocation, allocation_at};
+use super::queries;
 use ur_api::*;
 
-/// The arguments that may point into USM.
-pub const POINTERS: [&str; 4] = ["pDst", "pSrc", "pMem", "pMemory"];
-
-/// Each argument that names a buffer, and how the names of its offset and pitches start.
-const BUFFERS: [(&str, &str); 5] = [
-    ("hBuffer", "buffer"),
-    ("hBufferSrc", "src"),
-    ("hBufferDst", "dst"),
-    ("hSrcMem", "src"),
-    ("hDstMem", "dst"),
-];
-
-/// Each argument that names an image, and the one that says where its region starts.
-const IMAGES: [(&str, &str); 3] = [
-    ("hImage", "origin"),
-    ("hImageSrc", "srcOrigin"),
-    ("hImageDst", "dstOrigin"),
-];
-
-/// One side of a rectangle copy: `buffer`, `host`, `src` or `dst`. A pitch of 0 is replaced by the packed one.
-pub fn pitches(call: Arguments, side: &str, region: ur_rect_region_t) -> Option<[u64; 2]> {
-    let given = |name| call.get::<u64>(&format!("{side}{name}"));
-    let row = given("RowPitch").map(|row| if row == 0 { region.width } else { row })?;
-    Some([
-        row,
-        given("SlicePitch").map(|slice| {
-            if slice == 0 {
-                row.saturating_mul(region.height)
-            } else {
-                slice
-            }
-        })?,
-    ])
+/// The distances in bytes between the rows, and between the slices, at one end of a box copy.
+pub struct Pitches {
+    pub row: u64,
+    pub slice: u64,
 }
 
-/// How far one side of a rectangle copy reaches.
-fn rectangle_end(call: Arguments, side: &str) -> Option<u64> {
-    let region = call.get::<ur_rect_region_t>("region")?;
-    let origin: ur_rect_offset_t = ["Origin", "Offset"]
-        .into_iter()
-        .find_map(|name| call.get(&format!("{side}{name}")))?;
-    let [row, slice] = pitches(call, side, region)?;
-    let last = |start: u64, count: u64, pitch| {
-        start
-            .saturating_add(count.saturating_sub(1))
-            .saturating_mul(pitch)
-    };
-    Some(
-        [
-            origin.x,
-            region.width,
-            last(origin.y, region.height, row),
-            last(origin.z, region.depth, slice),
-        ]
-        .into_iter()
-        .fold(0, u64::saturating_add),
-    )
-}
-
-pub fn check(call: Arguments) -> Result {
-    const CODE: ur_result_t = UR_RESULT_ERROR_INVALID_SIZE;
-    let number = |name: &str| call.get::<u64>(name);
-    for (name, pitch) in POINTERS
-        .into_iter()
-        .zip(["dstPitch", "srcPitch", "pitch", "pitch"])
-    {
-        let Some(found) = call.get(name).and_then(allocation_at) else {
-            continue;
+impl Pitches {
+    /// A pitch of 0 stands for the packed one.
+    pub fn new(region: ur_rect_region_t, row: usize, slice: usize) -> Self {
+        let row = match row {
+            0 => region.width,
+            given => given as u64,
         };
-        let (room, whole, made_by) = (found.room, found.bytes, &found.made_by);
-        // The header holds this against the whole allocation, so that a copy may start in the middle of a row.
-        let area = number(pitch)
-            .zip(number("height"))
-            .map_or(0, |(pitch, height)| pitch.saturating_mul(height));
-        ensure!(
-            area <= whole as u64,
-            CODE,
-            "{pitch} times height is {area} bytes, and the allocation at {name} has {whole}; it came from {made_by}"
-        );
-        let rows = || {
-            Some(
-                number(pitch)?
-                    .saturating_mul(number("height")?.checked_sub(1)?)
-                    .saturating_add(number("width")?),
-            )
+        let slice = match slice {
+            0 => row.saturating_mul(region.height),
+            given => given as u64,
         };
-        let bytes = number("size")
-            .or(number("count"))
-            .or_else(rows)
-            .or_else(|| rectangle_end(call, "host"))
-            .unwrap_or(0);
-        ensure!(
-            bytes <= room as u64,
-            CODE,
-            "{bytes} bytes from {name} pass the end of its allocation, which is {room} on; it came from {made_by}"
-        );
+        Self { row, slice }
     }
-    for (name, side) in BUFFERS {
-        let Some(buffer) = call.get(name) else {
-            continue;
-        };
-        let linear = || {
-            Some(
-                number("offset")
-                    .or(number(&format!("{side}Offset")))?
-                    .saturating_add(number("size")?),
-            )
-        };
-        let Some(end) = rectangle_end(call, side).or_else(linear) else {
-            continue;
-        };
-        let size = ask!(urMemGetInfo {
-            hMemory: buffer,
-            propName: UR_MEM_INFO_SIZE
-        })
-        .unwrap_or(u64::MAX);
-        ensure!(
-            end <= size,
-            CODE,
-            "the call reaches {end} bytes into {name}, which has {size}"
-        );
+
+    /// The offset just behind the last byte of a box.
+    fn end(&self, origin: ur_rect_offset_t, region: ur_rect_region_t) -> u64 {
+        let last_row = origin.y.saturating_add(region.height.saturating_sub(1));
+        let last_slice = origin.z.saturating_add(region.depth.saturating_sub(1));
+        (origin.x.saturating_add(region.width))
+            .saturating_add(last_row.saturating_mul(self.row))
+            .saturating_add(last_slice.saturating_mul(self.slice))
     }
-    IMAGES
-        .into_iter()
-        .try_for_each(|(image, origin)| check_image(call, image, origin))
 }
 
-fn check_image(call: Arguments, image: &str, origin: &str) -> Result {
-    let (Some(image), Some(at), Some(region)) = (
-        call.get(image),
-        call.get::<ur_rect_offset_t>(origin),
-        call.get::<ur_rect_region_t>("region"),
-    ) else {
+pub fn in_allocation(pointer: Named<Address>, size: Named<usize>) -> Outcome {
+    match allocation_at(pointer.value.0) {
+        Some(allocation) => has_room(&allocation, pointer.name, size.value as u64),
+        None => Ok(()),
+    }
+}
+
+pub fn rows_in_allocation(
+    pointer: Named<Address>,
+    pitch: Named<usize>,
+    width: Named<usize>,
+    height: Named<usize>,
+) -> Outcome {
+    let Some(allocation) = allocation_at(pointer.value.0) else {
         return Ok(());
     };
-    let extent = check::image_extent(|query| {
-        ask!(urMemImageGetInfo {
-            hMemory: image,
-            propName: query
-        })
-    });
-    let origin = [at.x, at.y, at.z].map(|n| n as usize);
-    let size = [region.width, region.height, region.depth].map(|n| n as usize);
-    extent.map_or(Ok(()), |extent| check::image_region(origin, size, extent))
+    // The header holds this against the whole allocation, so that a copy may start in the middle of
+    // a row.
+    let area = pitch.value.saturating_mul(height.value);
+    require!(
+        area <= allocation.bytes,
+        "{} times height is {area} bytes, and the allocation at {} has {}; it came from {}",
+        pitch.name,
+        pointer.name,
+        allocation.bytes,
+        allocation.made_by
+    );
+    let Some(last_row) = height.value.checked_sub(1) else {
+        return Ok(());
+    };
+    let end = (pitch.value.saturating_mul(last_row)).saturating_add(width.value);
+    has_room(&allocation, pointer.name, end as u64)
+}
+
+pub fn box_in_allocation(
+    pointer: Named<Address>,
+    origin: Named<ur_rect_offset_t>,
+    region: Named<ur_rect_region_t>,
+    row_pitch: Named<usize>,
+    slice_pitch: Named<usize>,
+) -> Outcome {
+    let Some(allocation) = allocation_at(pointer.value.0) else {
+        return Ok(());
+    };
+    let pitches = Pitches::new(region.value, row_pitch.value, slice_pitch.value);
+    let end = pitches.end(origin.value, region.value);
+    has_room(&allocation, pointer.name, end)
+}
+
+fn has_room(allocation: &Allocation, name: &str, bytes: u64) -> Outcome {
+    let Allocation { room, made_by, .. } = allocation;
+    require!(
+        bytes <= *room as u64,
+        "{bytes} bytes from {name} pass the end of its allocation, which is {room} on; it came \
+         from {made_by}"
+    );
+    Ok(())
+}
+
+pub unsafe fn in_buffer(
+    buffer: Named<ur_mem_handle_t>,
+    offset: Named<usize>,
+    size: Named<usize>,
+) -> Outcome {
+    let end = offset.value.saturating_add(size.value);
+    // SAFETY: the buffer is live.
+    unsafe { buffer_reaches(buffer, end as u64) }
+}
+
+pub unsafe fn box_in_buffer(
+    buffer: Named<ur_mem_handle_t>,
+    origin: Named<ur_rect_offset_t>,
+    region: Named<ur_rect_region_t>,
+    row_pitch: Named<usize>,
+    slice_pitch: Named<usize>,
+) -> Outcome {
+    let pitches = Pitches::new(region.value, row_pitch.value, slice_pitch.value);
+    // SAFETY: the buffer is live.
+    unsafe { buffer_reaches(buffer, pitches.end(origin.value, region.value)) }
+}
+
+unsafe fn buffer_reaches(buffer: Named<ur_mem_handle_t>, end: u64) -> Outcome {
+    // SAFETY: the buffer is live.
+    if let Some(size) = unsafe { queries::buffer_size(buffer.value) } {
+        require!(
+            end <= size as u64,
+            "the call reaches {end} bytes into {}, which has {size}",
+            buffer.name
+        );
+    }
+    Ok(())
+}
+
+pub unsafe fn in_image(
+    image: Named<ur_mem_handle_t>,
+    origin: Named<ur_rect_offset_t>,
+    region: Named<ur_rect_region_t>,
+) -> Outcome {
+    // SAFETY: the image is live.
+    let Some(extent) = (unsafe { queries::image_extent(image.value) }) else {
+        return Ok(());
+    };
+    let start = [origin.value.x, origin.value.y, origin.value.z];
+    let size = [region.value.width, region.value.height, region.value.depth];
+    let [start, size] = [start, size].map(|axes| axes.map(|pixels| pixels as usize));
+    check::image_region(start, size, extent).map_err(|error| error.to_string())
 }
