@@ -1,36 +1,48 @@
 //! The path of every call: trace, check, and hand to the adapter.
+//!
+//! [`enter`] is inlined into each C function. It is the whole path of a call that is sound, is not
+//! watched, and goes to an adapter, so it takes no lock and calls nothing but that adapter. Every
+//! other call goes through [`Unusual`], then the tracer, then the validation layers, and then
+//! [`serve`]. What is generic here is compiled for each function of the API, so it must stay small.
+//!
+//! "A valid call" below means one whose every pointer and handle is null or points to what the API
+//! table says. The C API demands that of its callers, and the checks establish the rest.
 
 use crate::adapter::Adapter;
 use crate::{config, lifecycle, older, selection, validation};
 use std::any::Any;
 use std::ffi::CStr;
 use ur_api::call::{self, Call, Handler};
-use ur_api::check::Owners;
+use ur_api::check::{Owners, Violation};
 use ur_api::error::{Error, Result};
+use ur_api::reflect::Arguments;
 use ur_api::*;
 
+/// The body of each C function.
+///
 /// # Safety
-/// Every pointer and handle in the call is null or points to what the API table says.
+/// The call is valid.
 #[inline(always)]
 pub unsafe fn enter<C: Call>(call: C) -> ur_result_t {
     let mut route = Route::default();
-    // SAFETY: the caller's promise. An adapter gets only its own handles, and arguments that pass the checks.
-    unsafe {
-        if ur_trace::is_off()
-            && own_function(&call).is_none()
-            && call.verify(&mut route).is_ok()
-            && let Some(adapter) = route.0
-            && let Some(result) = adapter.entries.call(call)
-        {
-            return if result == UR_RESULT_SUCCESS {
-                result
-            } else {
-                explain(adapter, C::FUNCTION, Some(result))
-            };
+    if ur_trace::is_off()
+        && own_function(&call).is_none()
+        // SAFETY: the call is valid, which is all that the checks need.
+        && unsafe { call.verify(&mut route) }.is_ok()
+        && let Some(adapter) = route.0
+        // SAFETY: the arguments have passed the checks, and the handles are this adapter's.
+        && let Some(result) = unsafe { adapter.entries.call(call) }
+    {
+        if result == UR_RESULT_SUCCESS {
+            return result;
         }
-        // This call has our own signature, so the path above keeps its arguments in registers.
-        call.invoke(std::hint::black_box(C::entry::<Unusual>()))
+        return explain(adapter, C::FUNCTION, Some(result));
     }
+    // This entry has our own signature and is not inlined, so the path above can keep its arguments
+    // in registers.
+    let unusual = std::hint::black_box(C::entry::<Unusual>());
+    // SAFETY: the entry was made for this function, and its handler needs only a valid call.
+    unsafe { call.invoke(unusual) }
 }
 
 /// Takes the calls that are watched, faulty, or the loader's own.
@@ -38,7 +50,7 @@ struct Unusual;
 
 impl<C: Call> Handler<C> for Unusual {
     unsafe fn handle(call: C) -> ur_result_t {
-        // SAFETY: the caller's promise.
+        // SAFETY: `enter` passes on a valid call, which is what each of these needs.
         unsafe {
             check::clear_linked_program(&call);
             if ur_trace::is_off() {
@@ -53,39 +65,50 @@ impl<C: Call> Handler<C> for Unusual {
 impl ur_trace::Untraced for Unusual {
     #[inline]
     unsafe fn call<C: Call>(mut call: C) -> ur_result_t {
-        // SAFETY: the caller's promise.
+        if !validation::is_on() {
+            // SAFETY: the tracer passes on only valid calls.
+            return unsafe { serve(call) };
+        }
+        let copy = call;
+        // SAFETY: the call is valid and outlives the view of it, and both closures act on its copy.
         unsafe {
-            if !validation::is_on() {
-                return serve(call);
-            }
-            let given = call;
             validation::around(
-                reflect::Arguments::of(&raw mut call),
-                &|| is_well_formed(&given),
-                &|| serve(given),
+                Arguments::of(&raw mut call),
+                &|| is_well_formed(&copy),
+                &|| serve(copy),
             )
         }
     }
 }
 
+/// Checks a call, and makes it on the loader or on its adapter.
+///
+/// # Safety
+/// The call is valid.
 #[inline(never)]
 unsafe fn serve<C: Call>(call: C) -> ur_result_t {
-    // SAFETY: the caller's promise.
-    unsafe { own_function(&call).unwrap_or(forward)(call) }
+    let function = own_function(&call).unwrap_or(forward);
+    // SAFETY: each of these functions needs only a valid call, and applies the checks itself.
+    unsafe { function(call) }
 }
 
+/// Whether [`serve`] would find the call to pass the checks.
+///
+/// # Safety
+/// The call is valid.
 unsafe fn is_well_formed<C: Call>(call: &C) -> bool {
-    // SAFETY: the caller's promise.
-    unsafe {
+    // SAFETY: the call is valid, which is all that the checks need.
+    let verdict = unsafe {
         if own_function(call).is_some() {
             call.verify(&mut Anyone)
         } else {
             call.verify(&mut Route::default())
         }
-    }
-    .is_ok()
+    };
+    verdict.is_ok()
 }
 
+/// Accepts every handle. The loader's own functions take some that belong to no adapter.
 struct Anyone;
 
 impl Owners for Anyone {
@@ -94,42 +117,50 @@ impl Owners for Anyone {
     }
 }
 
-/// What serves a call that does not simply go to an adapter. The compiler keeps the one branch for `C`.
+/// Serves a valid call, and applies the checks itself.
+type Server<C> = unsafe fn(C) -> ur_result_t;
+
+/// What serves a call that does not simply go to an adapter.
+///
+/// Each function is matched to its call by the type of its parameter. Those comparisons are
+/// constant, so the compiler keeps at most one branch for each `C`.
 #[inline(always)]
-fn own_function<C: Call>(call: &C) -> Option<unsafe fn(C) -> ur_result_t> {
+fn own_function<C: Call>(call: &C) -> Option<Server<C>> {
     #[inline(always)]
-    fn cast<Own: Call, C: Call>(
-        serve: unsafe fn(Own) -> ur_result_t,
-    ) -> Option<unsafe fn(C) -> ur_result_t> {
-        (&serve as &dyn Any).downcast_ref().copied()
+    fn if_it_serves<Own: Call, C: Call>(server: Server<Own>) -> Option<Server<C>> {
+        (&server as &dyn Any).downcast_ref().copied()
     }
-    macro_rules! own {
+    macro_rules! first_of {
         ($($function:path),* $(,)?) => {
-            // SAFETY: whoever calls the result vouches for the arguments.
-            None$(.or(cast(|call| unsafe { serve_here(call, $function) })))*
+            // SAFETY: a `Server` is only given a valid call.
+            None$(.or(if_it_serves(|call| unsafe { serve_here(call, $function) })))*
         };
     }
-    match (call as &dyn Any).downcast_ref::<call::urDeviceGetInfo>() {
-        Some(query) if older::queries::is_ambiguous(query.propName) => cast(older::queries::ask),
-        _ => own!(
-            config::create,
-            config::retain,
-            config::release,
-            config::get_info,
-            config::enable_layer,
-            config::set_code_location_callback,
-            config::set_mocking_enabled,
-            lifecycle::init,
-            lifecycle::tear_down,
-            lifecycle::get_adapters,
-            selection::get_selected,
-            get_last_error,
-        ),
+    if let Some(query) = (call as &dyn Any).downcast_ref::<call::urDeviceGetInfo>()
+        && older::queries::is_ambiguous(query.propName)
+    {
+        return if_it_serves(older::queries::ask);
     }
+    first_of!(
+        config::create,
+        config::retain,
+        config::release,
+        config::get_info,
+        config::enable_layer,
+        config::set_code_location_callback,
+        config::set_mocking_enabled,
+        lifecycle::init,
+        lifecycle::tear_down,
+        lifecycle::get_adapters,
+        selection::get_selected,
+        get_last_error,
+    )
 }
 
+/// # Safety
+/// The call is valid, and `function` needs no more than that it has passed the checks.
 unsafe fn serve_here<C: Call>(call: C, function: unsafe fn(C) -> Result) -> ur_result_t {
-    // SAFETY: the caller's promise, and the function runs only on checked arguments.
+    // SAFETY: the call is valid, and the function runs only once it has passed the checks.
     error::boundary(|| unsafe {
         call.verify_in_order(&mut Anyone)?;
         function(call)
@@ -156,10 +187,10 @@ impl Owners for Route {
 /// Checks a call and makes it on its adapter, untraced.
 ///
 /// # Safety
-/// As for [`enter`].
+/// The call is valid.
 pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
     let mut route = Route::default();
-    // SAFETY: the caller's promise.
+    // SAFETY: the call is valid, which is all that the checks need.
     if let Err(violation) = unsafe { call.verify(&mut route) } {
         // SAFETY: these checks follow the same pointers as the first.
         return unsafe { first_error(call, violation) }.report();
@@ -174,41 +205,39 @@ pub unsafe fn forward<C: Call>(call: C) -> ur_result_t {
     }
 }
 
-/// Of all that is wrong with a call that breaks the table's rules, what the header lists first.
+/// Of all that is wrong with a call that fails the checks, what the header lists first.
+///
+/// # Safety
+/// The call is valid.
 #[cold]
-unsafe fn first_error<C: Call>(mut call: C, found: check::Violation) -> Error {
-    // SAFETY: the caller vouches for the call's pointers, and `call` outlives the view of it.
-    unsafe {
-        let first = call
-            .verify_in_order(&mut Route::default())
-            .err()
-            .unwrap_or(found);
-        let arguments = reflect::Arguments::of(&raw mut call);
-        let earlier = first
-            .is_in_wait_list()
-            .then(|| validation::check_ahead_of_wait_lists(arguments));
-        earlier
-            .and_then(Result::err)
-            .unwrap_or_else(|| first.into())
+unsafe fn first_error<C: Call>(mut call: C, found: Violation) -> Error {
+    // SAFETY: the call is valid, which is all that the checks need.
+    let in_order = unsafe { call.verify_in_order(&mut Route::default()) };
+    let first = in_order.err().unwrap_or(found);
+    if first.is_in_wait_list() {
+        // SAFETY: `call` outlives the view of it. Wait lists are checked last, so all of its other
+        // handles have passed.
+        let early = unsafe { validation::check_ahead_of_wait_lists(Arguments::of(&raw mut call)) };
+        if let Err(error) = early {
+            return error;
+        }
     }
+    first.into()
 }
 
-/// For a call whose only handles are in a list, which is empty.
+/// Refuses a call whose only handles are in a list, which is empty, so that it has no adapter.
 #[cold]
 fn without_handles(function: &call::Function) -> ur_result_t {
-    let code = if function.id == UR_FUNCTION_EVENT_WAIT {
-        UR_RESULT_ERROR_INVALID_VALUE
-    } else {
-        UR_RESULT_ERROR_INVALID_SIZE
+    let code = match function.id {
+        call::urEventWait::ID => UR_RESULT_ERROR_INVALID_VALUE,
+        _ => UR_RESULT_ERROR_INVALID_SIZE,
     };
-    error!(
-        code,
-        "{} needs at least one handle in its list", function.name
-    )
-    .report()
+    let name = function.name;
+    error!(code, "{name} needs at least one handle in its list").report()
 }
 
 /// Makes the adapter's sentence the loader's last error, so that one slot holds the latest of both.
+/// `failure` is `None` if the adapter lacks the function.
 #[cold]
 #[inline(never)]
 fn explain(
@@ -216,43 +245,54 @@ fn explain(
     function: &call::Function,
     failure: Option<ur_result_t>,
 ) -> ur_result_t {
-    let Some(code) = failure else {
-        return error!(
+    let error = match failure {
+        None => error!(
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
             "the {} adapter does not support {}", adapter.name, function.name
-        )
-        .report();
+        ),
+        Some(code) => last_error_of(adapter, code).unwrap_or_else(|| {
+            error!(
+                code,
+                "the {} adapter gives no reason why {} fails", adapter.name, function.name
+            )
+        }),
     };
-    error!(
-        code,
-        "the {} adapter gives no reason why {} fails", adapter.name, function.name
-    )
-    .report();
-    // Intel's adapters set their sentence for one code only; after any other it is an old one.
-    if adapter.intel.is_none() || code == UR_RESULT_ERROR_ADAPTER_SPECIFIC {
-        let (mut message, mut driver_code) = (std::ptr::null(), 0);
-        let ask = call::urAdapterGetLastError {
-            hAdapter: adapter.handle,
-            ppMessage: &mut message,
-            pError: &mut driver_code,
-        };
-        // SAFETY: the handle is the adapter's own, and its message is null or a C string.
-        unsafe {
-            if adapter.entries.call(ask).is_some() && !message.is_null() {
-                Error::new(code, CStr::from_ptr(message).to_string_lossy())
-                    .with_driver_code(driver_code)
-                    .report();
-            }
-        }
-    }
-    code
+    error.report()
 }
 
-unsafe fn get_last_error(a: call::urAdapterGetLastError) -> Result {
-    // SAFETY: both pointers have been checked.
+/// The adapter's own account of why its latest call on this thread gave `code`.
+fn last_error_of(adapter: &Adapter, code: ur_result_t) -> Option<Error> {
+    // Intel's adapters set their sentence for one code only; after any other it is an old one.
+    if adapter.intel.is_some() && code != UR_RESULT_ERROR_ADAPTER_SPECIFIC {
+        return None;
+    }
+    let mut message = std::ptr::null();
+    let mut driver_code = 0;
+    let query = call::urAdapterGetLastError {
+        hAdapter: adapter.handle,
+        ppMessage: &mut message,
+        pError: &mut driver_code,
+    };
+    // SAFETY: the handle is the adapter's own, and both outputs are local variables.
+    unsafe { adapter.entries.call(query) }?;
+    if message.is_null() {
+        return None;
+    }
+    // SAFETY: an adapter's message is a C string, which lives until its next failure on this thread.
+    let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
+    Some(Error::new(code, message).with_driver_code(driver_code))
+}
+
+/// # Safety
+/// The call has passed the checks.
+unsafe fn get_last_error(call: call::urAdapterGetLastError) -> Result {
+    // SAFETY: these are the same checks, except that the handle must now be a loaded adapter's.
+    unsafe { call.verify(&mut Route::default()) }?;
+    let (message, driver_code) = error::last().unwrap_or((c"".as_ptr(), 0));
+    // SAFETY: the checks have found neither output to be null.
     unsafe {
-        a.verify(&mut Route::default())?;
-        (*a.ppMessage, *a.pError) = error::last().unwrap_or((c"".as_ptr(), 0));
+        *call.ppMessage = message;
+        *call.pError = driver_code;
     }
     Ok(())
 }
@@ -260,12 +300,13 @@ unsafe fn get_last_error(a: call::urAdapterGetLastError) -> Result {
 /// For the loader's own calls to an adapter: a failure as an error, with its sentence.
 ///
 /// # Safety
-/// As for [`enter`].
+/// The call is valid.
 pub unsafe fn try_forward<C: Call>(call: C) -> Result {
-    // SAFETY: the caller's promise.
+    // SAFETY: the call is valid, which is all that `forward` needs.
     unsafe { forward(call) }.ok().map_err(last_failure)
 }
 
+/// This thread's last error, for a call that has just failed with `code`.
 pub fn last_failure(code: ur_result_t) -> Error {
     let (message, driver_code) = error::last_sentence().unwrap_or_default();
     Error::new(code, message).with_driver_code(driver_code)

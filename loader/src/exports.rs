@@ -1,5 +1,8 @@
-//! The C functions. The link step gives `ur_entry_urX` its public name `urX` and its symbol version,
-//! or takes `ur_2025_3_urX` instead for the loader that serves that release.
+//! The C functions.
+//!
+//! The link step gives `ur_entry_urX` its public name `urX` and its symbol version, or takes
+//! `ur_2025_3_urX` instead for the loader that serves that release. Each is `extern "C-unwind"`,
+//! because an exception from a native command's callback passes through it to the program.
 
 #![allow(non_snake_case)]
 
@@ -8,10 +11,12 @@ use std::ffi::{c_char, c_void};
 use ur_api::*;
 
 macro_rules! exports {
-    ($($name:ident = $id:ident { $($field:ident: $ty:ty [$($role:ident)*] $($link:ident=$to:ident)*;)* })*) => {$(
+    ($($name:ident = $id:ident {
+        $($field:ident: $ty:ty [$($role:ident)*] $($link:ident=$to:ident)*;)*
+    })*) => {$(
         #[unsafe(export_name = concat!("ur_entry_", stringify!($name)))]
         unsafe extern "C-unwind" fn $name($($field: $ty),*) -> ur_result_t {
-            // SAFETY: whoever calls a function of the API vouches for its arguments.
+            // SAFETY: the C API demands that each pointer and handle is null or valid.
             unsafe { enter(call::$name { $($field),* }) }
         }
     )*};
