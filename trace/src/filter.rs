@@ -1,11 +1,18 @@
 //! `UR_TRACE_FILTER`: which calls are shown.
+//!
+//! The user's text is matched against the names of all functions once, when it is read. After that,
+//! a call costs one look-up by its id.
 
 use regex_lite::RegexBuilder;
 use ur_api::call::{FUNCTIONS, Function, ID_LIMIT};
 use ur_api::setting::{clean, parts};
 
+const ADVICE: &str =
+    "use names, patterns such as urEnqueue*, `!` before those to leave out, and `failures`";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter {
+    /// Whether each function is shown, by its id.
     functions: [bool; ID_LIMIT],
     pub failures_only: bool,
 }
@@ -21,20 +28,25 @@ impl Default for Filter {
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (mut filter, mut wanted, mut unwanted) = (Self::default(), Vec::new(), Vec::new());
-        for term in parts(&text.replace("! ", "!"), &[',', ';', ' ']) {
-            match term.strip_prefix(['!', '-']) {
-                _ if ["failures", "errors"].contains(&&*term.to_lowercase()) => {
-                    filter.failures_only = true
-                }
-                Some(pattern) => unwanted.extend(matching(clean(pattern))?),
-                None => wanted.extend(matching(term)?),
+        let mut failures_only = false;
+        let mut wanted = Vec::new();
+        let mut unwanted = Vec::new();
+        // A space separates terms, but not a `!` from its pattern.
+        let text = text.replace("! ", "!");
+        for term in parts(&text, &[',', ';', ' ']) {
+            if matches!(term.to_lowercase().as_str(), "failures" | "errors") {
+                failures_only = true;
+            } else if let Some(pattern) = term.strip_prefix(['!', '-']) {
+                unwanted.extend(matching(clean(pattern))?);
+            } else {
+                wanted.extend(matching(term)?);
             }
         }
-        filter.functions = std::array::from_fn(|id| {
-            (wanted.is_empty() || wanted.contains(&id)) && !unwanted.contains(&id)
-        });
-        Ok(filter)
+        let is_shown = |id| (wanted.is_empty() || wanted.contains(&id)) && !unwanted.contains(&id);
+        Ok(Self {
+            functions: std::array::from_fn(is_shown),
+            failures_only,
+        })
     }
 
     #[inline]
@@ -45,24 +57,22 @@ impl Filter {
 
 /// The ids of the functions whose whole name fits or, if there are none, a part of whose name does.
 fn matching(pattern: &str) -> Result<Vec<usize>, String> {
-    const ADVICE: &str =
-        "use names, patterns such as urEnqueue*, `!` before those to leave out, and `failures`";
-    // No name repeats a letter at will, so a star means the same in a glob and in a regular expression.
-    let expression = pattern.replace(".*", "*").replace('*', ".*");
-    for expression in [format!("^(?:{expression})$"), expression] {
+    // No name repeats a letter at will, so a star means the same in a glob and in a regular
+    // expression.
+    let part_of_name = pattern.replace(".*", "*").replace('*', ".*");
+    let whole_name = format!("^(?:{part_of_name})$");
+    for expression in [whole_name, part_of_name] {
         let regex = RegexBuilder::new(&expression)
             .case_insensitive(true)
-            .build();
-        let regex =
-            regex.map_err(|error| format!("{pattern:?} is no pattern ({error}); {ADVICE}"))?;
-        let found = FUNCTIONS
+            .build()
+            .map_err(|error| format!("{pattern:?} is no pattern ({error}); {ADVICE}"))?;
+        let ids: Vec<_> = FUNCTIONS
             .iter()
-            .filter(|function| regex.is_match(function.name));
-        if let ids @ [_, ..] = &found
+            .filter(|function| regex.is_match(function.name))
             .map(|function| function.id.0 as usize)
-            .collect::<Vec<_>>()[..]
-        {
-            return Ok(ids.into());
+            .collect();
+        if !ids.is_empty() {
+            return Ok(ids);
         }
     }
     Err(format!("{pattern:?} matches no function; {ADVICE}"))

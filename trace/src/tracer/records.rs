@@ -1,0 +1,168 @@
+//! The formats that are made of [`Record`]s: JSON lines, the timeline and the summary.
+//!
+//! These also time the work on the device, so a call goes through the [`Timer`] even when the filter
+//! hides it. What is still unwritten when the process exits is written by the two handlers here.
+
+use super::{Performed, Watched};
+use crate::chrome::Timeline;
+use crate::device::{Calls, Link, Span, Timer};
+use crate::json;
+use crate::process::{self, PerProcess};
+use crate::record::{Kind, Record};
+use crate::settings::{Format, SETTINGS, Settings};
+use crate::sink::{self, Slot};
+use crate::summary::Summary;
+use crate::walk::Outputs;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+use std::sync::Once;
+use ur_api::*;
+
+static TIMER: PerProcess<Timer> = PerProcess::new();
+static TIMELINE: PerProcess<Timeline> = PerProcess::new();
+static SUMMARY: PerProcess<Mutex<Summary>> = PerProcess::new();
+
+impl Watched<'_> {
+    #[inline(never)]
+    pub(super) fn to_records(&self, settings: &Settings, calls: &'static Calls) -> ur_result_t {
+        let is_shown = self.is_shown(settings);
+        let has_lines = is_shown && settings.format != Format::Summary;
+        let mut record = Record::starting(self.given.function.name);
+        let slot = if has_lines {
+            sink::begin(self.note(&record).as_bytes())
+        } else {
+            Slot::NONE
+        };
+
+        let timer = timer(settings, calls);
+        let link = Link::default();
+        let run = || {
+            let start_ns = process::now();
+            let result = (self.run)();
+            let duration_ns = process::now() - start_ns;
+            link.span.set(Span {
+                start_ns,
+                duration_ns,
+            });
+            result
+        };
+        let Performed { result, outputs } = self.perform(&|| match timer {
+            // SAFETY: `run` makes the call that `made` holds, with the program's own handles, and
+            // sets the span.
+            Some(timer) => unsafe { timer.around(self.made, &record, &link, &run) },
+            None => run(),
+        });
+        record.time_ns = link.span.get().start_ns;
+        record.duration_ns = link.span.get().duration_ns;
+        record.flow = link.flow.get();
+
+        let has_failed = result != UR_RESULT_SUCCESS;
+        if is_shown && (has_failed || !settings.filter.failures_only) {
+            if has_lines {
+                record.arguments = self.arguments(outputs);
+            }
+            add_result(&mut record, result);
+            emit(slot, &record);
+        } else if has_lines {
+            sink::end(slot, b"");
+        }
+        if let Some(timer) = timer
+            && !has_failed
+        {
+            if record.flow.is_some() {
+                collect_at_exit();
+            }
+            timer.follow(self.given, &record);
+        }
+        result
+    }
+
+    fn arguments(&self, outputs: Outputs) -> Option<Box<RawValue>> {
+        if SETTINGS.options.no_args {
+            return None;
+        }
+        json::arguments(self.given, outputs)
+    }
+
+    /// What stands for the call if it never returns. It has the arguments only if they fit.
+    fn note(&self, starting: &Record) -> String {
+        let mut unfinished = Record {
+            kind: Kind::Unfinished,
+            arguments: self.arguments(Outputs::Unreachable),
+            ..starting.clone()
+        };
+        let note = lines(&unfinished);
+        if note.len() <= sink::NOTE_BYTES {
+            return note;
+        }
+        unfinished.arguments = None;
+        lines(&unfinished)
+    }
+}
+
+/// The timer, if the settings show work on the device.
+fn timer(settings: &Settings, calls: &'static Calls) -> Option<&'static Timer> {
+    let shows_work = settings.format != Format::Json || settings.options.profiling;
+    if !shows_work || settings.filter.failures_only {
+        return None;
+    }
+    Some(TIMER.get_or_init(|| Timer::new(calls, |work| emit(Slot::NONE, work))))
+}
+
+fn add_result(record: &mut Record, result: ur_result_t) {
+    record.result = Some(match result.name() {
+        Some(name) => name.into(),
+        None => format!("{result:?}").into(),
+    });
+    if result != UR_RESULT_SUCCESS
+        && let Some((message, driver_code)) = error::last_sentence()
+    {
+        record.message = Some(message);
+        record.driver_code = (driver_code != 0).then_some(driver_code);
+    }
+}
+
+fn lines(record: &Record) -> String {
+    if SETTINGS.format == Format::Chrome {
+        let timeline = TIMELINE.get_or_init(|| Timeline::new(*process::BOOT));
+        return timeline.events(record);
+    }
+    record.to_json() + "\n"
+}
+
+fn emit(slot: Slot, record: &Record) {
+    match SETTINGS.format {
+        Format::Summary => SUMMARY.get_or_init(Mutex::default).lock().add(record),
+        _ => sink::end(slot, lines(record).as_bytes()),
+    }
+}
+
+/// Has the timer look at its events once more at exit.
+///
+/// Exit handlers run in reverse. This one is registered only once a command has been queued, so that
+/// it runs before the driver's own.
+fn collect_at_exit() {
+    extern "C" fn collect() {
+        if let Some(timer) = TIMER.get() {
+            timer.collect(None);
+        }
+    }
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| {
+        // SAFETY: this library stays mapped, so the handler is still there at exit.
+        unsafe { libc::atexit(collect) };
+    });
+}
+
+/// Runs after all exit handlers, and after the destructors of the libraries that use this one.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_THE_VERY_END: extern "C" fn() = {
+    extern "C" fn finish() {
+        if let Some(summary) = SUMMARY.get() {
+            sink::write(format!("\n{}", summary.lock()).as_bytes());
+        }
+        sink::close();
+    }
+    finish
+};
