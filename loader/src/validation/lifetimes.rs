@@ -78,11 +78,7 @@ fn misuse(call: Arguments, input: Input) -> Option<Error> {
 }
 
 fn released_by(call: Arguments) -> Option<Key> {
-    let key = inputs::with_role(call, Role::RELEASE)?;
-    if key.is_memory() {
-        return inputs::with_role(call, Role::USM_ONLY);
-    }
-    Some(key)
+    inputs::with_role(call, Role::RELEASE)
 }
 
 /// Makes the call, and notes what it makes, retains and releases.

@@ -579,3 +579,15 @@ fn a_released_handle_is_refused_until_it_is_seen_again() {
     });
     assert!(!is_refused(urContextRelease { hContext }));
 }
+
+#[test]
+fn freeing_exportable_memory_ends_its_allocation() {
+    let pMem: *mut c_void = kept(0u64).cast();
+    succeeds(with!(urMemoryExportAllocExportableMemoryExp {
+        size: 8,
+        ppMem: kept(pMem)
+    }));
+    assert!(super::objects::allocation_at(pMem.addr()).is_some());
+    succeeds(with!(urMemoryExportFreeExportableMemoryExp { pMem }));
+    assert!(super::objects::allocation_at(pMem.addr()).is_none());
+}
