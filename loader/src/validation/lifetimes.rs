@@ -119,7 +119,7 @@ unsafe fn note_success(call: Arguments, objects: &mut Objects) {
         // The answer to a query never carries a reference.
         let is_borrowed = field.role.has(Role::BORROWED) || field.tag.is_some();
         // SAFETY: the field is an output of the call, which has succeeded.
-        for key in unsafe { outputs(call, field) } {
+        for key in unsafe { outputs(call, field, objects) } {
             if is_borrowed {
                 objects.borrow(key);
             } else {
@@ -135,7 +135,7 @@ unsafe fn note_success(call: Arguments, objects: &mut Objects) {
 ///
 /// # Safety
 /// `field` is an output of the call, which has succeeded.
-unsafe fn outputs(call: Arguments, field: &Field) -> Vec<Key> {
+unsafe fn outputs(call: Arguments, field: &Field, objects: &mut Objects) -> Vec<Key> {
     let record = call.as_ptr();
     // SAFETY: the field belongs to the call's record.
     let kind = match (unsafe { field.payload(record) }, field.ty) {
@@ -148,11 +148,17 @@ unsafe fn outputs(call: Arguments, field: &Field) -> Vec<Key> {
     if first.is_null() {
         return Vec::new();
     }
-    let count = match field.count {
-        // SAFETY: the count belongs to the call's record, and the field is an output list.
-        Some(room) => unsafe { room.read(record).min(list_length(call)) },
-        None => 1,
-    };
+    let mut count = 1;
+    if let Some(room) = field.count {
+        // SAFETY: the field is an output list of handles, and the call has succeeded.
+        let Some(length) = (unsafe { list_length(call) }) else {
+            // Nothing says which entries were written, and any may reuse a released address.
+            objects.forget_released(kind);
+            return Vec::new();
+        };
+        // SAFETY: the count belongs to the call's record.
+        count = length.min(unsafe { room.read(record) });
+    }
     let mut keys = Vec::new();
     for index in 0..count {
         // SAFETY: the call has written this many handles or addresses there.
@@ -165,20 +171,18 @@ unsafe fn outputs(call: Arguments, field: &Field) -> Vec<Key> {
     keys
 }
 
-/// How many entries the call had for its output list, or 0 if it was not asked.
+/// How many entries the call had for its output list, if it was asked.
 ///
 /// # Safety
 /// The call has an output list of handles, and has succeeded.
-unsafe fn list_length(call: Arguments) -> usize {
-    let Some(last) = call.function.arguments.fields.last() else {
-        return 0;
-    };
+unsafe fn list_length(call: Arguments) -> Option<usize> {
+    let last = call.function.arguments.fields.last()?;
     if !matches!(last.ty, Type::Pointer(Type::Unsigned(4))) {
-        return 0;
+        return None;
     }
     // SAFETY: the field is a pointer in the record, to a number that the call has written.
     let length = unsafe { (*call.as_ptr().add(last.offset).cast::<*const u32>()).as_ref() };
-    length.map_or(0, |&length| length as usize)
+    length.map(|&length| length as usize)
 }
 
 /// The size of the allocation that an output has received.

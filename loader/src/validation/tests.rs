@@ -591,3 +591,20 @@ fn freeing_exportable_memory_ends_its_allocation() {
     succeeds(with!(urMemoryExportFreeExportableMemoryExp { pMem }));
     assert!(super::objects::allocation_at(pMem.addr()).is_none());
 }
+
+#[test]
+fn a_list_of_unknown_length_may_reuse_a_released_address() {
+    let hDevice = answering(0);
+    let partition = |pNumDevicesRet| {
+        with!(urDevicePartition {
+            NumDevices: 1,
+            phSubDevices: kept(hDevice),
+            pNumDevicesRet
+        })
+    };
+    succeeds(partition(kept(1)));
+    succeeds(urDeviceRelease { hDevice });
+    assert!(is_refused(urDeviceRetain { hDevice }));
+    succeeds(partition(null_mut()));
+    assert!(!is_refused(urDeviceRetain { hDevice }));
+}
