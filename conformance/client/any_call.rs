@@ -119,11 +119,34 @@ impl AnyCall {
         (self.invoke)(self.record)
     }
 
-    /// Asserts that the call gives this code and a message. `bad` names the wrong argument.
+    /// Asserts that the call gives this code and a new message. `bad` names the wrong argument.
     #[track_caller]
     pub fn fails(&self, code: ur_result_t, bad: &str) {
         let description = format!("{} with a bad {bad}", self.function.name);
+        let earlier_message = leave_a_message();
         expect(code, self.run(), &description);
-        assert!(!last_message().is_empty());
+        let message = last_message();
+        let is_new = !message.is_empty() && message != earlier_message;
+        // Intel's loader refuses this one without the adapter, which is what holds its messages.
+        let may_be_silent = self.function.name == "urDeviceGetSelected";
+        assert!(
+            is_new || may_be_silent,
+            "{description} gives no message of its own"
+        );
     }
+}
+
+/// Makes a call fail in a way that no case does, and gives its message. A thread's last message
+/// stays until the next, so a failure that sets none would otherwise seem to have one.
+fn leave_a_message() -> String {
+    let mut adapter = Default::default();
+    ok!(urAdapterGet(1, &mut adapter, null_mut()));
+    let mut two_bytes = 0u16;
+    let value = (&raw mut two_bytes).cast();
+    let message = fails!(
+        UR_RESULT_ERROR_INVALID_SIZE,
+        urAdapterGetInfo(adapter, UR_ADAPTER_INFO_BACKEND, 2, value, null_mut())
+    );
+    ok!(urAdapterRelease(adapter));
+    message
 }

@@ -241,7 +241,8 @@ fn plain_input(call: &AnyCall, field: &Field) -> usize {
             ..ur_buffer_region_t::empty()
         }),
         "pKernelName" => Pointer::of(c"affine".as_ptr()).0,
-        "pGlobalWorkSize" | "pLocalWorkSize" => leaked(1usize),
+        // There are four because a case raises the dimensions to that, and the tracer reads them.
+        "pGlobalWorkSize" | "pLocalWorkSize" => leaked([1usize; 4]),
         "ppBinaries" => leaked(zeroes().0),
         "pBinaries" => leaked(ur_device_binary_t {
             pDeviceTargetSpec: c"spir64".as_ptr(),
