@@ -1,29 +1,59 @@
-//! Records as a timeline in the Trace Event Format, which Perfetto opens. Each event is one line.
+//! Records as a timeline in the Trace Event Format, which Perfetto opens.
+//!
+//! A call is a slice on its thread's track, and device work is a slice on a track of its queue, with
+//! an arrow from the one to the other. Each event is one line and carries its whole record, so that
+//! `urtrace` can read a timeline back line by line.
 
 use crate::record::{Kind, Record};
+use parking_lot::Mutex;
 use serde_json::json;
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// Every later event starts with its comma, so a timeline that a crash cut short still loads.
+/// The first line. Every later event starts with its comma, so a timeline that a crash cut short
+/// still loads.
 pub const START: &str =
     "[{\"ph\":\"M\",\"name\":\"ur_trace\",\"pid\":0,\"tid\":0,\"args\":{\"version\":1}}\n";
+/// The last line.
 pub const END: &str = "]\n";
 
-/// Beyond this many tracks, names are written again.
-const MOST_REMEMBERED: usize = 1 << 16;
+/// At this many tracks, all are forgotten and their names are written again, which bounds memory.
+const MOST_NAMED_TRACKS: usize = 1 << 16;
 
+/// Turns records into events, and remembers which tracks it has named.
 pub struct Timeline {
     /// The time that is shown as 0. A viewer's numbers cannot hold nanoseconds since 1970.
     origin_ns: u64,
-    named: parking_lot::Mutex<HashSet<(u32, u32)>>,
+    named_tracks: Mutex<HashSet<Track>>,
 }
 
-/// A number for a track or a process, above the ids that Linux gives.
-fn label(what: impl Hash) -> u32 {
+/// A row of the viewer. The format knows only processes and threads, so a queue poses as a thread.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Track {
+    pid: u32,
+    tid: u32,
+}
+
+impl Track {
+    fn of(record: &Record) -> Self {
+        let pid = match record.rank {
+            // Ranks on different machines may have the same process id.
+            Some(rank) => made_up_id((rank, record.process)),
+            None => record.process,
+        };
+        let tid = match &record.queue {
+            Some(queue) => made_up_id((pid, queue, record.lane)),
+            None => record.thread,
+        };
+        Self { pid, tid }
+    }
+}
+
+/// A number for a track or a process, above the ids that Linux gives and below 2^31.
+fn made_up_id(identity: impl Hash) -> u32 {
     let mut hasher = DefaultHasher::new();
-    what.hash(&mut hasher);
-    1 << 30 | hasher.finish() as u32 >> 2
+    identity.hash(&mut hasher);
+    (1 << 30) | (hasher.finish() as u32 >> 2)
 }
 
 fn microseconds(nanoseconds: u64) -> String {
@@ -31,84 +61,76 @@ fn microseconds(nanoseconds: u64) -> String {
 }
 
 impl Timeline {
+    /// A timeline that starts at this many nanoseconds since 1970.
     pub fn new(origin_ns: u64) -> Self {
         Self {
             origin_ns,
-            named: Default::default(),
+            named_tracks: Mutex::default(),
         }
     }
 
+    /// The lines for one record: its track's names if they are new, its slice, and its end of an arrow.
     pub fn events(&self, record: &Record) -> String {
-        // Ranks on different machines may have the same process id.
-        let process = record
-            .rank
-            .map_or(record.process, |rank| label((rank, record.process)));
-        let track = record
-            .queue
-            .as_ref()
-            .map_or(record.thread, |queue| label((process, queue, record.lane)));
+        let track = Track::of(record);
         let start = microseconds(record.time_ns.saturating_sub(self.origin_ns));
-        let place = format!(r#""pid":{process},"tid":{track},"ts":{start}"#);
-        let mut lines = if record.kind == Kind::Unfinished {
-            String::new()
+        let place = format!(r#""pid":{},"tid":{},"ts":{start}"#, track.pid, track.tid);
+
+        let mut lines = String::new();
+        let phase = if record.kind == Kind::Unfinished {
+            // These lines are taken back when the call returns, so they cannot name the track.
+            r#""ph":"B""#.into()
         } else {
-            self.names(record, process, track)
+            if self.is_new(track) {
+                lines = name_events(record, track);
+            }
+            format!(r#""ph":"X","dur":{}"#, microseconds(record.duration_ns))
         };
-        let phase = match record.kind {
-            Kind::Unfinished => r#""ph":"B""#.into(),
-            _ => format!(r#""ph":"X","dur":{}"#, microseconds(record.duration_ns)),
-        };
-        let (name, category) = (
-            json!(record.name.as_deref().unwrap_or(&record.function)),
-            json!(record.kind),
-        );
-        lines += &format!(
-            ",{{{phase},\"name\":{name},\"cat\":{category},{place},\"args\":{}}}\n",
-            record.to_json()
-        );
+        let name = json!(record.title());
+        let category = json!(record.kind);
+        let args = record.to_json();
+        lines +=
+            &format!(",{{{phase},\"name\":{name},\"cat\":{category},{place},\"args\":{args}}}\n");
+
         if let Some(flow) = record.flow {
-            let (phase, id) = (
-                if record.kind.is_on_device() {
-                    r#""f","bp":"e""#
-                } else {
-                    r#""s""#
-                },
-                u64::from(process) << 32 ^ flow,
-            );
+            // An arrow starts at the call, and finishes at the slice that encloses its other end.
+            let phase = if record.kind.is_on_device() {
+                r#""ph":"f","bp":"e""#
+            } else {
+                r#""ph":"s""#
+            };
+            // Each process counts its own flows, but the viewer has one set of ids for all.
+            let id = (u64::from(track.pid) << 32) ^ flow;
             lines += &format!(
-                ",{{\"ph\":{phase},\"name\":\"enqueue\",\"cat\":\"flow\",\"id\":\"{id:#x}\",{place}}}\n"
+                ",{{{phase},\"name\":\"enqueue\",\"cat\":\"flow\",\"id\":\"{id:#x}\",{place}}}\n"
             );
         }
         lines
     }
 
-    /// Names a track and its process, the first time.
-    fn names(&self, record: &Record, process: u32, track: u32) -> String {
-        let mut named = self.named.lock();
-        if named.len() == MOST_REMEMBERED {
-            named.clear();
+    /// Whether the track has no name yet. It then counts as named.
+    fn is_new(&self, track: Track) -> bool {
+        let mut named_tracks = self.named_tracks.lock();
+        if named_tracks.len() == MOST_NAMED_TRACKS {
+            named_tracks.clear();
         }
-        if !named.insert((process, track)) {
-            return String::new();
-        }
-        let of_process = record
-            .rank
-            .map_or(format!("process {}", record.process), |rank| {
-                format!("rank {rank}")
-            });
-        let of_track = match (&record.queue, record.lane) {
-            (None, _) => format!("thread {}", record.thread),
-            (Some(queue), Some(lane @ 1..)) => format!("{queue}, lane {}", u64::from(lane) + 1),
-            (Some(queue), _) => queue.clone(),
-        };
-        let event = |(what, name)| {
-            format!(
-                ",{}\n",
-                json!({"ph": "M", "name": what, "pid": process, "tid": track, "args": {"name": name}})
-            )
-        };
-        [("process_name", of_process), ("thread_name", of_track)]
-            .map(event)
-            .concat()
+        named_tracks.insert(track)
     }
+}
+
+/// The events that name a track and its process.
+fn name_events(record: &Record, track: Track) -> String {
+    let process_name = match record.rank {
+        Some(rank) => format!("rank {rank}"),
+        None => format!("process {}", record.process),
+    };
+    let track_name = match (&record.queue, record.lane) {
+        (None, _) => format!("thread {}", record.thread),
+        (Some(queue), None | Some(0)) => queue.clone(),
+        (Some(queue), Some(lane)) => format!("{queue}, lane {}", u64::from(lane) + 1),
+    };
+    let Track { pid, tid } = track;
+    let event = |kind: &str, name: String| json!({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": name}});
+    let process_event = event("process_name", process_name);
+    let track_event = event("thread_name", track_name);
+    format!(",{process_event}\n,{track_event}\n")
 }

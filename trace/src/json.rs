@@ -1,16 +1,34 @@
 //! A call's arguments as JSON.
+//!
+//! The text is written as the walk goes, with no tree in between. A pointer that was followed becomes
+//! an object with its `address` and its `value`. Whatever the walk cut short ends in `...`.
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use serde_json::json;
 use serde_json::value::RawValue;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use ur_api::reflect::Arguments;
 
-struct Json(String);
+struct Json {
+    text: String,
+}
+
+impl Json {
+    fn push_formatted(&mut self, arguments: fmt::Arguments) {
+        // Writing to a string cannot fail.
+        let _ = self.text.write_fmt(arguments);
+    }
+}
+
+fn string(mut text: String, cut: Cut) -> serde_json::Value {
+    if cut.0 {
+        text += "...";
+    }
+    json!(text)
+}
 
 impl Printer for Json {
     fn value(&mut self, value: Value) {
-        let mark = |text: String, cut: Cut| if cut.0 { text + "..." } else { text };
         let value = match value {
             Value::Address(0) => json!(null),
             // A JSON number does not hold 64 bits in every reader.
@@ -19,50 +37,58 @@ impl Printer for Json {
             Value::Unsigned(number) => json!(number),
             Value::Signed(number) => json!(number),
             Value::Float(number) => json!(number),
-            Value::Enum(number, names) => {
-                (names.name)(number).map_or(json!(number), |name| json!(name))
-            }
+            Value::Enum(number, names) => match (names.name)(number) {
+                Some(name) => json!(name),
+                None => json!(number),
+            },
             Value::Flags(bits, names) => flag_names(bits, names)
-                .map(|flag| flag.map_or_else(|bits| json!(bits), |name| json!(name)))
+                .map(|flag| match flag {
+                    Ok(name) => json!(name),
+                    Err(unnamed_bits) => json!(unnamed_bits),
+                })
                 .collect(),
-            Value::String(bytes, cut) => json!(mark(String::from_utf8_lossy(bytes).into(), cut)),
+            Value::String(bytes, cut) => string(String::from_utf8_lossy(bytes).into(), cut),
             Value::Bytes(bytes, cut) => {
-                json!(mark(
-                    bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
-                    cut
-                ))
+                let digits = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+                string(digits, cut)
             }
         };
-        let _ = write!(self.0, "{value}");
+        self.push_formatted(format_args!("{value}"));
     }
 
     fn open(&mut self, group: Group) {
-        let _ = match group {
+        match group {
             Group::Pointee { address, .. } => {
-                write!(self.0, r#"{{"address":"{address:#x}","value":"#)
+                self.push_formatted(format_args!(r#"{{"address":"{address:#x}","value":"#));
             }
-            Group::List(_) => self.0.write_char('['),
-            _ => self.0.write_char('{'),
-        };
+            Group::List(_) => self.text.push('['),
+            Group::Struct(_) | Group::Union => self.text.push('{'),
+        }
     }
 
     fn close(&mut self, group: Group) {
-        self.0 += match group {
+        self.text += match group {
             Group::List(Cut(true)) => r#","..."]"#,
-            Group::List(_) => "]",
-            _ => "}",
+            Group::List(Cut(false)) => "]",
+            Group::Pointee { .. } | Group::Struct(_) | Group::Union => "}",
         };
     }
 
     fn member(&mut self, name: Option<&'static str>, first: bool) {
-        self.0 += if first { "" } else { "," };
-        name.inspect(|name| _ = write!(self.0, r#""{name}":"#));
+        if !first {
+            self.text.push(',');
+        }
+        if let Some(name) = name {
+            self.push_formatted(format_args!(r#""{name}":"#));
+        }
     }
 }
 
+/// One object, with a member for each parameter.
 pub fn arguments(call: Arguments, outputs: Outputs) -> Option<Box<RawValue>> {
-    let mut json = Json("{".into());
-    // SAFETY: whoever made `call` vouches for it.
+    let mut json = Json { text: "{".into() };
+    // SAFETY: `Arguments::of` requires a live record of this function, whose pointers are null or
+    // valid as the table describes them.
     unsafe { Walk::new(&mut json, outputs).fields(call.function.arguments, call.as_ptr()) };
-    RawValue::from_string(json.0 + "}").ok()
+    RawValue::from_string(json.text + "}").ok()
 }

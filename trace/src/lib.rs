@@ -1,7 +1,11 @@
 //! Turns calls into text, JSON and timelines, and writes the runtime's logs.
 //!
-//! Everything here keeps working while the process exits, after thread-local storage is gone.
-//! The public items are for the loader, the adapter SDK and `urtrace`.
+//! [`observe`] wraps a call. It walks the arguments by the API table, and has them printed as text, or
+//! put into a [`record::Record`] for the other formats. The lines go to a sink that also names the
+//! calls that never return. [`settings`] reads the variables that choose among all this.
+//!
+//! Everything here keeps working while the process exits, after thread-local storage is gone, and in a
+//! forked child. The public items are for the loader, the adapter SDK and the tools.
 
 pub mod chrome;
 mod device;
@@ -13,9 +17,11 @@ mod process;
 pub mod record;
 mod recorder;
 pub mod settings;
+mod signals;
 mod sink;
 pub mod summary;
 mod text;
+mod time_unit;
 mod tracer;
 mod walk;
 
@@ -25,11 +31,11 @@ pub use tracer::{Untraced, enable_layer, is_off, keep_watching, observe};
 
 /// A kernel's name as its author wrote it, if it is mangled.
 pub fn demangle(name: &str) -> Option<String> {
-    let plain = cpp_demangle::Symbol::new(name)
-        .ok()
-        .filter(|_| name.starts_with("_Z"))?
-        .demangle()
-        .ok()?;
+    // The demangler also reads bare types, and would turn a kernel named `f` into `float`.
+    if !name.starts_with("_Z") {
+        return None;
+    }
+    let plain = cpp_demangle::Symbol::new(name).ok()?.demangle().ok()?;
     // A SYCL kernel goes by the type information name of its class.
     Some(plain.trim_start_matches("typeinfo name for ").into())
 }

@@ -1,4 +1,8 @@
 //! The logs of the loader and the adapters, which they write with the `tracing` macros.
+//!
+//! Each shared object has a `tracing` dispatcher of its own, on which [`install`] sets a subscriber
+//! that hands every event to one function. An adapter's passes it to the loader through [`SERVICES`].
+//! All end in [`write()`], which filters and routes them by upstream's `UR_LOG_<COMPONENT>`.
 
 use crate::output::{Destination, Output};
 use crate::settings::{Format, SETTINGS, read};
@@ -7,6 +11,7 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::fmt::{Debug, Write};
 use std::sync::Arc;
+use tracing::field::Field;
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer};
@@ -15,7 +20,7 @@ use ur_api::plugin::abi_stable::std_types::{RNone, ROption, RStr};
 use ur_api::setting::{choose, clean, parts};
 use ur_api::*;
 
-/// `UR_LOG_<COMPONENT>`.
+/// The value of `UR_LOG_<COMPONENT>`, such as `level:info;output:file,ur.log`.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Log {
     pub level: Option<ur_logger_level_t>,
@@ -31,6 +36,12 @@ const LEVELS: &[(&str, ur_logger_level_t)] = &[
     ("quiet", UR_LOGGER_LEVEL_QUIET),
 ];
 
+/// Picks the one of `names` that the text spells in any letter case.
+fn choose_name(text: &str, names: &[&'static str]) -> Result<&'static str, String> {
+    let choices: Vec<_> = names.iter().map(|&name| (name, name)).collect();
+    choose(text, &choices)
+}
+
 impl Log {
     const UNSET: Self = Self {
         level: None,
@@ -38,10 +49,12 @@ impl Log {
     };
 
     pub fn of(component: &str) -> Self {
-        read(&format!("UR_LOG_{}", component.to_uppercase()), Self::parse).unwrap_or(Self::UNSET)
+        let variable = format!("UR_LOG_{}", component.to_uppercase());
+        read(&variable, Self::parse).unwrap_or(Self::UNSET)
     }
 
-    pub fn effective_level(&self) -> ur_logger_level_t {
+    /// Its own level, or else the one that `UR_TRACE` implies.
+    fn effective_level(&self) -> ur_logger_level_t {
         self.level.unwrap_or(SETTINGS.log_level)
     }
 
@@ -49,95 +62,116 @@ impl Log {
         let mut log = Self::UNSET;
         for part in parts(text, &[';']) {
             let (key, value) = part.split_once([':', '=']).unwrap_or((part, ""));
-            match choose(
-                key,
-                &["level", "flush", "output", "fileline"].map(|key| (key, key)),
-            )? {
+            match choose_name(key, &["level", "flush", "output", "fileline"])? {
                 "level" => log.level = Some(choose(value, LEVELS)?),
-                // Every line is written at once, so there is nothing left to flush.
-                "flush" => _ = choose(value, LEVELS)?,
-                "output" => log.destination = Self::destination(value)?,
+                "output" => log.destination = parse_destination(value)?,
+                "flush" => {
+                    // Every line is written at once, so the level is only checked.
+                    choose(value, LEVELS)?;
+                }
+                // `fileline` is accepted for upstream's sake, and changes nothing.
                 _ => {}
             }
         }
         Ok(log)
     }
+}
 
-    fn destination(text: &str) -> Result<Destination, String> {
-        let (kind, path) = text.split_once([',', ':']).unwrap_or((text, ""));
-        match choose(kind, &["stdout", "stderr", "file"].map(|kind| (kind, kind)))? {
-            "stdout" => Ok(Destination::Stdout),
-            "stderr" => Ok(Destination::Stderr),
-            _ if clean(path).is_empty() => {
-                Err("a file needs a path, as in `output:file,ur.log`".into())
-            }
-            _ => Ok(Destination::File(clean(path).into())),
-        }
+fn parse_destination(text: &str) -> Result<Destination, String> {
+    let (kind, path) = text.split_once([',', ':']).unwrap_or((text, ""));
+    let path = clean(path);
+    match choose_name(kind, &["stdout", "stderr", "file"])? {
+        "stdout" => Ok(Destination::Stdout),
+        "stderr" => Ok(Destination::Stderr),
+        _ if path.is_empty() => Err("a file needs a path, as in `output:file,ur.log`".into()),
+        _ => Ok(Destination::File(path.into())),
     }
 }
 
-/// What an adapter receives from the library that hosts it.
-pub static SERVICES: Services = Services { log, lookup };
+/// The log, as a service for an adapter. One that Intel's loader drives serves itself with this.
+pub static SERVICES: Services = Services {
+    log: write_for_adapter,
+    lookup: no_further_service,
+};
 
-extern "C" fn log(level: u32, component: RStr, message: RStr) {
+extern "C" fn write_for_adapter(level: u32, component: RStr, message: RStr) {
     write(ur_logger_level_t(level), &component, &message);
 }
 
-extern "C" fn lookup(_: u32) -> ROption<call::Entry> {
+extern "C" fn no_further_service(_id: u32) -> ROption<call::Entry> {
     RNone
+}
+
+struct OpenLog {
+    setting: Log,
+    output: Output,
+}
+
+/// The log of a component whose name is in capitals. Its variable is read the first time.
+fn open_log(component: &str) -> Arc<OpenLog> {
+    static OPEN_LOGS: Mutex<BTreeMap<String, Arc<OpenLog>>> = Mutex::new(BTreeMap::new());
+    let mut open_logs = OPEN_LOGS.lock();
+    let log = open_logs.entry(component.into()).or_insert_with(|| {
+        let setting = Log::of(component);
+        let output = Output::open(&setting.destination);
+        Arc::new(OpenLog { setting, output })
+    });
+    Arc::clone(log)
 }
 
 /// Writes one line as `UR_LOG_<COMPONENT>` and `UR_TRACE` say.
 pub fn write(level: ur_logger_level_t, component: &str, message: &str) {
-    type Opened = Arc<(Log, Output)>;
-    static COMPONENTS: Mutex<BTreeMap<String, Opened>> = Mutex::new(BTreeMap::new());
-
     let component = component.to_uppercase();
-    let open = |component: &String| {
-        let log = Log::of(component);
-        let output = Output::open(&log.destination);
-        Arc::new((log, output))
-    };
-    let opened = Arc::clone(
-        COMPONENTS
-            .lock()
-            .entry(component.clone())
-            .or_insert_with_key(open),
-    );
-    if level.0 >= opened.0.effective_level().0 {
-        let label = ["DEBUG", "INFO", "WARNING", "ERROR"][level.0.min(3) as usize];
-        let mut line = format!("<{component}>[{label}]: ");
-        for c in message.chars() {
-            if c.is_control() {
-                line.extend(c.escape_default())
-            } else {
-                line.push(c)
-            }
-        }
-        line.push('\n');
-        // What `UR_TRACE` asked for goes where the trace goes. A warning must be seen.
-        let is_trace = opened.0 == Log::UNSET && level.0 < UR_LOGGER_LEVEL_WARN.0;
-        if is_trace && SETTINGS.format == Format::Text && SETTINGS.file.is_some() {
-            sink::write(line.as_bytes());
-        } else {
-            opened.1.write(line.as_bytes());
-        }
+    let log = open_log(&component);
+    if level.0 < log.setting.effective_level().0 {
+        return;
+    }
+    let line = format_line(level, &component, message);
+    // What only `UR_TRACE` asked for goes where the trace goes. A warning must be seen.
+    let is_part_of_trace = log.setting == Log::UNSET && level.0 < UR_LOGGER_LEVEL_WARN.0;
+    if is_part_of_trace && SETTINGS.format == Format::Text && SETTINGS.file.is_some() {
+        sink::write(line.as_bytes());
+    } else {
+        log.output.write(line.as_bytes());
     }
 }
 
-/// Hands this library's `tracing` events to `receive`.
-///
-/// Each shared object has a dispatcher of its own, so the host's subscriber is left alone.
-pub fn install(receive: fn(ur_logger_level_t, &str)) {
-    let _ = tracing::subscriber::set_global_default(Forward(receive).with_subscriber(Spanless));
+fn format_line(level: ur_logger_level_t, component: &str, message: &str) -> String {
+    let label = match level {
+        UR_LOGGER_LEVEL_DEBUG => "DEBUG",
+        UR_LOGGER_LEVEL_INFO => "INFO",
+        UR_LOGGER_LEVEL_WARN => "WARNING",
+        _ => "ERROR",
+    };
+    let mut line = format!("<{component}>[{label}]: ");
+    // A message may quote a driver or the program, and must stay one line.
+    for character in message.chars() {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    line.push('\n');
+    line
 }
 
-struct Forward(fn(ur_logger_level_t, &str));
+/// Hands this library's `tracing` events to `receive`. Only the first call has an effect.
+///
+/// The dispatcher is this shared object's own, so the host's subscriber is left alone.
+pub fn install(receive: fn(ur_logger_level_t, &str)) {
+    let subscriber = Forward { receive }.with_subscriber(Spanless);
+    let _ = tracing::subscriber::set_global_default(subscriber);
+}
+
+struct Forward {
+    receive: fn(ur_logger_level_t, &str),
+}
 
 impl Layer<Spanless> for Forward {
     fn on_event(&self, event: &Event, _: Context<Spanless>) {
         let mut message = String::new();
-        event.record(&mut |field: &tracing::field::Field, value: &dyn Debug| {
+        event.record(&mut |field: &Field, value: &dyn Debug| {
             let _ = match field.name() {
                 "message" => write!(message, "{value:?}"),
                 name => write!(message, " {name}={value:?}"),
@@ -149,7 +183,7 @@ impl Layer<Spanless> for Forward {
             Level::INFO => UR_LOGGER_LEVEL_INFO,
             _ => UR_LOGGER_LEVEL_DEBUG,
         };
-        (self.0)(level, &message);
+        (self.receive)(level, &message);
     }
 }
 
@@ -176,38 +210,28 @@ mod tests {
 
     #[test]
     fn log_settings_read_the_same_however_they_are_typed() {
-        let clean = Log::parse("level:info;output:file,My Log.txt;flush:info").unwrap();
-        assert_eq!(
-            clean,
-            Log {
-                level: Some(UR_LOGGER_LEVEL_INFO),
-                destination: Destination::File("My Log.txt".into())
-            }
-        );
+        let expected = Log {
+            level: Some(UR_LOGGER_LEVEL_INFO),
+            destination: Destination::File("My Log.txt".into()),
+        };
         for typed in [
+            "level:info;output:file,My Log.txt;flush:info",
             " Level : INFO ;; Output: File, 'My Log.txt' ;",
             "output=file:My Log.txt;level=\"info\"",
         ] {
-            assert_eq!(Log::parse(typed).unwrap(), clean, "{typed}");
+            assert_eq!(Log::parse(typed).unwrap(), expected, "{typed}");
         }
     }
 
     #[test]
     fn a_mistake_lists_what_is_valid() {
-        assert!(
-            Log::parse("level:loud")
-                .unwrap_err()
-                .contains("debug, info, warning")
-        );
-        assert!(
-            Log::parse("info")
-                .unwrap_err()
-                .contains("level, flush, output")
-        );
-        assert!(
-            Log::parse("output:file")
-                .unwrap_err()
-                .contains("needs a path")
-        );
+        for (typed, hint) in [
+            ("level:loud", "debug, info, warning"),
+            ("info", "level, flush, output"),
+            ("output:file", "needs a path"),
+        ] {
+            let message = Log::parse(typed).unwrap_err();
+            assert!(message.contains(hint), "{message}");
+        }
     }
 }

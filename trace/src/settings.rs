@@ -1,8 +1,12 @@
 //! `UR_TRACE` and its companions.
+//!
+//! They are read once, at the first call. A bad value gets a warning and counts as unset, because a
+//! mistake in tracing must not stop the program. `urtrace` checks its flags with the same parsers.
 
 use crate::filter::Filter;
 use crate::output::warn;
 use crate::process::RANK;
+use crate::time_unit::TimeUnit;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -12,155 +16,225 @@ use ur_api::*;
 /// The most calls that the flight recorder keeps.
 const MOST_RECORDED: usize = 100_000;
 
-/// Reads a variable. A bad value gets a warning and counts as unset.
+/// Reads a variable, and warns if its value is bad.
 pub(crate) fn read<T>(name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
-    setting::parse(name, parse)
-        .inspect_err(|problem| warn(problem))
-        .ok()?
+    match setting::parse(name, parse) {
+        Ok(value) => value,
+        Err(problem) => {
+            warn(&problem);
+            None
+        }
+    }
 }
 
+/// The value of `UR_TRACE_FORMAT`.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Format {
+    /// A line for each call.
     #[default]
     Text,
+    /// An object on each line.
     Json,
+    /// A timeline for Perfetto.
     Chrome,
+    /// Tables of totals, at exit.
     Summary,
 }
 
 impl Format {
+    /// Reads a format's name. The error lists the valid ones.
     pub fn parse(text: &str) -> Result<Self, String> {
-        choose(
-            text,
-            &[
-                ("text", Self::Text),
-                ("json", Self::Json),
-                ("chrome", Self::Chrome),
-                ("summary", Self::Summary),
-            ],
-        )
+        let formats = [
+            ("text", Self::Text),
+            ("json", Self::Json),
+            ("chrome", Self::Chrome),
+            ("summary", Self::Summary),
+        ];
+        choose(text, &formats)
     }
 }
 
-/// `UR_TRACE_OPTIONS`.
+/// The value of `UR_TRACE_OPTIONS`.
 #[derive(Clone, Copy, Default)]
 pub struct Options {
     pub(crate) no_args: bool,
     pub(crate) print_begin: bool,
     pub(crate) profiling: bool,
-    /// Its name and its length in nanoseconds.
-    pub(crate) time_unit: Option<(&'static str, f64)>,
+    /// With none, each duration has the unit that fits it.
+    pub(crate) time_unit: Option<TimeUnit>,
+}
+
+#[derive(Clone, Copy)]
+enum OptionName {
+    NoArgs,
+    PrintBegin,
+    Profiling,
+    TimeUnit,
 }
 
 impl Options {
+    /// Reads a list such as `no-args,time-unit=us`.
     pub fn parse(text: &str) -> Result<Self, String> {
+        let names = [
+            ("no-args", OptionName::NoArgs),
+            ("print-begin", OptionName::PrintBegin),
+            ("profiling", OptionName::Profiling),
+            ("time-unit", OptionName::TimeUnit),
+        ];
         let mut options = Self::default();
         for part in parts(text, &[',', ';']) {
             let (name, value) = part.split_once(['=', ':']).unwrap_or((part, ""));
-            let names =
-                ["no-args", "print-begin", "profiling", "time-unit"].map(|name| (name, name));
-            let is_on = || {
-                if value.is_empty() {
-                    Ok(true)
-                } else {
-                    setting::switch(value)
-                }
-            };
             match choose(&name.replace('_', "-"), &names)? {
-                "no-args" => options.no_args = is_on()?,
-                "print-begin" => options.print_begin = is_on()?,
-                "profiling" => options.profiling = is_on()?,
-                _ => {
-                    let [ns, us, ms, s] = [("ns", 1.0), ("us", 1e3), ("ms", 1e6), ("s", 1e9)]
-                        .map(|unit| (unit.0, Some(unit)));
-                    options.time_unit = choose(value, &[ns, us, ms, s, ("auto", None)])?;
-                }
+                OptionName::NoArgs => options.no_args = parse_switch(value)?,
+                OptionName::PrintBegin => options.print_begin = parse_switch(value)?,
+                OptionName::Profiling => options.profiling = parse_switch(value)?,
+                OptionName::TimeUnit => options.time_unit = parse_time_unit(value)?,
             }
         }
         Ok(options)
     }
 }
 
+/// An option that is named without a value is on.
+fn parse_switch(value: &str) -> Result<bool, String> {
+    if value.is_empty() {
+        Ok(true)
+    } else {
+        setting::switch(value)
+    }
+}
+
+fn parse_time_unit(text: &str) -> Result<Option<TimeUnit>, String> {
+    let mut choices = Vec::from(TimeUnit::ALL.map(|unit| (unit.name, Some(unit))));
+    choices.push(("auto", None));
+    choose(text, &choices)
+}
+
+/// The value of `UR_TRACE`.
+#[derive(Clone, Copy)]
+struct Verbosity {
+    traces_calls: bool,
+    log_level: ur_logger_level_t,
+}
+
+impl Verbosity {
+    fn parse(text: &str) -> Result<Self, String> {
+        // A value that was copied from a page may have a typographic minus.
+        let (traces_calls, log_level) = match text.replace(['−', '–'], "-").parse::<i32>() {
+            Ok(0) => (false, UR_LOGGER_LEVEL_WARN),
+            Ok(1) => (false, UR_LOGGER_LEVEL_INFO),
+            Ok(2) => (true, UR_LOGGER_LEVEL_WARN),
+            Ok(3) => (true, UR_LOGGER_LEVEL_INFO),
+            Ok(-1) => (true, UR_LOGGER_LEVEL_DEBUG),
+            _ => {
+                return Err(format!(
+                    "{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)"
+                ));
+            }
+        };
+        Ok(Self {
+            traces_calls,
+            log_level,
+        })
+    }
+}
+
 pub(crate) struct Settings {
+    /// Whether calls are traced.
     pub calls: bool,
+    /// The level of each log that has none of its own.
     pub log_level: ur_logger_level_t,
     pub format: Format,
-    /// With its `%p` and `%r`. `-` is stdout.
+    /// A pattern for [`expand`], or [`STDOUT`]. With none, the trace goes to stderr.
     pub file: Option<String>,
     pub filter: Filter,
     pub options: Options,
-    /// The length of the flight recorder, or 0.
+    /// The length of the flight recorder, or 0 if it is off.
     pub last: usize,
     pub colour: bool,
 }
 
-pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let (bits, format) = (
-        read("UR_TRACE", parse_bits),
-        read("UR_TRACE_FORMAT", Format::parse).unwrap_or_default(),
-    );
-    let file = setting::get("UR_TRACE_FILE").filter(|file| file != "stderr");
-    let file = file.map(|file| if file == "stdout" { "-".into() } else { file });
-    let mut last = read("UR_TRACE_LAST", parse_last).unwrap_or(0);
-    if last != 0 && format != Format::Text {
-        warn(
-            "UR_TRACE_LAST is ignored, because the flight recorder writes text and UR_TRACE_FORMAT is another",
-        );
-        last = 0;
+/// The file name that stands for stdout.
+pub(crate) const STDOUT: &str = "-";
+
+pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::from_environment);
+
+impl Settings {
+    fn from_environment() -> Self {
+        let verbosity = read("UR_TRACE", Verbosity::parse);
+        let format = read("UR_TRACE_FORMAT", Format::parse).unwrap_or_default();
+        let file = match setting::get("UR_TRACE_FILE") {
+            Some(file) if file == "stderr" => None,
+            Some(file) if file == "stdout" => Some(STDOUT.into()),
+            file => file,
+        };
+        let mut last = read("UR_TRACE_LAST", parse_last).unwrap_or(0);
+        if last != 0 && format != Format::Text {
+            warn(
+                "UR_TRACE_LAST is ignored, because the flight recorder writes text and \
+                 UR_TRACE_FORMAT is another",
+            );
+            last = 0;
+        }
+        // Whoever says how to trace wants a trace, unless `UR_TRACE` itself says otherwise.
+        let verbosity = verbosity.unwrap_or(Verbosity {
+            traces_calls: last != 0 || has_companion_variable(),
+            log_level: UR_LOGGER_LEVEL_WARN,
+        });
+        Self {
+            calls: verbosity.traces_calls,
+            log_level: verbosity.log_level,
+            format,
+            filter: read("UR_TRACE_FILTER", Filter::parse).unwrap_or_default(),
+            options: read("UR_TRACE_OPTIONS", Options::parse).unwrap_or_default(),
+            last,
+            colour: wants_colour(file.as_deref()),
+            file,
+        }
     }
-    let is_set = |name| setting::get(&format!("UR_TRACE_{name}")).is_some();
-    let is_implied = last != 0
-        || ["FORMAT", "FILE", "FILTER", "OPTIONS"]
-            .into_iter()
-            .any(is_set);
-    let is_terminal = match file.as_deref() {
+}
+
+fn has_companion_variable() -> bool {
+    let companions = [
+        "UR_TRACE_FORMAT",
+        "UR_TRACE_FILE",
+        "UR_TRACE_FILTER",
+        "UR_TRACE_OPTIONS",
+    ];
+    companions.iter().any(|name| setting::get(name).is_some())
+}
+
+fn wants_colour(file: Option<&str>) -> bool {
+    let is_terminal = match file {
         None => std::io::stderr().is_terminal(),
-        Some(file) => file == "-" && std::io::stdout().is_terminal(),
+        Some(STDOUT) => std::io::stdout().is_terminal(),
+        Some(_) => false,
     };
-    Settings {
-        calls: bits.map_or(is_implied, |bits| bits & 2 != 0),
-        log_level: match bits {
-            Some(-1) => UR_LOGGER_LEVEL_DEBUG,
-            Some(1 | 3) => UR_LOGGER_LEVEL_INFO,
-            _ => UR_LOGGER_LEVEL_WARN,
-        },
-        format,
-        file,
-        filter: read("UR_TRACE_FILTER", Filter::parse).unwrap_or_default(),
-        options: read("UR_TRACE_OPTIONS", Options::parse).unwrap_or_default(),
-        last,
-        colour: is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-    }
-});
-
-fn parse_bits(text: &str) -> Result<i32, String> {
-    let bits = text
-        .replace(['−', '–'], "-")
-        .parse()
-        .ok()
-        .filter(|bits| (-1..=3).contains(bits));
-    bits.ok_or_else(|| {
-        format!("{text:?} is not one of 0 (off), 1 (discovery), 2 (calls), -1 (all)")
-    })
+    is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
+/// Reads a value of `UR_TRACE_LAST`.
 pub fn parse_last(text: &str) -> Result<usize, String> {
-    let calls = text.parse().ok().filter(|&calls| calls <= MOST_RECORDED);
-    calls.ok_or_else(|| format!("{text:?} is not a number of calls from 0 to {MOST_RECORDED}"))
+    match text.parse() {
+        Ok(calls @ 0..=MOST_RECORDED) => Ok(calls),
+        _ => Err(format!(
+            "{text:?} is not a number of calls from 0 to {MOST_RECORDED}"
+        )),
+    }
 }
 
+/// Checks a value of `UR_TRACE_FILTER`.
 pub fn check_filter(text: &str) -> Result<(), String> {
     Filter::parse(text).map(drop)
 }
 
 /// Replaces `%p` with the process id, `%r` with the rank or 0, and `%%` with `%`.
 pub fn expand(pattern: &str) -> PathBuf {
-    let (process, rank) = (
-        std::process::id().to_string(),
-        RANK.unwrap_or(0).to_string(),
-    );
-    let pieces = pattern
+    let process = std::process::id().to_string();
+    let rank = RANK.unwrap_or(0).to_string();
+    let pieces: Vec<_> = pattern
         .split("%%")
-        .map(|piece| piece.replace("%p", &process).replace("%r", &rank));
-    pieces.collect::<Vec<_>>().join("%").into()
+        .map(|piece| piece.replace("%p", &process).replace("%r", &rank))
+        .collect();
+    pieces.join("%").into()
 }

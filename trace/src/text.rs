@@ -1,4 +1,8 @@
 //! A call as one line of text.
+//!
+//! This runs for every traced call, and its speed is measured. So a line is bytes in one buffer that
+//! is allocated once, and the usual values are written without `fmt`. Whatever comes from the program
+//! is escaped, so that a call is always one line.
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use ur_api::reflect::{Arguments, Record, Reflect, Type};
@@ -9,15 +13,32 @@ const USUAL_BYTES: usize = 1000;
 
 pub struct Text {
     pub line: Vec<u8>,
-    /// Upstream's format has no quotes around strings.
-    pub quote: &'static str,
+    /// What stands around a string. Upstream's format has nothing there.
+    quote: &'static str,
 }
 
 const BOLD: &str = "\x1b[1m";
 const RED: &str = "\x1b[31m";
 const GREEN: &str = "\x1b[32m";
+const PLAIN: &str = "\x1b[0m";
 
-const HEX: &[u8; 16] = b"0123456789abcdef";
+const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
+
+/// The eight hexadecimal digits of a number. All are worked out at once, each in a byte of one word,
+/// because a line is mostly addresses.
+#[inline]
+fn hex_digits(number: u32) -> [u8; 8] {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    // Each step moves the upper half of every group into the room beside it.
+    let number = u64::from(number);
+    let byte_pairs = (number | (number << 16)) & 0x0000_ffff_0000_ffff;
+    let bytes = (byte_pairs | (byte_pairs << 8)) & 0x00ff_00ff_00ff_00ff;
+    let digits = (bytes | (bytes << 4)) & (0xf * EACH_BYTE);
+    // Adding 6 carries into a byte's upper half just when its digit is 10 or more.
+    let is_letter = ((digits + 6 * EACH_BYTE) >> 4) & EACH_BYTE;
+    let gap_to_letters = u64::from(b'a' - b'9' - 1);
+    (digits + u64::from(b'0') * EACH_BYTE + gap_to_letters * is_letter).to_be_bytes()
+}
 
 impl Text {
     pub fn new(quote: &'static str) -> Self {
@@ -32,41 +53,39 @@ impl Text {
         self.line.extend_from_slice(text.as_bytes());
     }
 
-    /// Spreads the digits over bytes and turns them into text all at once, because a line is mostly addresses.
+    /// Writes all sixteen digits with the leading zeros shifted to the end, then cuts those off, since
+    /// a copy of a fixed size is faster than one of the true size.
     fn hex(&mut self, number: usize) {
-        const EACH: u64 = 0x0101_0101_0101_0101;
-        let text = |half: u32| {
-            let pairs = (u64::from(half) | u64::from(half) << 16) & 0x0000_ffff_0000_ffff;
-            let bytes = (pairs | pairs << 8) & 0x00ff_00ff_00ff_00ff;
-            let digits = (bytes | bytes << 4) & (15 * EACH);
-            (digits + 48 * EACH + 39 * ((digits + 6 * EACH) >> 4 & EACH)).to_be_bytes()
-        };
-        let unused = (number | 1).leading_zeros() / 4;
-        let first = number << (4 * unused);
+        let leading_zero_digits = (number | 1).leading_zeros() / 4;
+        let shifted = number << (4 * leading_zero_digits);
+        let digits = [
+            hex_digits((shifted >> 32) as u32),
+            hex_digits(shifted as u32),
+        ];
         self.push("0x");
+        self.line.extend_from_slice(digits.as_flattened());
         self.line
-            .extend_from_slice([text((first >> 32) as u32), text(first as u32)].as_flattened());
-        self.line.truncate(self.line.len() - unused as usize);
+            .truncate(self.line.len() - leading_zero_digits as usize);
     }
 
     /// Escapes whatever could end the string, end the line or steer a terminal.
     fn string(&mut self, bytes: &[u8]) {
+        let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
         self.push(self.quote);
-        if bytes
-            .iter()
-            .all(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(byte))
-        {
+        if bytes.iter().all(is_plain) {
             self.line.extend_from_slice(bytes);
         } else {
             for chunk in bytes.utf8_chunks() {
-                self.push(&chunk.valid().escape_debug().to_string().replace("\\'", "'"));
+                let escaped = chunk.valid().escape_debug().to_string();
+                // An apostrophe ends nothing here, and messages are full of them.
+                self.push(&escaped.replace("\\'", "'"));
                 self.line.extend(chunk.invalid().escape_ascii());
             }
         }
         self.push(self.quote);
     }
 
-    /// The start of a call's line, up to its first argument.
+    /// Writes the start of a call's line, up to its first argument.
     #[inline]
     pub fn open_call(&mut self, arrow: &str, name: &str, colour: bool) {
         self.push(arrow);
@@ -74,7 +93,7 @@ impl Text {
         self.push("(");
     }
 
-    /// What follows the last argument.
+    /// Writes what follows the last argument.
     #[inline]
     pub fn close_call(&mut self, result: ur_result_t, colour: bool) {
         if result == UR_RESULT_SUCCESS && !colour {
@@ -84,16 +103,18 @@ impl Text {
         let Type::Enum(names) = ur_result_t::TYPE else {
             return;
         };
-        let colour = colour.then_some(if result == UR_RESULT_SUCCESS {
+        let style = if result == UR_RESULT_SUCCESS {
             GREEN
         } else {
             RED
+        };
+        self.coloured(colour.then_some(style), |text| {
+            text.value(Value::Enum(result.0, names))
         });
-        self.coloured(colour, |text| text.value(Value::Enum(result.0, names)));
         self.push(";");
     }
 
-    /// Why the call that this thread just made has failed.
+    /// Writes why the call that this thread just made has failed.
     pub fn explain(&mut self) {
         if let Some((message, driver_code)) = error::last_sentence() {
             self.push(" // ");
@@ -106,12 +127,16 @@ impl Text {
 
     #[inline]
     fn coloured(&mut self, colour: Option<&str>, write: impl FnOnce(&mut Self)) {
-        colour.inspect(|colour| self.push(colour));
+        if let Some(colour) = colour {
+            self.push(colour);
+        }
         write(self);
-        colour.inspect(|_| self.push("\x1b[0m"));
+        if colour.is_some() {
+            self.push(PLAIN);
+        }
     }
 
-    fn mark(&mut self, cut: Cut) {
+    fn mark_if_cut(&mut self, cut: Cut) {
         if cut.0 {
             self.push("...");
         }
@@ -135,7 +160,9 @@ impl Printer for Text {
             Value::Flags(0, _) => self.push("0"),
             Value::Flags(bits, names) => {
                 for (index, flag) in flag_names(bits, names).enumerate() {
-                    self.push(if index == 0 { "" } else { " | " });
+                    if index != 0 {
+                        self.push(" | ");
+                    }
                     match flag {
                         Ok(name) => self.push(name),
                         Err(unnamed) => self.hex(unnamed as usize),
@@ -144,17 +171,14 @@ impl Printer for Text {
             }
             Value::String(bytes, cut) => {
                 self.string(bytes);
-                self.mark(cut);
+                self.mark_if_cut(cut);
             }
             Value::Bytes(bytes, cut) => {
                 self.push("bytes ");
-                self.line.extend(
-                    bytes
-                        .iter()
-                        .flat_map(|byte| [byte >> 4, byte & 15])
-                        .map(|n| HEX[n as usize]),
-                );
-                self.mark(cut);
+                let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+                self.line
+                    .extend(digits.map(|digit| HEX_DIGITS[usize::from(digit)]));
+                self.mark_if_cut(cut);
             }
         }
     }
@@ -166,9 +190,11 @@ impl Printer for Text {
                 self.hex(address);
                 self.push(if is_list { " " } else { " (" });
             }
-            Group::Struct(name) => ["(struct ", name, "){"]
-                .into_iter()
-                .for_each(|part| self.push(part)),
+            Group::Struct(name) => {
+                self.push("(struct ");
+                self.push(name);
+                self.push("){");
+            }
             Group::Union | Group::List(_) => self.push("{"),
         }
     }
@@ -202,7 +228,7 @@ impl Printer for Text {
 /// `answer` is what a query of that type returned.
 pub unsafe fn answer(ty: &Type, answer: &[u8]) -> String {
     let mut text = Text::new("");
-    // SAFETY: the caller's promise.
+    // SAFETY: the bytes are a query's answer of this type, so any pointer in them is valid.
     unsafe { Walk::new(&mut text, Outputs::Written(None)).answer(ty, answer) };
     String::from_utf8_lossy(&text.line).into()
 }
@@ -213,7 +239,7 @@ pub unsafe fn answer(ty: &Type, answer: &[u8]) -> String {
 /// `arguments` is a `record` whose pointers are null or valid as the table describes them.
 pub unsafe fn inputs(record: &Record, arguments: &[u8]) -> String {
     let mut text = Text::new("");
-    // SAFETY: the caller's promise.
+    // SAFETY: the bytes are such a record, and the walk reads none of its outputs.
     unsafe { Walk::new(&mut text, Outputs::Unwritten).fields(record, arguments.as_ptr()) };
     String::from_utf8_lossy(&text.line).into()
 }
@@ -222,9 +248,34 @@ pub unsafe fn inputs(record: &Record, arguments: &[u8]) -> String {
 pub fn describe(call: Arguments) -> String {
     let mut text = Text::new("\"");
     text.open_call("", call.function.name, false);
-    // SAFETY: whoever made `call` vouches for it.
+    // SAFETY: `Arguments::of` requires a live record of this function, whose pointers are null or
+    // valid as the table describes them.
     unsafe {
         Walk::new(&mut text, Outputs::Written(None)).fields(call.function.arguments, call.as_ptr())
     };
     String::from_utf8_lossy(&text.line).into_owned() + ")"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_reads_as_fmt_would_write_it() {
+        let every_digit = 0xfedc_ba98_7654_3210_usize;
+        for bits in 0..usize::BITS {
+            for number in [
+                every_digit >> bits,
+                every_digit.rotate_left(bits),
+                (1 << bits) - 1,
+            ] {
+                let mut text = Text::new("");
+                text.hex(number);
+                assert_eq!(
+                    String::from_utf8(text.line).unwrap(),
+                    format!("{number:#x}")
+                );
+            }
+        }
+    }
 }

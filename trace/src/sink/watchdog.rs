@@ -3,128 +3,179 @@
 //! A thread prints a note whose call is taking long. A shell, which waits for this process to end,
 //! prints those that are left. So a crash shows its call, and no signal handler is ours.
 
-use super::slots::{AREA_BYTES, SLOTS, Slot, Slots};
-use crate::output::{Output, harmlessly, signals, with_mask};
+use super::slots::{AREA_BYTES, SLOT_COUNT, Slot, Slots};
+use crate::output::Output;
 use crate::settings::{Format, SETTINGS};
+use crate::signals;
 use memmap2::MmapMut;
 use parking_lot::Mutex;
+use std::ffi::CStr;
 use std::fs::File;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::ptr::null_mut;
 use std::time::Duration;
 
 /// A call is printed once it has been under way for one to two times this long.
-const PATIENCE: Duration = Duration::from_secs(1);
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-pub struct Witness(Mutex<(Slots, MmapMut)>);
+/// Its stdin is a pipe that only the traced process can write to, and its stderr is the memory file.
+/// In the background, it waits for the pipe to close, then prints that file without its filler.
+const SHELL_SCRIPT: &CStr = c"exec 3<&0; { read _ <&3; exec tr -d '\\000' <&2; } &";
 
-impl Witness {
+pub struct Watchdog {
+    notes: Mutex<Notes>,
+}
+
+struct Notes {
+    slots: Slots,
+    area: MmapMut,
+}
+
+impl Watchdog {
     pub fn start(output: &'static Output) -> Option<&'static Self> {
-        // SAFETY: the descriptor is new, and only this process writes to its file.
-        let (notes, area) = unsafe {
-            let descriptor = Some(libc::memfd_create(c"ur-trace".as_ptr(), libc::MFD_CLOEXEC))
-                .filter(|&made| made >= 0)?;
-            let notes = File::from_raw_fd(descriptor);
-            harmlessly(|| notes.set_len(AREA_BYTES as u64)).ok()?;
-            let area = MmapMut::map_mut(&notes).ok()?;
-            (notes, area)
-        };
-        let (watched, held) = std::io::pipe().ok()?;
-        std::mem::forget(held);
-        start_shell([
-            watched.as_raw_fd(),
-            output.file.as_raw_fd(),
-            notes.as_raw_fd(),
-        ]);
-        let witness = &*Box::leak(Box::new(Self(Mutex::new((Slots::new(0), area)))));
+        let memory_file = create_memory_file()?;
+        // SAFETY: the file has no name, and the shell only reads it, after this process has ended.
+        let area = unsafe { MmapMut::map_mut(&memory_file) }.ok()?;
+        let (pipe_reader, pipe_writer) = std::io::pipe().ok()?;
+        // The kernel closes this end however the process ends, which wakes the shell.
+        std::mem::forget(pipe_writer);
+        start_shell(ShellStreams {
+            stdin: pipe_reader.as_raw_fd(),
+            stdout: output.file().as_raw_fd(),
+            stderr: memory_file.as_raw_fd(),
+        });
+
+        let slots = Slots::new(0);
+        let notes = Mutex::new(Notes { slots, area });
+        let watchdog = &*Box::leak(Box::new(Self { notes }));
         // In a timeline, a call that then returned would be there twice.
         if SETTINGS.format != Format::Chrome {
             let thread = std::thread::Builder::new().name("ur-trace".into());
-            let all = signals(&(1..=libc::SIGRTMAX()).collect::<Vec<_>>());
-            drop(with_mask(&all, || {
-                thread.spawn(|| witness.report_long_calls(output))
-            }));
+            // Without the thread, a call that hangs is still shown when the process ends.
+            let _ =
+                signals::with_all_blocked(|| thread.spawn(|| watchdog.report_long_calls(output)));
         }
-        Some(witness)
+        Some(watchdog)
     }
 
     pub fn begin(&self, note: &[u8]) -> Slot {
-        let (slots, area) = &mut *self.0.lock();
+        let Notes { slots, area } = &mut *self.notes.lock();
         slots.put(area, note)
     }
 
     pub fn end(&self, slot: Slot) {
-        let (slots, area) = &mut *self.0.lock();
+        let Notes { slots, area } = &mut *self.notes.lock();
         slots.clear(area, slot);
     }
 
+    /// Prints, once, each note that is still there a whole interval after it was first seen.
     fn report_long_calls(&self, output: &Output) {
-        let (mut seen, mut reported) = ([0; SLOTS], [0; SLOTS]);
+        let mut seen_generations = [0; SLOT_COUNT];
+        let mut reported_generations = [0; SLOT_COUNT];
         loop {
-            std::thread::sleep(PATIENCE);
-            let (guard, mut lines) = (self.0.lock(), Vec::new());
-            let (slots, area) = &*guard;
-            for (index, place) in slots
-                .notes()
-                .filter(|&(index, _)| slots.turns[index] == seen[index])
-            {
-                if std::mem::replace(&mut reported[index], seen[index]) != seen[index] {
-                    lines.extend(&area[place]);
+            std::thread::sleep(CHECK_INTERVAL);
+            let mut lines = Vec::new();
+            let notes = self.notes.lock();
+            for note in notes.slots.notes() {
+                let index = note.slot_index;
+                let generation = notes.slots.generations[index];
+                if generation == seen_generations[index]
+                    && generation != reported_generations[index]
+                {
+                    reported_generations[index] = generation;
+                    lines.extend(&notes.area[note.range]);
                 }
             }
-            seen = slots.turns;
-            drop(guard);
+            seen_generations = notes.slots.generations;
+            // A write may block, and must not hold up the calls.
+            drop(notes);
             output.write(&lines);
         }
     }
 }
 
-/// Its descriptors 0, 1 and 2 are these, and it holds no other of the host's. It is no child of the host,
-/// and not in its process group.
-fn start_shell(descriptors: [RawFd; 3]) {
-    let words = [
-        c"sh",
-        c"-c",
-        c"exec 3<&0; { read _ <&3; exec tr -d '\\000' <&2; } &",
+fn create_memory_file() -> Option<File> {
+    // SAFETY: the name is a C string.
+    let descriptor = unsafe { libc::memfd_create(c"ur-trace".as_ptr(), libc::MFD_CLOEXEC) };
+    if descriptor < 0 {
+        return None;
+    }
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    let file = unsafe { File::from_raw_fd(descriptor) };
+    // A limit on file sizes applies to this file too.
+    signals::without_write_signals(|| file.set_len(AREA_BYTES as u64)).ok()?;
+    Some(file)
+}
+
+struct ShellStreams {
+    stdin: RawFd,
+    stdout: RawFd,
+    stderr: RawFd,
+}
+
+/// Starts [`SHELL_SCRIPT`]. The shell exits at once and leaves its background job, which is thus no
+/// child of the host. The job holds no other descriptor of the host's, and has a process group of its
+/// own, so that Ctrl-C spares it.
+fn start_shell(streams: ShellStreams) {
+    let arguments = [
+        c"sh".as_ptr(),
+        c"-c".as_ptr(),
+        SHELL_SCRIPT.as_ptr(),
+        std::ptr::null(),
     ];
-    let (words, environment) = (
-        words.map(|word| word.as_ptr().cast_mut()),
-        c"PATH=/usr/bin:/bin".as_ptr().cast_mut(),
-    );
-    let (words, environment) = (
-        [&words[..], &[std::ptr::null_mut()]].concat(),
-        [environment, std::ptr::null_mut()],
-    );
-    let open = std::fs::read_dir("/proc/self/fd")
-        .into_iter()
-        .flatten()
-        .flatten();
-    let open: Vec<RawFd> = open
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .collect();
-    // SAFETY: both structs are initialised before use and destroyed after, and both lists end in null.
+    let environment = [c"PATH=/usr/bin:/bin".as_ptr(), std::ptr::null()];
+    let other_descriptors = descriptors_above_stderr();
+
+    let mut actions = MaybeUninit::zeroed();
+    let actions = actions.as_mut_ptr();
+    // SAFETY: `actions` points to a local, which the first call initialises.
     unsafe {
-        let (mut actions, mut attributes, mut shell) = (std::mem::zeroed(), std::mem::zeroed(), 0);
-        libc::posix_spawn_file_actions_init(&mut actions);
-        libc::posix_spawnattr_init(&mut attributes);
-        libc::posix_spawnattr_setflags(&mut attributes, libc::POSIX_SPAWN_SETPGROUP as _);
-        (0..).zip(descriptors).for_each(|(to, from)| {
-            _ = libc::posix_spawn_file_actions_adddup2(&mut actions, from, to)
-        });
-        open.iter()
-            .filter(|&&other| other > 2)
-            .for_each(|&other| _ = libc::posix_spawn_file_actions_addclose(&mut actions, other));
-        if libc::posix_spawn(
+        libc::posix_spawn_file_actions_init(actions);
+        libc::posix_spawn_file_actions_adddup2(actions, streams.stdin, libc::STDIN_FILENO);
+        libc::posix_spawn_file_actions_adddup2(actions, streams.stdout, libc::STDOUT_FILENO);
+        libc::posix_spawn_file_actions_adddup2(actions, streams.stderr, libc::STDERR_FILENO);
+        for descriptor in other_descriptors {
+            libc::posix_spawn_file_actions_addclose(actions, descriptor);
+        }
+    }
+    let mut attributes = MaybeUninit::zeroed();
+    let attributes = attributes.as_mut_ptr();
+    // SAFETY: `attributes` points to a local, which the first call initialises.
+    unsafe {
+        libc::posix_spawnattr_init(attributes);
+        libc::posix_spawnattr_setflags(attributes, libc::POSIX_SPAWN_SETPGROUP as _);
+    }
+
+    let mut shell = 0;
+    // SAFETY: both structs are initialised, and both lists are C strings that end in a null pointer.
+    let status = unsafe {
+        libc::posix_spawn(
             &mut shell,
             c"/bin/sh".as_ptr(),
-            &actions,
-            &attributes,
-            words.as_ptr(),
-            environment.as_ptr(),
-        ) == 0
-        {
-            libc::waitpid(shell, &mut 0, 0);
-        }
-        libc::posix_spawn_file_actions_destroy(&mut actions);
-        libc::posix_spawnattr_destroy(&mut attributes);
+            actions,
+            attributes,
+            arguments.as_ptr().cast(),
+            environment.as_ptr().cast(),
+        )
+    };
+    if status == 0 {
+        // SAFETY: the process is our own child, and the pointer for its status may be null.
+        unsafe { libc::waitpid(shell, null_mut(), 0) };
     }
+    // SAFETY: both structs are initialised, and neither is used again.
+    unsafe {
+        libc::posix_spawn_file_actions_destroy(actions);
+        libc::posix_spawnattr_destroy(attributes);
+    }
+}
+
+fn descriptors_above_stderr() -> Vec<RawFd> {
+    let Ok(entries) = std::fs::read_dir("/proc/self/fd") else {
+        return Vec::new();
+    };
+    entries
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter(|&descriptor| descriptor > libc::STDERR_FILENO)
+        .collect()
 }

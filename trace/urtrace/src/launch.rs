@@ -1,22 +1,20 @@
 //! Turns flags into the tracer's variables, and hands over to `urrun`.
+//!
+//! Each value is checked here by the tracer's own parser, because inside the program a mistake would
+//! be only a warning. A flag that is not given leaves its variable as the user has set it.
 
 use anyhow::{Context, Result};
 use std::ffi::OsString;
+use std::fs::File;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 use ur_trace::settings::{self, Format};
-
-/// Checks a value as the tracer will, and keeps its text.
-macro_rules! checked {
-    ($parse:expr) => {
-        |text: &str| $parse(text).map(|_| text.to_owned())
-    };
-}
 
 #[derive(clap::Args)]
 pub struct Options {
     /// text, json (an object a line), chrome (a timeline for Perfetto) or summary
-    #[arg(long, value_parser = checked!(Format::parse))]
+    #[arg(long, value_parser = checked_by(Format::parse))]
     format: Option<String>,
     /// The same as --format chrome, as in upstream's urtrace
     #[arg(long, conflicts_with = "format")]
@@ -31,16 +29,17 @@ pub struct Options {
     #[arg(long, group = "destination")]
     stderr: bool,
     /// Names or patterns such as 'urEnqueue*,!*Fill', and 'failures' for failed calls only
-    #[arg(long, value_parser = checked!(settings::check_filter), allow_hyphen_values = true)]
+    #[arg(long, value_parser = checked_by(settings::check_filter), allow_hyphen_values = true)]
     filter: Option<String>,
     /// Print only when a call fails, and then the N calls before it too
-    #[arg(long, value_name = "N", value_parser = checked!(settings::parse_last), conflicts_with_all = ["format", "json"])]
+    #[arg(long, value_name = "N", value_parser = checked_by(settings::parse_last))]
+    #[arg(conflicts_with_all = ["format", "json"])]
     last: Option<String>,
     /// Add each call's duration to text, and device work to json
     #[arg(long)]
     profiling: bool,
     /// For --profiling: ns, us, ms, s or auto
-    #[arg(long, value_name = "UNIT", value_parser = checked!(|unit| settings::Options::parse(&format!("time-unit={unit}"))))]
+    #[arg(long, value_name = "UNIT", value_parser = checked_by(parse_time_unit))]
     time_unit: Option<String>,
     /// Leave out the arguments
     #[arg(long)]
@@ -67,79 +66,117 @@ pub struct Options {
     command: Vec<OsString>,
 }
 
-/// An absolute pattern, so that the command may change its folder, with no older trace in the way.
-fn prepare(pattern: &str) -> Result<String> {
-    let folder = std::env::current_dir()?
-        .to_string_lossy()
-        .replace('%', "%%");
-    let pattern = std::path::Path::new(&folder)
-        .join(pattern)
-        .to_string_lossy()
-        .into_owned();
-    let file = settings::expand(&pattern);
-    if file
+/// A parser for clap that checks a value as the tracer will, and keeps its text.
+fn checked_by<T>(
+    parse: fn(&str) -> Result<T, String>,
+) -> impl Fn(&str) -> Result<String, String> + Clone {
+    move |text| {
+        parse(text)?;
+        Ok(text.into())
+    }
+}
+
+fn parse_time_unit(unit: &str) -> Result<settings::Options, String> {
+    settings::Options::parse(&format!("time-unit={unit}"))
+}
+
+impl Options {
+    /// The value for `UR_TRACE_FORMAT`.
+    fn format(&self) -> Option<String> {
+        if self.json {
+            Some("chrome".into())
+        } else {
+            self.format.clone()
+        }
+    }
+
+    /// The value for `UR_TRACE_FILE`. It is empty for stderr, to override what the user has set.
+    fn destination(&self) -> Result<Option<String>> {
+        Ok(match self.file.as_deref() {
+            Some("-") => Some("-".into()),
+            Some(pattern) => Some(prepare_file(pattern)?),
+            None if self.stdout => Some("-".into()),
+            None if self.stderr => Some(String::new()),
+            None => None,
+        })
+    }
+
+    /// The entries of `UR_TRACE_OPTIONS`.
+    fn details(&self) -> Vec<String> {
+        let mut details = Vec::new();
+        if self.no_args {
+            details.push("no-args".into());
+        }
+        if self.print_begin {
+            details.push("print-begin".into());
+        }
+        if self.profiling {
+            details.push("profiling".into());
+        }
+        if let Some(unit) = &self.time_unit {
+            details.push(format!("time-unit={unit}"));
+        }
+        details
+    }
+}
+
+/// Clears an older trace out of the way, since the tracer appends. Returns the pattern as an absolute
+/// path, so that the command may change its folder.
+fn prepare_file(pattern: &str) -> Result<String> {
+    let folder = std::env::current_dir()?;
+    let escaped_folder = folder.to_string_lossy().replace('%', "%%");
+    let pattern = Path::new(&escaped_folder).join(pattern);
+    let pattern = pattern.to_string_lossy().into_owned();
+
+    // The command takes over this process and its id, so `%p` expands here as it will there.
+    let path = settings::expand(&pattern);
+    let is_special = path
         .symlink_metadata()
-        .ok()
-        .is_none_or(|about| about.is_file())
-    {
-        let opened = std::fs::File::options()
+        .is_ok_and(|metadata| !metadata.is_file());
+    if !is_special {
+        let file = File::options()
             .append(true)
             .create(true)
-            .open(&file);
-        let opened = opened.with_context(|| format!("cannot write to {}", file.display()))?;
-        // A process that is still tracing there has the file mapped.
-        if opened.try_lock().is_ok() {
-            opened.set_len(0)?;
+            .open(&path)
+            .with_context(|| format!("cannot write to {}", path.display()))?;
+        // A process that is still tracing there has the file mapped, and would crash if it shrank.
+        if file.try_lock().is_ok() {
+            file.set_len(0)?;
         }
     }
     Ok(pattern)
 }
 
+fn comma_list(entries: &[String]) -> Option<String> {
+    if entries.is_empty() {
+        None
+    } else {
+        Some(entries.join(","))
+    }
+}
+
+/// Returns only if `urrun` cannot be started.
 pub fn run(options: Options) -> Result<()> {
-    let switches = [
-        ("no-args", options.no_args),
-        ("print-begin", options.print_begin),
-        ("profiling", options.profiling),
-    ];
-    let mut details: Vec<_> = switches
-        .iter()
-        .filter(|switch| switch.1)
-        .map(|switch| switch.0.to_owned())
-        .collect();
-    details.extend(options.time_unit.map(|unit| format!("time-unit={unit}")));
-    let joined = |parts: Vec<String>| (!parts.is_empty()).then(|| parts.join(","));
-    let file = match options.file.as_deref() {
-        Some(pattern) if pattern != "-" => Some(prepare(pattern)?),
-        given => (given.is_some() || options.stdout)
-            .then(|| "-".into())
-            .or(options.stderr.then(String::new)),
-    };
-    let variables = [
-        (
-            "UR_TRACE",
-            Some(if options.debug { "-1" } else { "2" }.into()),
-        ),
-        (
-            "UR_TRACE_FORMAT",
-            options.format.or(options.json.then(|| "chrome".into())),
-        ),
-        ("UR_TRACE_FILE", file),
-        ("UR_TRACE_FILTER", options.filter),
-        ("UR_TRACE_LAST", options.last),
-        ("UR_TRACE_OPTIONS", joined(details)),
-        ("UR_ADAPTERS_FORCE_LOAD", joined(options.adapter)),
-        ("UR_ADAPTERS_SEARCH_PATH", joined(options.libpath)),
-    ];
     let urrun = std::env::current_exe()?.with_file_name("urrun");
     let mut command = Command::new(&urrun);
-    command.envs(
-        variables
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?))),
-    );
-    command
-        .args(options.oneapi.map(|release| format!("--oneapi={release}")))
-        .arg("--")
-        .args(options.command);
+    command.env("UR_TRACE", if options.debug { "-1" } else { "2" });
+    let variables = [
+        ("UR_TRACE_FORMAT", options.format()),
+        ("UR_TRACE_FILE", options.destination()?),
+        ("UR_TRACE_OPTIONS", comma_list(&options.details())),
+        ("UR_TRACE_FILTER", options.filter),
+        ("UR_TRACE_LAST", options.last),
+        ("UR_ADAPTERS_FORCE_LOAD", comma_list(&options.adapter)),
+        ("UR_ADAPTERS_SEARCH_PATH", comma_list(&options.libpath)),
+    ];
+    for (name, value) in variables {
+        if let Some(value) = value {
+            command.env(name, value);
+        }
+    }
+    if let Some(release) = options.oneapi {
+        command.arg(format!("--oneapi={release}"));
+    }
+    command.arg("--").args(options.command);
     Err(command.exec()).with_context(|| format!("cannot run {}", urrun.display()))
 }

@@ -1,4 +1,7 @@
 //! `urtrace`: runs a program with tracing on, and reads stored traces.
+//!
+//! The tracing itself happens inside the program, in `ur-trace`. This tool only sets its variables,
+//! and afterwards merges or adds up the files that it wrote.
 
 mod launch;
 mod merge;
@@ -8,6 +11,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use stored::Trace;
 use ur_trace::summary::Summary;
 
 /// Runs a program as urrun does, and traces its Unified Runtime calls.
@@ -37,26 +41,33 @@ enum Task {
     },
 }
 
-fn summarize(files: &[PathBuf]) -> Result<()> {
-    let mut summary = Summary::default();
-    for file in files {
-        stored::Trace::open(file)?
-            .try_for_each(|record| record.map(|record| summary.add(&record)))?;
-    }
-    print!("{summary}");
-    Ok(())
-}
-
 fn main() -> ExitCode {
     let options = Options::parse();
-    // SAFETY: like any filter, the tool ends quietly when its reader does.
+    // Like any filter, the tool ends quietly when its reader does.
+    // SAFETY: the default action runs no code of ours.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let outcome = match options.task {
         None => launch::run(options.launch),
         Some(Task::Merge(options)) => merge::run(&options),
         Some(Task::Summary { files }) => summarize(&files),
     };
-    outcome
-        .inspect_err(|error| eprintln!("urtrace: {error:#}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("urtrace: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn summarize(files: &[PathBuf]) -> Result<()> {
+    let mut summary = Summary::default();
+    for file in files {
+        let mut trace = Trace::open(file)?;
+        while let Some(record) = trace.next_record()? {
+            summary.add(&record);
+        }
+    }
+    print!("{summary}");
+    Ok(())
 }

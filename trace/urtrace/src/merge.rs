@@ -1,16 +1,21 @@
-//! Joins traces by time, holding one record of each.
+//! `urtrace merge`: joins the traces of several processes by time.
+//!
+//! Each trace is already in the order in which its calls ended. So the merge holds only the next
+//! record of each, and always writes the one that ends first, whatever the size of the files.
 
 use crate::stored::Trace;
 use anyhow::{Context, Result, ensure};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use ur_api::setting::choose;
-use ur_trace::chrome::{END, START, Timeline};
+use ur_trace::chrome::{self, Timeline};
 use ur_trace::record::Record;
 
-/// Room before the first record, for a call that began earlier and ended later.
+/// The timeline starts this long before the first record, to leave room for a call that began earlier
+/// and ended later.
 const LEAD_NS: u64 = 1_000_000_000;
 
 #[derive(clap::Args)]
@@ -21,86 +26,123 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// chrome, or json for an object a line
-    #[arg(long = "format", value_name = "FORMAT", default_value = "chrome", action = clap::ArgAction::Set, value_parser = |text: &str| choose(text, &[("chrome", true), ("json", false)]))]
-    is_timeline: bool,
+    #[arg(long, default_value = "chrome", value_parser = Format::parse)]
+    format: Format,
 }
 
-fn next(trace: &mut Trace) -> Result<Option<Record>> {
-    let record = trace.next().transpose()?;
-    let has_times = record.as_ref().is_none_or(|record| record.version != 0);
-    ensure!(
-        has_times,
-        "{} is text, which has no times; trace with --format json or chrome",
-        trace.path.display()
-    );
-    Ok(record)
+#[derive(Clone, Copy)]
+enum Format {
+    Chrome,
+    Json,
+}
+
+impl Format {
+    fn parse(text: &str) -> Result<Self, String> {
+        choose(text, &[("chrome", Self::Chrome), ("json", Self::Json)])
+    }
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let mut traces = options
-        .files
-        .iter()
-        .map(|file| Trace::open(file))
-        .collect::<Result<Vec<_>>>()?;
-    let heads = traces.iter_mut().map(next).collect::<Result<Vec<_>>>()?;
-    let Some(output) = &options.output else {
-        return join(traces, heads, options.is_timeline, std::io::stdout().lock());
+    // Every input is opened and read from before the output is, so a mistake destroys no file.
+    let merged = Merged::open(&options.files)?;
+    let out: Box<dyn Write> = match &options.output {
+        Some(path) => Box::new(create_output(path, &options.files)?),
+        None => Box::new(std::io::stdout().lock()),
     };
-    let existing = output.canonicalize().ok();
-    let is_input = existing.is_some()
-        && options
-            .files
-            .iter()
-            .any(|file| file.canonicalize().ok() == existing);
-    ensure!(
-        !is_input,
-        "{} is one of the traces to merge; choose another name",
-        output.display()
-    );
-    let file = std::fs::File::create(output)
-        .with_context(|| format!("cannot write to {}", output.display()))?;
-    join(traces, heads, options.is_timeline, file)
+    write(merged, options.format, &mut BufWriter::new(out))
 }
 
-fn join(
-    mut traces: Vec<Trace>,
-    mut heads: Vec<Option<Record>>,
-    is_timeline: bool,
-    to: impl Write,
-) -> Result<()> {
-    let origin = heads
-        .iter()
-        .flatten()
-        .map(|record| record.time_ns)
-        .min()
-        .unwrap_or(0)
-        .saturating_sub(LEAD_NS);
-    let (timeline, mut to) = (
-        is_timeline.then(|| Timeline::new(origin)),
-        BufWriter::new(to),
-    );
-    // A trace is written in the order in which its calls end.
-    let turn = |heads: &[Option<Record>], index: usize| {
-        Some(Reverse((heads[index].as_ref()?.end_ns(), index)))
-    };
-    let mut order: BinaryHeap<_> = (0..heads.len())
-        .filter_map(|index| turn(&heads, index))
-        .collect();
-    to.write_all(if is_timeline { START } else { "" }.as_bytes())?;
-    while let Some(Reverse((_, index))) = order.pop() {
-        let record =
-            std::mem::replace(&mut heads[index], next(&mut traces[index])?).unwrap_or_default();
-        to.write_all(
-            timeline
-                .as_ref()
-                .map_or_else(
-                    || record.to_json() + "\n",
-                    |timeline| timeline.events(&record),
-                )
-                .as_bytes(),
-        )?;
-        order.extend(turn(&heads, index));
+fn create_output(path: &Path, inputs: &[PathBuf]) -> Result<File> {
+    if let Ok(existing) = path.canonicalize() {
+        let is_same_file =
+            |input: &PathBuf| input.canonicalize().is_ok_and(|input| input == existing);
+        ensure!(
+            !inputs.iter().any(is_same_file),
+            "{} is one of the traces to merge; choose another name",
+            path.display()
+        );
     }
-    to.write_all(if is_timeline { END } else { "" }.as_bytes())?;
-    Ok(to.flush()?)
+    File::create(path).with_context(|| format!("cannot write to {}", path.display()))
+}
+
+fn write(mut merged: Merged, format: Format, out: &mut impl Write) -> Result<()> {
+    match format {
+        Format::Chrome => {
+            let timeline = Timeline::new(merged.earliest_start_ns().saturating_sub(LEAD_NS));
+            out.write_all(chrome::START.as_bytes())?;
+            while let Some(record) = merged.next_record()? {
+                out.write_all(timeline.events(&record).as_bytes())?;
+            }
+            out.write_all(chrome::END.as_bytes())?;
+        }
+        Format::Json => {
+            while let Some(record) = merged.next_record()? {
+                writeln!(out, "{}", record.to_json())?;
+            }
+        }
+    }
+    Ok(out.flush()?)
+}
+
+struct Merged {
+    traces: Vec<Trace>,
+    /// The next record of each trace, or `None` once it has ended.
+    heads: Vec<Option<Record>>,
+    /// One entry for each head, the earliest on top.
+    order: BinaryHeap<Reverse<HeadKey>>,
+}
+
+/// The order of the fields is the order of the merge.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct HeadKey {
+    end_ns: u64,
+    trace_index: usize,
+}
+
+impl Merged {
+    fn open(files: &[PathBuf]) -> Result<Self> {
+        let traces = files.iter().map(|file| Trace::open(file));
+        let mut merged = Self {
+            traces: traces.collect::<Result<_>>()?,
+            heads: vec![None; files.len()],
+            order: BinaryHeap::new(),
+        };
+        for trace_index in 0..files.len() {
+            merged.read_head(trace_index)?;
+        }
+        Ok(merged)
+    }
+
+    fn earliest_start_ns(&self) -> u64 {
+        let starts = self.heads.iter().flatten().map(|record| record.time_ns);
+        starts.min().unwrap_or(0)
+    }
+
+    fn next_record(&mut self) -> Result<Option<Record>> {
+        let Some(Reverse(HeadKey { trace_index, .. })) = self.order.pop() else {
+            return Ok(None);
+        };
+        let record = self.heads[trace_index].take();
+        self.read_head(trace_index)?;
+        Ok(record)
+    }
+
+    fn read_head(&mut self, trace_index: usize) -> Result<()> {
+        let trace = &mut self.traces[trace_index];
+        let Some(record) = trace.next_record()? else {
+            return Ok(());
+        };
+        ensure!(
+            record.version != 0,
+            "{} is text, which has no times; trace with --format json or chrome",
+            trace.path.display()
+        );
+        let end_ns = record.end_ns();
+        self.order.push(Reverse(HeadKey {
+            end_ns,
+            trace_index,
+        }));
+        self.heads[trace_index] = Some(record);
+        Ok(())
+    }
 }

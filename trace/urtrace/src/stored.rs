@@ -1,31 +1,35 @@
 //! Reads a stored trace of any format and version, one record at a time.
+//!
+//! Every format has one record to a line, so each line is tried as JSON, as a timeline's event and as
+//! text. A trace may be mixed with the program's own output, or be cut short by a crash. Such lines
+//! are counted and skipped.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use regex_lite::Regex;
 use serde::Deserialize;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use ur_trace::record::{Record, VERSION};
 
-const LONGEST_LINE: u64 = 16 << 20;
+/// This bounds the memory that a file with no line ends can take.
+const LONGEST_LINE: usize = 16 << 20;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub struct Trace {
     pub path: PathBuf,
     reader: BufReader<File>,
-    records: u64,
-    /// Lines that are no records, such as a program's own output or a line that was cut short.
-    others: u64,
+    record_count: u64,
+    foreign_line_count: u64,
 }
 
-#[derive(Deserialize)]
-struct Event {
-    args: Record,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    version: Option<u32>,
-    args: Option<Box<Self>>,
+enum Line {
+    Record(Box<Record>),
+    /// Something else that the tracer writes, such as a log line or the name of a track.
+    Decoration,
+    /// The program's own output, or a record that was cut short.
+    Foreign,
 }
 
 impl Trace {
@@ -34,120 +38,150 @@ impl Trace {
         Ok(Self {
             path: path.into(),
             reader: BufReader::new(file),
-            records: 0,
-            others: 0,
+            record_count: 0,
+            foreign_line_count: 0,
         })
     }
 
-    fn read(&mut self) -> Result<Option<Record>> {
+    /// The next record. At the end of the file it says on stderr how many lines were foreign.
+    pub fn next_record(&mut self) -> Result<Option<Record>> {
+        self.read_record()
+            .with_context(|| self.path.display().to_string())
+    }
+
+    fn read_record(&mut self) -> Result<Option<Record>> {
         let mut bytes = Vec::new();
-        while self
-            .reader
-            .by_ref()
-            .take(LONGEST_LINE)
-            .read_until(b'\n', &mut bytes)?
-            > 0
-        {
-            ensure!(
-                (bytes.len() as u64) < LONGEST_LINE,
-                "a line is longer than {} MiB, so it is no trace",
-                LONGEST_LINE >> 20
-            );
-            if let Some(record) = self.parse(
-                String::from_utf8_lossy(&bytes)
-                    .trim_start_matches('\u{feff}')
-                    .trim(),
-            )? {
-                self.records += 1;
-                return Ok(Some(record));
+        while self.read_line(&mut bytes)? {
+            let text = String::from_utf8_lossy(&bytes);
+            match parse_line(text.trim_start_matches(BYTE_ORDER_MARK).trim())? {
+                Line::Record(record) => {
+                    self.record_count += 1;
+                    return Ok(Some(*record));
+                }
+                Line::Decoration => {}
+                Line::Foreign => self.foreign_line_count += 1,
             }
-            bytes.clear();
         }
-        ensure!(
-            self.records > 0 || self.others == 0,
-            "it holds no calls; is it a trace?"
-        );
-        if self.others > 0 {
+        if self.foreign_line_count > 0 {
+            ensure!(self.record_count > 0, "it holds no calls; is it a trace?");
             eprintln!(
                 "urtrace: {}: skipped {} lines that are no whole records",
                 self.path.display(),
-                self.others
+                self.foreign_line_count
             );
         }
         Ok(None)
     }
 
-    fn parse(&mut self, line: &str) -> Result<Option<Record>> {
-        let object = line.trim_start_matches(['[', ',']);
-        let record = serde_json::from_str(object)
-            .or_else(|_| serde_json::from_str(object).map(|event: Event| event.args));
-        if let Some(record) = record
-            .ok()
-            .filter(|record| record.version <= VERSION)
-            .or_else(|| from_text(line))
-        {
-            return Ok(Some(record));
-        }
-        match serde_json::from_str::<Versioned>(object)
-            .map(|object| object.version.or_else(|| object.args?.version))
-        {
-            Ok(Some(version)) if version > VERSION => {
-                bail!("it has format version {version}; use a later urtrace")
-            }
-            Ok(_) if object.contains("\"ph\"") => {}
-            // Notes, log lines, and the layer's announcements.
-            _ if ["", "]"].contains(&line)
-                || line.starts_with(['.', '<'])
-                || (line.starts_with("---> ") && !line.contains('(')) => {}
-            _ => self.others += 1,
-        }
-        Ok(None)
+    /// Replaces `line` with the next one. Returns false at the end of the file.
+    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool> {
+        line.clear();
+        let mut limited = self.reader.by_ref().take(LONGEST_LINE as u64);
+        let length = limited.read_until(b'\n', line)?;
+        ensure!(
+            length < LONGEST_LINE,
+            "a line is longer than {} MiB, so it is no trace",
+            LONGEST_LINE >> 20
+        );
+        Ok(length > 0)
     }
 }
 
+/// A timeline's event that has a record.
+#[derive(Deserialize)]
+struct Event {
+    args: Record,
+}
+
+/// What can be read of a record or an event of any version.
+#[derive(Deserialize)]
+struct AnyObject {
+    version: Option<u32>,
+    args: Option<Box<Self>>,
+}
+
+fn parse_line(line: &str) -> Result<Line> {
+    // In a timeline, the first line starts with a bracket and each later one with a comma.
+    let json = line.trim_start_matches(['[', ',']);
+    if let Some(record) = record_from_json(json).or_else(|| record_from_text(line)) {
+        return Ok(Line::Record(Box::new(record)));
+    }
+    if let Ok(object) = serde_json::from_str::<AnyObject>(json) {
+        if let Some(version) = object.version.or_else(|| object.args?.version) {
+            ensure!(
+                version <= VERSION,
+                "it has format version {version}; use a later urtrace"
+            );
+        }
+        // Every event of a timeline has a phase.
+        if json.contains("\"ph\"") {
+            return Ok(Line::Decoration);
+        }
+    }
+    let is_timeline_end = line == "]";
+    let is_note_or_log = line.starts_with(['.', '<']);
+    // The tracing layer announces a call by its name alone.
+    let is_announcement = line.starts_with("---> ") && !line.contains('(');
+    if line.is_empty() || is_timeline_end || is_note_or_log || is_announcement {
+        Ok(Line::Decoration)
+    } else {
+        Ok(Line::Foreign)
+    }
+}
+
+fn record_from_json(json: &str) -> Option<Record> {
+    let record = match serde_json::from_str::<Record>(json) {
+        Ok(record) => record,
+        Err(_) => serde_json::from_str::<Event>(json).ok()?.args,
+    };
+    (record.version <= VERSION).then_some(record)
+}
+
 /// Text has no times but, with profiling, the duration. The tracing layer's lines are read too.
-fn from_text(line: &str) -> Option<Record> {
-    static CALL: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
-        regex_lite::Regex::new(r#"^(\w+);(?: \(([\d.]+) ([num]?s)\))?(?: //|$)"#)
-            .expect("the pattern is right")
+fn record_from_text(line: &str) -> Option<Record> {
+    static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"^(?<result>\w+);(?: \((?<figure>[\d.]+) (?<unit>[num]?s)\))?(?: //|$)";
+        Regex::new(pattern).expect("the pattern is right")
     });
-    let (function, rest) = line
-        .strip_prefix("---> ")
-        .or(line.strip_prefix("<--- "))?
-        .split_once('(')?;
-    let end = CALL.captures(&rest[result_at(rest)?..])?;
-    let unit = [("us", 1e3), ("ms", 1e6), ("s", 1e9)]
-        .into_iter()
-        .find(|unit| end.get(3).is_some_and(|name| name.as_str() == unit.0));
+    let call = line.strip_prefix("---> ").or(line.strip_prefix("<--- "))?;
+    let (function, arguments_onward) = call.split_once('(')?;
+    let outcome = OUTCOME.captures(after_arguments(arguments_onward)?)?;
+
     let mut record = Record::default();
-    (record.function, record.result) = (function.to_owned().into(), Some(end[1].to_owned().into()));
-    record.duration_ns =
-        end.get(2)
-            .and_then(|figure| figure.as_str().parse::<f64>().ok())
-            .map_or(0.0, |figure| figure * unit.map_or(1.0, |unit| unit.1)) as u64;
+    record.function = function.to_owned().into();
+    record.result = Some(outcome["result"].to_owned().into());
+    if let Some(figure) = outcome.name("figure")
+        && let Ok(figure) = figure.as_str().parse::<f64>()
+    {
+        let unit_ns = match &outcome["unit"] {
+            "s" => 1e9,
+            "ms" => 1e6,
+            "us" => 1e3,
+            _ => 1.0,
+        };
+        record.duration_ns = (figure * unit_ns) as u64;
+    }
     Some(record)
 }
 
-/// Where the result starts: after the first `) -> ` that is in no string.
-fn result_at(text: &str) -> Option<usize> {
-    let (mut is_quoted, mut bytes) = (false, text.bytes().enumerate());
-    while let Some((at, byte)) = bytes.next() {
+/// What follows the first `) -> ` that is in no string.
+fn after_arguments(text: &str) -> Option<&str> {
+    let mut is_in_string = false;
+    let mut bytes = text.bytes().enumerate();
+    while let Some((index, byte)) = bytes.next() {
         match byte {
-            b'\\' => _ = bytes.next(),
-            b'"' => is_quoted = !is_quoted,
-            b')' if !is_quoted && text[at..].starts_with(") -> ") => return Some(at + 5),
+            b'\\' => {
+                // The escaped byte may be a quote.
+                bytes.next();
+            }
+            b'"' => is_in_string = !is_in_string,
+            b')' if !is_in_string => {
+                if let Some(rest) = text[index..].strip_prefix(") -> ") {
+                    return Some(rest);
+                }
+            }
             _ => {}
         }
     }
     None
-}
-
-impl Iterator for Trace {
-    type Item = Result<Record>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.read()
-            .with_context(|| self.path.display().to_string())
-            .transpose()
-    }
 }
