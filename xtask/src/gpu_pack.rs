@@ -1,48 +1,65 @@
-//! Packs every check that needs an NVIDIA GPU into one archive, for a machine with no Rust and no oneAPI.
+//! `cargo xtask gpu-pack`: packs every check that needs an NVIDIA GPU into one archive.
+//!
+//! The machine that runs it has no Rust and no oneAPI, so every program is compiled here, and the
+//! compiler's libsycl goes along. `conformance/gpu-checks.sh` knows the names in the archive.
 
-use crate::sycl::{self, Target};
+use crate::sycl::{self, Programs, Target};
 use crate::tools::{self, COMPILER_RELEASE};
+use crate::{dist, oneapi};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
 const PACK: &str = "target/gpu-pack";
 
+/// What is copied into the pack as it is.
+const CONTENTS: &[&str] = &[
+    "target/dist",
+    "target/sycl/nvptx64",
+    "target/sycl/spir64",
+    "conformance/gpu-checks.sh",
+    "conformance/suite/expected-skips",
+];
+
 pub fn build(sh: &Shell) -> Result<()> {
     tools::install_oneapi(sh)?;
     tools::install_sycl(sh)?;
-    crate::dist::build(sh)?;
-    sycl::build(sh, Target::Nvidia, "")?;
-    sycl::build(sh, Target::Spirv, "")?;
+    dist::build(sh)?;
+    sycl::build(sh, Target::Nvidia, Programs::All)?;
+    sycl::build(sh, Target::Spirv, Programs::All)?;
+
     sh.remove_path(PACK)?;
-    sh.create_dir(format!("{PACK}/oneapi"))?;
-    cmd!(
-        sh,
-        "cp -a target/dist target/sycl/nvptx64 target/sycl/spir64 conformance/gpu-checks.sh conformance/suite/expected-skips {PACK}"
-    )
-    .run()?;
-    let intel_header = "-Itarget/tools/oneapi-2026.2/include/unified-runtime";
-    for (name, header) in [
-        ("vector_add", "-Itarget/dist/include"),
-        ("vector_add_intel", intel_header),
-    ] {
-        cmd!(
-            sh,
-            "cc {header} examples/vector_add.c -o {PACK}/{name} -ldl"
-        )
-        .run()?;
-    }
-    let is_needed = |name: &str| {
-        name == "libsycl.so.8" || name.starts_with("libsycl-fallback") && name.ends_with(".spv")
-    };
-    for file in sh.read_dir(tools::prefix(COMPILER_RELEASE).join("lib"))? {
-        if file
-            .file_name()
-            .is_some_and(|name| is_needed(&name.to_string_lossy()))
-        {
-            sh.copy_file(file, format!("{PACK}/oneapi"))?;
-        }
-    }
+    sh.create_dir(PACK)?;
+    cmd!(sh, "cp -a {CONTENTS...} {PACK}").run()?;
+    compile_c_hosts(sh)?;
+    copy_libsycl(sh)?;
     cmd!(sh, "tar -czf {PACK}.tar.gz -C target gpu-pack").run()?;
     println!("on the GPU machine: tar -xzf gpu-pack.tar.gz && gpu-pack/gpu-checks.sh");
+    Ok(())
+}
+
+/// Compiles the C example against our header, and again against Intel's.
+fn compile_c_hosts(sh: &Shell) -> Result<()> {
+    let source = "examples/vector_add.c";
+    let intel = tools::prefix(&oneapi::V2026_2).join("include/unified-runtime");
+    cmd!(
+        sh,
+        "cc -Itarget/dist/include {source} -o {PACK}/vector_add -ldl"
+    )
+    .run()?;
+    cmd!(sh, "cc -I{intel} {source} -o {PACK}/vector_add_intel -ldl").run()?;
+    Ok(())
+}
+
+/// Copies libsycl, with the device libraries that it reads from its own folder.
+fn copy_libsycl(sh: &Shell) -> Result<()> {
+    let destination = sh.create_dir(format!("{PACK}/oneapi"))?;
+    let soname = format!("libsycl.so.{}", COMPILER_RELEASE.libsycl_version);
+    for file in sh.read_dir(tools::prefix(COMPILER_RELEASE).join("lib"))? {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let is_device_library = name.starts_with("libsycl-fallback") && name.ends_with(".spv");
+        if name == soname || is_device_library {
+            sh.copy_file(&file, &destination)?;
+        }
+    }
     Ok(())
 }

@@ -1,4 +1,7 @@
 //! `cargo xtask`: builds, generates, tests and packs the project.
+//!
+//! Each task is one module. All run their commands through one shell, whose folder is the checkout,
+//! so a relative path means the same everywhere.
 
 mod demo;
 mod dist;
@@ -18,6 +21,7 @@ mod tools;
 
 use anyhow::Result;
 use clap::Parser;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use xshell::{Shell, cmd};
@@ -80,49 +84,65 @@ enum Task {
     },
 }
 
+/// The checkout. The variable is read at run time, so that a test can point xtask at a copy of it.
 fn root() -> &'static Path {
-    static XTASK: LazyLock<PathBuf> = LazyLock::new(|| {
-        std::env::var_os("CARGO_MANIFEST_DIR")
-            .unwrap_or(env!("CARGO_MANIFEST_DIR").into())
-            .into()
-    });
-    XTASK.parent().expect("xtask lies in the workspace")
+    static XTASK_FOLDER: LazyLock<PathBuf> =
+        LazyLock::new(|| match env::var_os("CARGO_MANIFEST_DIR") {
+            Some(folder) => folder.into(),
+            None => env!("CARGO_MANIFEST_DIR").into(),
+        });
+    XTASK_FOLDER.parent().expect("xtask lies in the workspace")
+}
+
+fn shell() -> Result<Shell> {
+    let sh = Shell::new()?;
+    sh.change_dir(root());
+    // The tests and the docs know the build's output by this path.
+    let target = root().join("target");
+    sh.set_var("CARGO_TARGET_DIR", &target);
+    // Cargo puts its build folders on this path, where the loader would find stray adapters.
+    let library_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let outside = env::split_paths(&library_path).filter(|folder| !folder.starts_with(&target));
+    sh.set_var("LD_LIBRARY_PATH", env::join_paths(outside)?);
+    Ok(sh)
+}
+
+fn conformance(sh: &Shell, arguments: &[String]) -> Result<()> {
+    dist::build(sh)?;
+    // The host adapter joins in, so that there is a device on any machine.
+    if sh.var_os("UR_ADAPTERS_SEARCH_PATH").is_none() {
+        sh.set_var(
+            "UR_ADAPTERS_SEARCH_PATH",
+            root().join("target/dist/lib/optional"),
+        );
+    }
+    cmd!(sh, "target/dist/bin/ur-conformance {arguments...}").run()?;
+    Ok(())
+}
+
+fn bench(sh: &Shell, arguments: &[String]) -> Result<()> {
+    let intel_loader = tools::use_cpu_driver(sh)?.join(oneapi::LOADER);
+    dist::build(sh)?;
+    cmd!(
+        sh,
+        "target/dist/bin/ur-bench --intel {intel_loader} {arguments...}"
+    )
+    .run()?;
+    Ok(())
 }
 
 fn main() -> Result<()> {
     let task = Task::parse();
-    let sh = &Shell::new()?;
-    sh.change_dir(root());
-    // The tests and the docs know the build's output by this path.
-    sh.set_var("CARGO_TARGET_DIR", root().join("target"));
-    // Cargo puts its build folders on this path, where the loader would find stray adapters.
-    let library_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let outside = std::env::split_paths(&library_path)
-        .filter(|folder| !folder.starts_with(root().join("target")));
-    sh.set_var("LD_LIBRARY_PATH", std::env::join_paths(outside)?);
+    let sh = &shell()?;
     match task {
         Task::Demo => demo::run(sh),
         Task::Test(options) => test::run(sh, &options),
-        Task::Conformance { arguments } => {
+        Task::Conformance { arguments } => conformance(sh, &arguments),
+        Task::Bench { arguments } => bench(sh, &arguments),
+        Task::Dist => {
             dist::build(sh)?;
-            if sh.var_os("UR_ADAPTERS_SEARCH_PATH").is_none() {
-                sh.set_var(
-                    "UR_ADAPTERS_SEARCH_PATH",
-                    root().join("target/dist/lib/optional"),
-                );
-            }
-            Ok(cmd!(sh, "target/dist/bin/ur-conformance {arguments...}").run()?)
+            package::pack(sh)
         }
-        Task::Bench { arguments } => {
-            let intel = tools::use_cpu_driver(sh)?.join(oneapi::LOADER);
-            dist::build(sh)?;
-            Ok(cmd!(
-                sh,
-                "target/dist/bin/ur-bench --intel {intel} {arguments...}"
-            )
-            .run()?)
-        }
-        Task::Dist => dist::build(sh).and_then(|()| package::pack(sh)),
         Task::Install { prefix, no_build } => {
             if !no_build {
                 dist::build(sh)?;

@@ -41,6 +41,12 @@ impl Target {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Programs {
+    All,
+    Only(&'static str),
+}
+
 struct Program {
     output: &'static str,
     /// Relative to the checkout.
@@ -87,8 +93,7 @@ fn programs() -> Vec<Program> {
     ]
 }
 
-/// Builds the programs whose names start with `name_prefix`; an empty one builds all.
-pub fn build(sh: &Shell, target: Target, name_prefix: &str) -> Result<()> {
+pub fn build(sh: &Shell, target: Target, wanted: Programs) -> Result<()> {
     let prefix = tools::prefix(COMPILER_RELEASE);
     let icpx = prefix.join("bin/icpx");
     let rpath = format!("-Wl,-rpath,{}", prefix.join("lib").display());
@@ -97,13 +102,11 @@ pub fn build(sh: &Shell, target: Target, name_prefix: &str) -> Result<()> {
 
     let mut compilations = Vec::new();
     for program in programs() {
+        let is_wanted = wanted == Programs::All || wanted == Programs::Only(program.output);
         // For NVIDIA the built-in functions are the compiler's own, so they test nothing of ours.
         let is_pointless = target == Target::Nvidia && program.output == "builtins";
         let output = format!("{folder}/{}", program.output);
-        if !program.output.starts_with(name_prefix)
-            || is_pointless
-            || is_up_to_date(&output, &program.source)
-        {
+        if !is_wanted || is_pointless || is_up_to_date(&output, &program.source) {
             continue;
         }
         // Intel's own maths libraries are linked in, so that a program needs only libsycl.
@@ -120,7 +123,7 @@ pub fn build(sh: &Shell, target: Target, name_prefix: &str) -> Result<()> {
     }
     run_on_all_cores(compilations)?;
 
-    if name_prefix.is_empty() {
+    if wanted == Programs::All {
         // `urinfo --inspect` must recognise this mistake: compiled with -fsycl, linked without.
         cmd!(
             sh,

@@ -57,8 +57,8 @@ fn prepare(sh: &Shell, options: &Options) -> Result<()> {
     package::pack(sh)?;
     if options.sycl {
         tools::install_sycl(sh)?;
-        sycl::build(sh, sycl::Target::Spirv, "")?;
-        sycl::build(sh, sycl::Target::Nvidia, "vector_add")?;
+        sycl::build(sh, sycl::Target::Spirv, sycl::Programs::All)?;
+        sycl::build(sh, sycl::Target::Nvidia, sycl::Programs::Only("vector_add"))?;
     }
     // The examples are the faulty adapters that the system tests load.
     cmd!(sh, "cargo build {AS_IN_DIST...} --examples").run()?;
