@@ -1,8 +1,8 @@
 //! The adapters that have been loaded, and the way from a handle to its adapter.
 //!
-//! Every object of an adapter starts with the same word, the address of its dispatch table. Each call
-//! looks that word up in a short fixed list, with no lock. This is sound because the list only grows
-//! and no adapter is ever unloaded.
+//! Every object of an adapter starts with the same word, the address of its dispatch table. Each
+//! call looks that word up in a short fixed list, with no lock. This is sound because the list only
+//! grows and no adapter is ever unloaded.
 
 use crate::report::{SkipKind, SkipReason};
 use parking_lot::Mutex;

@@ -34,7 +34,8 @@ fn layer_named(name: &str) -> Result<EnableLayer, String> {
 }
 
 struct Config {
-    /// The handle is the address of this word, because the argument checks read a handle's first word.
+    /// The handle is the address of this word, because the argument checks read a handle's first
+    /// word.
     _first_word: Box<usize>,
     references: u32,
     layers: Vec<EnableLayer>,

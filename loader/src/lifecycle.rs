@@ -66,7 +66,8 @@ pub fn report() -> *const c_char {
 }
 
 /// # Safety
-/// `phAdapters` is null or has room for `NumEntries` handles, and `pNumAdapters` is null or writable.
+/// `phAdapters` is null or has room for `NumEntries` handles, and `pNumAdapters` is null or
+/// writable.
 pub unsafe fn get_adapters(call: urAdapterGet) -> Result {
     ensure!(
         STATE.lock().init_count > 0,

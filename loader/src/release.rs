@@ -1,7 +1,7 @@
 //! Which oneAPI release a libsycl belongs to, and whether this loader serves it.
 //!
-//! Several releases give libsycl the same file name, so a file is recognised by the functions that it
-//! imports. It is read and never loaded. The facts about each release are in [`oneapi`].
+//! Several releases give libsycl the same file name, so a file is recognised by the functions that
+//! it imports. It is read and never loaded. The facts about each release are in [`oneapi`].
 
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSymbol, ReadCache};

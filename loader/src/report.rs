@@ -1,8 +1,8 @@
 //! What a search for adapters did. `urxLoaderGetReport` returns a [`Discovery`] as JSON.
 //!
 //! Each fact is there twice: as a sentence for people, and as a type for tools, which never need to
-//! match text. The JSON is released, so fields and variants are only added. A reader takes a variant
-//! that it does not know as `Unknown`.
+//! match text. The JSON is released, so fields and variants are only added. A reader takes a
+//! variant that it does not know as `Unknown`.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;

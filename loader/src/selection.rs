@@ -14,8 +14,8 @@ use ur_api::error::{Error, Result};
 use ur_api::*;
 
 /// # Safety
-/// `hPlatform` is live, `phDevices` is null or has room for `NumEntries` handles, and `pNumDevices` is
-/// null or writable.
+/// `hPlatform` is live, `phDevices` is null or has room for `NumEntries` handles, and `pNumDevices`
+/// is null or writable.
 pub unsafe fn get_selected(call: urDeviceGetSelected) -> Result {
     let selector = match Selector::from_environment() {
         Ok(Some(selector)) => selector,
@@ -112,8 +112,8 @@ fn select_within(
     selected.append(&mut selected_parts);
 }
 
-/// The index of the platform's first device, which is the number of devices on the earlier platforms
-/// of the same back end.
+/// The index of the platform's first device, which is the number of devices on the earlier
+/// platforms of the same back end.
 fn first_index(platform: Platform, backend: ur_backend_t) -> u32 {
     let mut count = 0;
     for adapter in lifecycle::adapters() {
@@ -228,8 +228,8 @@ impl Device {
                 phSubDevices: parts,
                 pNumDevicesRet: count,
             };
-            // SAFETY: the device is live, the properties are locals, and `list` lends buffers of that
-            // room.
+            // SAFETY: the device is live, the properties are locals, and `list` lends buffers of
+            // that room.
             unsafe { forward(partition) }
         })?;
         Ok(handles.into_iter().map(Self).collect())

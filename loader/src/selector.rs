@@ -2,8 +2,8 @@
 //!
 //! Its value is terms joined by `;`, each `[!]BACKEND:DEVICE[,DEVICE...]`. A device is a type, an
 //! index or `*`, and may go on to a sub-device and a sub-sub-device, as in `0.1.*`. Each device of
-//! each term becomes one filter. A device is selected if some filter accepts it and none discards it,
-//! and a filter applies only to devices of its own depth. Nothing here calls an adapter.
+//! each term becomes one filter. A device is selected if some filter accepts it and none discards
+//! it, and a filter applies only to devices of its own depth. Nothing here calls an adapter.
 
 use ur_api::setting::{self, choose, clean, parts};
 use ur_api::*;
@@ -102,7 +102,8 @@ impl Selector {
             .any(|filter| filter.parts.len() > device.parts.len() && filter.covers(device))
     }
 
-    /// Whether any device of this back end could be selected, so that its adapter is worth starting.
+    /// Whether any device of this back end could be selected, so that its adapter is worth
+    /// starting.
     pub fn may_select(&self, backend: ur_backend_t) -> bool {
         let discards_all_roots = self.filters_that(Action::Discard).any(|filter| {
             filter.covers_backend(backend) && filter.root.is_none() && filter.is_for_roots()
@@ -272,7 +273,8 @@ mod tests {
         assert!(partitioned("*:*;!cuda:0.1").is_empty());
     }
 
-    /// The environment is shared with other tests' threads, so each value is read in a child process.
+    /// The environment is shared with other tests' threads, so each value is read in a child
+    /// process.
     #[test]
     fn a_variable_without_terms_counts_as_unset() {
         const REPORT: &str = "REPORT_THE_SELECTOR";

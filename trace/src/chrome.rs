@@ -1,8 +1,8 @@
 //! Records as a timeline in the Trace Event Format, which Perfetto opens.
 //!
-//! A call is a slice on its thread's track, and device work is a slice on a track of its queue, with
-//! an arrow from the one to the other. Each event is one line and carries its whole record, so that
-//! `urtrace` can read a timeline back line by line.
+//! A call is a slice on its thread's track, and device work is a slice on a track of its queue,
+//! with an arrow from the one to the other. Each event is one line and carries its whole record, so
+//! that `urtrace` can read a timeline back line by line.
 
 use crate::record::{Kind, Record};
 use parking_lot::Mutex;
@@ -69,7 +69,8 @@ impl Timeline {
         }
     }
 
-    /// The lines for one record: its track's names if they are new, its slice, and its end of an arrow.
+    /// The lines for one record: its track's names if they are new, its slice, and its end of an
+    /// arrow.
     pub fn events(&self, record: &Record) -> String {
         let track = Track::of(record);
         let start = microseconds(record.time_ns.saturating_sub(self.origin_ns));

@@ -1,7 +1,7 @@
 //! A call's arguments as JSON.
 //!
-//! The text is written as the walk goes, with no tree in between. A pointer that was followed becomes
-//! an object with its `address` and its `value`. Whatever the walk cut short ends in `...`.
+//! The text is written as the walk goes, with no tree in between. A pointer that was followed
+//! becomes an object with its `address` and its `value`. Whatever the walk cut short ends in `...`.
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use serde_json::json;

@@ -1,11 +1,11 @@
 //! Turns calls into text, JSON and timelines, and writes the runtime's logs.
 //!
-//! [`observe`] wraps a call. It walks the arguments by the API table, and has them printed as text, or
-//! put into a [`record::Record`] for the other formats. The lines go to a sink that also names the
-//! calls that never return. [`settings`] reads the variables that choose among all this.
+//! [`observe`] wraps a call. It walks the arguments by the API table, and has them printed as text,
+//! or put into a [`record::Record`] for the other formats. The lines go to a sink that also names
+//! the calls that never return. [`settings`] reads the variables that choose among all this.
 //!
-//! Everything here keeps working while the process exits, after thread-local storage is gone, and in a
-//! forked child. The public items are for the loader, the adapter SDK and the tools.
+//! Everything here keeps working while the process exits, after thread-local storage is gone, and
+//! in a forked child. The public items are for the loader, the adapter SDK and the tools.
 
 pub mod chrome;
 mod device;

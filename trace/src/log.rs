@@ -1,8 +1,9 @@
 //! The logs of the loader and the adapters, which they write with the `tracing` macros.
 //!
 //! Each shared object has a `tracing` dispatcher of its own, on which [`install`] sets a subscriber
-//! that hands every event to one function. An adapter's passes it to the loader through [`SERVICES`].
-//! All end in [`write()`], which filters and routes them by upstream's `UR_LOG_<COMPONENT>`.
+//! that hands every event to one function. An adapter's passes it to the loader through
+//! [`SERVICES`]. All end in [`write()`], which filters and routes them by upstream's
+//! `UR_LOG_<COMPONENT>`.
 
 use crate::output::{Destination, Output};
 use crate::settings::{Format, SETTINGS, read};

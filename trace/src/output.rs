@@ -1,8 +1,8 @@
 //! Writes lines to stdout, stderr or a file, without harm to the host.
 //!
-//! Each line is one `write`, so threads and processes never split one another's. A failed write ends
-//! the output with one warning, and the program goes on. Nothing is ever closed, because lines are
-//! written until the very end of the process.
+//! Each line is one `write`, so threads and processes never split one another's. A failed write
+//! ends the output with one warning, and the program goes on. Nothing is ever closed, because lines
+//! are written until the very end of the process.
 
 use crate::signals::without_write_signals;
 use parking_lot::Mutex;

@@ -1,7 +1,8 @@
 //! Who is calling, and when. A forked child starts afresh.
 //!
-//! A child has only the thread that forked, so any lock of its parent may be held for ever. A handler
-//! counts forks, and whatever was made under an earlier count is left untouched and made again.
+//! A child has only the thread that forked, so any lock of its parent may be held for ever. A
+//! handler counts forks, and whatever was made under an earlier count is left untouched and made
+//! again.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
@@ -94,8 +95,8 @@ pub fn thread() -> u32 {
     THREAD_ID.get()
 }
 
-/// Where Open MPI, MPICH, Intel MPI, MVAPICH, PALS and Slurm put a rank. Slurm's comes last, because
-/// an MPI launcher may run inside one of its tasks.
+/// Where Open MPI, MPICH, Intel MPI, MVAPICH, PALS and Slurm put a rank. Slurm's comes last,
+/// because an MPI launcher may run inside one of its tasks.
 const RANK_VARIABLES: &[&str] = &[
     "OMPI_COMM_WORLD_RANK",
     "PMIX_RANK",

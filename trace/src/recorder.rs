@@ -111,8 +111,8 @@ pub fn keep(call: Arguments) {
         .store(function_and_thread, Relaxed);
     let word_count = call.function.arguments.size / WORD_BYTES;
     for (index, word) in entry.arguments[..word_count].iter().enumerate() {
-        // SAFETY: the word lies in the live record, which is aligned for the pointers in it. The read
-        // is volatile because the word may include padding, which is copied and never shown.
+        // SAFETY: the word lies in the live record, which is aligned for the pointers in it. The
+        // read is volatile because the word may include padding, which is copied and never shown.
         let value = unsafe { call.as_ptr().cast::<u64>().add(index).read_volatile() };
         word.store(value, Relaxed);
     }
@@ -130,7 +130,8 @@ fn made_by(call: Arguments) -> u64 {
     {
         // SAFETY: the field lies in the live record, and its type is a pointer.
         let output = unsafe { *call.as_ptr().add(last.offset).cast::<*const u64>() };
-        // SAFETY: `Arguments::of` requires each pointer to be null or valid, and this one is to a word.
+        // SAFETY: `Arguments::of` requires each pointer to be null or valid, and this one is to a
+        // word.
         unsafe { output.as_ref() }.copied().unwrap_or(0)
     } else {
         0

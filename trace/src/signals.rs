@@ -1,14 +1,15 @@
 //! Keeps the tracer's work from raising or taking the host's signals.
 //!
-//! The host's signal handlers are not ours to change. So a signal is blocked on this thread alone, for
-//! as long as the work lasts, and one that the work itself raised is taken before it can be delivered.
+//! The host's signal handlers are not ours to change. So a signal is blocked on this thread alone,
+//! for as long as the work lasts, and one that the work itself raised is taken before it can be
+//! delivered.
 
 use std::io;
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
-/// Runs a write that could raise a fatal signal, at a closed pipe or a limit on file sizes, so that it
-/// only returns the error.
+/// Runs a write that could raise a fatal signal, at a closed pipe or a limit on file sizes, so that
+/// it only returns the error.
 pub fn without_write_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     with_blocked(&set_of([libc::SIGPIPE, libc::SIGXFSZ]), || {
         let outcome = write();
@@ -23,8 +24,8 @@ pub fn without_write_signals(write: impl FnOnce() -> io::Result<()>) -> io::Resu
     })
 }
 
-/// Runs `work` with every signal blocked. A thread that it starts keeps them blocked for good, and so
-/// is never handed one that was meant for the host.
+/// Runs `work` with every signal blocked. A thread that it starts keeps them blocked for good, and
+/// so is never handed one that was meant for the host.
 pub fn with_all_blocked<T>(work: impl FnOnce() -> T) -> T {
     with_blocked(&set_of(1..=libc::SIGRTMAX()), work)
 }

@@ -1,7 +1,7 @@
 //! Records added up into tables: one of calls, one of kernels and one of copies.
 //!
-//! The records may come from a stored file of any size and content, so the number of rows is bounded
-//! and the sums saturate.
+//! The records may come from a stored file of any size and content, so the number of rows is
+//! bounded and the sums saturate.
 
 use crate::record::{Kind, Record};
 use crate::time_unit::TimeUnit;

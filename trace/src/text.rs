@@ -1,8 +1,8 @@
 //! A call as one line of text.
 //!
-//! This runs for every traced call, and its speed is measured. So a line is bytes in one buffer that
-//! is allocated once, and the usual values are written without `fmt`. Whatever comes from the program
-//! is escaped, so that a call is always one line.
+//! This runs for every traced call, and its speed is measured. So a line is bytes in one buffer
+//! that is allocated once, and the usual values are written without `fmt`. Whatever comes from the
+//! program is escaped, so that a call is always one line.
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use ur_api::reflect::{Arguments, Record, Reflect, Type};
@@ -24,8 +24,8 @@ const PLAIN: &str = "\x1b[0m";
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
 
-/// The eight hexadecimal digits of a number. All are worked out at once, each in a byte of one word,
-/// because a line is mostly addresses.
+/// The eight hexadecimal digits of a number. All are worked out at once, each in a byte of one
+/// word, because a line is mostly addresses.
 #[inline]
 fn hex_digits(number: u32) -> [u8; 8] {
     const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
@@ -53,8 +53,8 @@ impl Text {
         self.line.extend_from_slice(text.as_bytes());
     }
 
-    /// Writes all sixteen digits with the leading zeros shifted to the end, then cuts those off, since
-    /// a copy of a fixed size is faster than one of the true size.
+    /// Writes all sixteen digits with the leading zeros shifted to the end, then cuts those off,
+    /// since a copy of a fixed size is faster than one of the true size.
     fn hex(&mut self, number: usize) {
         let leading_zero_digits = (number | 1).leading_zeros() / 4;
         let shifted = number << (4 * leading_zero_digits);

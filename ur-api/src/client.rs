@@ -1,9 +1,9 @@
 //! Calling the API from Rust, through any implementation of the loader.
 //!
 //! A [`Client`] looks every function up once, so the same program can drive our loader or Intel's.
-//! [`list`], [`value`], [`array()`] and [`text`] run the API's two-step pattern of asking for a size
-//! and then for the contents. They only lend a buffer to a closure: the closure makes the unsafe
-//! call, and answers for what it writes there.
+//! [`list`], [`value`], [`array()`] and [`text`] run the API's two-step pattern of asking for a
+//! size and then for the contents. They only lend a buffer to a closure: the closure makes the
+//! unsafe call, and answers for what it writes there.
 
 use crate::call::{self, Call, Entry, FUNCTIONS, ID_LIMIT};
 use crate::*;

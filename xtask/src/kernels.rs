@@ -1,7 +1,7 @@
 //! `cargo xtask kernels`: compiles `conformance/programs/kernels` to SPIR-V and PTX.
 //!
-//! The results are committed, so that users need no such compiler. `kernels.c` holds several modules,
-//! and the macro `MODULE_NAME` picks one.
+//! The results are committed, so that users need no such compiler. `kernels.c` holds several
+//! modules, and the macro `MODULE_NAME` picks one.
 
 use crate::tools::{self, COMPILER_RELEASE};
 use anyhow::{Result, ensure};

@@ -70,7 +70,8 @@ enum Task {
         #[arg(required = true)]
         results: Vec<PathBuf>,
     },
-    /// Record HEAD as a release in conformance/frozen, so that later tests run its C host and adapter
+    /// Record HEAD as a release in conformance/frozen, so that later tests run its C host and
+    /// adapter
     Freeze {
         /// Such as 1.0
         release: String,

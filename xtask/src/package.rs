@@ -1,6 +1,8 @@
-//! The ways in which `target/dist` leaves the checkout: into a prefix, as a tarball, and as a wheel.
+//! The ways in which `target/dist` leaves the checkout: into a prefix, as a tarball, and as a
+//! wheel.
 //!
-//! Intel's runtime has libraries of the same names as ours, so none of these may put ours over them.
+//! Intel's runtime has libraries of the same names as ours, so none of these may put ours over
+//! them.
 
 use crate::oneapi;
 use anyhow::{Context, Result, ensure};

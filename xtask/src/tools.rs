@@ -61,8 +61,8 @@ fn register_driver(sh: &Shell, name: &str, library: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Installs Intel's CPU driver, headers, loader and libsycl, with dpctl, in a virtual environment for
-/// each release that the tests take from pip.
+/// Installs Intel's CPU driver, headers, loader and libsycl, with dpctl, in a virtual environment
+/// for each release that the tests take from pip.
 pub fn install_oneapi(sh: &Shell) -> Result<()> {
     for release in oneapi::SERVED {
         if let Some(version) = release.pip_version {

@@ -1,8 +1,8 @@
 //! Starts one of Intel's adapters, through its `urGet*ProcAddrTable` functions.
 //!
-//! Each of those fills a table of function pointers whose order depends on the oneAPI release, though
-//! every release states API version 0.12. A table's length is the only check on that order, so an
-//! adapter that fills more slots than expected is refused.
+//! Each of those fills a table of function pointers whose order depends on the oneAPI release,
+//! though every release states API version 0.12. A table's length is the only check on that order,
+//! so an adapter that fills more slots than expected is refused.
 
 use crate::adapter::Entries;
 use crate::report::{SkipKind, SkipReason};

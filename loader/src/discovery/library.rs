@@ -62,8 +62,8 @@ pub fn examine(path: &Path) -> Result<Abi, SkipReason> {
     }
 }
 
-/// Loads a library for good. Every symbol is resolved now, so that a missing one is an error here and
-/// not a crash later.
+/// Loads a library for good. Every symbol is resolved now, so that a missing one is an error here
+/// and not a crash later.
 ///
 /// # Safety
 /// [`examine`] has accepted the file.
@@ -71,8 +71,8 @@ pub unsafe fn open(path: &Path) -> Result<ManuallyDrop<Library>, SkipReason> {
     // `dlopen` would search its own folders for a name that has no slash.
     let path = std::path::absolute(path)
         .map_err(|error| SkipReason::new(SkipKind::Unreadable, error.to_string()))?;
-    // SAFETY: the file is a whole adapter, and running its initialisers is what the user asked for by
-    // installing it.
+    // SAFETY: the file is a whole adapter, and running its initialisers is what the user asked for
+    // by installing it.
     match unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL) } {
         Ok(library) => Ok(ManuallyDrop::new(library)),
         Err(error) => {

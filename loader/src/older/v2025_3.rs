@@ -1,8 +1,8 @@
 //! The functions whose signatures oneAPI 2026.0 changed, in their 2025.3 form.
 //!
 //! Each turns its arguments into the API table's form and enters the loader as any call does. The
-//! link step exports `ur_2025_3_urX` as `urX` in [`BUILD_FOR_2025_3`], which must list every function
-//! here.
+//! link step exports `ur_2025_3_urX` as `urX` in [`BUILD_FOR_2025_3`], which must list every
+//! function here.
 //!
 //! # Safety
 //! Each export is a function of the C API. Its caller passes pointers and handles that are null or
@@ -37,7 +37,8 @@ macro_rules! with_added {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $export($($field: $ty),*) -> ur_result_t {
             let call = call::$name { $($field,)* $added: $value };
-            // SAFETY: the added argument is no pointer, and the others mean the same in both releases.
+            // SAFETY: the added argument is no pointer, and the others mean the same in both
+            // releases.
             unsafe { enter(call) }
         }
     };

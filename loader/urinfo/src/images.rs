@@ -2,9 +2,9 @@
 //!
 //! Each image has a descriptor in the file's data: a word of version and kind, then pointers to its
 //! target's name, two option strings, a manifest's start and end (in older versions), its own start
-//! and end, and those of its entries. A stripped file has no symbol for a descriptor, so the data is
-//! scanned for words that could start one. The file may be damaged: every address is checked, and a
-//! descriptor that leads nowhere is ignored.
+//! and end, and those of its entries. A stripped file has no symbol for a descriptor, so the data
+//! is scanned for words that could start one. The file may be damaged: every address is checked,
+//! and a descriptor that leads nowhere is ignored.
 
 use anyhow::{Context, Result, ensure};
 use object::read::elf::ElfFile64;
@@ -126,7 +126,8 @@ pub fn read(file: &[u8]) -> Result<Contents> {
     })
 }
 
-/// The address of each aligned word of data that has a small version, SYCL's kind and a small format.
+/// The address of each aligned word of data that has a small version, SYCL's kind and a small
+/// format.
 fn possible_descriptors(elf: &Elf) -> Result<Vec<u64>> {
     let mut addresses = Vec::new();
     for section in elf.sections() {
@@ -250,7 +251,8 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// After the fatbin's own header, each part has a header of at least 32 bytes and then its contents.
+/// After the fatbin's own header, each part has a header of at least 32 bytes and then its
+/// contents.
 fn fatbin_parts(fatbin: &[u8]) -> Vec<FatbinPart> {
     const FATBIN_HEADER_BYTES: usize = 16;
     const LEAST_PART_BYTES: usize = 32;

@@ -1,7 +1,7 @@
 //! `urinfo --inspect`: a file's device images and kernels, and which devices can run them.
 //!
-//! The file is only read, so it may be for another machine. Drivers are started only if it has images
-//! to compare with their devices.
+//! The file is only read, so it may be for another machine. Drivers are started only if it has
+//! images to compare with their devices.
 
 use crate::images::{self, Contents, FatbinPart, Image};
 use crate::survey::{Device, Survey};
@@ -79,8 +79,8 @@ fn read(path: &Path) -> Result<Contents> {
     // Opening a pipe would wait for its writer.
     ensure!(path.metadata()?.is_file(), "it is not a file");
     let file = File::open(path)?;
-    // SAFETY: this process never writes to the file. Like any tool that maps its input, it relies on
-    // no other process changing the file during the moment that it reads it.
+    // SAFETY: this process never writes to the file. Like any tool that maps its input, it relies
+    // on no other process changing the file during the moment that it reads it.
     let mapped = unsafe { memmap2::Mmap::map(&file) }?;
     images::read(&mapped)
 }

@@ -1,8 +1,8 @@
 //! Takes a [`Survey`], by asking the installed loader every query that the API table knows.
 //!
-//! All of the tool's calls into the loader are here. Each handle came from the loader a moment before
-//! and is never released, and each buffer is lent by a function of [`ur_api::client`], which passes
-//! its true size. A query that fails is left out, so one faulty driver hides no other.
+//! All of the tool's calls into the loader are here. Each handle came from the loader a moment
+//! before and is never released, and each buffer is lent by a function of [`ur_api::client`], which
+//! passes its true size. A query that fails is left out, so one faulty driver hides no other.
 
 use crate::survey::{Adapter, Device, Platform, Properties, Survey};
 use anyhow::{Context, Result, anyhow};

@@ -1,7 +1,7 @@
 //! Everything that the installed loader knows, as plain data.
 //!
-//! [`query`](crate::query) fills these structs. They are also the output of `urinfo --json`, which is
-//! released, so a field that only the other views need is left out of it.
+//! [`query`](crate::query) fills these structs. They are also the output of `urinfo --json`, which
+//! is released, so a field that only the other views need is left out of it.
 
 use serde::{Serialize, Serializer};
 use std::collections::{BTreeMap, HashMap};

@@ -1,7 +1,7 @@
 //! The variables that lead each oneAPI release to this runtime.
 //!
-//! A libsycl that imports the API gets our loader preloaded. One that has Intel's loader inside it is
-//! given our adapters. What the user has set is extended or left alone, and never lost.
+//! A libsycl that imports the API gets our loader preloaded. One that has Intel's loader inside it
+//! is given our adapters. What the user has set is extended or left alone, and never lost.
 
 use anyhow::{Result, ensure};
 use std::collections::HashSet;

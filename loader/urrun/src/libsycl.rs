@@ -1,7 +1,7 @@
 //! Finds the libsycl that a command will use, without running the command.
 //!
-//! A compiled program names it among its libraries. Python opens it later, so there it is looked for
-//! in the interpreter's environment, and then where the variables point.
+//! A compiled program names it among its libraries. Python opens it later, so there it is looked
+//! for in the interpreter's environment, and then where the variables point.
 
 use anyhow::{Result, bail, ensure};
 use std::ffi::OsString;
@@ -68,7 +68,8 @@ fn interpreter(script: &Path) -> Option<PathBuf> {
     which::which(program).ok()
 }
 
-/// The libsycl that the dynamic linker would load for this program. It is an error if it is missing.
+/// The libsycl that the dynamic linker would load for this program. It is an error if it is
+/// missing.
 fn linked_libsycl(program: &Path) -> Result<Option<PathBuf>> {
     let Ok(ldd) = Command::new("ldd")
         .arg(program)

@@ -1,8 +1,8 @@
 //! `urrun`: starts a program on this runtime.
 //!
-//! Each oneAPI release is led here by other variables. So `urrun` finds the libsycl that the command
-//! will use, sets the variables for its release, and replaces itself with the command, which thereby
-//! keeps its process id, signals and exit status.
+//! Each oneAPI release is led here by other variables. So `urrun` finds the libsycl that the
+//! command will use, sets the variables for its release, and replaces itself with the command,
+//! which thereby keeps its process id, signals and exit status.
 
 mod environment;
 mod libsycl;

@@ -1,8 +1,9 @@
-//! A regular file, written through a mapping: no system call for a line, and nothing lost in a crash.
+//! A regular file, written through a mapping: no system call for a line, and nothing lost in a
+//! crash.
 //!
 //! While the process runs, the file is its lines, then filler, then the area of notes. Exit cuts it
-//! after the lines. The file grows by real writes, because a full disk would otherwise show only as a
-//! fatal signal at a store to the mapping.
+//! after the lines. The file grows by real writes, because a full disk would otherwise show only as
+//! a fatal signal at a store to the mapping.
 
 use super::slots::{AREA_BYTES, Slot, Slots};
 use crate::output::Output;
@@ -77,7 +78,8 @@ impl MappedFile {
         Ok(())
     }
 
-    /// Makes room for this many more bytes of lines, with a new window that starts after the last one.
+    /// Makes room for this many more bytes of lines, with a new window that starts after the last
+    /// one.
     #[cold]
     fn grow(&mut self, needed: usize) -> io::Result<()> {
         let file_length = self.window_start + self.window.len() as u64;

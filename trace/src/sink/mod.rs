@@ -1,8 +1,9 @@
 //! Where the trace goes, such that it also names the calls that never return.
 //!
-//! [`begin`] leaves a note of a call in shared memory, which outlives the process, and [`end`] trades
-//! the note for the call's lines. A regular file holds its own notes and is [`mapped`]. Anything else
-//! gets a [`watchdog`]. A process has one sink, however many copies of this crate it has loaded.
+//! [`begin`] leaves a note of a call in shared memory, which outlives the process, and [`end`]
+//! trades the note for the call's lines. A regular file holds its own notes and is [`mapped`].
+//! Anything else gets a [`watchdog`]. A process has one sink, however many copies of this crate it
+//! has loaded.
 
 mod mapped;
 mod slots;
@@ -106,8 +107,8 @@ pub fn close() {
     }
 }
 
-/// A sink, as other libraries can call it. Under Intel's loader each adapter traces itself, and all of
-/// them write through the first one's port. Adapters of different releases may meet, so another
+/// A sink, as other libraries can call it. Under Intel's loader each adapter traces itself, and all
+/// of them write through the first one's port. Adapters of different releases may meet, so another
 /// layout needs another symbol.
 #[repr(C)]
 struct Port {

@@ -40,10 +40,12 @@ impl Target {
         }
     }
 
-    /// Opens `path` to append to it. If another process is writing there, this one takes `path.PID`.
+    /// Opens `path` to append to it. If another process is writing there, this one takes
+    /// `path.PID`.
     fn claim(path: &Path) -> io::Result<Self> {
         let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
-        // A name such as `/dev/stdout` may lead to a regular file, which the host writes to as well.
+        // A name such as `/dev/stdout` may lead to a regular file, which the host writes to as
+        // well.
         let is_descriptor = path.starts_with("/dev/fd") || path.parent() == Some("/dev".as_ref());
         if is_special || is_descriptor {
             let file = File::options().append(true).open(path)?;
@@ -67,7 +69,8 @@ impl Target {
         }
     }
 
-    /// Writes a timeline's first line, or else takes the last line off one that an earlier process left.
+    /// Writes a timeline's first line, or else takes the last line off one that an earlier process
+    /// left.
     pub fn start_timeline(&self) {
         let file = self.output.file();
         let length = file.metadata().map_or(0, |metadata| metadata.len());

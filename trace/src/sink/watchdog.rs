@@ -19,8 +19,9 @@ use std::time::Duration;
 /// A call is printed once it has been under way for one to two times this long.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Its stdin is a pipe that only the traced process can write to, and its stderr is the memory file.
-/// In the background, it waits for the pipe to close, then prints that file without its filler.
+/// Its stdin is a pipe that only the traced process can write to, and its stderr is the memory
+/// file. In the background, it waits for the pipe to close, then prints that file without its
+/// filler.
 const SHELL_SCRIPT: &CStr = c"exec 3<&0; { read _ <&3; exec tr -d '\\000' <&2; } &";
 
 pub struct Watchdog {
@@ -115,8 +116,8 @@ struct ShellStreams {
 }
 
 /// Starts [`SHELL_SCRIPT`]. The shell exits at once and leaves its background job, which is thus no
-/// child of the host. The job holds no other descriptor of the host's, and has a process group of its
-/// own, so that Ctrl-C spares it.
+/// child of the host. The job holds no other descriptor of the host's, and has a process group of
+/// its own, so that Ctrl-C spares it.
 fn start_shell(streams: ShellStreams) {
     let arguments = [
         c"sh".as_ptr(),
@@ -148,7 +149,8 @@ fn start_shell(streams: ShellStreams) {
     }
 
     let mut shell = 0;
-    // SAFETY: both structs are initialised, and both lists are C strings that end in a null pointer.
+    // SAFETY: both structs are initialised, and both lists are C strings that end in a null
+    // pointer.
     let status = unsafe {
         libc::posix_spawn(
             &mut shell,

@@ -1,7 +1,7 @@
 //! Turns flags into the tracer's variables, and hands over to `urrun`.
 //!
-//! Each value is checked here by the tracer's own parser, because inside the program a mistake would
-//! be only a warning. A flag that is not given leaves its variable as the user has set it.
+//! Each value is checked here by the tracer's own parser, because inside the program a mistake
+//! would be only a warning. A flag that is not given leaves its variable as the user has set it.
 
 use anyhow::{Context, Result};
 use std::ffi::OsString;
@@ -120,8 +120,8 @@ impl Options {
     }
 }
 
-/// Clears an older trace out of the way, since the tracer appends. Returns the pattern as an absolute
-/// path, so that the command may change its folder.
+/// Clears an older trace out of the way, since the tracer appends. Returns the pattern as an
+/// absolute path, so that the command may change its folder.
 fn prepare_file(pattern: &str) -> Result<String> {
     let folder = std::env::current_dir()?;
     let escaped_folder = folder.to_string_lossy().replace('%', "%%");

@@ -14,8 +14,8 @@ use ur_api::setting::choose;
 use ur_trace::chrome::{self, Timeline};
 use ur_trace::record::Record;
 
-/// The timeline starts this long before the first record, to leave room for a call that began earlier
-/// and ended later.
+/// The timeline starts this long before the first record, to leave room for a call that began
+/// earlier and ended later.
 const LEAD_NS: u64 = 1_000_000_000;
 
 #[derive(clap::Args)]

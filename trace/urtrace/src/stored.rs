@@ -1,8 +1,8 @@
 //! Reads a stored trace of any format and version, one record at a time.
 //!
-//! Every format has one record to a line, so each line is tried as JSON, as a timeline's event and as
-//! text. A trace may be mixed with the program's own output, or be cut short by a crash. Such lines
-//! are counted and skipped.
+//! Every format has one record to a line, so each line is tried as JSON, as a timeline's event and
+//! as text. A trace may be mixed with the program's own output, or be cut short by a crash. Such
+//! lines are counted and skipped.
 
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;

@@ -1,7 +1,7 @@
 //! All that the project knows of Intel's oneAPI releases, as data.
 //!
-//! The releases' ABIs differ under the same file names and symbol versions, so each is recognised by
-//! the functions that its libraries import and export. The loader, the adapters, the tools and
+//! The releases' ABIs differ under the same file names and symbol versions, so each is recognised
+//! by the functions that its libraries import and export. The loader, the adapters, the tools and
 //! `cargo xtask` read these facts. A new release is a new entry in [`SERVED`].
 //!
 //! This file uses nothing else of the crate. `cargo xtask` includes it by its path, because xtask

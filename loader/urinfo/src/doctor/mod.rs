@@ -1,7 +1,7 @@
 //! `urinfo --doctor`: why a device is missing, and what to do next.
 //!
-//! The sections follow a device's way to a program: the search for adapters, the drivers, oneAPI, and
-//! what hides a device that works. Findings come from types and from the answers to queries. No
+//! The sections follow a device's way to a program: the search for adapters, the drivers, oneAPI,
+//! and what hides a device that works. Findings come from types and from the answers to queries. No
 //! message is ever matched, so any of them can be reworded.
 
 mod adapters;
@@ -58,7 +58,8 @@ impl Diagnosis {
     /// The process has no other thread, because this changes the environment.
     pub unsafe fn make() -> Result<Self> {
         let installations = releases::installations();
-        // An ICD loader may cut its variables short as it reads them, so they are read before it runs.
+        // An ICD loader may cut its variables short as it reads them, so they are read before it
+        // runs.
         let registry = opencl::Registry::read();
 
         let mut device_findings = Vec::new();
