@@ -130,7 +130,10 @@ fn name_events(record: &Record, track: Track) -> String {
         (Some(queue), Some(lane)) => format!("{queue}, lane {}", u64::from(lane) + 1),
     };
     let Track { pid, tid } = track;
-    let event = |kind: &str, name: String| json!({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": {"name": name}});
+    let event = |kind: &str, name: String| {
+        let args = json!({"name": name});
+        json!({"ph": "M", "name": kind, "pid": pid, "tid": tid, "args": args})
+    };
     let process_event = event("process_name", process_name);
     let track_event = event("thread_name", track_name);
     format!(",{process_event}\n,{track_event}\n")

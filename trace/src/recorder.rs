@@ -109,11 +109,12 @@ pub fn keep(call: Arguments) {
     entry
         .function_and_thread
         .store(function_and_thread, Relaxed);
+    let words = call.as_ptr().cast::<u64>();
     let word_count = call.function.arguments.size / WORD_BYTES;
     for (index, word) in entry.arguments[..word_count].iter().enumerate() {
         // SAFETY: the word lies in the live record, which is aligned for the pointers in it. The
         // read is volatile because the word may include padding, which is copied and never shown.
-        let value = unsafe { call.as_ptr().cast::<u64>().add(index).read_volatile() };
+        let value = unsafe { words.add(index).read_volatile() };
         word.store(value, Relaxed);
     }
     entry.made.store(made_by(call), Relaxed);
@@ -156,8 +157,8 @@ pub fn take() -> Vec<u8> {
 impl KeptCall {
     /// What the pointers led to is gone by now, so they are shown as addresses.
     fn to_line(&self) -> Vec<u8> {
-        let mut text = Text::new("\"");
-        text.open_call("---> ", self.function.name, SETTINGS.colour);
+        let mut text = Text::new(SETTINGS.style);
+        text.open_call("---> ", self.function.name);
         let record = self.arguments.as_ptr().cast();
         // SAFETY: the words are a copy of the function's record, and no pointer in it is followed.
         unsafe {
@@ -168,7 +169,7 @@ impl KeptCall {
             text.value(Value::Address(self.made as usize));
             text.push(")");
         }
-        text.close_call(UR_RESULT_SUCCESS, SETTINGS.colour);
+        text.close_call(UR_RESULT_SUCCESS);
         if self.thread != process::thread() {
             text.push(&format!(" // on thread {}", self.thread));
         }

@@ -6,6 +6,7 @@
 use crate::filter::Filter;
 use crate::output::warn;
 use crate::process::RANK;
+use crate::text::Style;
 use crate::time_unit::TimeUnit;
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -151,7 +152,7 @@ pub(crate) struct Settings {
     pub options: Options,
     /// The length of the flight recorder, or 0 if it is off.
     pub last: usize,
-    pub colour: bool,
+    pub style: Style,
 }
 
 /// The file name that stands for stdout.
@@ -188,7 +189,7 @@ impl Settings {
             filter: read("UR_TRACE_FILTER", Filter::parse).unwrap_or_default(),
             options: read("UR_TRACE_OPTIONS", Options::parse).unwrap_or_default(),
             last,
-            colour: wants_colour(file.as_deref()),
+            style: style_for(file.as_deref()),
             file,
         }
     }
@@ -204,13 +205,18 @@ fn has_companion_variable() -> bool {
     companions.iter().any(|name| setting::get(name).is_some())
 }
 
-fn wants_colour(file: Option<&str>) -> bool {
+fn style_for(file: Option<&str>) -> Style {
     let is_terminal = match file {
         None => std::io::stderr().is_terminal(),
         Some(STDOUT) => std::io::stdout().is_terminal(),
         Some(_) => false,
     };
-    is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    let is_colour_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    if is_terminal && !is_colour_refused {
+        Style::Coloured
+    } else {
+        Style::Quoted
+    }
 }
 
 /// Reads a value of `UR_TRACE_LAST`.

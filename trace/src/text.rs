@@ -13,8 +13,16 @@ const USUAL_BYTES: usize = 1000;
 
 pub struct Text {
     pub line: Vec<u8>,
-    /// What stands around a string. Upstream's format has nothing there.
-    quote: &'static str,
+    style: Style,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// Strings have no quotes, as in upstream's format.
+    Bare,
+    Quoted,
+    /// Strings have quotes, and the function and its result stand out on a terminal.
+    Coloured,
 }
 
 const BOLD: &str = "\x1b[1m";
@@ -41,10 +49,10 @@ fn hex_digits(number: u32) -> [u8; 8] {
 }
 
 impl Text {
-    pub fn new(quote: &'static str) -> Self {
+    pub fn new(style: Style) -> Self {
         Self {
             line: Vec::with_capacity(USUAL_BYTES),
-            quote,
+            style,
         }
     }
 
@@ -71,7 +79,7 @@ impl Text {
     /// Escapes whatever could end the string, end the line or steer a terminal.
     fn string(&mut self, bytes: &[u8]) {
         let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && !matches!(byte, b'"' | b'\\');
-        self.push(self.quote);
+        self.quote();
         if bytes.iter().all(is_plain) {
             self.line.extend_from_slice(bytes);
         } else {
@@ -82,35 +90,33 @@ impl Text {
                 self.line.extend(chunk.invalid().escape_ascii());
             }
         }
-        self.push(self.quote);
+        self.quote();
     }
 
     /// Writes the start of a call's line, up to its first argument.
     #[inline]
-    pub fn open_call(&mut self, arrow: &str, name: &str, colour: bool) {
+    pub fn open_call(&mut self, arrow: &str, name: &str) {
         self.push(arrow);
-        self.coloured(colour.then_some(BOLD), |text| text.push(name));
+        self.coloured(BOLD, |text| text.push(name));
         self.push("(");
     }
 
     /// Writes what follows the last argument.
     #[inline]
-    pub fn close_call(&mut self, result: ur_result_t, colour: bool) {
-        if result == UR_RESULT_SUCCESS && !colour {
+    pub fn close_call(&mut self, result: ur_result_t) {
+        if result == UR_RESULT_SUCCESS && self.style != Style::Coloured {
             return self.push(") -> UR_RESULT_SUCCESS;");
         }
         self.push(") -> ");
         let Type::Enum(names) = ur_result_t::TYPE else {
             return;
         };
-        let style = if result == UR_RESULT_SUCCESS {
+        let colour = if result == UR_RESULT_SUCCESS {
             GREEN
         } else {
             RED
         };
-        self.coloured(colour.then_some(style), |text| {
-            text.value(Value::Enum(result.0, names))
-        });
+        self.coloured(colour, |text| text.value(Value::Enum(result.0, names)));
         self.push(";");
     }
 
@@ -126,13 +132,20 @@ impl Text {
     }
 
     #[inline]
-    fn coloured(&mut self, colour: Option<&str>, write: impl FnOnce(&mut Self)) {
-        if let Some(colour) = colour {
+    fn coloured(&mut self, colour: &str, write: impl FnOnce(&mut Self)) {
+        let is_coloured = self.style == Style::Coloured;
+        if is_coloured {
             self.push(colour);
         }
         write(self);
-        if colour.is_some() {
+        if is_coloured {
             self.push(PLAIN);
+        }
+    }
+
+    fn quote(&mut self) {
+        if self.style != Style::Bare {
+            self.push("\"");
         }
     }
 
@@ -227,7 +240,7 @@ impl Printer for Text {
 /// # Safety
 /// `answer` is what a query of that type returned.
 pub unsafe fn answer(ty: &Type, answer: &[u8]) -> String {
-    let mut text = Text::new("");
+    let mut text = Text::new(Style::Bare);
     // SAFETY: the bytes are a query's answer of this type, so any pointer in them is valid.
     unsafe { Walk::new(&mut text, Outputs::Written(None)).answer(ty, answer) };
     String::from_utf8_lossy(&text.line).into()
@@ -238,7 +251,7 @@ pub unsafe fn answer(ty: &Type, answer: &[u8]) -> String {
 /// # Safety
 /// `arguments` is a `record` whose pointers are null or valid as the table describes them.
 pub unsafe fn inputs(record: &Record, arguments: &[u8]) -> String {
-    let mut text = Text::new("");
+    let mut text = Text::new(Style::Bare);
     // SAFETY: the bytes are such a record, and the walk reads none of its outputs.
     unsafe { Walk::new(&mut text, Outputs::Unwritten).fields(record, arguments.as_ptr()) };
     String::from_utf8_lossy(&text.line).into()
@@ -246,8 +259,8 @@ pub unsafe fn inputs(record: &Record, arguments: &[u8]) -> String {
 
 /// A call that has just succeeded, with its arguments.
 pub fn describe(call: Arguments) -> String {
-    let mut text = Text::new("\"");
-    text.open_call("", call.function.name, false);
+    let mut text = Text::new(Style::Quoted);
+    text.open_call("", call.function.name);
     // SAFETY: `Arguments::of` requires a live record of this function, whose pointers are null or
     // valid as the table describes them.
     unsafe {
@@ -269,7 +282,7 @@ mod tests {
                 every_digit.rotate_left(bits),
                 (1 << bits) - 1,
             ] {
-                let mut text = Text::new("");
+                let mut text = Text::new(Style::Bare);
                 text.hex(number);
                 assert_eq!(
                     String::from_utf8(text.line).unwrap(),

@@ -11,7 +11,7 @@ use crate::log::Log;
 use crate::output::Output;
 use crate::settings::{Format, SETTINGS, Settings};
 use crate::sink::{self, Slot};
-use crate::text::Text;
+use crate::text::{Style, Text};
 use crate::walk::{Outputs, Walk};
 use crate::{process, recorder, summary};
 use std::cell::Cell;
@@ -179,11 +179,11 @@ impl Watched<'_> {
             None => Outputs::Written(None),
         };
         if let Some(output) = layer {
-            let mut text = Text::new("");
-            text.open_call("   <--- ", name, false);
+            let mut text = Text::new(Style::Bare);
+            text.open_call("   <--- ", name);
             // SAFETY: these are the call's parameters, and `outputs` is from its result.
             unsafe { self.write_arguments(&mut text, self.parameters(), outputs) };
-            text.close_call(result, false);
+            text.close_call(result);
             text.push("\n");
             output.write(&text.line);
         }
@@ -244,8 +244,8 @@ impl Watched<'_> {
         let is_pointer = |field: &Field| matches!(field.ty, Type::Pointer(_));
         let first_pointer = parameters.iter().position(is_pointer);
         let (shared, rest) = parameters.split_at(first_pointer.unwrap_or(parameters.len()));
-        let mut text = Text::new("\"");
-        text.open_call("...> ", self.given.function.name, settings.colour);
+        let mut text = Text::new(settings.style);
+        text.open_call("...> ", self.given.function.name);
         // The note follows no pointer, so that it is there even if a bad one crashes the call.
         // SAFETY: these are among the call's parameters, and no pointer is followed.
         unsafe { self.write_arguments(&mut text, shared, Outputs::Unreachable) };
@@ -292,8 +292,8 @@ impl Watched<'_> {
     /// Writes the calls that the flight recorder holds, and then this one, which has failed.
     #[cold]
     fn replay(&self, settings: &Settings, failure: ur_result_t) {
-        let mut text = Text::new("\"");
-        text.open_call("---> ", self.given.function.name, settings.colour);
+        let mut text = Text::new(settings.style);
+        text.open_call("---> ", self.given.function.name);
         // SAFETY: these are the call's parameters, and no output is read.
         unsafe { self.write_arguments(&mut text, self.parameters(), Outputs::Unwritten) };
         finish_line(&mut text, failure, None);
@@ -303,7 +303,7 @@ impl Watched<'_> {
 
 #[inline]
 fn finish_line(text: &mut Text, result: ur_result_t, elapsed_ns: Option<u64>) {
-    text.close_call(result, SETTINGS.colour);
+    text.close_call(result);
     if let Some(elapsed_ns) = elapsed_ns {
         let elapsed = summary::duration(elapsed_ns, SETTINGS.options.time_unit);
         text.push(&format!(" ({elapsed})"));
