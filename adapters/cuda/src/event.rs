@@ -1,187 +1,196 @@
+//! Events: a CUDA event behind a command, and one before it if the command is timed.
+//!
+//! The CUDA events come from the command's stream and go back to it, so making an untimed event is
+//! one driver call and no allocation. An event keeps its stream alive, since it may outlive its
+//! queue.
+
 use crate::clock::Timing;
-use crate::prelude::*;
-use crate::queue::Lane;
+use crate::driver::{self, EventKind};
+use crate::stream::Stream;
 use crate::watcher;
+use std::sync::{Arc, OnceLock};
+use ur_adapter_sdk::backend::NativeHandle;
 use ur_adapter_sdk::host_clock;
+use ur_adapter_sdk::prelude::*;
 
-/// A CUDA event.
-pub struct Mark(pub Id);
-
-impl Mark {
-    pub fn new(is_timed: bool) -> Result<Self> {
-        get!(cuEventCreate(if is_timed {
-            0
-        } else {
-            sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32
-        }))
-        .map(Self)
-    }
-
-    pub fn is_reached(&self) -> Result<bool> {
-        is_reached(self.0)
-    }
-}
-
-fn is_reached(event: Id) -> Result<bool> {
-    cu!(cuEventQuery(event) unless CUDA_ERROR_NOT_READY)
-}
-
-/// Whether the work ahead of a CUDA event is done, or will never run because a kernel has faulted.
-pub fn is_over(event: Id) -> bool {
-    is_reached(event).unwrap_or_else(|error| error.code() == UR_RESULT_ERROR_DEVICE_LOST)
-}
-
-impl Drop for Mark {
-    fn drop(&mut self) {
-        if self.0 != Id(0) {
-            let _ = cu!(cuEventDestroy_v2(self.0));
-        }
-    }
-}
-
-/// When a timed command was submitted, and where it starts.
+/// When a timed command was submitted, and where it starts in its stream.
 pub struct Start {
     submitted: u64,
-    mark: Option<Arc<Mark>>,
+    event: Option<Arc<driver::Event>>,
 }
 
 impl Start {
-    pub fn record(lane: &Lane) -> Result<Self> {
+    /// The start of the command that `stream` is given next.
+    pub fn record(stream: &Stream) -> Result<Self> {
         Ok(Self {
             submitted: host_clock(),
-            mark: Some(lane.mark(true)?.into()),
+            event: Some(stream.record(EventKind::Timed)?),
         })
     }
 
-    /// For a timestamp, which starts where it ends.
+    /// The start of a timestamp, which is the same as its end.
     pub fn at_end() -> Self {
         Self {
             submitted: host_clock(),
-            mark: None,
+            event: None,
         }
     }
 }
 
 pub struct Event {
-    /// The CUDA event behind the command. The timing owns it if there is one.
-    pub end: Id,
-    timing: Option<Arc<Timing>>,
-    source: Source,
+    /// Only `drop` takes this out, to give its CUDA events back to the stream.
+    record: Option<Record>,
+    /// An imported event has no stream that we know of.
+    stream: Option<Arc<Stream>>,
 }
 
-enum Source {
-    /// Its marks go back to the lane.
-    Lane(Arc<Lane>),
-    /// Whether the CUDA event is ours to destroy.
-    Imported { owned: bool },
+enum Record {
+    Untimed(Arc<driver::Event>),
+    Timed(Arc<Timing>),
 }
 
 impl Event {
-    /// An event for everything in the lane so far.
+    /// An event for everything that `stream` has been given so far.
     #[inline(always)]
-    pub fn record(lane: &Arc<Lane>) -> Result<Self> {
-        let end = std::mem::ManuallyDrop::new(lane.mark(false)?).0;
+    pub fn record(stream: &Arc<Stream>) -> Result<Self> {
+        let end = stream.record(EventKind::Untimed)?;
         Ok(Self {
-            end,
-            timing: None,
-            source: Source::Lane(lane.clone()),
+            record: Some(Record::Untimed(end)),
+            stream: Some(stream.clone()),
         })
     }
 
-    pub fn record_timed(lane: &Arc<Lane>, start: Start) -> Result<Self> {
+    /// An event that times what `stream` has been given since `start`.
+    pub fn record_timed(stream: &Arc<Stream>, start: Start) -> Result<Self> {
         let timing = Arc::new(Timing {
             submitted: start.submitted,
-            start: start.mark,
-            end: lane.mark(true)?.into(),
-            stream_end: lane.latest_end.clone(),
+            start: start.event,
+            end: stream.record(EventKind::Timed)?,
+            stream_end: stream.latest_end.clone(),
             times: OnceLock::new(),
         });
-        lane.site.clock.add(&timing);
+        stream.context.clock.add(&timing);
         Ok(Self {
-            end: timing.end.0,
-            timing: Some(timing),
-            source: Source::Lane(lane.clone()),
+            record: Some(Record::Timed(timing)),
+            stream: Some(stream.clone()),
         })
     }
 
-    pub fn import(import: Import) -> Self {
+    pub fn import(native: NativeHandle<ur_event_handle_t>) -> Self {
+        let end = Arc::new(driver::Event::import(native));
         Self {
-            end: Id(import.native),
-            timing: None,
-            source: Source::Imported {
-                owned: import.owned,
-            },
+            record: Some(Record::Untimed(end)),
+            stream: None,
         }
     }
 
-    /// `None` for an imported event.
+    /// The CUDA event behind the command.
     #[inline]
-    pub fn lane(&self) -> Option<&Arc<Lane>> {
-        if let Source::Lane(lane) = &self.source {
-            Some(lane)
-        } else {
-            None
+    fn end(&self) -> &Arc<driver::Event> {
+        match &self.record {
+            Some(Record::Untimed(end)) => end,
+            Some(Record::Timed(timing)) => &timing.end,
+            None => unreachable!("only a dropped event has no record"),
         }
     }
 
-    #[inline]
-    pub fn is_in(&self, lane: &Arc<Lane>) -> bool {
-        self.lane().is_some_and(|own| Arc::ptr_eq(own, lane))
+    fn timing(&self) -> Option<&Timing> {
+        match &self.record {
+            Some(Record::Timed(timing)) => Some(timing),
+            _ => None,
+        }
     }
 
-    fn start(&self) -> Option<&Mark> {
-        self.timing.as_ref()?.start.as_deref()
+    fn start(&self) -> Option<&Arc<driver::Event>> {
+        self.timing()?.start.as_ref()
+    }
+
+    /// Whether the command is done, or will never run because a kernel has faulted.
+    pub fn is_over(&self) -> bool {
+        self.end().is_over()
+    }
+
+    #[inline]
+    pub fn is_in(&self, stream: &Arc<Stream>) -> bool {
+        self.stream
+            .as_ref()
+            .is_some_and(|own| Arc::ptr_eq(own, stream))
+    }
+
+    /// Makes the later commands of `stream` wait for this event. Whatever may write host memory
+    /// ahead of the event then lies ahead of those commands too.
+    #[inline]
+    pub fn order_before(&self, stream: &Arc<Stream>) -> Result {
+        if self.is_in(stream) {
+            return Ok(());
+        }
+        stream.handle.wait_for(self.end())?;
+        if let Some(own) = &self.stream
+            && own.hazards.may_have_any()
+        {
+            stream.hazards.inherit(&own.hazards);
+        }
+        Ok(())
     }
 }
 
 impl Drop for Event {
     #[inline]
     fn drop(&mut self) {
-        match (&self.source, self.timing.take()) {
-            (Source::Lane(lane), None) => lane.recycle(Mark(self.end), false),
-            (Source::Lane(lane), Some(timing)) => recycle_timed(lane, timing),
-            (Source::Imported { owned: true }, _) => drop(Mark(self.end)),
-            (Source::Imported { owned: false }, _) => {}
+        let Some(stream) = &self.stream else {
+            return;
+        };
+        match self.record.take() {
+            Some(Record::Untimed(end)) => stream.recycle(end, EventKind::Untimed),
+            Some(Record::Timed(timing)) => recycle_timed(stream, timing),
+            None => {}
         }
     }
 }
 
-/// A mark that the clock uses as its reference stays with the clock.
+/// A CUDA event that the clock is reading, or uses as its reference, stays with the clock.
 #[inline(never)]
-fn recycle_timed(lane: &Lane, timing: Arc<Timing>) {
+fn recycle_timed(stream: &Stream, timing: Arc<Timing>) {
     let Some(Timing { start, end, .. }) = Arc::into_inner(timing) else {
         return;
     };
-    for mark in start.into_iter().chain([end]).filter_map(Arc::into_inner) {
-        lane.recycle(mark, true);
+    for event in start.into_iter().chain([end]) {
+        if Arc::strong_count(&event) == 1 {
+            stream.recycle(event, EventKind::Timed);
+        }
     }
 }
 
 impl backend::Native for Event {
     fn native(&self) -> Result<usize> {
-        Ok(self.end.0)
+        Ok(self.end().native())
     }
 }
 
 impl backend::Event for Event {
     fn status(&self) -> Result<ur_event_status_t> {
-        Ok(match self.start() {
-            _ if is_reached(self.end)? => UR_EVENT_STATUS_COMPLETE,
-            Some(start) if start.is_reached()? => UR_EVENT_STATUS_RUNNING,
-            _ => UR_EVENT_STATUS_SUBMITTED,
-        })
+        if self.end().is_complete()? {
+            return Ok(UR_EVENT_STATUS_COMPLETE);
+        }
+        if let Some(start) = self.start()
+            && start.is_complete()?
+        {
+            return Ok(UR_EVENT_STATUS_RUNNING);
+        }
+        Ok(UR_EVENT_STATUS_SUBMITTED)
     }
 
     fn wait(&self) -> Result {
-        cu!(cuEventSynchronize(self.end))
+        self.end().synchronize()
     }
 
     fn timestamp(&self, moment: ur_profiling_info_t) -> Result<u64> {
-        let (Some(timing), Some(lane)) = (&self.timing, self.lane()) else {
+        let (Some(timing), Some(stream)) = (self.timing(), &self.stream) else {
             let code = UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE;
             return Err(error!(code, "an imported CUDA event has no timestamps"));
         };
-        let times = || lane.site.clock.times(&lane.site, timing);
+        let context = &stream.context;
+        let times = || context.clock.times(&context.handle, timing);
         match moment {
             UR_PROFILING_INFO_COMMAND_QUEUED | UR_PROFILING_INFO_COMMAND_SUBMIT => {
                 Ok(timing.submitted)
@@ -191,19 +200,18 @@ impl backend::Event for Event {
         }
     }
 
-    /// Only a timed command has a start that can be seen; for others "running" is reported at the end.
+    /// Only a timed command has a start that can be seen. Others report "running" at their end.
     fn notify(&self, status: ur_execution_info_t, then: Box<dyn FnOnce() + Send>) -> Result {
-        // The SDK's `then` keeps this event, and so its marks, alive.
-        match (status, self.start()) {
-            (UR_EXECUTION_INFO_SUBMITTED, _) => then(),
-            (UR_EXECUTION_INFO_RUNNING, Some(&Mark(start))) => {
-                watcher::watch(move || is_over(start), then)
-            }
-            _ => {
-                let end = self.end;
-                watcher::watch(move || is_over(end), then);
-            }
+        if status == UR_EXECUTION_INFO_SUBMITTED {
+            then();
+            return Ok(());
         }
+        let watched = match self.start() {
+            Some(start) if status == UR_EXECUTION_INFO_RUNNING => start.clone(),
+            _ => self.end().clone(),
+        };
+        // The SDK's `then` keeps this event alive, so `watched` is not recycled meanwhile.
+        watcher::watch(move || watched.is_over(), then);
         Ok(())
     }
 }

@@ -1,30 +1,56 @@
-//! The adapter for NVIDIA GPUs. It needs only the driver, `libcuda.so.1`, which it loads at run time.
+//! The adapter for NVIDIA GPUs. It needs only the driver, `libcuda.so.1`, which it loads at run
+//! time.
+//!
+//! The modules lie in layers, and each uses only those that come before it here:
+//!
+//! 1. [`driver`] wraps NVIDIA's libraries in safe types, and is the only place for `unsafe` code.
+//! 2. [`limits`], [`clock`], [`slots`], [`gate`] and [`watcher`] need nothing but the driver.
+//!    [`device_context`] holds one GPU's share of them.
+//! 3. [`stream`], [`event`], [`copy`], [`usm`] and [`buffer`] order work and keep memory.
+//! 4. [`spirv`], [`kernel`], [`device`] and [`program`] make device code and launch it.
+//! 5. [`operands`], [`graph`] and [`queue`] turn the SDK's commands into all of that.
+//! 6. [`kernel_queries`], [`virtual_memory`], [`ipc`], [`context`] and [`platform`] come last.
+//!
+//! Outside their tests, the first three layers never name [`Cuda`], through which every other type
+//! could be reached.
 
-#[macro_use]
+#![deny(unsafe_code)]
+
+#[allow(unsafe_code)]
 mod driver;
 
 mod buffer;
 mod clock;
 mod context;
+mod copy;
 mod device;
+mod device_context;
 mod event;
+mod gate;
 mod graph;
+mod ipc;
 mod kernel;
+mod kernel_queries;
+mod limits;
+mod operands;
 mod platform;
 mod program;
 mod queue;
-mod site;
+mod slots;
 mod spirv;
+mod stream;
 mod usm;
 mod virtual_memory;
 mod watcher;
 
+use ur_adapter_sdk::prelude::*;
+
 struct Cuda;
 
-impl prelude::backend::Backend for Cuda {
+impl backend::Backend for Cuda {
     const NAME: &str = "cuda";
-    const BACKEND: prelude::ur_backend_t = prelude::UR_BACKEND_CUDA;
-    const SECOND_BACKEND: prelude::ur_backend_t = prelude::UR_BACKEND_OPENCL;
+    const BACKEND: ur_backend_t = UR_BACKEND_CUDA;
+    const SECOND_BACKEND: ur_backend_t = UR_BACKEND_OPENCL;
     const POOL_BYTES: usize = 1 << 30;
 
     type Platform = platform::Platform;
@@ -36,24 +62,9 @@ impl prelude::backend::Backend for Cuda {
     type Program = program::Program;
     type Kernel = kernel::Kernel;
 
-    fn platforms() -> prelude::Result<Vec<platform::Platform>> {
+    fn platforms() -> Result<Vec<platform::Platform>> {
         platform::all()
     }
 }
 
 ur_adapter_sdk::export_adapter!(Cuda);
-
-/// What every file here needs.
-mod prelude {
-    pub(crate) use crate::Cuda;
-    pub use crate::device::Device;
-    pub use crate::driver::Id;
-    pub use crate::site::{Site, Sites};
-    pub use backend::Import;
-    pub use cudarc::driver::sys;
-    pub use parking_lot::Mutex;
-    pub use std::ffi::{CStr, c_void};
-    pub use std::ptr::{null, null_mut};
-    pub use std::sync::{Arc, OnceLock};
-    pub use ur_adapter_sdk::prelude::*;
-}

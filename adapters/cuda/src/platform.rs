@@ -1,19 +1,26 @@
+//! Platforms, and starting the driver.
+//!
+//! The first platform is CUDA's. Where NVRTC is installed there is a second with the same GPUs,
+//! which reports OpenCL so that libsycl gives it SPIR-V. Starting creates no context, so listing
+//! devices takes no device memory.
+
+use crate::Cuda;
 use crate::context::Context;
-use crate::prelude::*;
+use crate::device::{Description, Device, VENDOR};
+use crate::device_context::DeviceContext;
+use crate::driver::{self, Gpu, nvrtc};
+use ur_adapter_sdk::backend::{NativeHandle, PlatformImports};
+use ur_adapter_sdk::prelude::*;
 
 const OLDEST_DRIVER: i32 = 12000;
 
 pub struct Platform {
-    version: String,
-    /// libsycl gives SPIR-V only to a platform that reports OpenCL, so a second one with the same GPUs does.
-    is_for_spirv: bool,
+    description: Description,
 }
 
-/// Creates no context, so listing devices takes no device memory.
 pub fn all() -> Result<Vec<Platform>> {
-    crate::driver::load()?;
-    cu!(cuInit(0))?;
-    let number = get!(cuDriverGetVersion())?;
+    driver::start()?;
+    let number = driver::version()?;
     let version = format!("CUDA {}.{}", number / 1000, number % 1000 / 10);
     if number < OLDEST_DRIVER {
         let error = error!(
@@ -22,90 +29,100 @@ pub fn all() -> Result<Vec<Platform>> {
         );
         return Err(error.with_advice("update it to CUDA 12 or later"));
     }
-    let is_wanted = setting::parse("UR_CUDA_SPIRV_PLATFORM", setting::switch)
-        .inspect_err(|problem| tracing::warn!("{problem}"));
-    let has_second = is_wanted != Ok(Some(false))
-        && crate::spirv::NVRTC
-            .as_ref()
-            .inspect_err(|cause| tracing::info!("{cause}"))
-            .is_ok();
-    let kinds = [false].into_iter().chain(has_second.then_some(true));
-    Ok(kinds
-        .map(|is_for_spirv| Platform {
-            version: version.clone(),
-            is_for_spirv,
-        })
-        .collect())
+    let mut description = Description {
+        driver_version: version,
+        is_for_spirv: false,
+    };
+    let mut platforms = vec![Platform {
+        description: description.clone(),
+    }];
+    if offers_spirv() {
+        description.is_for_spirv = true;
+        platforms.push(Platform { description });
+    }
+    Ok(platforms)
+}
+
+fn offers_spirv() -> bool {
+    match setting::parse("UR_CUDA_SPIRV_PLATFORM", setting::switch) {
+        Ok(Some(false)) => return false,
+        Ok(_) => {}
+        Err(problem) => tracing::warn!("{problem}"),
+    }
+    match nvrtc::library_file() {
+        Ok(_) => true,
+        Err(cause) => {
+            tracing::info!("{cause}");
+            false
+        }
+    }
 }
 
 impl backend::Native for Platform {}
 
 impl backend::Platform<Cuda> for Platform {
     fn info(&self, query: ur_platform_info_t, reply: &mut Reply) -> Result {
+        let is_for_spirv = self.description.is_for_spirv;
+        let version = &self.description.driver_version;
         match query {
             // libsycl hides OpenCL platforms that have "NVIDIA CUDA" in their names.
-            UR_PLATFORM_INFO_NAME if self.is_for_spirv => {
+            UR_PLATFORM_INFO_NAME if is_for_spirv => {
                 reply.text("SPIR-V translated for NVIDIA GPUs")
             }
-            UR_PLATFORM_INFO_BACKEND if self.is_for_spirv => reply.value(UR_BACKEND_OPENCL),
-            UR_PLATFORM_INFO_VERSION if self.is_for_spirv => {
-                reply.text(format!("OpenCL 3.0 {}", self.version))
-            }
+            UR_PLATFORM_INFO_BACKEND if is_for_spirv => reply.value(UR_BACKEND_OPENCL),
+            UR_PLATFORM_INFO_VERSION if is_for_spirv => reply.text(format!("OpenCL 3.0 {version}")),
             UR_PLATFORM_INFO_NAME => reply.text("NVIDIA CUDA BACKEND"),
-            UR_PLATFORM_INFO_VENDOR_NAME => reply.text(crate::device::VENDOR),
-            UR_PLATFORM_INFO_VERSION => reply.text(&self.version),
+            UR_PLATFORM_INFO_VENDOR_NAME => reply.text(VENDOR),
+            UR_PLATFORM_INFO_VERSION => reply.text(version),
             _ => Ok(()),
         }
     }
 
     fn devices(&self) -> Result<Vec<Device>> {
-        (0..get!(cuDeviceGetCount())?)
-            .map(|index| {
-                Ok(Device::new(
-                    get!(cuDeviceGet(index))?,
-                    &self.version,
-                    self.is_for_spirv,
-                ))
-            })
-            .collect()
+        let device_of = |gpu| Device::new(gpu, self.description.clone());
+        Ok(Gpu::all()?.into_iter().map(device_of).collect())
     }
 
     fn create_context(&self, devices: &[&Device]) -> Result<Context> {
-        Ok(Context::new(
-            devices
-                .iter()
-                .map(|device| device.primary())
-                .collect::<Result<_>>()?,
-        ))
+        let mut contexts = Vec::new();
+        for device in devices {
+            contexts.push(device.primary_context()?);
+        }
+        Ok(Context::new(contexts))
     }
 
-    /// A caller would hand them to OpenCL.
+    /// A caller would hand the handles of the platform for SPIR-V to OpenCL.
     fn allow_native_handles(&self) -> Result {
         ensure!(
-            !self.is_for_spirv,
+            !self.description.is_for_spirv,
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            "this platform reports OpenCL but runs on CUDA, so it has no native handles; libraries that need them, \
-             such as oneMKL's BLAS and FFT, must use another device"
+            "this platform reports OpenCL but runs on CUDA, so it has no native handles; libraries \
+             that need them, such as oneMKL's BLAS and FFT, must use another device"
         );
         Ok(())
     }
 
-    fn context_devices(&self, native: usize) -> Result<Vec<usize>> {
-        Ok(vec![Site::device_of(Id(native))? as usize])
+    fn imports(&self) -> Result<&dyn PlatformImports<Cuda>> {
+        Ok(self)
+    }
+}
+
+impl PlatformImports<Cuda> for Platform {
+    fn context_devices(&self, native: NativeHandle<ur_context_handle_t>) -> Result<Vec<usize>> {
+        Ok(vec![driver::Context::gpu_of(native)?.native()])
     }
 
-    fn import_context(&self, import: Import, devices: &[&Device]) -> Result<Context> {
-        let ordinal = Site::device_of(Id(import.native))?;
-        let is_its_device = matches!(devices, [device] if device.ordinal == ordinal);
+    fn import_context(
+        &self,
+        native: NativeHandle<ur_context_handle_t>,
+        devices: &[&Device],
+    ) -> Result<Context> {
+        let gpu = driver::Context::gpu_of(native)?;
         ensure!(
-            is_its_device,
+            matches!(devices, [device] if device.gpu == gpu),
             UR_RESULT_ERROR_INVALID_DEVICE,
-            "a CUDA context has one device, and this one's is GPU {ordinal}"
+            "a CUDA context has one device, and this one's is {gpu}"
         );
-        Ok(Context::new(vec![Site::new(
-            Id(import.native),
-            ordinal,
-            import.owned,
-        )?]))
+        Ok(Context::new(vec![DeviceContext::import(native, gpu)?]))
     }
 }

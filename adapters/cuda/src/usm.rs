@@ -1,164 +1,94 @@
-//! USM from the driver, and sharing it with other processes. The SDK pools it.
+//! USM from the driver. The SDK pools it, and decides when a block may be freed.
+//!
+//! Paging shared memory in and out of a full GPU can hang it. So the shared memory of each GPU is
+//! counted here, and is refused beyond what the GPU has room for.
 
-use crate::context::Context;
-use crate::prelude::*;
-use backend::{ForeignUsm, UsmRequest};
+use crate::device_context::DeviceContext;
+use crate::driver::{self, Allocation, Current, Gpu};
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
-use sys::CUpointer_attribute::*;
+use ur_adapter_sdk::backend::{Backend, ForeignUsm, UsmRequest};
+use ur_adapter_sdk::prelude::*;
 
+/// The alignment of every allocation of the driver's.
 pub const DRIVER_ALIGNMENT: usize = 256;
 
 const OVERSUBSCRIBE: &str = "UR_CUDA_OVERSUBSCRIBE";
 
-static MAY_OVERSUBSCRIBE: LazyLock<bool> = LazyLock::new(|| {
-    setting::parse(OVERSUBSCRIBE, setting::switch)
-        .inspect_err(|problem| tracing::warn!("{problem}"))
-        == Ok(Some(true))
-});
+static MAY_OVERSUBSCRIBE: LazyLock<bool> =
+    LazyLock::new(|| match setting::parse(OVERSUBSCRIBE, setting::switch) {
+        Ok(switch) => switch.unwrap_or(false),
+        Err(problem) => {
+            tracing::warn!("{problem}");
+            false
+        }
+    });
 
-/// The shared memory of each GPU, by ordinal. Until it is touched, it does not count against the free memory.
-static SHARED_BYTES: Mutex<BTreeMap<i32, usize>> = Mutex::new(BTreeMap::new());
+/// The driver does not count shared memory against the free memory until it is touched.
+static SHARED_BYTES: Mutex<BTreeMap<Gpu, usize>> = Mutex::new(BTreeMap::new());
 
-pub fn allocate(site: &Site, request: &UsmRequest<Cuda>) -> Result<Address> {
-    let _entered = site.enter()?;
-    let bytes = request.bytes;
-    match request.kind {
-        UR_USM_TYPE_HOST => pin(bytes),
+pub fn allocate(context: &DeviceContext, kind: ur_usm_type_t, bytes: usize) -> Result<Address> {
+    let current = context.enter()?;
+    let gpu = context.gpu();
+    match kind {
+        UR_USM_TYPE_HOST => driver::allocate_usm(&current, kind, bytes),
         UR_USM_TYPE_SHARED => {
-            ensure_room_for_shared(site, bytes)?;
-            let start = get!(cuMemAllocManaged(
-                bytes,
-                sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32
-            ))?;
-            *SHARED_BYTES.lock().entry(site.ordinal).or_default() += bytes;
+            ensure_room_for_shared(&current, gpu, bytes)?;
+            let start = driver::allocate_usm(&current, kind, bytes)?;
+            *SHARED_BYTES.lock().entry(gpu).or_default() += bytes;
             Ok(start)
         }
-        _ => get!(cuMemAlloc_v2(bytes)).map_err(|error| {
-            match get!(cuDeviceTotalMem_v2(site.ordinal)) {
-                Ok(total) if bytes > total => {
-                    error!(
-                        UR_RESULT_ERROR_INVALID_USM_SIZE,
-                        "{bytes} bytes exceed the GPU's whole memory of {total}"
-                    )
-                }
-                _ => error.and(format_args!("{bytes} bytes were asked for")),
-            }
-        }),
+        _ => driver::allocate_usm(&current, kind, bytes)
+            .map_err(|error| explain_device_failure(error, gpu, bytes)),
     }
 }
 
-/// Paging shared memory in and out of a full GPU can hang it.
-fn ensure_room_for_shared(site: &Site, bytes: usize) -> Result {
-    let shared = SHARED_BYTES.lock().get(&site.ordinal).copied().unwrap_or(0);
-    let mut total = 0;
-    let room = get!(cuMemGetInfo_v2(&mut total))?.min(total.saturating_sub(shared));
+fn explain_device_failure(error: Error, gpu: Gpu, bytes: usize) -> Error {
+    match gpu.total_memory() {
+        Ok(total) if bytes > total => error!(
+            UR_RESULT_ERROR_INVALID_USM_SIZE,
+            "{bytes} bytes exceed the GPU's whole memory of {total}"
+        ),
+        _ => error.and(format_args!("{bytes} bytes were asked for")),
+    }
+}
+
+fn ensure_room_for_shared(current: &Current, gpu: Gpu, bytes: usize) -> Result {
+    let shared = SHARED_BYTES.lock().get(&gpu).copied().unwrap_or(0);
+    let memory = current.memory_info()?;
+    let room = memory.free.min(memory.total.saturating_sub(shared));
     ensure!(
         bytes <= room || *MAY_OVERSUBSCRIBE,
         UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY,
-        "{bytes} bytes of shared memory exceed the {room} that the GPU has free; set {OVERSUBSCRIBE}=1 to allow that"
+        "{bytes} bytes of shared memory exceed the {room} that the GPU has free; set \
+         {OVERSUBSCRIBE}=1 to allow that"
     );
     Ok(())
 }
 
-pub fn free(site: &Site, start: Address, request: &UsmRequest<Cuda>) {
-    if request.kind == UR_USM_TYPE_SHARED {
-        // The program may have allocated it with the driver directly.
-        SHARED_BYTES
-            .lock()
-            .entry(site.ordinal)
-            .and_modify(|all| *all = all.saturating_sub(request.bytes));
+/// Waits for all of the GPU's work, and frees what the SDK gives back with `request`.
+pub fn free<B: Backend>(context: &DeviceContext, request: &UsmRequest<B>) {
+    if request.kind == UR_USM_TYPE_SHARED
+        && let Some(shared) = SHARED_BYTES.lock().get_mut(&context.gpu())
+    {
+        // Memory that the program has allocated with the driver directly was never counted.
+        *shared = shared.saturating_sub(request.bytes);
     }
-    site.release(|| match request.kind {
-        UR_USM_TYPE_HOST => cu!(cuMemFreeHost(start)),
-        _ => cu!(cuMemFree_v2(start)),
-    });
+    if let Some(current) = context.enter_when_idle()
+        && let Err(error) = driver::free_usm(&current, request)
+    {
+        tracing::debug!("{error}");
+    }
 }
 
-/// Host memory that every GPU reaches directly.
-pub fn pin(bytes: usize) -> Result<Address> {
-    let pinned = get!(cuMemHostAlloc(
-        bytes,
-        sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP
-    ));
-    pinned.map_err(|error| match error.code() {
-        UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY => error.with_code(UR_RESULT_ERROR_OUT_OF_HOST_MEMORY),
-        _ => error,
-    })
-}
-
-/// `None` for ordinary host memory.
-pub fn describe(address: Address) -> Option<ForeignUsm> {
-    let which = [
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-        CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-    ];
-    let mut values = [0usize; 5];
-    let slots = values
-        .each_mut()
-        .map(|value| std::ptr::from_mut(value).cast());
-    cu!(cuPointerGetAttributes(
-        which.len() as u32,
-        which.as_ptr(),
-        slots.as_ptr(),
-        address
-    ))
-    .ok()?;
-    let [memory_type, is_managed, ordinal, base, bytes] = values;
-    let kind = match memory_type {
-        0 => return None,
-        _ if is_managed != 0 => UR_USM_TYPE_SHARED,
-        _ if memory_type == sys::CUmemorytype::CU_MEMORYTYPE_HOST as usize => UR_USM_TYPE_HOST,
-        _ => UR_USM_TYPE_DEVICE,
-    };
+/// The driver's allocation that holds `address`, or `None` for ordinary host memory.
+pub fn find(address: Address) -> Option<ForeignUsm> {
+    let allocation = Allocation::containing(address)?;
     Some(ForeignUsm {
-        kind,
-        base: Address(base),
-        bytes,
-        native_device: (kind != UR_USM_TYPE_HOST).then_some(ordinal),
+        kind: allocation.kind,
+        base: allocation.start,
+        bytes: allocation.bytes,
+        native_device: allocation.gpu.map(Gpu::native),
     })
-}
-
-const TOKEN_BYTES: usize = size_of::<sys::CUipcMemHandle>();
-
-impl backend::SharedMemory<Cuda> for Context {
-    fn token_bytes(&self) -> usize {
-        TOKEN_BYTES
-    }
-
-    fn export(&self, address: Address) -> Result<Vec<u8>> {
-        // The other process gets the start of the driver's allocation, whatever address is given here.
-        let whole = describe(address)
-            .filter(|found| found.kind == UR_USM_TYPE_DEVICE && found.base == address);
-        let ordinal = whole.and_then(|found| found.native_device);
-        let ordinal = ordinal.ok_or_else(|| {
-            error!(
-                UR_RESULT_ERROR_INVALID_VALUE,
-                "only the start of a device allocation can be shared"
-            )
-        })?;
-        let mut token = sys::CUipcMemHandle {
-            reserved: [0; TOKEN_BYTES],
-        };
-        self.sites.0[self.sites.index_of(ordinal as i32)?]
-            .run(|| cu!(cuIpcGetMemHandle(&mut token, address)))?;
-        Ok(token.reserved.map(|byte| byte as u8).into())
-    }
-
-    fn open(&self, device: &Device, token: &[u8]) -> Result<Address> {
-        let token = sys::CUipcMemHandle {
-            reserved: std::array::from_fn(|index| token[index] as _),
-        };
-        let flags = sys::CUipcMem_flags::CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS as u32;
-        self.sites
-            .of(Some(device))?
-            .run(|| get!(cuIpcOpenMemHandle_v2(token, flags)))
-    }
-
-    fn close(&self, address: Address) -> Result {
-        self.first().run(|| cu!(cuIpcCloseMemHandle(address)))
-    }
 }

@@ -1,92 +1,99 @@
 //! Which GPUs hold the current contents of each byte of a buffer.
 //!
-//! The program orders the commands that touch the same bytes. So a command moves just the bytes that it reads,
-//! and two GPUs can write different parts of a buffer at once.
+//! The program orders the commands that touch the same bytes. So a command moves just the bytes
+//! that it reads, and two GPUs can write different parts of a buffer at once. The buffer is split
+//! into pieces whose bytes have the same holders, and the pieces always cover it exactly.
 
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// `A` stands for a move that may still be filling a copy.
-pub struct Contents<A> {
-    /// By their starts. Together they cover the buffer.
-    pieces: BTreeMap<usize, Piece<A>>,
+/// An `Arrival` stands for a move that may still be filling a GPU's copy.
+pub struct Contents<Arrival> {
+    /// The key is the piece's start.
+    pieces: BTreeMap<usize, Piece<Arrival>>,
 }
 
 #[derive(Clone)]
-pub struct Piece<A> {
+pub struct Piece<Arrival> {
     pub end: usize,
-    /// Empty while the bytes are as the buffer was created.
-    pub holders: SmallVec<[Holder<A>; 2]>,
+    /// There are none while the bytes are as the buffer was created.
+    pub holders: SmallVec<[Holder<Arrival>; 2]>,
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Holder<A> {
-    pub site: usize,
-    pub arrival: Option<A>,
+pub struct Holder<Arrival> {
+    /// The GPU's index in the UR context.
+    pub device: usize,
+    pub arrival: Option<Arrival>,
 }
 
-impl<A: Clone + PartialEq> Contents<A> {
-    pub fn new(bytes: usize, home: Option<usize>) -> Self {
-        let holders = home
-            .map(|site| Holder {
-                site,
-                arrival: None,
-            })
-            .into_iter()
-            .collect();
+impl<Arrival> Holder<Arrival> {
+    /// A holder whose bytes are there already.
+    fn settled(device: usize) -> Self {
         Self {
-            pieces: BTreeMap::from([(
-                0,
-                Piece {
-                    end: bytes,
-                    holders,
-                },
-            )]),
+            device,
+            arrival: None,
+        }
+    }
+}
+
+impl<Arrival> Piece<Arrival> {
+    pub fn holder(&self, device: usize) -> Option<&Holder<Arrival>> {
+        self.holders.iter().find(|holder| holder.device == device)
+    }
+}
+
+impl<Arrival: Clone + PartialEq> Contents<Arrival> {
+    /// The contents of a new buffer, all of which the device `home` may hold already.
+    pub fn new(bytes: usize, home: Option<usize>) -> Self {
+        let holders = home.into_iter().map(Holder::settled).collect();
+        let whole = Piece {
+            end: bytes,
+            holders,
+        };
+        Self {
+            pieces: BTreeMap::from([(0, whole)]),
         }
     }
 
     /// The pieces that make up exactly this range, with their starts.
-    pub fn pieces(&mut self, range: Range<usize>) -> impl Iterator<Item = (usize, &mut Piece<A>)> {
-        for cut in [range.start, range.end] {
-            if let Some((_, piece)) = self
-                .pieces
-                .range_mut(..cut)
-                .next_back()
-                .filter(|found| found.1.end > cut)
-            {
-                let rest = piece.clone();
-                piece.end = cut;
-                self.pieces.insert(cut, rest);
-            }
-        }
+    pub fn pieces(
+        &mut self,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = (usize, &mut Piece<Arrival>)> {
+        self.split_at(range.start);
+        self.split_at(range.end);
         self.pieces
             .range_mut(range)
             .map(|(&start, piece)| (start, piece))
     }
 
-    /// Makes `site` the only holder of a range.
-    pub fn write(&mut self, range: Range<usize>, site: usize) {
+    fn split_at(&mut self, offset: usize) {
+        if let Some((_, piece)) = self.pieces.range_mut(..offset).next_back()
+            && piece.end > offset
+        {
+            let rest = piece.clone();
+            piece.end = offset;
+            self.pieces.insert(offset, rest);
+        }
+    }
+
+    /// Makes `device` the only holder of a range.
+    pub fn write(&mut self, range: Range<usize>, device: usize) {
         for (_, piece) in self.pieces(range) {
-            let own = piece
-                .holders
-                .iter()
-                .find(|holder| holder.site == site)
-                .cloned();
-            piece.holders = smallvec![own.unwrap_or(Holder {
-                site,
-                arrival: None
-            })];
+            let holder = piece
+                .holder(device)
+                .cloned()
+                .unwrap_or(Holder::settled(device));
+            piece.holders = smallvec![holder];
         }
     }
 
     /// Joins the pieces in and beside a range that have become alike.
     pub fn join(&mut self, range: Range<usize>) {
-        let mut start = self
-            .pieces
-            .range(..range.start)
-            .next_back()
-            .map_or(0, |(&start, _)| start);
+        let before = self.pieces.range(..range.start).next_back();
+        let mut start = before.map_or(0, |(&start, _)| start);
         while start < range.end {
             let piece = &self.pieces[&start];
             let next_start = piece.end;
@@ -101,6 +108,7 @@ impl<A: Clone + PartialEq> Contents<A> {
         }
     }
 
+    /// Whether every byte is on some GPU.
     pub fn is_all_held(&self) -> bool {
         self.pieces.values().all(|piece| !piece.holders.is_empty())
     }
@@ -113,23 +121,24 @@ mod tests {
     #[test]
     fn each_byte_is_held_by_its_last_writer_and_no_two_neighbours_are_alike() {
         let mut random = fastrand::Rng::with_seed(7);
-        let (mut contents, mut writers) = (Contents::<()>::new(64, None), [None; 64]);
+        let mut contents = Contents::<()>::new(64, None);
+        let mut writers = [None; 64];
         for _ in 0..2000 {
-            let (start, site) = (random.usize(..64), random.usize(..3));
+            let start = random.usize(..64);
+            let device = random.usize(..3);
             let range = start..random.usize(start + 1..=64);
-            contents.write(range.clone(), site);
+            contents.write(range.clone(), device);
             contents.join(range.clone());
-            writers[range].fill(Some(site));
-            let holder = |piece: &Piece<()>| piece.holders.first().map(|holder| holder.site);
-            let held = contents
-                .pieces
-                .iter()
-                .flat_map(|(&start, piece)| (start..piece.end).map(|_| holder(piece)));
-            assert_eq!(held.collect::<Vec<_>>(), writers);
-            assert_eq!(
-                contents.pieces.len(),
-                writers.chunk_by(|one, next| one == next).count()
-            );
+            writers[range].fill(Some(device));
+
+            let mut holders = Vec::new();
+            for (&start, piece) in &contents.pieces {
+                let holder = piece.holders.first().map(|holder| holder.device);
+                holders.extend(std::iter::repeat_n(holder, piece.end - start));
+            }
+            assert_eq!(holders, writers);
+            let runs = writers.chunk_by(|one, next| one == next).count();
+            assert_eq!(contents.pieces.len(), runs);
         }
     }
 }

@@ -1,247 +1,171 @@
-mod image;
+//! Programs, made from NVIDIA's binaries or from SPIR-V.
+//!
+//! A program has code of its own for each of its GPUs, which is built for each separately. What is
+//! known of its kernels and globals comes from the metadata of a binary, or else from the SPIR-V,
+//! whose translation also gives them other symbols.
+
+mod device_program;
 mod metadata;
 
-pub use metadata::Demands;
-
-use crate::kernel::{Function, Kernel, Variant, WITH_OFFSET};
-use crate::prelude::*;
-use image::Image;
+use crate::Cuda;
+use crate::device::Device;
+use crate::device_context::{DeviceContext, DeviceContexts};
+use crate::driver::{Binary, Function, Gpu, Span, nvrtc};
+use crate::kernel::{Kernel, Requirements};
+use device_program::{DeviceProgram, jit_options};
 use metadata::Metadata;
-use std::ffi::CString;
-use ur_adapter_sdk::memory::with_retry;
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+use ur_adapter_sdk::backend::{DeviceGlobal, Linked, NativeHandle};
+use ur_adapter_sdk::prelude::*;
 use ur_adapter_sdk::spirv::Spirv;
 
 pub struct Program {
-    /// One for each of the program's GPUs.
-    parts: Vec<Part>,
+    /// There is one for each of the program's GPUs, and at least one.
+    parts: Vec<DeviceProgram>,
     metadata: Metadata,
     spirv: Option<Spirv>,
 }
 
-struct Part {
-    site: Arc<Site>,
-    /// Absent for SPIR-V, and after an import or a failed link.
-    image: Option<Image>,
-    /// A module stays until the program ends, because kernels point into it.
-    module: OnceLock<Id>,
-    /// The options and outcome of the last build, compilation or link.
-    last: Mutex<(CString, Option<Result>)>,
-    owned: bool,
-}
-
-impl Part {
-    fn new(site: &Arc<Site>, image: Option<Image>) -> Self {
-        Self {
-            site: site.clone(),
-            image,
-            module: OnceLock::new(),
-            last: Mutex::default(),
-            owned: true,
-        }
-    }
-
-    fn image(&self) -> Result<&Image> {
-        self.image
-            .as_ref()
-            .ok_or_else(|| error!(UR_RESULT_ERROR_INVALID_PROGRAM, "the program has no binary"))
-    }
-
-    fn attempt(&self, options: &CStr, step: impl FnOnce() -> Result) -> Result {
-        let mut last = self.last.lock();
-        let outcome = if self.module.get().is_some() {
-            Ok(())
-        } else {
-            step()
-        };
-        *last = (options.into(), Some(outcome.clone()));
-        outcome
-    }
-
-    fn build(&self, spirv: Option<&Spirv>, options: &CStr) -> Result {
-        self.attempt(options, || {
-            ensure!(
-                !ur_adapter_sdk::in_host_task(),
-                UR_RESULT_ERROR_INVALID_OPERATION,
-                "loading a module waits for all work on the GPU, this host task included; build the program first"
-            );
-            let image = match spirv.map(|spirv| spirv.translate(crate::spirv::DIALECT)).transpose()? {
-                Some(translation) => &Image::new(&crate::spirv::compile(
-                    translation,
-                    self.site.ordinal,
-                    image::register_limit(options),
-                )?)?,
-                None => self.image()?,
-            };
-            with_retry(|| self.site.run(|| image.load(options))).map(|module| _ = self.module.set(module))
-        })
-    }
-
-    fn module(&self) -> Result<Id> {
-        self.module.get().copied().ok_or_else(|| {
-            error!(
-                UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
-                "build the program first"
-            )
-        })
-    }
-
-    /// The site's context is current.
-    fn function(&self, name: &CStr) -> Result<Option<Id>> {
-        let (module, mut function) = (self.module()?, Id(0));
-        let found = cu!(cuModuleGetFunction(&mut function, module, name.as_ptr()) unless CUDA_ERROR_NOT_FOUND | CUDA_ERROR_INVALID_VALUE)?;
-        Ok(found.then_some(function))
-    }
-
-    fn variant(&self, name: &CStr, plain: Id) -> Result<Variant> {
-        let twin =
-            CString::new([name.to_bytes(), WITH_OFFSET.as_bytes()].concat()).unwrap_or_default();
-        Ok(Variant {
-            site: self.site.clone(),
-            plain: Function::new(plain)?,
-            with_offset: self.function(&twin)?.map(Function::new).transpose()?,
-        })
-    }
-}
-
-impl Drop for Part {
-    fn drop(&mut self) {
-        if let Some(module) = self.module.take().filter(|_| self.owned) {
-            self.site
-                .release_when_idle(move || cu!(cuModuleUnload(module)));
-        }
-    }
-}
-
-fn name_of(function: Id) -> Result<CString> {
-    // SAFETY: the driver returns a C string that lives as long as the module.
-    get!(cuFuncGetName(function)).map(|name| unsafe { CStr::from_ptr(name) }.into())
+/// What a program knows of a kernel without asking the driver.
+struct KernelDescription {
+    /// The name of its function in the module.
+    symbol: CString,
+    requirements: Requirements,
 }
 
 impl Program {
-    pub fn new(
-        sites: &Sites,
+    pub fn from_binaries(
+        contexts: &DeviceContexts,
         devices: &[&Device],
         binaries: &[&[u8]],
         metadata: &backend::Metadata,
     ) -> Result<Self> {
-        let parts = devices.iter().zip(binaries).map(|(device, binary)| {
-            Ok(Part::new(
-                sites.of(Some(device))?,
-                Some(Image::new(binary)?),
-            ))
-        });
+        let mut parts = Vec::new();
+        for (device, binary) in devices.iter().zip(binaries) {
+            let context = contexts.on(device.gpu)?;
+            parts.push(DeviceProgram::new(context, Some(Binary::new(binary)?)));
+        }
         Ok(Self {
-            parts: parts.collect::<Result<_>>()?,
+            parts,
             metadata: Metadata::parse(metadata)?,
             spirv: None,
         })
     }
 
-    pub fn from_spirv(sites: &Sites, devices: &[&Device], spirv: Spirv) -> Result<Self> {
-        crate::spirv::NVRTC.as_ref().map_err(Error::clone)?;
-        let parts = devices
-            .iter()
-            .map(|device| Ok(Part::new(sites.of(Some(device))?, None)));
+    pub fn from_spirv(
+        contexts: &DeviceContexts,
+        devices: &[&Device],
+        spirv: Spirv,
+    ) -> Result<Self> {
+        // Without NVRTC the program could never be built.
+        nvrtc::library_file()?;
+        let mut parts = Vec::new();
+        for device in devices {
+            parts.push(DeviceProgram::new(contexts.on(device.gpu)?, None));
+        }
         Ok(Self {
-            parts: parts.collect::<Result<_>>()?,
+            parts,
             metadata: Metadata::default(),
             spirv: Some(spirv),
         })
     }
 
-    pub fn import(site: &Arc<Site>, import: Import) -> Self {
-        let (module, last) = (
-            Id(import.native).into(),
-            Mutex::new((CString::default(), Some(Ok(())))),
-        );
+    pub fn import(context: &Arc<DeviceContext>, native: NativeHandle<ur_program_handle_t>) -> Self {
         Self {
-            parts: vec![Part {
-                site: site.clone(),
-                image: None,
-                module,
-                last,
-                owned: import.owned,
-            }],
+            parts: vec![DeviceProgram::import(context, native)],
             metadata: Metadata::default(),
             spirv: None,
         }
     }
 
     pub fn link(
-        sites: &Sites,
+        contexts: &DeviceContexts,
         devices: &[&Device],
         inputs: &[&Self],
         options: &CStr,
-    ) -> Result<(Self, Result)> {
-        if inputs.iter().any(|input| input.spirv.is_some()) {
-            let all = inputs
-                .iter()
-                .map(|input| input.spirv.as_ref())
-                .collect::<Option<Vec<_>>>();
-            let all = all.ok_or_else(|| {
-                error!(
-                    UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
-                    "SPIR-V can be linked only with other SPIR-V"
-                )
-            })?;
-            let program = Self::from_spirv(sites, devices, Spirv::link(&all))?;
-            let outcome = backend::Program::build(&program, devices, options);
-            return Ok((
-                program,
-                outcome.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)),
-            ));
-        }
-        let (mut parts, mut outcome) = (Vec::new(), Ok(()));
+    ) -> Result<Linked<Cuda>> {
+        let Linked { program, outcome } = if inputs.iter().any(|input| input.spirv.is_some()) {
+            Self::link_spirv(contexts, devices, inputs, options)?
+        } else {
+            Self::link_binaries(contexts, devices, inputs, options)?
+        };
+        let outcome =
+            outcome.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE));
+        Ok(Linked { program, outcome })
+    }
+
+    fn link_spirv(
+        contexts: &DeviceContexts,
+        devices: &[&Device],
+        inputs: &[&Self],
+        options: &CStr,
+    ) -> Result<Linked<Cuda>> {
+        let modules: Vec<_> = inputs
+            .iter()
+            .filter_map(|input| input.spirv.as_ref())
+            .collect();
+        ensure!(
+            modules.len() == inputs.len(),
+            UR_RESULT_ERROR_PROGRAM_LINK_FAILURE,
+            "SPIR-V can be linked only with other SPIR-V"
+        );
+        let program = Self::from_spirv(contexts, devices, Spirv::link(&modules))?;
+        let outcome = backend::Program::build(&program, devices, options);
+        Ok(Linked { program, outcome })
+    }
+
+    /// Links for every device, even after a failure, so that each has its log.
+    fn link_binaries(
+        contexts: &DeviceContexts,
+        devices: &[&Device],
+        inputs: &[&Self],
+        options: &CStr,
+    ) -> Result<Linked<Cuda>> {
+        let mut parts = Vec::new();
+        let mut outcome = Ok(());
         for device in devices {
-            let site = sites.of(Some(device))?;
-            let images = inputs
-                .iter()
-                .map(|input| input.on(device.ordinal)?.image().cloned())
-                .collect::<Result<Vec<_>>>()?;
-            // One image needs no linker, which also refuses a cubin that is already linked.
-            let linked = if let [image] = &images[..] {
-                Ok(image.clone())
-            } else {
-                site.run(|| Image::link(&images, options))
+            let context = contexts.on(device.gpu)?;
+            let mut binaries = Vec::new();
+            for input in inputs {
+                binaries.push(input.part_on(device.gpu)?.require_binary()?.clone());
+            }
+            let linked = link_for(context, &binaries, options);
+            let part = DeviceProgram::new(context, linked.as_ref().ok().cloned());
+            let built = match linked {
+                Ok(_) => part.build(None, options),
+                Err(error) => part.attempt(options, || Err(error)),
             };
-            let part = Part::new(site, linked.as_ref().ok().cloned());
-            let built = part
-                .attempt(options, || linked.map(drop))
-                .and_then(|()| part.build(None, options));
-            outcome = outcome
-                .and(built.map_err(|error| error.with_code(UR_RESULT_ERROR_PROGRAM_LINK_FAILURE)));
+            outcome = outcome.and(built);
             parts.push(part);
         }
-        let metadata = inputs
-            .iter()
-            .fold(Metadata::default(), |all, input| all.merge(&input.metadata));
-        Ok((
-            Self {
+        let mut metadata = Metadata::default();
+        for input in inputs {
+            metadata.merge(&input.metadata);
+        }
+        Ok(Linked {
+            program: Self {
                 parts,
                 metadata,
                 spirv: None,
             },
             outcome,
-        ))
+        })
     }
 
-    fn on(&self, ordinal: i32) -> Result<&Part> {
-        let part = self.parts.iter().find(|part| part.site.ordinal == ordinal);
+    fn part_on(&self, gpu: Gpu) -> Result<&DeviceProgram> {
+        let part = self.parts.iter().find(|part| part.context.gpu() == gpu);
         part.ok_or_else(|| {
             error!(
                 UR_RESULT_ERROR_INVALID_DEVICE,
-                "the program has no binary for GPU {ordinal}"
+                "the program has no binary for {gpu}"
             )
         })
     }
 
-    /// The parts that are built, or if none is the first, whose use then gives the error.
-    fn built(&self) -> Vec<&Part> {
-        let built: Vec<_> = self
-            .parts
-            .iter()
-            .filter(|part| part.module.get().is_some())
-            .collect();
+    /// The parts that are built. If none is, it is the first, whose use then gives the error.
+    fn built_parts(&self) -> Vec<&DeviceProgram> {
+        let built: Vec<_> = self.parts.iter().filter(|part| part.is_built()).collect();
         if built.is_empty() {
             vec![&self.parts[0]]
         } else {
@@ -249,65 +173,102 @@ impl Program {
         }
     }
 
-    pub fn find_variable(&self, ordinal: i32, name: &CStr) -> Result<(Address, usize)> {
-        let translated = self
-            .spirv
-            .as_ref()
-            .map(|spirv| spirv.variable(name))
-            .transpose()?;
-        let symbol = translated.map_or(self.metadata.symbol(name).into(), |variable| {
-            CString::new(&*variable.symbol).unwrap_or_default()
-        });
-        let (part, mut start, mut bytes) = (self.on(ordinal)?, Address(0), 0);
-        let module = part.module()?;
-        let found = part.site.run(|| cu!(cuModuleGetGlobal_v2(&mut start, &mut bytes, module, symbol.as_ptr()) unless CUDA_ERROR_NOT_FOUND))?;
-        ensure!(
-            found,
-            UR_RESULT_ERROR_INVALID_VALUE,
-            "the program has no global variable {name:?}"
-        );
-        Ok((start, translated.map_or(bytes, |variable| variable.bytes)))
+    /// The memory of a global variable on one GPU.
+    pub fn global(&self, gpu: Gpu, name: &CStr) -> Result<Span<'_>> {
+        let Some(spirv) = &self.spirv else {
+            return self.find_global(gpu, name, self.metadata.symbol(name));
+        };
+        let variable = spirv.variable(name)?;
+        let symbol = CString::new(&*variable.symbol).unwrap_or_default();
+        // The translation may have padded the variable.
+        self.find_global(gpu, name, &symbol)?
+            .slice(0, variable.bytes)
     }
 
-    /// A kernel's name in the module, and what it demands.
-    fn describe(&self, name: &CStr) -> Result<Option<(CString, Demands)>> {
+    fn find_global(&self, gpu: Gpu, name: &CStr, symbol: &CStr) -> Result<Span<'_>> {
+        let part = self.part_on(gpu)?;
+        let module = part.module()?;
+        let current = part.context.enter()?;
+        module.global(&current, symbol)?.ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_VALUE,
+                "the program has no global variable {name:?}"
+            )
+        })
+    }
+
+    /// Only SPIR-V lists its kernels, so for a binary any name has a description.
+    fn describe(&self, name: &CStr) -> Result<Option<KernelDescription>> {
         let Some(spirv) = &self.spirv else {
-            return Ok(Some((name.into(), self.metadata.demands(name))));
+            let requirements = self.metadata.requirements(name);
+            return Ok(Some(KernelDescription {
+                symbol: name.into(),
+                requirements,
+            }));
         };
-        Ok(spirv.kernel(name)?.map(|kernel| {
-            let (required_size, sub_group_size) = (kernel.required_size, kernel.sub_group_size);
-            let (most_size, most_items) = (kernel.most_size, kernel.most_items());
-            let demands = Demands {
-                required_size,
-                most_size,
-                most_items,
-                sub_group_size,
+        let Some(kernel) = spirv.kernel(name)? else {
+            return Ok(None);
+        };
+        Ok(Some(KernelDescription {
+            symbol: CString::new(&*kernel.symbol).unwrap_or_default(),
+            requirements: Requirements {
+                required_size: kernel.required_size,
+                max_size: kernel.most_size,
+                max_items: kernel.most_items(),
+                sub_group_size: kernel.sub_group_size,
                 takes_range: true,
-            };
-            (CString::new(&*kernel.symbol).unwrap_or_default(), demands)
+            },
         }))
     }
+
+    pub fn import_kernel(&self, native: NativeHandle<ur_kernel_handle_t>) -> Result<Kernel> {
+        ensure!(
+            self.spirv.is_none(),
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            "a kernel from SPIR-V cannot be imported"
+        );
+        let part = self.built_parts()[0];
+        let current = part.context.enter()?;
+        let function = Function::import(native);
+        let name = function.name()?;
+        let requirements = self.metadata.requirements(&name);
+        let instance = part.instance(&current, &name, function)?;
+        Kernel::new(name, requirements, vec![instance])
+    }
+}
+
+fn link_for(context: &DeviceContext, binaries: &[Binary], options: &CStr) -> Result<Binary> {
+    // One binary needs no linker, which would also refuse a cubin that is already linked.
+    if let [binary] = binaries {
+        return Ok(binary.clone());
+    }
+    let current = context.enter()?;
+    Binary::link(&current, binaries, jit_options(options))
 }
 
 impl backend::Native for Program {
     fn native(&self) -> Result<usize> {
         // Before a build there is no module, which the header has no error for.
-        Ok(self.built()[0].module.get().map_or(0, |module| module.0))
+        let module = self.built_parts()[0].module();
+        Ok(module.map_or(0, |module| module.native()))
     }
 }
 
 impl backend::Program<Cuda> for Program {
     fn build(&self, devices: &[&Device], options: &CStr) -> Result {
-        devices
-            .iter()
-            .try_for_each(|device| self.on(device.ordinal)?.build(self.spirv.as_ref(), options))
+        for device in devices {
+            self.part_on(device.gpu)?
+                .build(self.spirv.as_ref(), options)?;
+        }
+        Ok(())
     }
 
-    /// The driver compiles when it links.
+    /// The driver compiles when it links, so this only notes the options.
     fn compile(&self, devices: &[&Device], options: &CStr) -> Result {
-        devices
-            .iter()
-            .try_for_each(|device| self.on(device.ordinal)?.attempt(options, || Ok(())))
+        for device in devices {
+            self.part_on(device.gpu)?.attempt(options, || Ok(()))?;
+        }
+        Ok(())
     }
 
     fn build_info(
@@ -316,93 +277,42 @@ impl backend::Program<Cuda> for Program {
         query: ur_program_build_info_t,
         reply: &mut Reply,
     ) -> Result {
-        let part = self.on(device.ordinal)?;
-        let built = if part.module.get().is_some() {
-            UR_PROGRAM_BINARY_TYPE_EXECUTABLE
-        } else {
-            UR_PROGRAM_BINARY_TYPE_COMPILED_OBJECT
-        };
-        let (options, outcome) = &*part.last.lock();
-        ur_adapter_sdk::build_info(outcome.as_ref(), built, options, query, reply)
+        self.part_on(device.gpu)?.build_info(query, reply)
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
-        if let Some(spirv) = &self.spirv {
-            return spirv.kernel_names();
+        match &self.spirv {
+            Some(spirv) => spirv.kernel_names(),
+            None => self.built_parts()[0].kernel_names(),
         }
-        let part = self.built()[0];
-        let (_entered, module) = (part.site.enter()?, part.module()?);
-        let mut functions = vec![Id(0); get!(cuModuleGetFunctionCount(module))? as usize];
-        if !functions.is_empty() {
-            cu!(cuModuleEnumerateFunctions(
-                functions.as_mut_ptr(),
-                functions.len() as u32,
-                module
-            ))?;
-        }
-        let names = functions
-            .into_iter()
-            .map(|function| Ok(name_of(function)?.to_string_lossy().into_owned()));
-        let names = names.collect::<Result<std::collections::BTreeSet<_>>>()?;
-        let is_twin = |name: &str| {
-            name.strip_suffix(WITH_OFFSET)
-                .is_some_and(|plain| names.contains(plain))
-        };
-        Ok(names
-            .iter()
-            .filter(|name| !is_twin(name))
-            .cloned()
-            .collect())
     }
 
     fn create_kernel(&self, name: &CStr) -> Result<Option<Kernel>> {
-        let Some((symbol, demands)) = self.describe(name)? else {
+        let Some(KernelDescription {
+            symbol,
+            requirements,
+        }) = self.describe(name)?
+        else {
             return Ok(None);
         };
-        let variant = |part: &Part| {
-            part.site.run(|| {
-                part.function(&symbol)?
-                    .map(|plain| part.variant(&symbol, plain))
-                    .transpose()
-            })
-        };
-        let variants = self
-            .built()
-            .into_iter()
-            .map(variant)
-            .collect::<Result<Option<Vec<_>>>>()?;
-        variants
-            .map(|variants| Kernel::new(name.into(), demands, variants))
-            .transpose()
-    }
-
-    fn import_kernel(&self, import: Import) -> Result<Kernel> {
-        ensure!(
-            self.spirv.is_none(),
-            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            "a kernel from SPIR-V cannot be imported"
-        );
-        let part = self.built()[0];
-        let (_entered, name) = (part.site.enter()?, name_of(Id(import.native))?);
-        let (demands, variant) = (
-            self.metadata.demands(&name),
-            part.variant(&name, Id(import.native))?,
-        );
-        Kernel::new(name, demands, vec![variant])
+        let mut instances = Vec::new();
+        for part in self.built_parts() {
+            let current = part.context.enter()?;
+            let Some(function) = part.function(&current, &symbol)? else {
+                return Ok(None);
+            };
+            instances.push(part.instance(&current, &symbol, function)?);
+        }
+        Ok(Some(Kernel::new(name.into(), requirements, instances)?))
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        let binary = |part: &Part| {
-            part.image
-                .as_ref()
-                .map(|image| image.binary().into())
-                .or_else(|| self.spirv.as_ref().map(Spirv::binary))
+        let binary_of = |part: &DeviceProgram| match (&part.binary, &self.spirv) {
+            (Some(binary), _) => binary.bytes().into(),
+            (None, Some(spirv)) => spirv.binary(),
+            (None, None) => Vec::new(),
         };
-        Ok(self
-            .parts
-            .iter()
-            .map(|part| binary(part).unwrap_or_default())
-            .collect())
+        Ok(self.parts.iter().map(binary_of).collect())
     }
 
     fn il(&self) -> Result<Vec<u8>> {
@@ -410,28 +320,35 @@ impl backend::Program<Cuda> for Program {
     }
 
     fn specialize(&self, id: u32, value: &[u8]) -> Result {
-        self.spirv
-            .as_ref()
-            .ok_or_else(|| Error::unsupported("specialization constants outside SPIR-V"))?
-            .specialize(id, value)
+        match &self.spirv {
+            Some(spirv) => spirv.specialize(id, value),
+            None => Err(Error::unsupported(
+                "specialization constants outside SPIR-V",
+            )),
+        }
     }
 
-    fn variable(&self, device: &Device, name: &CStr) -> Result<(Address, usize)> {
-        self.find_variable(device.ordinal, name)
+    fn device_global(&self, device: &Device, name: &CStr) -> Result<DeviceGlobal> {
+        let global = self.global(device.gpu, name)?;
+        Ok(DeviceGlobal {
+            start: global.start(),
+            bytes: global.bytes(),
+        })
     }
 
     fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
-        let part = self.on(device.ordinal)?;
+        let part = self.part_on(device.gpu)?;
         let symbol = self
             .describe(name)?
-            .map(|found| found.0)
+            .map(|kernel| kernel.symbol)
             .unwrap_or_default();
-        let function = part.site.run(|| part.function(&symbol))?;
-        function.map(|function| Address(function.0)).ok_or_else(|| {
-            error!(
+        let current = part.context.enter()?;
+        match part.function(&current, &symbol)? {
+            Some(function) => Ok(Address(function.native())),
+            None => Err(error!(
                 UR_RESULT_ERROR_INVALID_KERNEL_NAME,
                 "the program has no function {name:?}"
-            )
-        })
+            )),
+        }
     }
 }

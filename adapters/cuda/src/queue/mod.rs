@@ -1,143 +1,182 @@
 //! Queues. One that is in order is a single stream, and submitting to it takes no lock.
+//!
+//! A submission waits for its events, brings its buffers to the GPU, issues the command, and then
+//! records an event if one is asked for. A launch is measured against a bare `cuLaunchKernel`, so
+//! its path is inlined into one function and everything rarer is kept out of line.
 
-mod copy;
-mod hazard;
-mod host_copy;
-mod host_step;
+mod advice;
 mod issue;
-mod lane;
-mod spread;
-mod staging;
+mod out_of_order;
 
-pub use copy::{Rows, copy, drop_after_copies};
-pub use host_step::GatePool;
-pub use issue::{address_of, rows_of, writes_ordinary_memory};
-pub use lane::Lane;
-pub use staging::SlotPool;
-
+use crate::Cuda;
+use crate::device_context::{DeviceContext, DeviceContexts};
+use crate::driver::{self, Priority, StreamOptions};
 use crate::event::{Event, Start};
 use crate::graph::Graph;
-use crate::prelude::*;
-use spread::Spread;
+use crate::operands::buffer_uses;
+use crate::stream::Stream;
+use issue::issue;
+use out_of_order::OutOfOrder;
+use std::sync::Arc;
+use ur_adapter_sdk::backend::NativeHandle;
+use ur_adapter_sdk::prelude::*;
 
 pub struct Queue {
-    /// The native stream.
-    first: Arc<Lane>,
-    /// The streams of an out-of-order queue.
-    spread: Option<Spread>,
+    /// The stream that the program gets as the native handle.
+    first: Arc<Stream>,
+    out_of_order: Option<OutOfOrder>,
     is_timed: bool,
+    /// Whether the context has other GPUs, on which a buffer's contents may be.
     buffers_move: bool,
 }
 
 impl Queue {
-    pub fn new(sites: &Sites, site: &Arc<Site>, flags: ur_queue_flags_t) -> Result<Self> {
-        let on_device = flags.intersects(UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT);
+    pub fn new(
+        contexts: &DeviceContexts,
+        context: &Arc<DeviceContext>,
+        flags: ur_queue_flags_t,
+    ) -> Result<Self> {
         ensure!(
-            !on_device,
+            !flags.intersects(UR_QUEUE_FLAG_ON_DEVICE | UR_QUEUE_FLAG_ON_DEVICE_DEFAULT),
             UR_RESULT_ERROR_INVALID_QUEUE_PROPERTIES,
             "CUDA has no queues on the device"
         );
-        let first = Arc::new(site.run(|| Lane::new(site, flags))?);
-        let spread = flags
-            .contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-            .then(|| Spread::new(&first, flags));
+        let options = stream_options(flags);
+        let _current = context.enter()?;
+        let first = Arc::new(Stream::new(context, options)?);
+        let is_out_of_order = flags.contains(UR_QUEUE_FLAG_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         Ok(Self {
+            out_of_order: is_out_of_order.then(|| OutOfOrder::new(&first, options)),
             first,
-            spread,
             is_timed: flags.contains(UR_QUEUE_FLAG_PROFILING_ENABLE),
-            buffers_move: sites.0.len() > 1,
+            buffers_move: contexts.len() > 1,
         })
     }
 
-    pub fn import(sites: &Sites, site: &Arc<Site>, import: Import) -> Self {
-        // The handles of the default streams are small numbers, and cannot be destroyed.
-        let first = Lane::wrap(site, Id(import.native), import.owned && import.native > 2).into();
+    /// Wraps a stream of the program's that lies in `context`.
+    pub fn import(
+        contexts: &DeviceContexts,
+        context: &Arc<DeviceContext>,
+        native: NativeHandle<ur_queue_handle_t>,
+    ) -> Self {
+        let handle = driver::Stream::import(&context.handle, native);
         Self {
-            first,
-            spread: None,
+            first: Arc::new(Stream::wrap(context, handle)),
+            out_of_order: None,
             is_timed: false,
-            buffers_move: sites.0.len() > 1,
+            buffers_move: contexts.len() > 1,
         }
     }
 
-    pub fn site(&self) -> &Site {
-        &self.first.site
+    #[inline(always)]
+    pub fn context(&self) -> &DeviceContext {
+        &self.first.context
     }
 
     #[inline(always)]
-    fn run(
+    fn submit_to(
         &self,
-        lane: &Arc<Lane>,
+        stream: &Arc<Stream>,
         command: Command<Cuda>,
         submission: Submission<Cuda>,
     ) -> Result<Option<Event>> {
         for event in submission.after {
-            lane.wait_for(event)?;
+            event.order_before(stream)?;
         }
         if self.buffers_move {
-            bring_buffers(lane, command)?;
+            bring_buffers(stream, command)?;
         }
-        let event =
-            if submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp)) {
-                Some(issue_timed(lane, command, submission.blocking)?)
-            } else {
-                issue::issue(lane, command, submission.blocking)?;
-                if submission.wants_event {
-                    Some(Event::record(lane)?)
-                } else {
-                    None
-                }
-            };
+        let mut event = None;
+        if submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp)) {
+            event = Some(issue_timed(stream, command, submission)?);
+        } else {
+            issue(stream, command, submission)?;
+            if submission.wants_event {
+                event = Some(Event::record(stream)?);
+            }
+        }
         if submission.blocking {
-            lane.finish()?;
+            stream.handle.synchronize()?;
         }
         Ok(event)
     }
 
     #[inline(never)]
-    fn run_spread(
+    fn submit_out_of_order(
         &self,
-        spread: &Spread,
+        streams: &OutOfOrder,
         command: Command<Cuda>,
         submission: Submission<Cuda>,
     ) -> Result<Option<Event>> {
-        spread.submit(command, submission.after, |lane| {
-            self.run(lane, command, submission)
+        streams.submit(command, submission.after, |stream| {
+            self.submit_to(stream, command, submission)
         })
     }
+
+    fn is_empty(&self) -> Result<bool> {
+        let _current = self.context().enter()?;
+        let mut is_empty = true;
+        if let Some(streams) = &self.out_of_order {
+            for stream in streams.busy_others() {
+                is_empty &= stream.handle.is_idle()?;
+            }
+        }
+        is_empty &= self.first.handle.is_idle()?;
+        Ok(is_empty)
+    }
+}
+
+fn stream_options(flags: ur_queue_flags_t) -> StreamOptions {
+    let is_urgent = flags.contains(UR_QUEUE_FLAG_PRIORITY_HIGH);
+    StreamOptions {
+        priority: if is_urgent {
+            Priority::Highest
+        } else {
+            Priority::Lowest
+        },
+        joins_default_stream: flags
+            .intersects(UR_QUEUE_FLAG_USE_DEFAULT_STREAM | UR_QUEUE_FLAG_SYNC_WITH_DEFAULT_STREAM),
+    }
+}
+
+#[inline(never)]
+fn issue_timed(
+    stream: &Arc<Stream>,
+    command: Command<Cuda>,
+    submission: Submission<Cuda>,
+) -> Result<Event> {
+    let start = match command {
+        Command::Timestamp => Start::at_end(),
+        _ => Start::record(stream)?,
+    };
+    issue(stream, command, submission)?;
+    Event::record_timed(stream, start)
+}
+
+#[inline(never)]
+fn bring_buffers(stream: &Arc<Stream>, command: Command<Cuda>) -> Result {
+    if let Some(graph) = Graph::of(command) {
+        return graph.bring_buffers_to(stream);
+    }
+    for buffer_use in &buffer_uses(command) {
+        buffer_use.bring_to(stream)?;
+    }
+    Ok(())
 }
 
 impl Drop for Queue {
     /// Programs rely on the end of a queue waiting for its work, as it does with Intel's adapter.
+    /// A pending host task may be waiting for this thread, though, and then nothing waits.
     fn drop(&mut self) {
-        if self.first.owned && !ur_adapter_sdk::host_tasks_are_pending() {
+        if self.first.handle.is_owned() && !ur_adapter_sdk::host_tasks_are_pending() {
             let _ = backend::Queue::finish(self);
         }
     }
 }
 
-#[inline(never)]
-fn issue_timed(lane: &Arc<Lane>, command: Command<Cuda>, may_block: bool) -> Result<Event> {
-    let start = if matches!(command, Command::Timestamp) {
-        Start::at_end()
-    } else {
-        Start::record(lane)?
-    };
-    issue::issue(lane, command, may_block)?;
-    Event::record_timed(lane, start)
-}
-
-#[inline(never)]
-fn bring_buffers(lane: &Arc<Lane>, command: Command<Cuda>) -> Result {
-    crate::buffer::uses_of(command)
-        .iter()
-        .try_for_each(|used| used.bring_to(lane))?;
-    Graph::of(command).map_or(Ok(()), |graph| graph.bring_buffers_to(lane))
-}
-
 impl backend::Native for Queue {
     fn native(&self) -> Result<usize> {
-        Ok(self.first.stream.0)
+        Ok(self.first.handle.native())
     }
 }
 
@@ -148,32 +187,25 @@ impl backend::Queue<Cuda> for Queue {
         command: Command<Cuda>,
         submission: Submission<Cuda>,
     ) -> Result<Option<Event>> {
-        let _entered = self.site().enter()?;
-        match &self.spread {
-            None => self.run(&self.first, command, submission),
-            Some(spread) => self.run_spread(spread, command, submission),
+        let _current = self.context().enter()?;
+        match &self.out_of_order {
+            None => self.submit_to(&self.first, command, submission),
+            Some(streams) => self.submit_out_of_order(streams, command, submission),
         }
     }
 
     fn finish(&self) -> Result {
-        let _entered = self.site().enter()?;
-        self.spread.as_ref().map_or(Ok(()), Spread::finish)?;
-        self.first.finish()
+        let _current = self.context().enter()?;
+        if let Some(streams) = &self.out_of_order {
+            streams.finish_others()?;
+        }
+        self.first.handle.synchronize()
     }
 
     fn info(&self, query: ur_queue_info_t, reply: &mut Reply) -> Result {
-        if query != UR_QUEUE_INFO_EMPTY {
-            return Ok(());
+        match query {
+            UR_QUEUE_INFO_EMPTY => reply.number(self.is_empty()?),
+            _ => Ok(()),
         }
-        let (_entered, mut is_empty) = (self.site().enter()?, true);
-        for lane in self
-            .spread
-            .iter()
-            .flat_map(Spread::others)
-            .chain([&self.first])
-        {
-            is_empty &= cu!(cuStreamQuery(lane.stream) unless CUDA_ERROR_NOT_READY)?;
-        }
-        reply.number(is_empty)
     }
 }
