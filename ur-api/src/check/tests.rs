@@ -251,6 +251,9 @@ fn the_earlier_of_a_required_pointer_and_an_enum_decides_their_order() {
         ..Default::default()
     };
     fails(callback, NULL_POINTER, "pfnLoggerCallback");
+
+    // An optional struct with no enum in it can be neither, so the next parameter decides.
+    assert!(Stage::in_order(&urQueueGetNativeHandle::RECORD)[1] == Stage::NullPointers);
 }
 
 #[test]
