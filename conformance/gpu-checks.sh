@@ -57,6 +57,7 @@ conformance() {
   UR_TRACE=-1 UR_TRACE_FILE=/dev/null \
     check ur-conformance "${cuda[@]}" --skip scale:: --skip errors:: --skip queries::
   check ur-conformance "${cuda[@]}" --timeout 300 soak
+  check ur-conformance reference::
 
   # Of the devices that report OpenCL, only the SPIR-V platform's have a CUDA version.
   ONEAPI_DEVICE_SELECTOR='opencl:*' \

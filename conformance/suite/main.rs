@@ -26,7 +26,7 @@ const MOST_DEFAULT_JOBS: usize = 8;
 #[derive(Parser)]
 #[command(name = "ur-conformance", version)]
 struct Options {
-    /// Run only the cases whose names contain one of these. `soak` is one that runs only when named
+    /// Run only the cases whose names contain one of these. `soak` and `reference` run only when named
     filters: Vec<String>,
     /// Leave out the cases whose names contain this
     #[arg(long, value_name = "TEXT")]
@@ -64,12 +64,11 @@ struct Options {
 impl Options {
     fn selects_case(&self, case: &Case) -> bool {
         let matches_any = |parts: &[String]| parts.iter().any(|part| contains(&case.name, part));
-        let wants_long_cases = !self.here.is_empty()
-            || self.list
-            || self.filters.iter().any(|filter| contains(filter, "soak"));
+        let is_named = |keyword| self.filters.iter().any(|filter| contains(filter, keyword));
+        let may_run = !self.here.is_empty() || self.list || case.keyword().is_none_or(is_named);
         (self.filters.is_empty() || matches_any(&self.filters))
             && !matches_any(&self.skip)
-            && (wants_long_cases || !case.is_long())
+            && may_run
     }
 
     fn selects_device(&self, name: &str) -> bool {

@@ -32,6 +32,7 @@ mod install;
 mod loader;
 mod mishaps;
 mod outside;
+mod reference;
 mod schedules;
 mod sdk;
 mod small_gpus;
@@ -73,6 +74,7 @@ const SUBJECTS: &[&[Test]] = &[
     injection::TESTS,
     install::TESTS,
     loader::TESTS,
+    reference::TESTS,
     mishaps::TESTS,
     trace::TESTS,
     urrun::TESTS,

@@ -21,9 +21,16 @@ impl Case {
         self.name.starts_with("footprint::")
     }
 
-    /// Such a case takes minutes, and runs only when a filter names it.
-    pub fn is_long(&self) -> bool {
-        self.name.contains("::soak")
+    /// The word that a filter must have for this case to run, if it does not run by default. A soak
+    /// takes minutes, and the reference page speaks only of this project's adapters.
+    pub fn keyword(&self) -> Option<&'static str> {
+        if self.name.contains("::soak") {
+            Some("soak")
+        } else if self.name.starts_with("reference::") {
+            Some("reference")
+        } else {
+            None
+        }
     }
 }
 
@@ -87,6 +94,7 @@ mod program;
 mod queries;
 mod queue;
 mod random;
+mod reference;
 mod scale;
 mod spirv;
 mod threads;
@@ -113,6 +121,7 @@ subjects!(
     queries,
     queue,
     random,
+    reference,
     scale,
     spirv,
     threads,

@@ -1,6 +1,6 @@
 //! Writes `docs/reference.md` from the table and from the list of what each adapter supports.
 //!
-//! The conformance case `reference::` holds that list against each device that it runs on.
+//! `ur-conformance reference::` holds that list against each device that it finds.
 
 use super::{CODE_PREFIX, Item, Kind, Member, Phase, Table, prose};
 use anyhow::{Context, Result, bail, ensure};
@@ -25,7 +25,7 @@ Each function of the API, with its parameters, conditions, results and support.
 - **Results** are written without `UR_RESULT_ERROR_`. They are those of the checks, and those that the conformance suite
   draws from adapters. Any function may also pass on a driver's failure, such as running out of memory or losing the device.
 - **Support.** An adapter that lacks a function returns `UNSUPPORTED_FEATURE`, unless it finds an argument wrong first. *Some*
-  means that it depends on the driver, the platform or the program; [Support by device](support.md) has details.
+  means that it depends on the driver, the platform or the arguments; [Support by device](support.md) has details.
 ";
 
 /// What the support list says of one function.
