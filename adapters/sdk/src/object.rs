@@ -10,8 +10,8 @@ use crate::{Error, Result, export};
 use std::any::TypeId;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicU32, AtomicUsize};
 use ur_api::*;
 
 /// A reference that keeps an object alive, and that the program does not see.
@@ -27,7 +27,7 @@ pub trait ObjectHandle: Handle {
 #[repr(C)]
 pub struct Object<T> {
     /// Every loader finds the adapter through this word. It is zero once the object is gone.
-    table: AtomicUsize,
+    table: usize,
     kind: TypeId,
     references: AtomicU32,
     pub generation: Generation,
@@ -44,7 +44,7 @@ impl<T: 'static> Object<T> {
     #[inline]
     pub fn of_generation(generation: Generation, value: T) -> Ref<T> {
         let object = Arc::new(Self {
-            table: AtomicUsize::new(export::table_address()),
+            table: export::table_address(),
             kind: TypeId::of::<T>(),
             references: AtomicU32::new(0),
             generation,
@@ -69,12 +69,13 @@ impl<T: 'static> Object<T> {
     /// `handle` is null or points to readable memory, and no thread ends the object during `'a`.
     #[inline(always)]
     pub unsafe fn from_handle<'a, H: Handle>(handle: H) -> Result<&'a Self> {
+        // No reference is made until the checks have passed, since the memory may be anybody's.
         let header = handle.as_ptr().cast::<Object<()>>();
         // SAFETY: a plausible handle is aligned, and its first word is readable. If that word is
         // our table, it is one of our objects, which all start alike and say which type they hold.
         unsafe {
             if check::is_plausible(header.cast())
-                && (*header).table.load(Relaxed) == export::table_address()
+                && (*header).table == export::table_address()
                 && (*header).kind == TypeId::of::<T>()
             {
                 return Ok(&*header.cast());
@@ -208,6 +209,6 @@ impl<T> Drop for Object<T> {
     fn drop(&mut self) {
         // The compiler would remove a plain write, since only a stale handle ever reads it.
         // SAFETY: `&mut self` makes the field valid and ours alone.
-        unsafe { self.table.as_ptr().write_volatile(0) };
+        unsafe { (&raw mut self.table).write_volatile(0) };
     }
 }
