@@ -12,7 +12,9 @@ tests!(
     the_manual_makes_an_adapter_that_works
 );
 
-/// Between them, these cases send an adapter every kind of command and use every kind of object.
+/// The suite's subjects that exercise an adapter's own objects and commands. The others are mostly
+/// about the loader's checks, other drivers, or scale, and are slow on a build that is not
+/// optimised.
 const SUBJECTS: [&str; 11] = [
     "buffer::",
     "callback::",
@@ -65,17 +67,17 @@ fn each_release_s_adapter_source_compiles_and_runs() {
             .succeeds();
         contains(&output.stdout, &format!("Host threads: {SUMS_ARE_RIGHT}"));
 
-        let mut suite = tool("ur-conformance").args_of(SUBJECTS);
+        // It may skip only what today's reference adapter skips.
+        let mut suite = tool("ur-conformance")
+            .args_of(SUBJECTS)
+            .arg("--expect-skips")
+            .arg(repository("conformance/suite/expected-skips/host.txt"));
         if release.name == "1.0" {
             for case in FAULTS_OF_1_0 {
                 suite = suite.arg("--skip").arg(case);
             }
         }
-        let report = suite
-            .env("UR_ADAPTERS_FORCE_LOAD", &adapter)
-            .succeeds()
-            .stdout;
-        assert!(report.matches("  ok ").count() >= 107, "{report}");
+        suite.env("UR_ADAPTERS_FORCE_LOAD", &adapter).succeeds();
     }
 }
 
