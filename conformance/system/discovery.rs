@@ -34,17 +34,24 @@ fn copy_of_the_host_adapter(folder: &Path, file_name: &str) -> PathBuf {
 
 /// An adapter in `fixtures`, which cargo builds as an example.
 fn fixture(name: &str) -> PathBuf {
-    let this_program = std::env::current_exe().unwrap();
-    let library = this_program.with_file_name(format!("../examples/lib{name}.so"));
+    let library = repository(&format!("target/release/examples/lib{name}.so"));
     need(library, "run `cargo xtask test`")
+}
+
+/// What this run of `urinfo` reports of each adapter that the loader finds.
+fn candidates(urinfo: Run) -> Vec<serde_json::Value> {
+    let output = urinfo.arg("--json").succeeds();
+    let survey: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    survey["discovery"]["candidates"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// The files of the adapters that this run of `urinfo` loads.
 fn loaded(urinfo: Run) -> Vec<PathBuf> {
-    let output = urinfo.arg("--json").succeeds();
-    let survey: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
     let mut files = Vec::new();
-    for candidate in survey["discovery"]["candidates"].as_array().unwrap() {
+    for candidate in candidates(urinfo) {
         if !candidate["skipped"].is_string() {
             files.push(candidate["path"].as_str().unwrap().into());
         }
@@ -190,6 +197,14 @@ fn faulty_plugins_are_skipped_with_their_reasons() {
             &[("faulty", reason), ("future", "plugin ABI 2")],
         );
     }
+
+    // The report also has the reason in parts, which is what the doctor reads.
+    let panicking = tool("urinfo")
+        .env("FAULT", "panic")
+        .env("UR_ADAPTERS_FORCE_LOAD", fixture("faulty_adapter"));
+    let reason = &candidates(panicking)[0]["reason"];
+    assert_eq!(reason["kind"], "start_failed", "{reason}");
+    assert_eq!(reason["advice"], "please report it", "{reason}");
 }
 
 fn a_panic_in_a_call_is_an_error() {
