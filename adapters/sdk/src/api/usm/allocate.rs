@@ -2,6 +2,9 @@
 //!
 //! Either way the memory is there when the call returns. A queued allocation's command only carries
 //! the order and the event, and lets the heap reuse a block that the same queue has freed.
+//!
+//! The helpers are inlined, because handing a request from one to the next through memory would cost
+//! a tenth of an allocation from the cache.
 
 use super::source::UsmSource;
 use crate::api::enqueue::{Enqueue, enqueue_of};
@@ -25,7 +28,7 @@ struct Request<'a, B: Backend> {
 }
 
 impl<B: Backend> Request<'_, B> {
-    #[inline]
+    #[inline(always)]
     fn allocate(&self) -> Result<Address> {
         let alignment = self.alignment;
         ensure!(
@@ -95,7 +98,7 @@ fn undo(address: Address) {
     Heap::get().free(address, Free::Queued(None), |_| true);
 }
 
-#[inline]
+#[inline(always)]
 fn allocate_now<B: Backend>(
     source: UsmSource<B>,
     description: Option<&ur_usm_desc_t>,
@@ -120,7 +123,7 @@ fn allocate_now<B: Backend>(
 }
 
 /// The source of device or shared memory for a call's handles.
-#[inline]
+#[inline(always)]
 fn on_device<'a, B: Backend>(
     kind: ur_usm_type_t,
     context: Input<'a, ur_context_handle_t>,
