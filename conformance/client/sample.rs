@@ -109,6 +109,9 @@ impl Rig {
                 self.allocate(SAMPLE_BYTES).0
             }
             "pMappedPtr" => self.map(call.place_of("hMem").on_host(1)[0]).0,
+            // CUDA answers a mapping of less than a page as one that it does not support.
+            "pStart" if call.name_has_any("VirtualMemMap") => self.reserved_page()?,
+            "size" if call.name_has_any("VirtualMemMap") => self.page_bytes(),
             _ if is_output => zeroes().0,
             "phKernelAlternatives" => 0,
             name if is_optional && name != "hDevice" => 0,
@@ -195,6 +198,15 @@ impl Rig {
             ));
         }
         kernel
+    }
+
+    fn reserved_page(&self) -> Option<usize> {
+        if !self.has(UR_DEVICE_INFO_VIRTUAL_MEMORY_SUPPORT) {
+            return None;
+        }
+        let start: *mut c_void =
+            make!(urVirtualMemReserve(self.context, null(), self.page_bytes()));
+        Some(Pointer::of(start).0)
     }
 
     fn physical_page(&self) -> Option<usize> {
