@@ -174,3 +174,15 @@ fn the_source_of_a_copy_is_kept_until_the_copy_has_run() {
         assert_eq!(Arc::strong_count(&source), 1);
     });
 }
+
+#[test]
+fn a_queue_that_is_seen_to_be_idle_is_not_asked_again() {
+    on(ROOMY, |world| {
+        world.submit(None);
+        world.free(world.allocate(), Free::Now);
+        assert!(!world.heap.busy.is_empty());
+        world.queue.drain();
+        world.free(world.allocate(), Free::Now);
+        assert!(world.heap.busy.is_empty());
+    });
+}

@@ -4,6 +4,7 @@
 //! runs only when a thread waits for it or a test says so, so a block that is reused too early is
 //! always seen. The heap's locks are loom's in these tests, so each runs inside a loom model.
 
+mod fences;
 mod interleavings;
 mod ledger;
 mod pooling;

@@ -162,9 +162,12 @@ fn only_the_queue_that_freed_a_block_gets_it_at_once() {
 #[test]
 fn past_its_bound_the_cache_drops_its_oldest_quarter() {
     on(with_limit(8, ROOMY), |world| {
-        let blocks = allocate_many(world, &world.account, 9);
+        // The largest is freed first, so that the order of age is not the order of size.
+        let blocks: Vec<_> = (0..9)
+            .map(|less| world.allocate_bytes(BYTES - less))
+            .collect();
         free_all(world, &blocks[..8]);
-        assert_eq!(world.driver_holds(), 9 * BYTES);
+        assert_eq!(world.allocations.lock().unwrap().len(), 9);
         free_all(world, &blocks[8..]);
         let kept: Vec<_> = world.allocations.lock().unwrap().keys().copied().collect();
         assert_eq!(kept, blocks[3..]);
