@@ -171,7 +171,7 @@ impl ContextImports<Cuda> for Context {
     ) -> Result<ImportedQueue<Cuda>> {
         // A default stream belongs to whichever context is current.
         let current = self.on(device)?.enter()?;
-        let native_context = driver::Stream::context_of(native)?;
+        let native_context = driver::Stream::context_of(native.borrowed())?;
         drop(current);
         let found = self
             .contexts

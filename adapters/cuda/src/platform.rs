@@ -117,7 +117,7 @@ impl PlatformImports<Cuda> for Platform {
         native: NativeHandle<ur_context_handle_t>,
         devices: &[&Device],
     ) -> Result<Context> {
-        let gpu = driver::Context::gpu_of(native)?;
+        let gpu = driver::Context::gpu_of(native.borrowed())?;
         ensure!(
             matches!(devices, [device] if device.gpu == gpu),
             UR_RESULT_ERROR_INVALID_DEVICE,

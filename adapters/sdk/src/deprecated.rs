@@ -24,7 +24,7 @@ pub struct Import {
 }
 
 impl Import {
-    fn of<H: Copy>(handle: NativeHandle<H>) -> Self {
+    fn of<H>(handle: NativeHandle<H>) -> Self {
         Self {
             native: handle.raw(),
             owned: handle.ownership() == Ownership::Taken,

@@ -74,7 +74,7 @@ impl Context {
 
     /// The native handles of the devices in a context of the program's.
     pub fn native_devices(native: NativeHandle<ur_context_handle_t>) -> Result<Vec<usize>> {
-        let bytes = cl3::context::get_context_data(raw_handle(native), CL_CONTEXT_DEVICES);
+        let bytes = cl3::context::get_context_data(raw_handle(&native), CL_CONTEXT_DEVICES);
         Ok(Info(bytes.check("clGetContextInfo")?).words())
     }
 

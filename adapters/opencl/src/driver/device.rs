@@ -51,7 +51,7 @@ impl Device {
         native: NativeHandle<ur_device_handle_t>,
         platform: cl_platform_id,
     ) -> Result<Option<Self>> {
-        let raw = raw_handle(native);
+        let raw = raw_handle(&native);
         // The handle may be another adapter's, such as CUDA's small integer.
         if !check::is_plausible(raw) {
             return Ok(None);

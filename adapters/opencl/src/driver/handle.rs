@@ -59,7 +59,7 @@ impl<T: Object> Owned<T> {
     where
         T: Importable,
     {
-        let raw = raw_handle(native);
+        let raw = raw_handle(&native);
         if native.ownership() == Ownership::Borrowed {
             // SAFETY: a `NativeHandle` is a live object of the kind that its type names.
             unsafe { T::RETAIN(raw) }.check(format_args!("clRetain{}", T::NAME))?;
@@ -105,10 +105,10 @@ impl<T: Object> Drop for Owned<T> {
 
 /// Names the API's handle type whose native handle is an object of this kind.
 pub trait Importable: Object {
-    type UrHandle: Copy;
+    type UrHandle;
 }
 
-pub fn raw_handle<H>(native: NativeHandle<H>) -> RawHandle {
+pub fn raw_handle<H>(native: &NativeHandle<H>) -> RawHandle {
     std::ptr::with_exposed_provenance_mut(native.raw())
 }
 

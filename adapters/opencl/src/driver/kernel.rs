@@ -95,7 +95,7 @@ impl<State: Default> Kernel<State> {
 
 /// The native handle of the program that a kernel of the program's belongs to.
 pub fn native_program_of(kernel: NativeHandle<ur_kernel_handle_t>) -> Result<usize> {
-    let answer = cl3::kernel::get_kernel_info(raw_handle(kernel), CL_KERNEL_PROGRAM);
+    let answer = cl3::kernel::get_kernel_info(raw_handle(&kernel), CL_KERNEL_PROGRAM);
     Ok(answer.check("clGetKernelInfo")?.to_ptr() as usize)
 }
 

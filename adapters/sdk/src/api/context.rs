@@ -190,7 +190,11 @@ pub fn create_with_native_handle<B: Backend>(
     if devices.is_empty()
         && let Some(platform) = adapter.platforms.first()
     {
-        for device in platform.backend.imports()?.context_devices(native)? {
+        for device in platform
+            .backend
+            .imports()?
+            .context_devices(native.borrowed())?
+        {
             devices.push(Device::from_native(adapter, Reported(device).borrowed())?);
         }
     }

@@ -143,7 +143,7 @@ pub fn create_with_native_handle<B: Backend>(
     let program = match call.hProgram().optional_object::<B>()? {
         Some(program) => program.share(),
         None => {
-            let native_program = Reported(imports.program_of_kernel(native)?);
+            let native_program = Reported(imports.program_of_kernel(native.borrowed())?);
             Program::import(context, native_program.borrowed())?
         }
     };

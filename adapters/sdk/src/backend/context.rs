@@ -12,6 +12,7 @@ use crate::deprecated::{self, Forward};
 use crate::{Error, Result};
 use std::ffi::CStr;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use ur_api::*;
 
 /// The owner of memory, programs and queues. It is dropped after all of them, its USM included, on
@@ -158,14 +159,16 @@ pub struct UsmRequest<'a, B: Backend> {
     pub device: Option<&'a B::Device>,
     /// The size, which is never 0.
     pub bytes: usize,
-    pub(crate) freed: Option<Address>,
+    /// The address that is being freed, until [`Self::freed`] takes it, and otherwise 0.
+    pub(crate) freed: AtomicUsize,
 }
 
 impl<B: Backend> UsmRequest<'_, B> {
-    /// The allocation that is being freed. It is there in [`Context::free`], and nowhere else.
+    /// The allocation that is being freed. It is there in [`Context::free`], and only for the first call.
     pub fn freed(&self) -> Option<FreedUsm<'_>> {
-        Some(FreedUsm {
-            start: self.freed?,
+        let start = self.freed.swap(0, Relaxed);
+        (start != 0).then_some(FreedUsm {
+            start: Address(start),
             request: PhantomData,
         })
     }
@@ -179,8 +182,8 @@ pub struct FreedUsm<'a> {
 }
 
 impl FreedUsm<'_> {
-    /// Where the allocation starts.
-    pub fn start(&self) -> Address {
+    /// Where the allocation starts. This uses the proof up, so that nothing is freed twice.
+    pub fn start(self) -> Address {
         self.start
     }
 }

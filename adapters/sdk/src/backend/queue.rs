@@ -10,8 +10,8 @@ use ur_api::*;
 
 /// A queue of commands for one device.
 ///
-/// It may be dropped with commands pending. They must still run, and the drop should not wait for
-/// them.
+/// It may be dropped with commands pending. They must still run. The drop may wait for them, but
+/// not while [`crate::host_tasks_are_pending`].
 pub trait Queue<B: Backend>: Native {
     /// Queues a command, and returns an event if and only if the submission asks for one.
     ///

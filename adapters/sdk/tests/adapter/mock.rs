@@ -139,6 +139,7 @@ impl backend::Context<Mock> for Object {
 
     fn free(&self, address: Address, request: &UsmRequest<Mock>) {
         assert_eq!(request.freed().unwrap().start(), address);
+        assert!(request.freed().is_none());
         log(format!("free {}", request.bytes));
     }
 

@@ -56,7 +56,10 @@ impl<B: Backend> Device<B> {
         native: NativeHandle<ur_device_handle_t>,
     ) -> Result<Ref<Self>> {
         for platform in &adapter.platforms {
-            if let Some(device) = platform.find_device(native)? {
+            // SAFETY: the handle is still live, and still ours to pass on: a platform takes over the
+            // reference only if it returns the device, which ends the loop.
+            let offered = unsafe { NativeHandle::new(native.raw(), native.ownership()) };
+            if let Some(device) = platform.find_device(offered)? {
                 return Ok(device);
             }
         }

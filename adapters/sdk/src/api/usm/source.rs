@@ -40,7 +40,7 @@ impl<B: Backend> UsmSource<'_, B> {
             kind: self.kind,
             device: self.device.map(|device| &device.backend),
             bytes,
-            freed: None,
+            freed: 0.into(),
         };
         let start = self.context.backend().allocate(&request)?;
         Ok(self.adopt(start, bytes))
@@ -79,7 +79,7 @@ impl<B: Backend> DriverMemory for Allocation<B> {
             kind: self.kind,
             device: self.device.as_ref().map(|device| &device.backend),
             bytes: self.bytes,
-            freed: Some(self.start),
+            freed: self.start.0.into(),
         };
         self.context.free(self.start, &request);
     }

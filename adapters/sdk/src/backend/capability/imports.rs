@@ -10,7 +10,8 @@ use ur_api::*;
 
 /// A handle of the driver's that safe code cannot forge. `H` is the API's handle type for that kind
 /// of object, such as `ur_queue_handle_t` for a CUDA stream.
-#[derive(Clone, Copy)]
+///
+/// It cannot be copied, so only one wrapper can take over the program's reference.
 pub struct NativeHandle<H> {
     raw: usize,
     ownership: Ownership,
@@ -41,13 +42,21 @@ impl<H> NativeHandle<H> {
     }
 
     /// The handle as the driver knows it. Only a device's or a queue's can be 0.
-    pub fn raw(self) -> usize {
+    pub fn raw(&self) -> usize {
         self.raw
     }
 
     /// Who releases the handle.
-    pub fn ownership(self) -> Ownership {
+    pub fn ownership(&self) -> Ownership {
         self.ownership
+    }
+
+    /// The same handle without the reference, for asking the driver about it.
+    pub fn borrowed(&self) -> Self {
+        Self {
+            ownership: Ownership::Borrowed,
+            ..*self
+        }
     }
 }
 
@@ -66,7 +75,7 @@ pub trait PlatformImports<B: Backend> {
     ) -> Result<B::Context>;
 
     /// Wraps a sub-device that the adapter did not make. Each platform is asked in turn, and
-    /// returns `None` for a device that is not its own.
+    /// returns `None` for a device that is not its own, without releasing the handle.
     fn import_device(
         &self,
         _device: NativeHandle<ur_device_handle_t>,
