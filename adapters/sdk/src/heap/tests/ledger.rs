@@ -186,3 +186,53 @@ fn a_queue_that_is_seen_to_be_idle_is_not_asked_again() {
         assert!(world.heap.busy.is_empty());
     });
 }
+
+#[test]
+fn a_free_waits_for_a_command_with_its_own_fence_and_for_no_later_one() {
+    on(ROOMY, |world| {
+        let block = world.allocate();
+        let user = world.submit_with_fence(block);
+        let later = world.submit(None);
+        world.free(block, Free::Now);
+        assert!(world.queue.has_run(user));
+        assert!(!world.queue.has_run(later));
+    });
+}
+
+#[test]
+fn a_command_that_comes_during_a_finish_is_still_waited_for() {
+    on(ROOMY, |world| {
+        let block = world.allocate();
+        let submit_meanwhile = || Ok(world.submit_with_fence(block));
+        let command = world.ledger.finish(submit_meanwhile).unwrap();
+        world.free(block, Free::Now);
+        assert!(world.queue.has_run(command));
+    });
+}
+
+#[test]
+fn a_released_queue_fences_a_use_that_was_noted_after_its_last_marker() {
+    on(ROOMY, |world| {
+        world.ledger.note(LOWEST_ADDRESS);
+        world.ledger.retire(|| panic!("a marker is enough"));
+        assert_eq!(world.queue.markers.load(SeqCst), 1);
+    });
+}
+
+#[test]
+fn a_block_that_got_no_marker_waits_until_its_queue_is_seen_to_be_idle() {
+    on(ROOMY, |world| {
+        let block = world.allocate();
+        let command = world.submit(None);
+        let code = UR_RESULT_ERROR_INVALID_OPERATION;
+        world.queue.refuse_markers(Some(code));
+        world.free(block, Free::Now);
+        assert_ne!(world.allocate(), block);
+        world.queue.refuse_markers(None);
+        assert_ne!(world.allocate(), block);
+
+        Fence::wait(&*world.ledger);
+        assert!(world.queue.has_run(command));
+        assert_eq!(world.allocate(), block);
+    });
+}

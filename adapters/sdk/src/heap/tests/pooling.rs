@@ -456,3 +456,28 @@ fn an_adopted_allocation_is_freed_and_not_cached() {
         assert_eq!(world.driver_holds(), 0);
     });
 }
+
+#[test]
+fn a_release_runs_at_once_while_no_host_task_is_pending() {
+    on(ROOMY, |world| {
+        let object = Arc::new(());
+        let held = object.clone();
+        world.heap.release_other(Box::new(|| drop(held)));
+        assert_eq!(Arc::strong_count(&object), 1);
+    });
+}
+
+#[test]
+fn only_a_free_stalls_other_work_to_shrink_the_heap() {
+    on(with_limit(1, STALLING), |world| {
+        let blocks = allocate_many(world, &world.account, 2);
+        for &block in &blocks {
+            world.free(block, Free::Queued(None));
+        }
+        world.submit(None);
+        world.heap.after_wait();
+        assert_eq!(world.driver_holds(), 2 * BYTES);
+        world.finish();
+        assert_eq!(world.driver_holds(), 0);
+    });
+}
