@@ -460,10 +460,10 @@ fn an_adopted_allocation_is_freed_and_not_cached() {
 #[test]
 fn a_release_runs_at_once_while_no_host_task_is_pending() {
     on(ROOMY, |world| {
-        let object = Arc::new(());
-        let held = object.clone();
-        world.heap.release_other(Box::new(|| drop(held)));
-        assert_eq!(Arc::strong_count(&object), 1);
+        let (released, observer) = std::sync::mpsc::channel();
+        let release = move || released.send(()).unwrap();
+        world.heap.release_other(Box::new(release));
+        assert_eq!(observer.try_recv(), Ok(()));
     });
 }
 
