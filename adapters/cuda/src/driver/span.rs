@@ -12,8 +12,8 @@ pub(super) type Owner = Arc<dyn Send + Sync>;
 
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
-    start: Address,
-    bytes: usize,
+    /// This never leaves the span, since the memory may last no longer than `'a`.
+    region: Region,
     /// This is there for host memory of ours, so that a copy which outlasts the borrow can keep it.
     pub(super) owner: Option<&'a Owner>,
 }
@@ -22,8 +22,7 @@ impl From<Region> for Span<'static> {
     #[inline(always)]
     fn from(region: Region) -> Self {
         Self {
-            start: region.start(),
-            bytes: region.bytes(),
+            region,
             owner: None,
         }
     }
@@ -36,11 +35,9 @@ impl<'a> Span<'a> {
     /// reference points into it. With an owner, it is host memory.
     #[inline(always)]
     pub(super) unsafe fn new(start: Address, bytes: usize, owner: Option<&'a Owner>) -> Self {
-        Self {
-            start,
-            bytes,
-            owner,
-        }
+        // SAFETY: the range is allocated for as long as the span, which alone holds the region.
+        let region = unsafe { Region::new(start, bytes) };
+        Self { region, owner }
     }
 
     /// The GPUs' view of a region that is pinned. Their address may differ from the host's.
@@ -49,32 +46,25 @@ impl<'a> Span<'a> {
         let mut start = 0;
         // SAFETY: the driver only looks `host` up, and writes `start`.
         unsafe { cuda().cuMemHostGetDevicePointer_v2(&mut start, host, 0) }.check()?;
-        Ok(Span {
-            start: Address(start as usize),
-            bytes: pinned.bytes(),
-            owner: None,
-        })
+        // SAFETY: the driver maps the pinned region at this address, for as long as it is pinned.
+        Ok(unsafe { Span::new(Address(start as usize), pinned.bytes(), None) })
     }
 
     #[inline(always)]
     pub fn start(self) -> Address {
-        self.start
+        self.region.start()
     }
 
     #[inline(always)]
     pub fn bytes(self) -> usize {
-        self.bytes
+        self.region.bytes()
     }
 
     /// The `bytes` that begin at `offset`, or an error if they do not lie inside this span.
     #[inline(always)]
     pub fn slice(self, offset: usize, bytes: usize) -> Result<Self> {
-        if offset > self.bytes || bytes > self.bytes - offset {
-            return Err(out_of_bounds(offset, bytes, self.bytes));
-        }
         Ok(Self {
-            start: self.start.offset(offset),
-            bytes,
+            region: self.region.slice(offset, bytes)?,
             owner: self.owner,
         })
     }
@@ -84,18 +74,10 @@ impl<'a> Span<'a> {
     #[inline(always)]
     pub(super) fn lasting_start(self) -> Result<Address> {
         match self.owner {
-            None => Ok(self.start),
+            None => Ok(self.start()),
             Some(_) => Err(not_lasting()),
         }
     }
-}
-
-#[cold]
-fn out_of_bounds(offset: usize, bytes: usize, available: usize) -> Error {
-    error!(
-        UR_RESULT_ERROR_INVALID_SIZE,
-        "{bytes} bytes from {offset} exceed the {available} that the memory has"
-    )
 }
 
 #[cold]
