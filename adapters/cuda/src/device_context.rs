@@ -5,13 +5,14 @@
 
 use crate::clock::Clock;
 use crate::driver::GpuAttribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS;
-use crate::driver::{self, Current, Gpu};
+use crate::driver::{self, Binary, Current, Gpu, JitOptions, Module};
 use crate::gate::GatePool;
 use crate::limits::Limits;
 use crate::slots::SlotPool;
 use std::ops::Deref;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::NativeHandle;
+use ur_adapter_sdk::memory;
 use ur_adapter_sdk::prelude::*;
 
 pub struct DeviceContext {
@@ -59,6 +60,15 @@ impl DeviceContext {
         self.handle.enter()
     }
 
+    /// Loads a module, which waits for all of the context's work.
+    pub fn load_module(&self, binary: &Binary, options: JitOptions) -> Result<Module> {
+        ensure_not_in_host_task()?;
+        memory::with_retry(|| {
+            let _current = self.enter()?;
+            Module::load(&self.handle, binary, options)
+        })
+    }
+
     /// Enters the context and waits for all of its work, so that something can be freed. No host
     /// task may be pending, since it may be waiting for this thread.
     ///
@@ -78,6 +88,17 @@ impl DeviceContext {
             }
         }
     }
+}
+
+/// Refuses what leads to a module being loaded, where that would never end.
+pub fn ensure_not_in_host_task() -> Result {
+    ensure!(
+        !ur_adapter_sdk::in_host_task(),
+        UR_RESULT_ERROR_INVALID_OPERATION,
+        "loading a module waits for all work on the GPU, this host task included; build the \
+         program first"
+    );
+    Ok(())
 }
 
 /// The device contexts of one UR context, in the order of its devices. There is at least one.

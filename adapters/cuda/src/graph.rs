@@ -9,6 +9,7 @@ use crate::buffer::BufferUse;
 use crate::device_context::DeviceContext;
 use crate::driver::{self, NodeId, ParameterRoom};
 use crate::operands::{Operands, buffer_uses, writes_ordinary_memory};
+use crate::spirv::preload;
 use crate::stream::Stream;
 use parking_lot::Mutex;
 use std::any::Any;
@@ -19,6 +20,8 @@ pub struct Graph {
     handle: driver::Graph,
     /// For each command, the nodes that those after it wait for.
     last_nodes: Vec<Vec<NodeId>>,
+    /// The launches that are cooperative, which an update cannot change.
+    cooperative_nodes: Vec<NodeId>,
     /// There is one for each command.
     effects: Mutex<Vec<Effects>>,
     context: Arc<DeviceContext>,
@@ -28,6 +31,7 @@ pub struct Graph {
 struct Effects {
     buffers: Vec<BufferUse>,
     writes_ordinary_memory: bool,
+    may_wait_for_host: bool,
 }
 
 impl Effects {
@@ -35,6 +39,12 @@ impl Effects {
         Self {
             buffers: buffer_uses(command),
             writes_ordinary_memory: writes_ordinary_memory(context, command),
+            may_wait_for_host: match command {
+                Command::Launch(launch) => !launch.kernel.requirements.never_polls,
+                // Nothing is known of what the program has put into a graph of its own.
+                Command::Graph(_) => true,
+                _ => false,
+            },
         }
     }
 }
@@ -55,6 +65,7 @@ impl Graph {
         Ok(Self {
             handle: driver::Graph::new(&context.handle)?,
             last_nodes: Vec::new(),
+            cooperative_nodes: Vec::new(),
             effects: Mutex::default(),
             context: context.clone(),
         })
@@ -98,7 +109,15 @@ impl Graph {
             Command::Launch(launch) => {
                 let mut room = ParameterRoom::new();
                 let prepared = launch.kernel.prepare(&self.context, launch, &mut room)?;
-                Ok(vec![graph.add_kernel(&after, prepared)?])
+                let added = graph.add_kernel(&after, prepared)?;
+                if launch
+                    .kernel
+                    .needs_cooperative(&self.context, prepared.shape)?
+                {
+                    graph.make_cooperative(added)?;
+                    self.cooperative_nodes.push(added);
+                }
+                Ok(vec![added])
             }
             Command::Copy { to, from, bytes } => {
                 let rows = operands.copy(to, from, bytes)?;
@@ -130,12 +149,16 @@ impl Graph {
     }
 
     pub fn run(&self, stream: &Stream) -> Result {
+        let mut is_hazard = false;
+        let mut may_wait_for_host = false;
+        for effects in self.effects.lock().iter() {
+            is_hazard |= effects.writes_ordinary_memory;
+            may_wait_for_host |= effects.may_wait_for_host;
+        }
+        if may_wait_for_host {
+            preload::load_all();
+        }
         self.handle.run(&stream.handle)?;
-        let is_hazard = self
-            .effects
-            .lock()
-            .iter()
-            .any(|effects| effects.writes_ordinary_memory);
         if is_hazard {
             stream.add_device_hazard()?;
         }
@@ -158,8 +181,18 @@ impl backend::Graph<Cuda> for Graph {
         let _current = self.context.enter()?;
         let mut room = ParameterRoom::new();
         let prepared = launch.kernel.prepare(&self.context, launch, &mut room)?;
-        self.handle
-            .update_kernel(self.last_nodes[index][0], prepared)?;
+        let node = self.last_nodes[index][0];
+        ensure!(
+            !launch
+                .kernel
+                .needs_cooperative(&self.context, prepared.shape)?
+                || prepared.shape.grid == [1; 3]
+                || self.cooperative_nodes.contains(&node),
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            "{:?} has a barrier across work-groups, so it can only replace a kernel that has one",
+            launch.kernel.name
+        );
+        self.handle.update_kernel(node, prepared)?;
 
         let effects = Effects::of(&self.context, Command::Launch(launch));
         let replaced = std::mem::replace(&mut self.effects.lock()[index], effects);

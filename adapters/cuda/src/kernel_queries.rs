@@ -1,6 +1,7 @@
 //! What the program can ask of a kernel, and the hints that it can give.
 //!
-//! The answers are about the kernel's plain function, and not its twin with the global offset. A
+//! The answers are about the kernel's plain function, and not its twin with the global offset. The
+//! largest work-group is the largest that a launch may have, also if that takes fewer registers. A
 //! query that names no device is answered for the first GPU that the kernel was built for.
 
 use crate::Cuda;
@@ -64,7 +65,7 @@ impl backend::Kernel<Cuda> for Kernel {
             UR_KERNEL_GROUP_INFO_GLOBAL_WORK_SIZE => {
                 reply.list(&[0, 1, 2].map(|axis| limits.block[axis] * limits.grid[axis]))
             }
-            UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => reply.number(instance.plain.max_threads),
+            UR_KERNEL_GROUP_INFO_WORK_GROUP_SIZE => reply.number(instance.max_threads()),
             UR_KERNEL_GROUP_INFO_COMPILE_WORK_GROUP_SIZE => {
                 reply.list(&requirements.required_size.unwrap_or_default())
             }
@@ -74,7 +75,9 @@ impl backend::Kernel<Cuda> for Kernel {
             UR_KERNEL_GROUP_INFO_COMPILE_MAX_LINEAR_WORK_GROUP_SIZE => {
                 reply.number(requirements.max_items.unwrap_or(0))
             }
-            UR_KERNEL_GROUP_INFO_LOCAL_MEM_SIZE => reply.number(instance.plain.static_shared_bytes),
+            UR_KERNEL_GROUP_INFO_LOCAL_MEM_SIZE => {
+                reply.number(instance.plain.static_shared_bytes + requirements.local_bytes)
+            }
             UR_KERNEL_GROUP_INFO_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => reply.number(WARP_SIZE),
             UR_KERNEL_GROUP_INFO_PRIVATE_MEM_SIZE => {
                 reply.number(attribute(instance, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?)
@@ -89,11 +92,12 @@ impl backend::Kernel<Cuda> for Kernel {
         query: ur_kernel_sub_group_info_t,
         reply: &mut Reply,
     ) -> Result {
+        let size = self.requirements.sub_group_size.unwrap_or(WARP_SIZE);
         let answer = match query {
-            UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => WARP_SIZE,
+            UR_KERNEL_SUB_GROUP_INFO_MAX_SUB_GROUP_SIZE => size,
             UR_KERNEL_SUB_GROUP_INFO_MAX_NUM_SUB_GROUPS => {
                 let instance = self.instance_on(device.gpu)?;
-                instance.plain.max_threads.div_ceil(WARP_SIZE)
+                instance.max_threads().div_ceil(size)
             }
             UR_KERNEL_SUB_GROUP_INFO_SUB_GROUP_SIZE_INTEL => {
                 self.requirements.sub_group_size.unwrap_or(0)
@@ -122,6 +126,9 @@ impl backend::Kernel<Cuda> for Kernel {
             if let Some(twin) = &instance.with_offset {
                 twin.function.prefer_cache(preference)?;
             }
+            if let Some(translated) = &instance.translated {
+                translated.prefer_cache(preference)?;
+            }
         }
         Ok(())
     }
@@ -132,17 +139,22 @@ impl backend::Kernel<Cuda> for Kernel {
         local: [usize; 3],
         shared_bytes: usize,
     ) -> Result<u32> {
-        let Instance { context, plain, .. } = self.instance_on(device.gpu)?;
+        let instance = self.instance_on(device.gpu)?;
+        let context = &instance.context;
         let _current = context.enter()?;
         let threads = local.into_iter().fold(1, usize::saturating_mul);
-        let can_run = threads <= plain.max_threads
-            && plain
+        let shared_bytes = shared_bytes.saturating_add(self.requirements.local_bytes);
+        let entry_point = instance.entry_point_for(threads)?;
+        let can_run = threads <= entry_point.max_threads
+            && entry_point
                 .allow_shared_memory(shared_bytes, &context.limits)
                 .is_ok();
         if !can_run {
             return Ok(0);
         }
-        let blocks_on_each = plain.function.max_active_blocks(threads, shared_bytes)?;
+        let blocks_on_each = entry_point
+            .function
+            .max_active_blocks(threads, shared_bytes)?;
         let multiprocessors = device
             .gpu
             .attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;

@@ -2,15 +2,18 @@
 //!
 //! None of them changes while the process lives, and asking for them needs no context.
 
-use crate::driver::Gpu;
 use crate::driver::GpuAttribute::*;
+use crate::driver::{Gpu, LaunchAttributes};
 use ur_adapter_sdk::Result;
 
-/// The threads of a warp, which is the one size of sub-group that NVIDIA has.
+/// The threads of a warp, which is a sub-group unless a kernel from SPIR-V requires another size.
 pub const WARP_SIZE: usize = 32;
 
+/// The sizes that a kernel from SPIR-V may require. Programs take the last for the largest.
+pub const SPIRV_SUB_GROUP_SIZES: [u32; 3] = [8, 16, WARP_SIZE as u32];
+
 /// The size of a kernel's arguments that every GPU and driver allows, less the room for the hidden
-/// parameter with the global offset.
+/// parameter of a kernel from SPIR-V.
 pub const MAX_PARAMETER_BYTES: usize = 4096 - 40;
 
 #[derive(Clone, Copy)]
@@ -21,6 +24,8 @@ pub struct Limits {
     pub grid: [usize; 3],
     /// The most shared memory that a block can have if its kernel opts in.
     pub shared_bytes: usize,
+    /// Whether a launch can have all of its blocks run at once.
+    pub has_cooperative_launch: bool,
 }
 
 impl Limits {
@@ -37,6 +42,8 @@ impl Limits {
                 gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
             ],
             shared_bytes: gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+            has_cooperative_launch: LaunchAttributes::are_available()
+                && gpu.attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH)? != 0,
         })
     }
 }

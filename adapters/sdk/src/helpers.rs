@@ -1,7 +1,7 @@
 //! Small things that several back ends need: the host's clock, the answers about a build, and who
 //! the client is.
 
-use crate::{Reply, Result};
+use crate::{Error, Reply, Result};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use ur_api::*;
@@ -36,6 +36,18 @@ pub fn build_info<T>(
         (UR_PROGRAM_BUILD_INFO_LOG, _) => reply.text(""),
         (UR_PROGRAM_BUILD_INFO_OPTIONS, _) => reply.list(options.to_bytes_with_nul()),
         _ => Ok(()),
+    }
+}
+
+/// Makes sure that a SYCL program's exception has this error's sentence.
+///
+/// libsycl asks for the sentence only after `UR_RESULT_ERROR_ADAPTER_SPECIFIC`, so it gets that
+/// code. Any other caller gets the error as it is.
+pub fn show_to_libsycl(error: Error) -> Error {
+    if serves_libsycl() {
+        error.with_code(UR_RESULT_ERROR_ADAPTER_SPECIFIC)
+    } else {
+        error
     }
 }
 

@@ -41,7 +41,7 @@ pub mod spirv;
 mod tracked_queue;
 mod transfer;
 
-pub use helpers::{build_info, host_clock, serves_libsycl};
+pub use helpers::{build_info, host_clock, serves_libsycl, show_to_libsycl};
 pub use host_task::{host_tasks_are_pending, in_host_task};
 pub use lingering::linger;
 pub use reply::Reply;

@@ -27,9 +27,11 @@ mod library;
 mod linked;
 mod module;
 mod notes;
+mod program;
 mod types;
 
 pub use module::{MODULE_BYTES, Module};
+pub use program::{Buffer, Options, Program, Refusal};
 
 /// Why a module is malformed or cannot be translated.
 #[derive(Clone, Debug)]
@@ -75,6 +77,9 @@ pub struct Translation {
     pub variables: Vec<Variable>,
     /// In OpenCL C all global variables lie in one buffer, which starts with these contents.
     pub buffer: Vec<u8>,
+    pub refusals: Vec<Refusal>,
+    pub has_lines: bool,
+    pub compiler_options: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +95,9 @@ pub struct Kernel {
     /// The largest work-group that the source allows, in each dimension.
     pub most_size: Option<[usize; 3]>,
     pub sub_group_size: Option<usize>,
+    pub local_bytes: usize,
+    pub has_grid_barrier: bool,
+    pub may_poll: bool,
 }
 
 impl Kernel {
@@ -114,5 +122,6 @@ pub struct Variable {
 
 /// Links the modules, and translates their kernels and whatever those use.
 pub fn translate(modules: &[Module], dialect: Dialect) -> Result<Translation> {
-    emit::program(&linked::Linked::new(modules)?, dialect)
+    let linked = linked::Linked::new(modules)?;
+    emit::program(&linked, dialect, false, |_| true)
 }

@@ -6,7 +6,9 @@
 use super::management;
 use crate::driver::GpuAttribute::{self, *};
 use crate::driver::{Gpu, LaunchAttributes, nvrtc};
-use crate::limits::{ComputeCapability, Limits, MAX_PARAMETER_BYTES, WARP_SIZE};
+use crate::limits::{
+    ComputeCapability, Limits, MAX_PARAMETER_BYTES, SPIRV_SUB_GROUP_SIZES, WARP_SIZE,
+};
 use crate::usm;
 use ur_adapter_sdk::prelude::*;
 use ur_adapter_sdk::spirv;
@@ -92,9 +94,10 @@ pub fn answer(
             reply.number(Limits::of(gpu)?.grid.iter().product::<usize>())
         }
         UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS => {
-            reply.number(gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? / WARP_SIZE)
+            let smallest = sub_group_sizes(description)[0] as usize;
+            reply.number(gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? / smallest)
         }
-        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => reply.list(&[WARP_SIZE as u32]),
+        UR_DEVICE_INFO_SUB_GROUP_SIZES_INTEL => reply.list(sub_group_sizes(description)),
         UR_DEVICE_INFO_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS => {
             reply.number(capability.is_at_least(7, 0))
         }
@@ -187,6 +190,15 @@ pub fn answer(
 /// A driver that is too old to know an attribute does not have the feature.
 fn has(gpu: Gpu, feature: GpuAttribute) -> bool {
     gpu.attribute(feature).is_ok_and(|value| value != 0)
+}
+
+/// The sizes rise. NVIDIA's binaries, which the first platform is given, have only whole warps.
+fn sub_group_sizes(description: &Description) -> &'static [u32] {
+    if description.is_for_spirv {
+        &SPIRV_SUB_GROUP_SIZES
+    } else {
+        &[WARP_SIZE as u32]
+    }
 }
 
 fn extensions(description: &Description, capability: ComputeCapability) -> String {

@@ -167,6 +167,9 @@ checked_function_table! { Api matches sys with CUresult {
         node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
         params: *const CUDA_KERNEL_NODE_PARAMS,
     );
+    fn cuGraphKernelNodeSetAttribute(
+        node: CUgraphNode, attribute: CUkernelNodeAttrID, value: *const CUkernelNodeAttrValue,
+    );
     fn cuGraphAddMemcpyNode(
         node: *mut CUgraphNode, graph: CUgraph, after: *const CUgraphNode, count: usize,
         params: *const CUDA_MEMCPY3D, context: CUcontext,

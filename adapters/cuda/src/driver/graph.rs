@@ -10,7 +10,10 @@ use super::copy::Rows;
 use super::launch::KernelLaunch;
 use super::span::Span;
 use super::stream::Stream;
-use cudarc::driver::sys::{CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode};
+use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+use cudarc::driver::sys::{
+    CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUlaunchAttributeValue,
+};
 use parking_lot::Mutex;
 use std::ptr::{null, null_mut};
 use ur_adapter_sdk::prelude::*;
@@ -96,6 +99,16 @@ impl Graph {
         };
         outcome.check()?;
         Ok(self.keep(node))
+    }
+
+    /// Has all blocks of the launch at `node` run at once. Later updates of it keep this.
+    pub fn make_cooperative(&mut self, node: NodeId) -> Result {
+        let mut value = CUlaunchAttributeValue { pad: [0; _] };
+        value.cooperative = 1;
+        let attribute = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+        // SAFETY: the node is one of this graph's, and the call only reads `value`.
+        unsafe { cuda().cuGraphKernelNodeSetAttribute(self.nodes[node.0], attribute, &value) }
+            .check()
     }
 
     pub fn add_copy(&mut self, after: &[NodeId], rows: Rows) -> Result<NodeId> {

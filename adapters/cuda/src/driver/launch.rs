@@ -25,6 +25,14 @@ pub struct Shape {
     pub block: [u32; 3],
 }
 
+impl Shape {
+    /// The threads of a block, in all.
+    #[inline(always)]
+    pub fn threads(self) -> usize {
+        self.block.into_iter().map(|size| size as usize).product()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct KernelLaunch<'a> {
     pub function: &'a Function,

@@ -32,7 +32,7 @@ pub struct ParameterRoom {
 
 struct HiddenRoom {
     offset: MaybeUninit<[u32; 3]>,
-    range: MaybeUninit<[usize; 4]>,
+    range: MaybeUninit<[usize; 5]>,
 }
 
 impl ParameterRoom {
@@ -54,8 +54,9 @@ pub enum HiddenParameter {
     None,
     /// The global offset, as SYCL's compiler declares it.
     Offset([u32; 3]),
-    /// The global offset and the number of dimensions, as a kernel from SPIR-V declares them.
-    Range([usize; 4]),
+    /// The global offset, the number of dimensions and the address of the global variables, as a
+    /// kernel from SPIR-V declares them. One that uses no such variable reads only four words.
+    Range([usize; 5]),
 }
 
 /// The addresses of the program's arguments, which still lack the hidden parameter's.

@@ -156,6 +156,16 @@ impl Stream {
         }
     }
 
+    /// Copies `source` to the start of `target`, and waits for the stream.
+    pub fn write_and_wait(&self, target: Span, source: &[u8]) -> Result {
+        let to = target.slice(0, source.len())?.start().0 as u64;
+        let from = Address::of(source.as_ptr()).0 as u64;
+        // SAFETY: both ends have `source.len()` bytes. The source is only read, and stays borrowed
+        // until the stream has finished or has failed for good.
+        unsafe { cuda().cuMemcpyAsync(to, from, source.len(), self.raw) }.check()?;
+        self.synchronize()
+    }
+
     /// Repeats `pattern` over `target`. The pattern has one byte, two, or a multiple of four.
     pub fn fill(&self, target: Span, pattern: &[u8]) -> Result {
         let start = target.lasting_start()?.0 as u64;

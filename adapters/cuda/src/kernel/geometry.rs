@@ -161,6 +161,7 @@ mod tests {
         block: [1024, 1024, 64],
         grid: [i32::MAX as usize, 65535, 65535],
         shared_bytes: 0,
+        has_cooperative_launch: false,
     };
 
     fn shape_with(

@@ -1,11 +1,13 @@
 //! Kernels, and how a launch of one gets to the driver.
 //!
 //! A launch reads the kernel and changes nothing in it, so any number of threads can share one. It
-//! allocates nothing and takes no lock. The SDK's trait is implemented in `kernel_queries`, because
-//! it names the queue, which is built on this module.
+//! allocates nothing and takes no lock, unless it is the first to need code from SPIR-V that is not
+//! loaded yet. The SDK's trait is implemented in `kernel_queries`, because it names the queue,
+//! which is built on this module.
 
 mod geometry;
 mod requirements;
+mod translated;
 
 pub use requirements::Requirements;
 
@@ -14,13 +16,15 @@ use crate::device_context::DeviceContext;
 use crate::driver::FunctionAttribute::*;
 use crate::driver::{
     self, Function, Gpu, HiddenParameter, KernelLaunch, LaunchAttributes, Packer, ParameterRoom,
-    Signature,
+    Shape, Signature,
 };
 use crate::limits::{Limits, WARP_SIZE};
+use crate::spirv::preload;
 use geometry::Bounds;
 use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use translated::Translated;
 use ur_adapter_sdk::prelude::*;
 
 /// The driver must be told to allow a cluster of more blocks, which not every GPU can run.
@@ -41,6 +45,32 @@ pub struct Instance {
     pub plain: EntryPoint,
     /// SYCL's compiler gives a kernel that uses the global offset a twin that takes it.
     pub with_offset: Option<EntryPoint>,
+    /// This is there if the kernel is from SPIR-V.
+    pub translated: Option<Translated>,
+}
+
+impl Instance {
+    /// The most threads that a launch may have in a block.
+    pub fn max_threads(&self) -> usize {
+        match &self.translated {
+            Some(translated) => translated.max_threads,
+            None => self.plain.max_threads,
+        }
+    }
+
+    /// The function that runs blocks of this size, or the plain one if none can. The context is
+    /// current.
+    #[inline(always)]
+    pub fn entry_point_for(&self, threads: usize) -> Result<&EntryPoint> {
+        match &self.translated {
+            Some(translated)
+                if threads > self.plain.max_threads && threads <= translated.max_threads =>
+            {
+                translated.capped_for(threads)
+            }
+            _ => Ok(&self.plain),
+        }
+    }
 }
 
 /// A function, and the attributes of it that each launch needs.
@@ -86,7 +116,10 @@ impl Kernel {
         requirements: Requirements,
         instances: Vec<Instance>,
     ) -> Result<Self> {
-        if let Some(size) = requirements.sub_group_size {
+        // The translator has refused the sizes that it cannot make of parts of a warp.
+        if let Some(size) = requirements.sub_group_size
+            && !requirements.takes_range
+        {
             ensure!(
                 size == WARP_SIZE,
                 UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
@@ -125,11 +158,11 @@ impl Kernel {
     }
 
     #[inline(always)]
-    fn bounds<'a>(&'a self, context: &'a DeviceContext, entry_point: &EntryPoint) -> Bounds<'a> {
+    fn bounds<'a>(&'a self, context: &'a DeviceContext, max_threads: usize) -> Bounds<'a> {
         Bounds {
             limits: &context.limits,
             requirements: &self.requirements,
-            max_threads: entry_point.max_threads,
+            max_threads,
         }
     }
 
@@ -137,8 +170,38 @@ impl Kernel {
     pub fn choose_block(&self, gpu: Gpu, range: &Range) -> Result<[usize; 3]> {
         let instance = self.instance_on(gpu)?;
         Ok(self
-            .bounds(&instance.context, &instance.plain)
+            .bounds(&instance.context, instance.max_threads())
             .choose_block(range))
+    }
+
+    /// Loads all code that must be there before a launch of this range is queued, which the launch
+    /// would otherwise do itself. `context` is current.
+    pub fn load_for(&self, context: &DeviceContext, range: &Range) -> Result {
+        if !self.requirements.never_polls {
+            preload::load_all();
+        }
+        let instance = self.instance_on(context.gpu())?;
+        if let Some(translated) = &instance.translated {
+            let shape = self.bounds(context, translated.max_threads).shape(range)?;
+            instance.entry_point_for(shape.threads())?;
+        }
+        Ok(())
+    }
+
+    /// Whether a launch of this shape must be cooperative, whatever the program has asked for.
+    pub fn needs_cooperative(&self, context: &DeviceContext, shape: Shape) -> Result<bool> {
+        let is_available = context.limits.has_cooperative_launch;
+        let has_barrier = self.requirements.has_grid_barrier;
+        if has_barrier && !is_available && shape.grid != [1; 3] {
+            return Err(ur_adapter_sdk::show_to_libsycl(error!(
+                UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                "{:?} has a barrier across work-groups, and {} has no cooperative launches; launch \
+                 it as one work-group",
+                self.name,
+                context.gpu()
+            )));
+        }
+        Ok(has_barrier && is_available)
     }
 
     /// Checks a launch and puts it in the driver's terms. `context` is current.
@@ -152,33 +215,50 @@ impl Kernel {
         let instance = self.instance_on(context.gpu())?;
         let signature = self.signature.as_ref();
         let packer = Packer::new(room, launch, signature, |buffer| buffer.span_on(context))?;
-        let mut shared_bytes = packer.shared_bytes;
+        let argument_bytes = packer.shared_bytes;
 
         let range = &launch.range;
         let mut entry_point = &instance.plain;
-        let parameters = if self.requirements.takes_range {
+        let mut max_threads = entry_point.max_threads;
+        let parameters = if let Some(translated) = &instance.translated {
+            max_threads = translated.max_threads;
             let [x, y, z] = range.offset;
-            packer.finish(HiddenParameter::Range([x, y, z, range.dimensions as usize]))
+            let dimensions = range.dimensions as usize;
+            packer.finish(HiddenParameter::Range([
+                x,
+                y,
+                z,
+                dimensions,
+                translated.globals.0,
+            ]))
         } else if let Some(twin) = &instance.with_offset
             && range.offset != [0; 3]
         {
             entry_point = twin;
+            max_threads = twin.max_threads;
             packer.finish(HiddenParameter::Offset(narrow_offset(range.offset)?))
         } else {
             packer.finish(HiddenParameter::None)
         };
-        let shape = self.bounds(context, entry_point).shape(range)?;
+        let shape = self.bounds(context, max_threads).shape(range)?;
 
+        let mut shared_bytes = argument_bytes;
+        let mut padded_bytes = 0;
+        if instance.translated.is_some() {
+            entry_point = instance.entry_point_for(shape.threads())?;
+            let local_bytes = self.requirements.local_bytes;
+            shared_bytes = argument_bytes.saturating_add(local_bytes);
+            if argument_bytes != 0 {
+                // Code for Intel's devices may read an element for each work-item from a shorter
+                // array, as dpctl does. That is harmless there, but would be a fault here.
+                padded_bytes = local_bytes + size_of::<u64>() * (1 + shape.threads());
+            }
+        }
         if shared_bytes > entry_point.allowed_shared_bytes.load(Relaxed) {
             entry_point.allow_shared_memory(shared_bytes, &context.limits)?;
         }
-        if self.requirements.takes_range && shared_bytes != 0 {
-            // Code for Intel's devices may read an element for each work-item from a shorter array,
-            // as dpctl does. That is harmless there, but would be a fault here.
-            let threads = shape.block.iter().product::<u32>() as usize;
-            let padded = size_of::<u64>() * (1 + threads);
-            let allowed = entry_point.allowed_shared_bytes.load(Relaxed);
-            shared_bytes = shared_bytes.max(padded.min(allowed));
+        if padded_bytes > shared_bytes {
+            shared_bytes = padded_bytes.min(entry_point.allowed_shared_bytes.load(Relaxed));
         }
         Ok(KernelLaunch {
             function: &entry_point.function,
@@ -196,12 +276,41 @@ impl Kernel {
         stream: &driver::Stream,
         launch: &Launch<Cuda>,
     ) -> Result {
+        if !self.requirements.never_polls {
+            preload::load_all();
+        }
         let mut room = ParameterRoom::new();
         let prepared = self.prepare(context, launch, &mut room)?;
-        if launch.options.cooperative || launch.options.cluster.is_some() {
-            return launch_with_attributes(stream, prepared, &launch.options);
+        let options = &launch.options;
+        if options.cooperative || options.cluster.is_some() || self.requirements.has_grid_barrier {
+            return self.launch_with_attributes(context, stream, prepared, options);
         }
         prepared.run(stream)
+    }
+
+    #[inline(never)]
+    fn launch_with_attributes(
+        &self,
+        context: &DeviceContext,
+        stream: &driver::Stream,
+        launch: KernelLaunch,
+        options: &LaunchOptions,
+    ) -> Result {
+        let is_cooperative =
+            options.cooperative || self.needs_cooperative(context, launch.shape)?;
+        if let Some(cluster) = options.cluster {
+            let blocks = cluster.into_iter().fold(1, u32::saturating_mul);
+            if blocks > MAX_PORTABLE_CLUSTER {
+                launch.function.allow_non_portable_clusters()?;
+            }
+        } else if !is_cooperative {
+            return launch.run(stream);
+        }
+        let attributes = LaunchAttributes {
+            is_cooperative,
+            cluster: options.cluster,
+        };
+        launch.run_with(stream, &attributes)
     }
 }
 
@@ -215,23 +324,4 @@ fn narrow_offset(offset: [usize; 3]) -> Result<[u32; 3]> {
         u32::MAX
     );
     Ok(offset.map(|part| part as u32))
-}
-
-#[inline(never)]
-fn launch_with_attributes(
-    stream: &driver::Stream,
-    launch: KernelLaunch,
-    options: &LaunchOptions,
-) -> Result {
-    if let Some(cluster) = options.cluster {
-        let blocks = cluster.into_iter().fold(1, u32::saturating_mul);
-        if blocks > MAX_PORTABLE_CLUSTER {
-            launch.function.allow_non_portable_clusters()?;
-        }
-    }
-    let attributes = LaunchAttributes {
-        is_cooperative: options.cooperative,
-        cluster: options.cluster,
-    };
-    launch.run_with(stream, &attributes)
 }

@@ -1,13 +1,13 @@
 //! A program's code for one GPU: its binary, the module that it was loaded as, and how its last
-//! build went.
+//! build went. A program from SPIR-V has a [`Code`] in place of the first two.
 //!
 //! A module is loaded once and stays until the program ends, because kernels point into it. So a
 //! later build only succeeds, whatever its options.
 
-use crate::device_context::DeviceContext;
+use crate::device_context::{DeviceContext, ensure_not_in_host_task};
 use crate::driver::{Binary, Current, Function, JitOptions, Module};
 use crate::kernel::{EntryPoint, Instance};
-use crate::spirv;
+use crate::spirv::{Code, preload};
 use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 use ur_adapter_sdk::backend::NativeHandle;
 use ur_adapter_sdk::memory;
 use ur_adapter_sdk::prelude::*;
-use ur_adapter_sdk::spirv::Spirv;
+use ur_adapter_sdk::spirv::{self, Dialect, Spirv};
 
 /// SYCL's compiler gives a kernel that uses the global offset a twin with this suffix.
 const WITH_OFFSET: &str = "_with_offset";
@@ -25,6 +25,7 @@ pub struct DeviceProgram {
     /// There is none for SPIR-V, or after an import or a failed link.
     pub binary: Option<Binary>,
     module: OnceLock<Arc<Module>>,
+    code: OnceLock<Arc<Code>>,
     /// This lock also lets only one build run at a time.
     last_build: Mutex<LastBuild>,
 }
@@ -43,6 +44,7 @@ impl DeviceProgram {
             context: context.clone(),
             binary,
             module: OnceLock::new(),
+            code: OnceLock::new(),
             last_build: Mutex::default(),
         }
     }
@@ -54,6 +56,7 @@ impl DeviceProgram {
             context: context.clone(),
             binary: None,
             module: Arc::new(module).into(),
+            code: OnceLock::new(),
             last_build: Mutex::new(LastBuild {
                 options: CString::default(),
                 outcome: Some(Ok(())),
@@ -62,14 +65,15 @@ impl DeviceProgram {
     }
 
     pub fn is_built(&self) -> bool {
-        self.module.get().is_some()
+        self.module.get().is_some() || self.code.get().is_some()
     }
 
     pub fn module(&self) -> Result<&Arc<Module>> {
-        let code = UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE;
-        self.module
-            .get()
-            .ok_or_else(|| error!(code, "build the program first"))
+        self.module.get().ok_or_else(not_built)
+    }
+
+    pub fn code(&self) -> Result<&Arc<Code>> {
+        self.code.get().ok_or_else(not_built)
     }
 
     pub fn require_binary(&self) -> Result<&Binary> {
@@ -79,7 +83,7 @@ impl DeviceProgram {
             .ok_or_else(|| error!(code, "the program has no binary"))
     }
 
-    /// Runs a step of a build unless there is a module already, and keeps its outcome for the log.
+    /// Runs a step of a build unless one has succeeded, and keeps its outcome for the log.
     pub fn attempt(&self, options: &CStr, step: impl FnOnce() -> Result) -> Result {
         let mut last_build = self.last_build.lock();
         let outcome = if self.is_built() { Ok(()) } else { step() };
@@ -90,26 +94,27 @@ impl DeviceProgram {
         outcome
     }
 
-    /// Loads the module, from `spirv` if the program is that, and otherwise from the binary.
+    /// Links `spirv` if the program is that, and otherwise loads the binary.
     pub fn build(&self, spirv: Option<&Spirv>, options: &CStr) -> Result {
-        self.attempt(options, || self.load(spirv, jit_options(options)))
+        self.attempt(options, || {
+            ensure_not_in_host_task()?;
+            match spirv {
+                Some(spirv) => self.link(spirv, jit_options(options)),
+                None => self.load(jit_options(options)),
+            }
+        })
     }
 
-    fn load(&self, spirv: Option<&Spirv>, options: JitOptions) -> Result {
-        ensure!(
-            !ur_adapter_sdk::in_host_task(),
-            UR_RESULT_ERROR_INVALID_OPERATION,
-            "loading a module waits for all work on the GPU, this host task included; build the \
-             program first"
-        );
-        let binary = match spirv {
-            Some(spirv) => &spirv::compile(spirv, self.context.gpu(), options)?,
-            None => self.require_binary()?,
-        };
-        let module = memory::with_retry(|| {
-            let _current = self.context.enter()?;
-            Module::load(&self.context.handle, binary, options)
-        })?;
+    fn link(&self, spirv: &Spirv, options: JitOptions) -> Result {
+        let translation = spirv.translate_lazily(spirv::options(Dialect::Cuda))?;
+        let code = Arc::new(Code::new(&self.context, translation, options)?);
+        preload::register(&code);
+        self.code.get_or_init(|| code);
+        Ok(())
+    }
+
+    fn load(&self, options: JitOptions) -> Result {
+        let module = self.context.load_module(self.require_binary()?, options)?;
         self.module.get_or_init(|| Arc::new(module));
         Ok(())
     }
@@ -141,6 +146,7 @@ impl DeviceProgram {
             context: self.context.clone(),
             plain,
             with_offset,
+            translated: None,
         })
     }
 
@@ -176,6 +182,13 @@ impl Drop for DeviceProgram {
             None => module.leak(),
         });
     }
+}
+
+fn not_built() -> Error {
+    error!(
+        UR_RESULT_ERROR_INVALID_PROGRAM_EXECUTABLE,
+        "build the program first"
+    )
 }
 
 /// Picks out `-maxrregcount=N`, the one build option that means something to the driver.

@@ -136,7 +136,7 @@ mod tests {
             max_size: Some([16, 8, 2]),
             max_items: Some(64),
             sub_group_size: Some(32),
-            takes_range: false,
+            ..Requirements::default()
         };
         assert_eq!(metadata.requirements(c"k"), expected);
         assert_eq!(metadata.requirements(c"other"), Requirements::default());

@@ -1,8 +1,8 @@
 //! Programs, made from NVIDIA's binaries or from SPIR-V.
 //!
 //! A program has code of its own for each of its GPUs, which is built for each separately. What is
-//! known of its kernels and globals comes from the metadata of a binary, or else from the SPIR-V,
-//! whose translation also gives them other symbols.
+//! known of its kernels and globals comes from the metadata of a binary, or else from the SPIR-V.
+//! Building SPIR-V only links it, and each kernel is compiled when it is first created.
 
 mod device_program;
 mod metadata;
@@ -11,10 +11,11 @@ use crate::Cuda;
 use crate::device::Device;
 use crate::device_context::{DeviceContext, DeviceContexts};
 use crate::driver::{Binary, Function, Gpu, Span, nvrtc};
-use crate::kernel::{Kernel, Requirements};
+use crate::kernel::{Instance, Kernel, Requirements};
+use crate::spirv::Variant;
 use device_program::{DeviceProgram, jit_options};
 use metadata::Metadata;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::{DeviceGlobal, Linked, NativeHandle};
 use ur_adapter_sdk::prelude::*;
@@ -25,13 +26,6 @@ pub struct Program {
     parts: Vec<DeviceProgram>,
     metadata: Metadata,
     spirv: Option<Spirv>,
-}
-
-/// What a program knows of a kernel without asking the driver.
-struct KernelDescription {
-    /// The name of its function in the module.
-    symbol: CString,
-    requirements: Requirements,
 }
 
 impl Program {
@@ -175,18 +169,11 @@ impl Program {
 
     /// The memory of a global variable on one GPU.
     pub fn global(&self, gpu: Gpu, name: &CStr) -> Result<Span<'_>> {
-        let Some(spirv) = &self.spirv else {
-            return self.find_global(gpu, name, self.metadata.symbol(name));
-        };
-        let variable = spirv.variable(name)?;
-        let symbol = CString::new(&*variable.symbol).unwrap_or_default();
-        // The translation may have padded the variable.
-        self.find_global(gpu, name, &symbol)?
-            .slice(0, variable.bytes)
-    }
-
-    fn find_global(&self, gpu: Gpu, name: &CStr, symbol: &CStr) -> Result<Span<'_>> {
         let part = self.part_on(gpu)?;
+        if let Some(spirv) = &self.spirv {
+            return part.code()?.variable(spirv.variable(name)?);
+        }
+        let symbol = self.metadata.symbol(name);
         let module = part.module()?;
         let current = part.context.enter()?;
         module.global(&current, symbol)?.ok_or_else(|| {
@@ -197,28 +184,31 @@ impl Program {
         })
     }
 
-    /// Only SPIR-V lists its kernels, so for a binary any name has a description.
-    fn describe(&self, name: &CStr) -> Result<Option<KernelDescription>> {
-        let Some(spirv) = &self.spirv else {
-            let requirements = self.metadata.requirements(name);
-            return Ok(Some(KernelDescription {
-                symbol: name.into(),
-                requirements,
-            }));
-        };
-        let Some(kernel) = spirv.kernel(name)? else {
+    fn kernel_from_binary(&self, name: &CStr) -> Result<Option<Kernel>> {
+        let mut instances = Vec::new();
+        for part in self.built_parts() {
+            let current = part.context.enter()?;
+            let Some(function) = part.function(&current, name)? else {
+                return Ok(None);
+            };
+            instances.push(part.instance(&current, name, function)?);
+        }
+        let requirements = self.metadata.requirements(name);
+        Kernel::new(name.into(), requirements, instances).map(Some)
+    }
+
+    fn kernel_from_spirv(&self, name: &CStr) -> Result<Option<Kernel>> {
+        let parts = self.built_parts();
+        let first = parts[0].code()?;
+        let Some(index) = first.translation.index_of(name) else {
             return Ok(None);
         };
-        Ok(Some(KernelDescription {
-            symbol: CString::new(&*kernel.symbol).unwrap_or_default(),
-            requirements: Requirements {
-                required_size: kernel.required_size,
-                max_size: kernel.most_size,
-                max_items: kernel.most_items(),
-                sub_group_size: kernel.sub_group_size,
-                takes_range: true,
-            },
-        }))
+        let requirements = Requirements::from(first.description(index)?);
+        let mut instances = Vec::new();
+        for part in parts {
+            instances.push(Instance::translated(&part.context, part.code()?, index)?);
+        }
+        Kernel::new(name.into(), requirements, instances).map(Some)
     }
 
     pub fn import_kernel(&self, native: NativeHandle<ur_kernel_handle_t>) -> Result<Kernel> {
@@ -248,9 +238,12 @@ fn link_for(context: &DeviceContext, binaries: &[Binary], options: &CStr) -> Res
 
 impl backend::Native for Program {
     fn native(&self) -> Result<usize> {
+        let part = self.built_parts()[0];
+        if let Ok(code) = part.code() {
+            return Ok(code.native_module()?.native());
+        }
         // Before a build there is no module, which the header has no error for.
-        let module = self.built_parts()[0].module();
-        Ok(module.map_or(0, |module| module.native()))
+        Ok(part.module().map_or(0, |module| module.native()))
     }
 }
 
@@ -277,7 +270,15 @@ impl backend::Program<Cuda> for Program {
         query: ur_program_build_info_t,
         reply: &mut Reply,
     ) -> Result {
-        self.part_on(device.gpu)?.build_info(query, reply)
+        let part = self.part_on(device.gpu)?;
+        match (query, &self.spirv, part.code()) {
+            (UR_PROGRAM_BUILD_INFO_LOG, Some(spirv), Ok(code)) => {
+                let mut lines: Vec<_> = spirv.build_log().lines().map(String::from).collect();
+                lines.extend(code.rejections().map(Error::to_string));
+                reply.text(lines.join("\n"))
+            }
+            _ => part.build_info(query, reply),
+        }
     }
 
     fn kernel_names(&self) -> Result<Vec<String>> {
@@ -288,22 +289,10 @@ impl backend::Program<Cuda> for Program {
     }
 
     fn create_kernel(&self, name: &CStr) -> Result<Option<Kernel>> {
-        let Some(KernelDescription {
-            symbol,
-            requirements,
-        }) = self.describe(name)?
-        else {
-            return Ok(None);
-        };
-        let mut instances = Vec::new();
-        for part in self.built_parts() {
-            let current = part.context.enter()?;
-            let Some(function) = part.function(&current, &symbol)? else {
-                return Ok(None);
-            };
-            instances.push(part.instance(&current, &symbol, function)?);
+        match self.spirv {
+            Some(_) => self.kernel_from_spirv(name),
+            None => self.kernel_from_binary(name),
         }
-        Ok(Some(Kernel::new(name.into(), requirements, instances)?))
     }
 
     fn binaries(&self) -> Result<Vec<Vec<u8>>> {
@@ -338,12 +327,16 @@ impl backend::Program<Cuda> for Program {
 
     fn function(&self, device: &Device, name: &CStr) -> Result<Address> {
         let part = self.part_on(device.gpu)?;
-        let symbol = self
-            .describe(name)?
-            .map(|kernel| kernel.symbol)
-            .unwrap_or_default();
-        let current = part.context.enter()?;
-        match part.function(&current, &symbol)? {
+        let function = if self.spirv.is_some() {
+            let code = part.code()?;
+            let index = code.translation.index_of(name);
+            index
+                .map(|index| code.function(index, Variant::Uncapped))
+                .transpose()?
+        } else {
+            part.function(&part.context.enter()?, name)?
+        };
+        match function {
             Some(function) => Ok(Address(function.native())),
             None => Err(error!(
                 UR_RESULT_ERROR_INVALID_KERNEL_NAME,

@@ -9,6 +9,7 @@ use crate::copy::{CopyMode, copy};
 use crate::driver::{Location, Rows};
 use crate::graph::Graph;
 use crate::operands::{Operands, writes_ordinary_memory};
+use crate::spirv::preload;
 use crate::stream::Stream;
 use std::sync::Arc;
 use ur_adapter_sdk::prelude::*;
@@ -109,8 +110,12 @@ fn issue_rare(
             };
             copy(stream, rows, mode)
         }
-        Command::HostTask(task) => stream.run_on_host(move || task.run()),
+        Command::HostTask(task) => {
+            preload::load_all();
+            stream.run_on_host(move || task.run())
+        }
         Command::Native { enqueue, .. } => {
+            preload::load_all();
             enqueue();
             Ok(())
         }

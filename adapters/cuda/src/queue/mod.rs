@@ -145,6 +145,10 @@ fn issue_timed(
     command: Command<Cuda>,
     submission: Submission<Cuda>,
 ) -> Result<Event> {
+    // Compiling must not count as the kernel's time.
+    if let Command::Launch(launch) = command {
+        launch.kernel.load_for(&stream.context, &launch.range)?;
+    }
     let start = match command {
         Command::Timestamp => Start::at_end(),
         _ => Start::record(stream)?,

@@ -1,4 +1,4 @@
-//! Compiled programs on disk. Any trouble with the cache only means compiling again.
+//! Compiled kernels on disk. Any trouble with the cache only means compiling again.
 //!
 //! A file is a digest of its name and its binary, then the binary. It appears whole, by a rename,
 //! so any number of processes can share the cache. There are sixteen folders, so that a write has
@@ -19,6 +19,7 @@ const FOLDERS: u64 = 16;
 const DEFAULT_MIB: u32 = 1024;
 
 /// A digest in hexadecimal.
+#[derive(Hash)]
 pub struct Key(String);
 
 impl Key {

@@ -81,6 +81,11 @@ impl Device {
         self.number(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU != 0 && self.driver_is_from("Intel")
     }
 
+    pub fn is_pocl(&self) -> bool {
+        let name = self.handle.platform_info(CL_PLATFORM_NAME);
+        name.is_ok_and(|name| name.text() == "Portable Computing Language")
+    }
+
     pub fn has_images(&self) -> bool {
         self.number(CL_DEVICE_IMAGE_SUPPORT) != 0
     }

@@ -86,6 +86,12 @@ impl Kernel {
             Some(variables) => Some(variables.storage_on(&*enqueue.queue().device()?)?),
             None => None,
         };
+        let range = match original {
+            Some(original) if original.description.has_grid_barrier => {
+                &self.as_one_work_group(&launch.range)?
+            }
+            _ => &launch.range,
+        };
         let _held_until_queued = if locked.state.has_indirect_access {
             Some(self.declare_svm_allocations(locked)?)
         } else {
@@ -93,8 +99,8 @@ impl Kernel {
         };
 
         let queue_kernel = |locked: &mut LockedKernel<SvmState>, enqueue: Enqueue| {
-            let outcome = locked.enqueue(enqueue, &launch.range);
-            outcome.map_err(|error| self.explain(error, &launch.range, enqueue))
+            let outcome = locked.enqueue(enqueue, range);
+            outcome.map_err(|error| self.explain(error, range, enqueue))
         };
         match storage {
             Some(storage) => {
@@ -102,6 +108,26 @@ impl Kernel {
             }
             None => queue_kernel(locked, enqueue),
         }
+    }
+
+    /// The range for a kernel with a barrier over all of its work-items. OpenCL has none between
+    /// work-groups, so the driver may not choose a local size.
+    #[cold]
+    fn as_one_work_group(&self, range: &Range) -> Result<Range> {
+        let local = range.local.unwrap_or(range.global);
+        if local != range.global {
+            return Err(ur_adapter_sdk::show_to_libsycl(error!(
+                UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                "{:?} has a barrier across work-groups, which OpenCL lacks; launch it as one \
+                 work-group, not as {:?} work-items in groups of {local:?}",
+                self.name,
+                range.global
+            )));
+        }
+        Ok(Range {
+            local: Some(local),
+            ..*range
+        })
     }
 
     /// Tells the driver of all SVM allocations. None of them is freed while the result lives.

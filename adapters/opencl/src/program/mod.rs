@@ -289,6 +289,11 @@ impl backend::Program<OpenCl> for Program {
         };
         let last_step = self.last_spirv_step.lock().clone();
         let outcome = last_step.as_ref().map(|step| &step.outcome);
+        if let (UR_PROGRAM_BUILD_INFO_LOG, Some(Ok(())), Some(spirv)) =
+            (query, outcome, &self.spirv)
+        {
+            return reply.text(spirv.build_log());
+        }
         let options = last_step.as_ref().map_or(c"", |step| &step.options);
         ur_adapter_sdk::build_info(outcome, binary_type, options, query, reply)
     }

@@ -8,7 +8,7 @@ use opencl_sys::*;
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 use ur_adapter_sdk::prelude::*;
-use ur_adapter_sdk::spirv::{Dialect, Spirv};
+use ur_adapter_sdk::spirv::{self, Dialect, Dump, Spirv, Translation};
 
 pub struct TranslatedProgram {
     /// The driver's program from the OpenCL C.
@@ -18,7 +18,10 @@ pub struct TranslatedProgram {
 
 impl TranslatedProgram {
     pub fn new(context: &Arc<ContextState>, spirv: &Spirv, devices: &[&Device]) -> Result<Self> {
-        let translation = spirv.translate(common_dialect(devices))?;
+        let mut options = spirv::options(common_dialect(devices));
+        options.has_coupled_sub_groups = devices.iter().any(|device| device.is_pocl());
+        let translation = spirv.translate_all(options)?;
+        dump(spirv, translation);
         Ok(Self {
             native: NativeProgram::from_source(context, &translation.source)?,
             variables: Arc::new(Variables::new(context, translation.buffer.clone())),
@@ -42,6 +45,28 @@ impl TranslatedProgram {
         let options = CString::new(kept.join(" ")).unwrap_or_default();
         self.native.build(devices, &options)
     }
+}
+
+/// Keeps the source if the user asks for that. All kernels share it, so it is named after the first,
+/// and a second file says which function of it each kernel is.
+fn dump(spirv: &Spirv, translation: &Translation) {
+    let first = translation.kernels.first();
+    let name = first.map_or("", |kernel| &kernel.name);
+    let Some(dump) = Dump::new(name, &translation.source) else {
+        return;
+    };
+    dump.write("cl", &translation.source);
+    let mut report = String::new();
+    for kernel in &translation.kernels {
+        report += &format!(
+            "kernel: {} is the function {}\n",
+            kernel.name, kernel.symbol
+        );
+    }
+    for refusal in spirv.build_log().lines() {
+        report += &format!("refused: {refusal}\n");
+    }
+    dump.write("txt", &report);
 }
 
 fn common_dialect(devices: &[&Device]) -> Dialect {

@@ -123,7 +123,14 @@ impl<B: Backend> Kernel<B> {
 pub fn create<B: Backend>(call: &Checked<urKernelCreate>) -> Result {
     let program = call.hProgram().object::<B>()?;
     let name = call.pKernelName().text();
-    let Some(kernel) = program.backend.create_kernel(name)? else {
+    // libsycl reads the build log only after a build, so a kernel that fails later needs another
+    // way to tell why.
+    let show_late_failure = |error: Error| match error.code() {
+        UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE => crate::show_to_libsycl(error),
+        _ => error,
+    };
+    let created = program.backend.create_kernel(name);
+    let Some(kernel) = created.map_err(show_late_failure)? else {
         let present = program.backend.kernel_names().ok();
         return Err(no_such_kernel(&name.to_string_lossy(), present));
     };

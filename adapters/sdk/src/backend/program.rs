@@ -31,7 +31,8 @@ pub trait Program<B: Backend>: Native {
     fn kernel_names(&self) -> Result<Vec<String>>;
 
     /// Makes a kernel, or returns `None` if the program has none of that name. The SDK then tells
-    /// the user the nearest names. It may block while the driver loads the kernel's code.
+    /// the user the nearest names. It may block while the kernel's code is compiled and loaded, and
+    /// fails with `UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE` if only that shows a fault in the code.
     fn create_kernel(&self, name: &CStr) -> Result<Option<B::Kernel>>;
 
     /// One binary for each of the program's devices, which

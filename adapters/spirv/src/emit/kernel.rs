@@ -55,8 +55,13 @@ impl Body<'_, '_> {
             }
         }
         let takes_buffer = self.needs.implicit.contains(&Implicit::Buffer);
-        parameters.extend(is_cuda.then(|| Implicit::Launch.parameter()));
-        parameters.extend(takes_buffer.then(|| Implicit::Buffer.parameter()));
+        if is_cuda && takes_buffer {
+            parameters.push("LaunchWithBuffer launch".into());
+            self.declare("global_ptr buffer = launch.buffer")?;
+        } else {
+            parameters.extend(is_cuda.then(|| Implicit::Launch.parameter()));
+            parameters.extend(takes_buffer.then(|| Implicit::Buffer.parameter()));
+        }
 
         // A mangled name clashes with nothing, and NVIDIA's profilers show it.
         let is_mangled = name.starts_with("_Z")
@@ -91,6 +96,9 @@ impl Body<'_, '_> {
             required_size,
             most_size: modes.and_then(|modes| modes.most_size),
             sub_group_size,
+            local_bytes: 0,
+            has_grid_barrier: false,
+            may_poll: false,
         });
         self.finish(&head);
         Ok(())

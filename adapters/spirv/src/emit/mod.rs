@@ -96,6 +96,7 @@ pub struct Program<'a> {
     /// Each global variable that is declared, with its offset in the buffer if it lies there.
     placed: HashMap<Id, Option<usize>>,
     spent: usize,
+    shares_buffer: bool,
 }
 
 impl Program<'_> {
@@ -139,7 +140,12 @@ impl Program<'_> {
     }
 }
 
-pub fn program(linked: &Linked, dialect: Dialect) -> Result<Translation> {
+pub fn program(
+    linked: &Linked,
+    dialect: Dialect,
+    shares_buffer: bool,
+    wants: impl Fn(&str) -> bool,
+) -> Result<Translation> {
     let (output, written, placed) = Default::default();
     let mut program = Program {
         linked,
@@ -149,8 +155,12 @@ pub fn program(linked: &Linked, dialect: Dialect) -> Result<Translation> {
         calls: Vec::new(),
         placed,
         spent: 0,
+        shares_buffer,
     };
-    for (name, function) in &linked.kernels {
+    if shares_buffer {
+        program.place_all();
+    }
+    for (name, function) in linked.kernels.iter().filter(|kernel| wants(&kernel.0)) {
         let is_exact = linked
             .modes
             .get(function)

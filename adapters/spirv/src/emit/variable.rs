@@ -143,7 +143,8 @@ impl Program<'_> {
             is_cuda || contents.addresses.is_empty(),
             "an OpVariable that starts as an address is not supported in OpenCL C"
         );
-        let offset = if is_cuda || space == Space::Constant {
+        let is_symbol = is_cuda && !(self.shares_buffer && contents.addresses.is_empty());
+        let offset = if is_symbol || space == Space::Constant {
             contents
                 .bytes
                 .resize(contents.bytes.len().max(1).next_multiple_of(WORD), 0);
@@ -198,6 +199,17 @@ impl Program<'_> {
         };
         self.placed.insert(id, offset);
         Ok(offset)
+    }
+
+    pub fn place_all(&mut self) {
+        for &id in &self.linked.globals {
+            let is_global = self.linked.value(id).is_ok_and(|variable| {
+                variable.op == Op::Variable && self.linked.space(variable.ty) == Some(Space::Global)
+            });
+            if is_global && self.linked.notes(id).built_in.is_none() {
+                let _ = self.place(id, 0);
+            }
+        }
     }
 
     /// Lists the variables that the host can name. Those meant for it are there even if no kernel uses them.

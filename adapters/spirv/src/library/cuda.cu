@@ -29,6 +29,7 @@ TYPE(char*, private_ptr) TYPE(char*, local_ptr) TYPE(char*, global_ptr) TYPE(cha
 #define OWN_any(name) name
 #define PI 3.14159265358979323846
 struct Launch { u64 offset[3], dimensions; };
+struct LaunchWithBuffer : Launch { char* buffer; };
 extern __shared__ ALIGN(128) char dynamic_shared[];
 #define AXIS(of, axis) (u64)(axis == 0 ? of.x : axis == 1 ? of.y : of.z)
 #define get_local_id(axis) AXIS(threadIdx, axis)

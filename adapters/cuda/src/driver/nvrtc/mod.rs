@@ -61,6 +61,13 @@ impl Outcome {
 pub struct Compiler {
     api: Api,
     identity: String,
+    major_version: c_int,
+}
+
+/// What a compilation leaves.
+pub struct Compiled {
+    pub code: Vec<u8>,
+    pub log: String,
 }
 
 impl Compiler {
@@ -91,12 +98,18 @@ impl Compiler {
         Ok(Self {
             api,
             identity: format!("NVRTC {major}.{minor}, {bytes} bytes"),
+            major_version: major,
         })
     }
 
     /// A text that changes whenever the compiler does.
     pub fn identity(&self) -> &str {
         &self.identity
+    }
+
+    /// Whether it takes `--no-cache`, without which it keeps its output in the driver's cache.
+    pub fn has_own_cache(&self) -> bool {
+        self.major_version >= 13
     }
 
     /// The architectures that this NVRTC compiles for, such as 90 for `sm_90`.
@@ -111,16 +124,18 @@ impl Compiler {
     }
 
     /// Compiles `source`. A failure carries the compiler's log.
-    pub fn compile(&self, source: &str, options: &[String], output: Output) -> Result<Vec<u8>> {
+    pub fn compile(&self, source: &str, options: &[String], output: Output) -> Result<Compiled> {
         let mut program = Program::new(&self.api, &c_string(source))?;
-        if let Err(error) = program.compile(options) {
-            let log = program.log().unwrap_or_default();
-            return Err(error.and(String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n'])));
-        }
-        match output {
-            Output::Cubin => program.cubin(),
-            Output::Ptx => program.ptx(),
-        }
+        let outcome = program.compile(options);
+        let log = program.log().unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        let log = log.trim_end_matches(['\0', '\n']).to_owned();
+        outcome.map_err(|error| error.and(&log))?;
+        let code = match output {
+            Output::Cubin => program.cubin()?,
+            Output::Ptx => program.ptx()?,
+        };
+        Ok(Compiled { code, log })
     }
 }
 
