@@ -21,6 +21,7 @@ use std::time::Duration;
 use ur_conformance::prelude::*;
 
 const MOST_DEFAULT_JOBS: usize = 8;
+const SPIRV_ROUTE: &str = "UR_OPENCL_SPIRV";
 
 /// Runs the conformance suite on every device that ONEAPI_DEVICE_SELECTOR selects.
 #[derive(Parser)]
@@ -129,12 +130,16 @@ fn main() -> Result<ExitCode> {
 }
 
 fn run_here(options: &Options, cases: &[Case], name: &str, device_index: &str) -> Result<()> {
-    ur_conformance::calls::open(&options.loader()?)?;
-    let targets = Target::all();
     let case = cases
         .iter()
         .find(|case| case.name == name)
         .context("no case has that name")?;
+    if case.is_about_the_translator() && std::env::var_os(SPIRV_ROUTE).is_none() {
+        // SAFETY: no driver is loaded yet, so this is the only thread.
+        unsafe { std::env::set_var(SPIRV_ROUTE, "translate") };
+    }
+    ur_conformance::calls::open(&options.loader()?)?;
+    let targets = Target::all();
     let target = targets
         .get(device_index.parse::<usize>()?)
         .context("no device has that index")?;

@@ -101,6 +101,7 @@ fn failures_in_the_suite() -> BTreeSet<String> {
     // The skipped cases are slow, and are not about result codes.
     tool("ur-conformance")
         .args("--skip footprint:: --skip scale:: --skip threads:: --skip random:: --skip spirv::")
+        .args("--skip spvasm::")
         .on(Driver::Intel)
         .env("UR_TRACE_FILTER", "failures")
         .env("UR_TRACE_FILE", traces.path().join("%p"))

@@ -31,6 +31,7 @@ mod injection;
 mod install;
 mod loader;
 mod mishaps;
+mod nvrtc;
 mod outside;
 mod reference;
 mod schedules;
@@ -64,6 +65,7 @@ const SUBJECTS: &[&[Test]] = &[
     schedules::TESTS,
     differential::TESTS,
     spirv::TESTS,
+    nvrtc::TESTS,
     abi::TESTS,
     discovery::TESTS,
     doctor::TESTS,

@@ -7,6 +7,7 @@ use crate::support::*;
 tests!(
     on_intel_s_cpu_driver,
     with_translated_spirv,
+    intel_s_compiler_agrees_with_the_spvasm_modules,
     on_pocl_3,
     on_pocl_7,
     on_the_host_adapter,
@@ -48,6 +49,14 @@ fn on_intel_s_cpu_driver() {
 fn with_translated_spirv() {
     suite(Driver::Translated, "intel-translated.txt")
         .args("spirv:: kernel:: program:: image:: command_buffer::")
+        .succeeds();
+}
+
+/// Everywhere else these modules are translated. This checks what they expect.
+fn intel_s_compiler_agrees_with_the_spvasm_modules() {
+    suite(Driver::Intel, "intel-untranslated.txt")
+        .arg("spvasm::")
+        .env("UR_OPENCL_SPIRV", "native")
         .succeeds();
 }
 

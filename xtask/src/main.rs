@@ -63,7 +63,7 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
-    /// Compile the conformance kernels to SPIR-V and PTX again (needs the SYCL compiler)
+    /// Compile and assemble the conformance kernels again (installs the SYCL compiler and spirv-as)
     Kernels(kernels::Options),
     /// Write docs/support.md from results of `ur-conformance --json`
     Support {

@@ -18,6 +18,9 @@ const DRIVER_RELEASE: &OneApi = &oneapi::V2026_1;
 
 const DPCTL_PACKAGES: &[&str] = &["dpctl==0.22.1", "pytest", "cython", "setuptools"];
 const NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc==13.0.88";
+/// The last NVRTC that compiles for GPUs before sm_75.
+const OLD_NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc-cu12==12.9.86";
+const SPIRV_TOOLS_PACKAGE: &str = "spirv-tools=2026.4";
 const DPNP_PACKAGE: &str = "dpnp==0.20.0";
 /// What the SYCL compiler needs to target NVIDIA GPUs.
 const CUDA_PACKAGES: &[&str] = &[
@@ -69,7 +72,9 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             install_environment(sh, release, version)?;
         }
     }
-    install_dpnp(sh)?;
+    // The tests only read the SPIR-V in dpnp's libraries.
+    install_without_dependencies(sh, "dpnp", DPNP_PACKAGE)?;
+    install_without_dependencies(sh, "nvrtc-12", OLD_NVRTC_PACKAGE)?;
 
     // A machine may have no ICD loader. Intel's gets a folder of its own, so that putting it on the
     // library path does not put Intel's adapters there too.
@@ -111,14 +116,13 @@ fn install_environment(sh: &Shell, release: &OneApi, version: &str) -> Result<()
     })
 }
 
-/// The tests only read the SPIR-V in dpnp's libraries, so its dependencies are left out.
-fn install_dpnp(sh: &Shell) -> Result<()> {
-    let folder = &root().join("target/tools/dpnp");
+fn install_without_dependencies(sh: &Shell, name: &str, package: &str) -> Result<()> {
+    let folder = &root().join("target/tools").join(name);
     let python = prefix(DRIVER_RELEASE).join("bin/python");
-    install_once(sh, folder, &[DPNP_PACKAGE.into()], || {
+    install_once(sh, folder, &[package.into()], || {
         cmd!(
             sh,
-            "{python} -m pip install --no-deps --no-compile --target {folder} {DPNP_PACKAGE}"
+            "{python} -m pip install --no-deps --no-compile --target {folder} {package}"
         )
         .run()?;
         Ok(())
@@ -148,6 +152,13 @@ pub fn install_sycl(sh: &Shell) -> Result<()> {
     register_driver(sh, "pocl-7.1", &pocl.join("lib/libpocl.so.2"))
 }
 
+/// Installs the SPIR-V assembler, and returns its path. Debian's knows too few extensions.
+pub fn install_assembler(sh: &Shell) -> Result<PathBuf> {
+    let folder = root().join("target/tools/spirv-tools");
+    install_from_conda_forge(sh, &folder, &[SPIRV_TOOLS_PACKAGE.into()])?;
+    Ok(folder.join("bin/spirv-as"))
+}
+
 fn install_from_conda_forge(sh: &Shell, folder: &Path, packages: &[String]) -> Result<()> {
     install_once(sh, folder, packages, || {
         cmd!(
@@ -156,7 +167,7 @@ fn install_from_conda_forge(sh: &Shell, folder: &Path, packages: &[String]) -> R
         )
         .args(packages)
         .run()
-        .context("the SYCL compiler is installed with micromamba, which must be on PATH")
+        .context("these tools are installed with micromamba, which must be on PATH")
     })
 }
 

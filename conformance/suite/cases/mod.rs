@@ -21,6 +21,11 @@ impl Case {
         self.name.starts_with("footprint::")
     }
 
+    /// Such a case's SPIR-V is translated for every driver, unless the user has chosen a route.
+    pub fn is_about_the_translator(&self) -> bool {
+        self.name.starts_with("spvasm::")
+    }
+
     /// The word that a filter must have for this case to run, if it does not run by default. A soak
     /// takes minutes, and the reference page speaks only of this project's adapters.
     pub fn keyword(&self) -> Option<&'static str> {
@@ -97,6 +102,7 @@ mod random;
 mod reference;
 mod scale;
 mod spirv;
+mod spvasm;
 mod threads;
 mod usm;
 
@@ -124,6 +130,7 @@ subjects!(
     reference,
     scale,
     spirv,
+    spvasm,
     threads,
     usm
 );

@@ -68,12 +68,30 @@ fn groups_copy_and_count(rig: &Rig) {
     test.passes(rig);
 }
 
-/// No query says whether the OpenCL adapter translates, so it counts only when it is told to.
-fn need_translation(rig: &Rig) {
-    let is_translated = rig.backend == UR_BACKEND_CUDA
-        || rig.platform_name().contains("translated")
-        || std::env::var("UR_OPENCL_SPIRV").is_ok_and(|choice| choice == "translate");
-    if !rig.takes_spirv() || !is_translated {
+/// The start of the OpenCL driver's own answer to a query, or `None` if there is no such driver.
+/// It is all zeroes if the driver does not know the query.
+pub fn opencl_answer(rig: &Rig, query: u32) -> Option<[u8; 1024]> {
+    let mut device = Default::default();
+    let result = call!(urDeviceGetNativeHandle(rig.device, &mut device));
+    if rig.backend != UR_BACKEND_OPENCL || result != UR_RESULT_SUCCESS {
+        return None;
+    }
+    let mut answer = [0; 1024];
+    bare!(clGetDeviceInfo(device, query, answer.len(), answer.as_mut_ptr(), 0usize) -> i32);
+    Some(answer)
+}
+
+/// Whether the adapter translates every module, as it does unless an OpenCL driver takes SPIR-V.
+pub fn is_translated(rig: &Rig) -> bool {
+    const CL_DEVICE_IL_VERSION: u32 = 0x105b;
+    let is_told_to = std::env::var("UR_OPENCL_SPIRV").is_ok_and(|choice| choice == "translate");
+    let versions = opencl_answer(rig, CL_DEVICE_IL_VERSION);
+    let driver_takes_spirv = versions.is_some_and(|text| text.starts_with(b"SPIR-V"));
+    rig.takes_spirv() && (is_told_to || !driver_takes_spirv)
+}
+
+pub fn need_translation(rig: &Rig) {
+    if !is_translated(rig) {
         skip("the device's SPIR-V is not known to be translated");
     }
 }

@@ -79,5 +79,5 @@ pub fn with_definitions(code: &str, dialect: Dialect) -> String {
     source.extend([library.header, include_str!("common.h")]);
     let mut defined = HashSet::new();
     helpers(code).for_each(|helper| library.define(helper, &mut defined, &mut source));
-    source + code
+    source + "// The program.\n" + code
 }

@@ -1,0 +1,2 @@
+// cannot translate the kernel "atomic_flags": OpAtomicFlagTestAndSet is not supported
+// cannot translate the kernel "clearing": OpAtomicFlagTestAndSet is not supported

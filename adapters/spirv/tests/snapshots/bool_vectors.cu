@@ -1,0 +1,1 @@
+// cannot translate the kernel "bool_vectors": the operands of OpBitcast do not fit

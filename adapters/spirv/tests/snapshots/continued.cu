@@ -1,0 +1,1 @@
+// a type is declared twice

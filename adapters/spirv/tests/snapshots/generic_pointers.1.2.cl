@@ -1,0 +1,1 @@
+// cannot translate the kernel "generic_pointers": this driver has no generic address space, and OpLoad uses a pointer that may be private, local or global; compile with -O2, or use a driver that has one

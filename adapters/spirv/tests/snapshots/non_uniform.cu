@@ -1,0 +1,1 @@
+// cannot translate the kernel "non_uniform": OpGroupNonUniformElect is not supported

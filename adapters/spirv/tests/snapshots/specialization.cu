@@ -1,0 +1,1 @@
+// cannot translate the kernel "specialization": an operand must be a constant
