@@ -1,14 +1,14 @@
 #!/bin/bash
 # Runs the checks that need an NVIDIA GPU, from the pack that `cargo xtask gpu-pack` makes.
 #
-# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [sanitizer] [bench] [speed]
+# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [fuzz] [sanitizer] [bench] [speed]
 #
 # Each argument names a step, which is a function below. With no argument all steps run. A check
 # that fails does not stop the others, and the exit status is 0 only if none has failed.
 set -u -o pipefail
 cd "$(dirname "$0")" || exit
 PATH=$PWD/dist/bin:$PATH
-steps=(c_host conformance sycl spirv sanitizer bench speed)
+steps=(c_host conformance sycl spirv fuzz sanitizer bench speed)
 passed=0
 failed=0
 
@@ -85,6 +85,11 @@ spirv() {
   done
   check prints 'SPIR-V translated' with_libsycl urrun -- spir64/globals
   check prints 'Assertion `count == 42` failed' with_libsycl urrun -- spir64/assertion
+}
+
+# Random kernels on the SPIR-V platform, against the results that were recorded with them.
+fuzz() {
+  check ./ur-fuzz run campaign --loader dist/lib/libur_loader.so.0 --device 'SPIR-V translated'
 }
 
 # API errors are not reported, because the adapter counts a kernel's parameters by asking until

@@ -5,17 +5,19 @@
 
 use crate::sycl::{self, Programs, Target};
 use crate::tools::{self, COMPILER_RELEASE};
-use crate::{dist, oneapi};
+use crate::{dist, fuzz, oneapi};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
 const PACK: &str = "target/gpu-pack";
+const FUZZ_SEEDS: usize = 200;
 
 /// What is copied into the pack as it is.
 const CONTENTS: &[&str] = &[
     "target/dist",
     "target/sycl/nvptx64",
     "target/sycl/spir64",
+    fuzz::PROGRAM,
     "conformance/gpu-checks.sh",
     "conformance/suite/expected-skips",
 ];
@@ -30,6 +32,7 @@ pub fn build(sh: &Shell) -> Result<()> {
     sh.remove_path(PACK)?;
     sh.create_dir(PACK)?;
     cmd!(sh, "cp -a {CONTENTS...} {PACK}").run()?;
+    fuzz::build_campaign(sh, &format!("{PACK}/campaign"), FUZZ_SEEDS)?;
     compile_c_hosts(sh)?;
     copy_libsycl(sh)?;
     cmd!(sh, "tar -czf {PACK}.tar.gz -C target gpu-pack").run()?;

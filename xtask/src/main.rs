@@ -6,6 +6,7 @@
 mod demo;
 mod dist;
 mod frozen;
+mod fuzz;
 mod generate;
 mod gpu_pack;
 mod kernels;
@@ -42,6 +43,13 @@ enum Task {
     /// Measure this runtime, Intel's and the bare driver; other arguments go to ur-bench
     #[command(disable_help_flag = true)]
     Bench {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Compare random kernels, translated from SPIR-V, with their expected results on every device;
+    /// other arguments go to `ur-fuzz check`
+    #[command(disable_help_flag = true)]
+    Fuzz {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
@@ -140,6 +148,7 @@ fn main() -> Result<()> {
         Task::Test(options) => test::run(sh, &options),
         Task::Conformance { arguments } => conformance(sh, &arguments),
         Task::Bench { arguments } => bench(sh, &arguments),
+        Task::Fuzz { arguments } => fuzz::run(sh, &arguments),
         Task::Dist => {
             dist::build(sh)?;
             package::pack(sh)
