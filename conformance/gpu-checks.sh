@@ -1,14 +1,14 @@
 #!/bin/bash
 # Runs the checks that need an NVIDIA GPU, from the pack that `cargo xtask gpu-pack` makes.
 #
-# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [fuzz] [sanitizer] [bench] [speed]
+# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [translator] [fuzz] [sanitizer] [bench] [speed]
 #
 # Each argument names a step, which is a function below. With no argument all steps run. A check
 # that fails does not stop the others, and the exit status is 0 only if none has failed.
 set -u -o pipefail
 cd "$(dirname "$0")" || exit
 PATH=$PWD/dist/bin:$PATH
-steps=(c_host conformance sycl spirv fuzz sanitizer bench speed)
+steps=(c_host conformance sycl spirv translator fuzz sanitizer bench speed)
 passed=0
 failed=0
 
@@ -55,7 +55,8 @@ conformance() {
   local cuda=(--device cuda: --expect-skips expected-skips/cuda.txt)
   check ur-conformance "${cuda[@]}" --json cuda.json
   UR_TRACE=-1 UR_TRACE_FILE=/dev/null \
-    check ur-conformance "${cuda[@]}" --skip scale:: --skip errors:: --skip queries::
+    check ur-conformance "${cuda[@]}" \
+    --skip scale:: --skip errors:: --skip queries:: --skip spvasm::
   check ur-conformance "${cuda[@]}" --timeout 300 soak
   check ur-conformance reference::
 
@@ -85,6 +86,26 @@ spirv() {
   done
   check prints 'SPIR-V translated' with_libsycl urrun -- spir64/globals
   check prints 'Assertion `count == 42` failed' with_libsycl urrun -- spir64/assertion
+}
+
+# Runs each check of these programs in a process of its own, several at once, so that a kernel
+# that hangs or faults fails one check. A check that is skipped fails too.
+each_check() {
+  local program
+  for program in "$@"; do
+    with_libsycl urrun -- "$program" --list | sed "s|^|$program |" || exit
+  done | with_libsycl xargs --no-run-if-empty --max-lines=1 --max-procs="$(nproc)" bash -c '
+    output=$(timeout --kill-after=2 30 urrun -- "$0" "$1" 2>&1) && echo "  ok      $0 $1" && exit
+    echo "  FAILED  $0 $1, with status $?: $output"
+    exit 1'
+}
+
+# What is hard to translate: the SPIR-V modules of the suite, and the SYCL programs about it.
+translator() {
+  ONEAPI_DEVICE_SELECTOR='opencl:*' \
+    check ur-conformance spvasm:: --device '[CUDA' --timeout 30 \
+    --expect-skips expected-skips/cuda-spirv.txt
+  ONEAPI_DEVICE_SELECTOR='opencl:gpu' check each_check spir64/{groups,lowering,unoptimised}
 }
 
 # Random kernels on the SPIR-V platform, against the results that were recorded with them.

@@ -42,6 +42,7 @@ mod suite;
 mod support;
 mod sycl;
 mod trace;
+mod translated_sycl;
 mod urrun;
 mod validation;
 mod workers;
@@ -60,6 +61,7 @@ const SUBJECTS: &[&[Test]] = &[
     dpctl::TESTS,
     suite::TESTS,
     sycl::TESTS,
+    translated_sycl::TESTS,
     sdk::TESTS,
     coverage::TESTS,
     schedules::TESTS,

@@ -13,6 +13,9 @@ use xshell::{Shell, cmd};
 
 const SOURCES: &str = "conformance/programs/sycl";
 
+/// Built for NVIDIA's target, these programs would test the compiler and nothing of ours.
+const ABOUT_TRANSLATION: &[&str] = &["builtins", "groups", "lowering", "mistakes", "unoptimised"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
     Spirv,
@@ -69,6 +72,9 @@ fn programs() -> Vec<Program> {
     vec![
         test("language", "language.cpp", split),
         test("builtins", "builtins.cpp", split),
+        test("groups", "groups.cpp", &[]),
+        test("lowering", "lowering.cpp", &[]),
+        test("unoptimised", "lowering.cpp", &["-O0", "-g"]),
         test("assertion", "assertion.cpp", &[]),
         test(
             "speed",
@@ -103,8 +109,7 @@ pub fn build(sh: &Shell, target: Target, wanted: Programs) -> Result<()> {
     let mut compilations = Vec::new();
     for program in programs() {
         let is_wanted = wanted == Programs::All || wanted == Programs::Only(program.output);
-        // For NVIDIA the built-in functions are the compiler's own, so they test nothing of ours.
-        let is_pointless = target == Target::Nvidia && program.output == "builtins";
+        let is_pointless = target == Target::Nvidia && ABOUT_TRANSLATION.contains(&program.output);
         let output = format!("{folder}/{}", program.output);
         if !is_wanted || is_pointless || is_up_to_date(&output, &program.source) {
             continue;

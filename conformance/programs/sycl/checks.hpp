@@ -1,4 +1,5 @@
 // A program of named checks, run on the default device. Arguments choose checks by name, or after `--skip` leave them out.
+// `--list` prints the names.
 #pragma once
 #include <cstdio>
 #include <numeric>
@@ -59,6 +60,10 @@ inline std::vector<int> counting(size_t size) {
 }
 
 int main(int argc, char **argv) {
+  if (argc > 1 && argv[1] == std::string("--list")) {
+    for (auto &[name, check] : checks) std::puts(name.c_str());
+    return 0;
+  }
   int passed = 0, failed = 0, skipped = 0;
   sycl::device device;
   std::printf("%s, %s\n", device.get_platform().get_info<sycl::info::platform::name>().c_str(),

@@ -1,1 +1,1 @@
-// cannot translate the kernel "divergence": its sub-group size is not 32
+// cannot translate the kernel "divergence": OpGroupNonUniformIAdd is not supported

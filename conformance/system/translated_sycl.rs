@@ -1,0 +1,45 @@
+//! The SYCL programs that are hard to translate, on each CPU driver.
+//!
+//! `groups` is about sub-groups and divergence. `lowering` is about what the compiler makes of
+//! plain C++, and `unoptimised` is the same source built with `-O0 -g`. A driver compiles each
+//! kernel for up to a second, so PoCL runs only the checks that are translated differently for it.
+
+use crate::support::*;
+use crate::sycl::program;
+
+tests!(
+    groups_on_intel_s_cpu_driver,
+    lowering_on_intel_s_cpu_driver,
+    intel_s_compiler_agrees_with_lowering,
+    unoptimised_code_on_pocl_3
+);
+
+fn checks(name: &str, driver: Driver) -> Run {
+    tool("urrun").arg("--").arg(program(name)).on(driver)
+}
+
+/// Every chosen check must pass. A skip would hide a feature that the device has lost.
+fn all_pass(checks: Run) {
+    contains(&checks.succeeds().stdout, " 0 wrong, 0 skipped");
+}
+
+fn groups_on_intel_s_cpu_driver() {
+    all_pass(checks("groups", Driver::Translated).args("--skip root_group_barriers"));
+}
+
+fn lowering_on_intel_s_cpu_driver() {
+    for name in ["lowering", "unoptimised"] {
+        all_pass(checks(name, Driver::Translated).args("--skip checked_casts_that_fail"));
+    }
+}
+
+/// This checks the program's own expectations. OpenCL's `printf` has no `*`.
+fn intel_s_compiler_agrees_with_lowering() {
+    let untranslated = checks("lowering", Driver::Intel).env("UR_OPENCL_SPIRV", "native");
+    all_pass(untranslated.args("--skip checked_casts_that_fail printf_with_stars"));
+}
+
+/// This driver has no generic address space, and unoptimised code keeps every pointer in memory.
+fn unoptimised_code_on_pocl_3() {
+    all_pass(checks("unoptimised", Driver::Pocl3).args("--skip checked_casts_that_fail"));
+}
