@@ -13,6 +13,7 @@ use serde::{Serialize, Serializer};
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::fmt;
+use std::io::Read;
 
 type Elf<'a> = ElfFile64<'a, Endianness>;
 
@@ -32,6 +33,9 @@ pub struct Image {
     /// What a fatbin holds.
     pub parts: Vec<FatbinPart>,
     pub kernels: Vec<String>,
+    /// The module of an image that is SPIR-V, compressed or not, or why it cannot be had.
+    #[serde(skip)]
+    pub spirv: Option<Result<Vec<u8>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -232,6 +236,11 @@ impl<'a> Memory<'a> {
             bytes: bytes.len(),
             parts,
             kernels,
+            spirv: match format {
+                Format::Spirv => Some(Ok(bytes.into())),
+                Format::Compressed if target == "spir64" => Some(decompress(bytes)),
+                _ => None,
+            },
         })
     }
 
@@ -249,6 +258,15 @@ impl<'a> Memory<'a> {
                 .collect(),
         )
     }
+}
+
+/// It stops just past the translator's limit, which then names that.
+fn decompress(image: &[u8]) -> Result<Vec<u8>> {
+    let mut module = Vec::new();
+    let decoder = ruzstd::decoding::StreamingDecoder::new(image)?;
+    let limit = ur_spirv::MODULE_BYTES as u64 + 1;
+    decoder.take(limit).read_to_end(&mut module)?;
+    Ok(module)
 }
 
 /// After the fatbin's own header, each part has a header of at least 32 bytes and then its

@@ -1,10 +1,12 @@
-//! `urinfo --inspect`: a file's device images and kernels, and which devices can run them.
+//! `urinfo --inspect`: a file's device images and kernels, which of those translate, and which
+//! devices can run them.
 //!
 //! The file is only read, so it may be for another machine. Drivers are started only if it has
 //! images to compare with their devices.
 
 use crate::images::{self, Contents, FatbinPart, Image};
 use crate::survey::{Device, Survey};
+use crate::translation::{self, FOR_CUDA, Translation};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +21,7 @@ pub struct Inspection {
     images: Vec<Image>,
     /// Why there are no images.
     finding: Option<&'static str>,
+    translations: Vec<Translation>,
     devices: Vec<Verdict>,
 }
 
@@ -32,17 +35,19 @@ struct Verdict {
 impl Inspection {
     pub fn of(path: &Path) -> Result<Self> {
         let contents = read(path).with_context(|| format!("cannot inspect {}", path.display()))?;
+        let translations = translation::translate(&contents.images);
         let mut finding = None;
         let mut devices = Vec::new();
         if contents.images.is_empty() {
             finding = Some(why_no_images(&contents));
         } else {
-            devices = verdicts(&Survey::take()?, &contents.images);
+            devices = verdicts(&Survey::take()?, &contents.images, &translations);
         }
         Ok(Self {
             version: 1,
             images: contents.images,
             finding,
+            translations,
             devices,
         })
     }
@@ -57,6 +62,12 @@ impl Inspection {
         }
         for (target, images) in by_target {
             print_target(target, &images, out)?;
+        }
+        if !self.translations.is_empty() {
+            writeln!(out, "\nIts SPIR-V translates:")?;
+        }
+        for translation in &self.translations {
+            translation.print(out)?;
         }
 
         writeln!(out, "\nOn this machine:")?;
@@ -98,23 +109,40 @@ fn why_no_images(contents: &Contents) -> &'static str {
     }
 }
 
-fn verdicts(survey: &Survey, images: &[Image]) -> Vec<Verdict> {
+fn verdicts(survey: &Survey, images: &[Image], translations: &[Translation]) -> Vec<Verdict> {
+    let for_cuda = translations
+        .iter()
+        .find(|translation| translation.target == FOR_CUDA);
     let mut verdicts = Vec::new();
     for found in survey.devices() {
         if !found.device.is_selected {
             continue;
         }
-        let image = image_for(found.device, images);
+        let mut outcome =
+            image_for(found.device, images).map(|image| format!("from {}", image.target));
+        // An OpenCL driver may compile the SPIR-V itself, so only here is a refusal certain.
+        if let (Ok(source), Some(translation)) = (&outcome, for_cuda)
+            && found.platform.name.starts_with("SPIR-V translated")
+        {
+            outcome = with_refusals(source, translation);
+        }
         verdicts.push(Verdict {
             device: found.title(),
-            runs: image.is_ok(),
-            reason: match image {
-                Ok(image) => format!("from {}", image.target),
-                Err(reason) => reason,
-            },
+            runs: outcome.is_ok(),
+            reason: outcome.unwrap_or_else(|reason| reason),
         });
     }
     verdicts
+}
+
+fn with_refusals(source: &str, translation: &Translation) -> Result<String, String> {
+    match translation.refused.len() {
+        0 => Ok(source.into()),
+        _ if translation.translated == 0 && translation.unchecked.is_empty() => {
+            Err("all of its kernels are refused".into())
+        }
+        count => Ok(format!("{source}, but for {count} refused kernel(s)")),
+    }
 }
 
 /// The image that the device would run, or why there is none.

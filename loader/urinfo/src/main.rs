@@ -6,8 +6,10 @@
 mod doctor;
 mod images;
 mod inspect;
+mod linkage;
 mod query;
 mod survey;
+mod translation;
 
 use anyhow::Result;
 use clap::Parser;
