@@ -73,7 +73,7 @@ conformance() {
 
 # The SYCL programs, built for NVIDIA's target.
 sycl() {
-  for program in vector_add founding language globals runtime; do
+  for program in vector_add founding language globals runtime fast_math; do
     check with_libsycl urrun -- "nvptx64/$program"
   done
   check prints 'NVIDIA CUDA BACKEND' with_libsycl urrun -- nvptx64/globals
@@ -81,11 +81,12 @@ sycl() {
 
 # The same programs, built for the default target. These need NVRTC.
 spirv() {
-  for program in vector_add founding language globals runtime builtins; do
+  for program in vector_add founding language globals runtime builtins fast_math; do
     check with_libsycl urrun -- "spir64/$program"
   done
   check prints 'SPIR-V translated' with_libsycl urrun -- spir64/globals
   check prints 'Assertion `count == 42` failed' with_libsycl urrun -- spir64/assertion
+  check prints 'cannot translate the kernel' with_libsycl urrun -- spir64/mistakes refused
 }
 
 # Runs each check of these programs in a process of its own, several at once, so that a kernel
@@ -131,23 +132,37 @@ sanitizer() {
   check with_libsycl sanitized urrun -- nvptx64/language
   check with_libsycl sanitized urrun -- nvptx64/runtime
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_libsycl sanitized urrun -- spir64/language
+  # With -g, the report names the line of the SYCL source that writes out of bounds.
+  ONEAPI_DEVICE_SELECTOR='opencl:gpu' \
+    check prints 'mistakes.cpp:31' with_libsycl sanitized urrun -- spir64/mistakes past_the_end
 }
 
 bench() {
   check on_cuda ur-bench
 }
 
+# measure_kernels SELECTOR FILE: the program holds both builds, and the platform picks one.
 measure_kernels() {
-  local target=$1
-  with_libsycl urrun -- "$target/speed" >"$target.times"
+  ONEAPI_DEVICE_SELECTOR=$1 with_libsycl urrun -- ./speed >"$2"
 }
 
-# The times of the same kernels, compiled for NVIDIA's target and translated from SPIR-V.
+# Prints the ratios of the times, and fails if the builds' results differ. A NaN differs from all.
+compare_kernels() {
+  paste native.times translated.times | awk '
+    {
+      agrees = $1 == $4 && $3 $6 !~ /nan|inf/ && ($6 - $3) ^ 2 < (0.001 * $3) ^ 2
+      printf "%-28s nvptx %9.1f µs   SPIR-V %9.1f µs   %.2f", $1, $2, $5, $5 / $2
+      print agrees ? "" : "   RESULTS DIFFER: " $3 " and " $6
+      differences += !agrees
+    }
+    END { exit differences > 0 || NR == 0 }'
+}
+
+# The same kernels, compiled for NVIDIA's target and translated from SPIR-V.
 speed() {
-  check measure_kernels nvptx64
-  check measure_kernels spir64
-  paste nvptx64.times spir64.times |
-    awk '{ printf "%-16s nvptx %8.1f µs   SPIR-V %8.1f µs   %.3f\n", $1, $2, $4, $4 / $2 }'
+  check measure_kernels 'cuda:*' native.times
+  check measure_kernels 'opencl:gpu' translated.times
+  check compare_kernels
 }
 
 is_step() {

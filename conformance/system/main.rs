@@ -38,6 +38,7 @@ mod schedules;
 mod sdk;
 mod small_gpus;
 mod spirv;
+mod spirv_kernels;
 mod suite;
 mod support;
 mod sycl;
@@ -67,6 +68,7 @@ const SUBJECTS: &[&[Test]] = &[
     schedules::TESTS,
     differential::TESTS,
     spirv::TESTS,
+    spirv_kernels::TESTS,
     nvrtc::TESTS,
     abi::TESTS,
     discovery::TESTS,

@@ -7,7 +7,7 @@
 use crate::fake_cuda::FakeDriver;
 use crate::support::*;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use ur_adapter_sdk::spirv::{Dialect, Spirv};
+use ur_adapter_sdk::spirv::{Dialect, Options, Spirv};
 
 tests!(
     every_module_of_dpnp_translates,
@@ -23,7 +23,7 @@ const BASIC_MODULE: &[u8] = include_bytes!("../programs/kernels/generated/basic.
 const HEADER_BYTES: usize = 20;
 
 /// The files in a folder and in all folders below it, sorted so that a seed always picks the same.
-fn files_under(folder: &Path) -> Vec<PathBuf> {
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let mut entries: Vec<_> = fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path())
@@ -103,26 +103,32 @@ fn every_module_of_dpnp_translates() {
         most_sub_groups: 64,
     };
     for module in &modules {
-        for dialect in [Dialect::Cuda, opencl] {
-            Spirv::new(module).unwrap().translate(dialect).unwrap();
-        }
+        // A build succeeds if any kernel translates, and its log names those that do not.
+        let for_cuda = Spirv::new(module).unwrap();
+        for_cuda
+            .translate_lazily(Options::new(Dialect::Cuda))
+            .unwrap();
+        assert_eq!(for_cuda.build_log(), "");
+        let for_opencl = Spirv::new(module).unwrap();
+        for_opencl.translate_all(Options::new(opencl)).unwrap();
+        assert_eq!(for_opencl.build_log(), "");
     }
 }
 
 /// The fake driver, with the real NVRTC beside it.
-struct WithNvrtc {
+pub struct WithNvrtc {
     driver: FakeDriver,
 }
 
 impl WithNvrtc {
-    fn new() -> Self {
+    pub fn new() -> Self {
         // The driver must be as new as NVRTC.
         let driver = FakeDriver::compile("-DDRIVER_VERSION=13000");
         Self { driver }
     }
 
     /// Runs a program with the adapter's debug log on stderr. It must succeed.
-    fn runs(&self, program: Run, cache: &Path) -> Output {
+    pub fn runs(&self, program: Run, cache: &Path) -> Output {
         // NVRTC lies in that environment, where pip has put it.
         let program = program
             .env("VIRTUAL_ENV", oneapi("2026.1", ""))
@@ -132,9 +138,9 @@ impl WithNvrtc {
     }
 }
 
-/// The microseconds that each program took for one step: "translated" or "compiled".
-fn logged_times(log: &str, step: &str) -> Vec<f64> {
-    let line = regex::Regex::new(&format!(r"(?m){step} a program in (\S+) µs$")).unwrap();
+/// The microseconds that each kernel took for one step: "translated" or "compiled".
+pub fn logged_times(log: &str, step: &str) -> Vec<f64> {
+    let line = regex::Regex::new(&format!(r"(?m){step} a kernel in (\S+) µs$")).unwrap();
     line.captures_iter(log)
         .map(|found| found[1].parse().unwrap())
         .collect()
@@ -147,7 +153,16 @@ fn a_sample_of_dpnp_compiles_under_nvrtc() {
         let mut modules = modules_of_dpnp();
         fastrand::Rng::with_seed(6).shuffle(&mut modules);
         for module in &modules[..setting("SPIRV_SAMPLE", 60)] {
-            ok!(urProgramRelease(rig.build(module)));
+            let program = rig.build(module);
+            let names = ask!(urProgramGetInfo(program, UR_PROGRAM_INFO_KERNEL_NAMES)).text();
+            for name in names.split_terminator(';') {
+                let name = std::ffi::CString::new(name).unwrap();
+                ok!(urKernelRelease(make!(urKernelCreate(
+                    program,
+                    name.as_ptr()
+                ))));
+            }
+            ok!(urProgramRelease(program));
         }
     };
     // Only the parent can tell the harness that dpnp is missing.
@@ -160,7 +175,7 @@ fn a_sample_of_dpnp_compiles_under_nvrtc() {
     assert_eq!(compiling.len(), translating.len());
     let share = translating.iter().sum::<f64>() / compiling.iter().sum::<f64>();
     println!(
-        "{} modules compile, and translating them takes {share:.4} of NVRTC's time",
+        "{} kernels compile, and translating them takes {share:.4} of NVRTC's time",
         compiling.len()
     );
 }
@@ -272,14 +287,15 @@ fn the_second_platform_refuses_native_handles() {
     WithNvrtc::new().runs(program, scratch().path());
 }
 
-fn build_the_basic_module() {
-    Rig::new(open()[0]).build(BASIC_MODULE);
+fn create_a_kernel() {
+    let program = Rig::new(open()[0]).build(BASIC_MODULE);
+    make!(urKernelCreate(program, c"stamp".as_ptr()));
 }
 
 fn the_cache_serves_a_second_run_and_survives_mishaps() {
     let cuda = WithNvrtc::new();
     let compilations_with = |cache: &Path| {
-        let log = cuda.runs(child(build_the_basic_module), cache).stderr;
+        let log = cuda.runs(child(create_a_kernel), cache).stderr;
         logged_times(&log, "compiled").len()
     };
     let cache = scratch();
@@ -320,7 +336,7 @@ fn the_cache_keeps_its_bound() {
     let cuda = WithNvrtc::new();
     let cache = scratch();
     let build = || {
-        let program = child(build_the_basic_module).env("UR_CUDA_CACHE_MIB", "1");
+        let program = child(create_a_kernel).env("UR_CUDA_CACHE_MIB", "1");
         cuda.runs(program, cache.path());
     };
     // The first build only shows where the entry goes. Old entries then fill that folder.

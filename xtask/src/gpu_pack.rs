@@ -6,7 +6,7 @@
 use crate::sycl::{self, Programs, Target};
 use crate::tools::{self, COMPILER_RELEASE};
 use crate::{dist, fuzz, oneapi};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
 const PACK: &str = "target/gpu-pack";
@@ -22,7 +22,7 @@ const CONTENTS: &[&str] = &[
     "conformance/suite/expected-skips",
 ];
 
-pub fn build(sh: &Shell) -> Result<()> {
+pub fn build(sh: &Shell, architecture: &str) -> Result<()> {
     tools::install_oneapi(sh)?;
     tools::install_sycl(sh)?;
     dist::build(sh)?;
@@ -33,11 +33,23 @@ pub fn build(sh: &Shell) -> Result<()> {
     sh.create_dir(PACK)?;
     cmd!(sh, "cp -a {CONTENTS...} {PACK}").run()?;
     fuzz::build_campaign(sh, &format!("{PACK}/campaign"), FUZZ_SEEDS)?;
+    sycl::build_benchmark(sh, architecture, &format!("{PACK}/speed"))?;
     compile_c_hosts(sh)?;
     copy_libsycl(sh)?;
     cmd!(sh, "tar -czf {PACK}.tar.gz -C target gpu-pack").run()?;
     println!("on the GPU machine: tar -xzf gpu-pack.tar.gz && gpu-pack/gpu-checks.sh");
     Ok(())
+}
+
+/// Reads an architecture as nvcc writes it (`sm_90`), or as a compute capability (`9.0`).
+pub fn architecture(text: &str) -> Result<String> {
+    let text = text.trim().to_lowercase();
+    let number = text.trim_start_matches("sm_").replace('.', "");
+    ensure!(
+        number.starts_with(|first: char| first.is_ascii_digit()),
+        "write it as sm_90 or 9.0"
+    );
+    Ok(format!("sm_{number}"))
 }
 
 /// Compiles the C example against our header, and again against Intel's.

@@ -60,6 +60,20 @@ const MODULES: &[Module] = &[
         source: "builtins.cl",
         ..Module::spirv_only("builtins")
     },
+    Module {
+        source: "launches.cl",
+        opencl_standard: "CL2.0",
+        ..Module::spirv_only("launches")
+    },
+    Module {
+        source: "launches.cl",
+        opencl_standard: "CL2.0",
+        ..Module::spirv_only("large_local")
+    },
+    Module {
+        source: "launches.cl",
+        ..Module::spirv_only("large_parameter")
+    },
 ];
 
 pub fn compile(sh: &Shell, options: &Options) -> Result<()> {

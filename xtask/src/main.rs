@@ -64,7 +64,11 @@ enum Task {
         no_build: bool,
     },
     /// Pack all checks for a machine with an NVIDIA GPU and no Rust into target/gpu-pack
-    GpuPack,
+    GpuPack {
+        /// The GPU's architecture, for the build that the speed benchmark compares with
+        #[arg(long, default_value = "sm_90", value_parser = gpu_pack::architecture)]
+        arch: String,
+    },
     /// Write the header and the Rust lists from the API table
     Generate {
         /// Fail instead if one is out of date
@@ -161,7 +165,7 @@ fn main() -> Result<()> {
         }
         Task::Support { results } => support::write(&results),
         Task::Freeze { release } => frozen::record(sh, &release),
-        Task::GpuPack => gpu_pack::build(sh),
+        Task::GpuPack { arch } => gpu_pack::build(sh, &arch),
         Task::Generate { check } => generate::generate(check),
         Task::Kernels(options) => kernels::compile(sh, &options),
         Task::Import { headers, release } => generate::import(&headers, &release),

@@ -76,12 +76,18 @@ fn programs() -> Vec<Program> {
         test("lowering", "lowering.cpp", &[]),
         test("unoptimised", "lowering.cpp", &["-O0", "-g"]),
         test("assertion", "assertion.cpp", &[]),
+        // This restores icpx's default.
         test(
-            "speed",
-            "speed.cpp",
-            &["-ffp-contract=fast", "-Wno-overriding-option"],
+            "fast_math",
+            "fast_math.cpp",
+            &["-fp-model=fast", "-Wno-overriding-option"],
         ),
         test("globals", "globals.cpp", &[]),
+        test(
+            "mistakes",
+            "mistakes.cpp",
+            &["-g", "--offload-compress", "-fsycl-device-code-split=off"],
+        ),
         test("runtime", "runtime.cpp", &["-pthread"]),
         test("founding", "founding.cpp", &["-ldl"]),
         test(
@@ -137,6 +143,24 @@ pub fn build(sh: &Shell, target: Target, wanted: Programs) -> Result<()> {
         .quiet()
         .run()?;
     }
+    Ok(())
+}
+
+/// Compiles the speed benchmark as a user would, with icpx's default flags. The one program holds
+/// both SPIR-V and code for GPUs of this architecture.
+pub fn build_benchmark(sh: &Shell, architecture: &str, output: &str) -> Result<()> {
+    let prefix = tools::prefix(COMPILER_RELEASE);
+    let icpx = prefix.join("bin/icpx");
+    let toolkit = prefix.join("cuda");
+    cmd!(
+        sh,
+        "{icpx} -fsycl -static-intel {SOURCES}/speed.cpp -o {output}"
+    )
+    .arg("-fsycl-targets=nvptx64-nvidia-cuda,spir64")
+    .arg("-Xsycl-target-backend=nvptx64-nvidia-cuda")
+    .arg(format!("--cuda-gpu-arch={architecture}"))
+    .arg(format!("--cuda-path={}", toolkit.display()))
+    .run()?;
     Ok(())
 }
 

@@ -78,6 +78,7 @@ macro_rules! counts_references {
     }};
 }
 
+mod accuracy;
 mod arguments;
 mod buffer;
 mod callback;
@@ -104,9 +105,11 @@ mod scale;
 mod spirv;
 mod spvasm;
 mod threads;
+mod translated_kernel;
 mod usm;
 
 subjects!(
+    accuracy,
     arguments,
     buffer,
     callback,
@@ -132,6 +135,7 @@ subjects!(
     spirv,
     spvasm,
     threads,
+    translated_kernel,
     usm
 );
 
