@@ -85,7 +85,8 @@ pub struct DeviceGlobal {
 /// One function of a built program.
 ///
 /// Several threads may launch and query it at once, and it may be dropped while launches are
-/// pending. None of its methods waits.
+/// pending. None of its methods waits, unless it must first compile the kernel for a larger
+/// work-group.
 pub trait Kernel<B: Backend>: Native {
     /// The name that the kernel was made with.
     fn name(&self) -> &CStr;
