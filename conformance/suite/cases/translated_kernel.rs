@@ -228,7 +228,7 @@ fn sub_group_queries_follow_the_kernel(rig: &Rig) {
     assert_eq!(rig.read::<i32>(out), expected);
 }
 
-/// None of these launches asks to be cooperative, so the adapter must see the need itself.
+/// The adapter must see by itself that a launch of several work-groups has to be cooperative.
 fn a_barrier_spans_the_launch_or_is_refused(rig: &Rig) {
     let mirror = kernel(build(rig, LAUNCHES), c"mirror");
     let passes = |groups: usize, queue: fn(&Rig, &Launch)| {
@@ -245,6 +245,14 @@ fn a_barrier_spans_the_launch_or_is_refused(rig: &Rig) {
     };
     let directly: fn(&Rig, &Launch) = |_, launch| launch.run();
     passes(1, directly);
+    // libsycl asks for this with every root group, whatever the device has.
+    passes(1, |_, launch| {
+        let cooperative = ur_kernel_launch_ext_properties_t {
+            flags: UR_KERNEL_LAUNCH_FLAG_COOPERATIVE,
+            ..ur_kernel_launch_ext_properties_t::empty()
+        };
+        assert_eq!(launch.try_run_with(&cooperative), UR_RESULT_SUCCESS);
+    });
 
     let unused = rig.buffer(&[0]);
     let launch = rig.launch(mirror, [unused.into(), unused.into()]);

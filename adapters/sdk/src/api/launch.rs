@@ -155,7 +155,7 @@ pub fn own_argument<B: Backend>(
 fn read_options<B: Backend>(
     device: &Object<Device<B>>,
     properties: Input<*const ur_kernel_launch_ext_properties_t>,
-    dimensions: u32,
+    range: &Range,
 ) -> Result<LaunchOptions> {
     let first = properties.required()?;
     // SAFETY: `pNext` of the program's struct is null or starts a chain that lives during the call.
@@ -169,7 +169,7 @@ fn read_options<B: Backend>(
     };
     // libsycl reverses the dimensions of a range, but passes a cluster's as the program wrote them.
     if let Some(cluster) = &mut options.cluster {
-        cluster[..dimensions as usize].reverse();
+        cluster[..range.dimensions as usize].reverse();
     }
 
     let capabilities = device.number(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES);
@@ -182,8 +182,17 @@ fn read_options<B: Backend>(
         );
         Ok(())
     };
-    if options.cooperative {
-        require(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE)?;
+    let cooperative = UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE;
+    if options.cooperative && !capabilities.contains(cooperative) {
+        // A work-group that has no others to wait for needs nothing of the device.
+        if range.local != Some(range.global) {
+            return Err(crate::show_to_libsycl(error!(
+                UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+                "this device lacks {cooperative:?}, so its work-groups cannot wait for each \
+                 other; launch the kernel as one work-group"
+            )));
+        }
+        options.cooperative = false;
     }
     if options.cluster.is_some() {
         require(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_CLUSTER_DIMENSION)?;
@@ -211,7 +220,7 @@ pub fn with_args<B: Backend>(call: &Checked<urEnqueueKernelLaunchWithArgsExp>) -
     };
     if !call.launchPropList.is_null() {
         let device = &enqueue.queue.device;
-        launch.options = read_options(device, call.launchPropList(), range.dimensions)?;
+        launch.options = read_options(device, call.launchPropList(), &range)?;
     }
 
     let given = call.pArgs();
