@@ -11,7 +11,8 @@ tests!(
     groups_on_intel_s_cpu_driver,
     lowering_on_intel_s_cpu_driver,
     intel_s_compiler_agrees_with_lowering,
-    unoptimised_code_on_pocl_3
+    unoptimised_code_on_pocl_3,
+    std_functions_keep_their_accuracy
 );
 
 fn checks(name: &str, driver: Driver) -> Run {
@@ -42,4 +43,11 @@ fn intel_s_compiler_agrees_with_lowering() {
 /// This driver has no generic address space, and unoptimised code keeps every pointer in memory.
 fn unoptimised_code_on_pocl_3() {
     all_pass(checks("unoptimised", Driver::Pocl3).args("--skip checked_casts_that_fail"));
+}
+
+/// The program is built with icpx's default flags, which write `std::sin` as `native_sin`.
+fn std_functions_keep_their_accuracy() {
+    for driver in [Driver::Translated, Driver::Pocl3] {
+        all_pass(checks("fast_math", driver));
+    }
 }
