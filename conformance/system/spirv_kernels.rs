@@ -11,6 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 tests!(
     only_what_is_used_is_compiled_and_only_once,
+    each_gpu_has_its_own_variables,
+    a_native_module_is_given_unless_there_are_variables,
     a_large_launch_is_compiled_again_with_a_cap,
     nothing_is_left_to_load_behind_work_that_waits,
     a_program_of_only_refused_kernels_fails_to_build,
@@ -63,6 +65,41 @@ fn only_what_is_used_is_compiled_and_only_once() {
     let output = WithNvrtc::new().runs(child(body), cache.path());
     assert_eq!(compilations(&output), 2);
     assert_eq!(files_under(cache.path()).len(), 2);
+}
+
+fn each_gpu_has_its_own_variables() {
+    let body = || {
+        let rigs = Rig::sharing_a_context(&open()[..2]);
+        let program = rigs[0].build(LAUNCHES);
+        let balance_on = |rig: &Rig| {
+            let name = c"balance".as_ptr();
+            let start: *mut c_void = make!(urProgramGetGlobalVariablePointer(
+                rig.device, program, name, &mut 0
+            ));
+            Pointer::of(start)
+        };
+        let [first, second] = [&rigs[0], &rigs[1]].map(balance_on);
+        enqueue_copy(rigs[0].queue, first, Pointer::leak(vec![7]), 4);
+        rigs[0].holds(first, &[7]);
+        rigs[1].holds(second, &[100]);
+    };
+    let output = WithNvrtc::new().runs(child(body), scratch().path());
+    assert_eq!(compilations(&output), 0);
+}
+
+fn a_native_module_is_given_unless_there_are_variables() {
+    let body = || {
+        let rig = Rig::new(open()[0]);
+        let mut module = Default::default();
+        ok!(urProgramGetNativeHandle(rig.build(BASIC), &mut module));
+        assert_ne!(module, Default::default());
+        let message = fails!(
+            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
+            urProgramGetNativeHandle(rig.build(LAUNCHES), &mut module)
+        );
+        contains(&message, "urProgramGetGlobalVariablePointer");
+    };
+    WithNvrtc::new().runs(child(body), scratch().path());
 }
 
 fn launch_crowded(rig: &Rig, program: ur_program_handle_t, items: usize) -> Launch {
