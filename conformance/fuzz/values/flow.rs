@@ -68,10 +68,17 @@ impl Function<'_> {
         let i = format!("i{}", outer.loops);
         let rounds = self.below(7);
         let (head, tail) = match self.random.below(5) {
-            0 => (
-                format!("for ({i} = {rounds}; {i} > 0; {i}--) {{"),
-                "}".into(),
-            ),
+            0 => {
+                // A `goto` may enter the loop while the counter is zero.
+                let step = match self.label_count {
+                    0 => format!("{i}--"),
+                    _ => format!("{i} -= {i} > 0"),
+                };
+                (
+                    format!("for ({i} = {rounds}; {i} > 0; {step}) {{"),
+                    "}".into(),
+                )
+            }
             1 => {
                 self.line(format!("{i} = 0;"));
                 let tail = format!("}} while (++{i} < 5 && {});", self.condition(1));

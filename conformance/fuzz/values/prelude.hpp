@@ -284,6 +284,7 @@ template <class Name, class Body> [[clang::sycl_kernel]] void parallel_for(const
 // On the host, each kernel prints one line of results as the program starts.
 
 extern "C" int printf(const char *format, ...);
+extern "C" u32 alarm(u32 seconds);
 extern "C" long read(int file, void *to, u64 bytes);
 
 inline Buffer *host_buffer() {
@@ -295,6 +296,8 @@ inline Buffer *host_buffer() {
 }
 
 template <class Memory, auto run> int print_results() {
+  // A kernel that never ends is a fault of the generator's, and must not hang the build.
+  alarm(60);
   for (u64 item = 0; item < ITEMS; item++) {
     Memory local;
     run_item<Memory, run>(host_buffer(), item, &local);
