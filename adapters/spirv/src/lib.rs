@@ -1,7 +1,9 @@
 //! Translates OpenCL-flavour SPIR-V to CUDA C++ or OpenCL C. There is no driver in here.
 //!
-//! Every value becomes scalar variables, every pointer a byte pointer, and every branch a `goto`. What is left
-//! is so plain that the two dialects differ only in a few keywords and in the functions of `library/`.
+//! `read` turns a kernel into the typed SSA form of `ir`, `passes` make explicit what C cannot say,
+//! and `write` prints it. [`Program`] does that for one kernel at a time, so that a kernel which
+//! cannot be translated stops no other. A translation is right or it is refused: nothing that a
+//! module says is passed over unless it is listed as a hint.
 
 #![forbid(unsafe_code)]
 
@@ -20,24 +22,34 @@ macro_rules! ensure {
     };
 }
 
-mod constants;
-mod emit;
-mod instruction;
-mod library;
-mod linked;
+mod budget;
+mod buffer;
+mod ir;
 mod module;
-mod notes;
+mod options;
+mod passes;
 mod program;
-mod types;
+mod read;
+mod translation;
+mod write;
 
+pub use buffer::Buffer;
 pub use module::{MODULE_BYTES, Module};
-pub use program::{Buffer, Options, Program, Refusal};
+pub use options::{Dialect, NVRTC_OPTIONS, Options};
+pub use program::{Program, translate};
+pub use translation::{Kernel, Refusal, Translation, Variable};
 
 /// Why a module is malformed or cannot be translated.
 #[derive(Clone, Debug)]
 pub struct Error(String);
 
 pub type Result<T = ()> = std::result::Result<T, Error>;
+
+impl Error {
+    fn in_kernel(self, name: &str) -> Self {
+        Self(format!("cannot translate the kernel {name:?}: {self}"))
+    }
+}
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -46,82 +58,3 @@ impl std::fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dialect {
-    /// For NVRTC, with [`NVRTC_OPTIONS`]. A local-memory argument is a `u32` offset into dynamic shared memory.
-    /// Each kernel takes four `u64`s after its arguments: the global offset, and the number of dimensions.
-    Cuda,
-    OpenCl {
-        /// With it, compile as OpenCL C 2.0 or later.
-        has_generic_space: bool,
-        /// Without them, each work-item is a sub-group.
-        has_sub_groups: bool,
-        /// In one work-group.
-        most_sub_groups: usize,
-    },
-}
-
-/// At its default level of 5, ptxas saves a few registers by running a loop's unrolled rounds one after another.
-pub const NVRTC_OPTIONS: &[&str] = &[
-    "--device-as-default-execution-space",
-    "--ptxas-options=--register-usage-level=7",
-    "-w",
-];
-
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Translation {
-    pub source: String,
-    pub kernels: Vec<Kernel>,
-    pub variables: Vec<Variable>,
-    /// In OpenCL C all global variables lie in one buffer, which starts with these contents.
-    pub buffer: Vec<u8>,
-    pub refusals: Vec<Refusal>,
-    pub has_lines: bool,
-    pub compiler_options: Vec<&'static str>,
-}
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Kernel {
-    pub name: String,
-    /// Its name in the source.
-    pub symbol: String,
-    pub argument_count: usize,
-    /// It takes [`Translation::buffer`] after its arguments.
-    pub takes_buffer: bool,
-    pub required_size: Option<[usize; 3]>,
-    /// The largest work-group that the source allows, in each dimension.
-    pub most_size: Option<[usize; 3]>,
-    pub sub_group_size: Option<usize>,
-    pub local_bytes: usize,
-    pub has_grid_barrier: bool,
-    pub may_poll: bool,
-}
-
-impl Kernel {
-    /// The most work-items in a work-group that the source allows.
-    pub fn most_items(&self) -> Option<usize> {
-        self.most_size
-            .map(|size| size.into_iter().fold(1, usize::saturating_mul))
-    }
-}
-
-/// A global variable that the host may reach.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Variable {
-    pub name: String,
-    /// Its name in CUDA C++.
-    pub symbol: String,
-    /// Its place in [`Translation::buffer`].
-    pub offset: usize,
-    pub bytes: usize,
-}
-
-/// Links the modules, and translates their kernels and whatever those use.
-pub fn translate(modules: &[Module], dialect: Dialect) -> Result<Translation> {
-    let linked = linked::Linked::new(modules)?;
-    emit::program(&linked, dialect, false, |_| true)
-}

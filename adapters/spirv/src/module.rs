@@ -1,7 +1,7 @@
 //! A module as it arrives: its words, and the values given to its specialization constants.
 
 use crate::Result;
-use crate::instruction::Instruction;
+use crate::read::Instruction;
 use spirv::Op;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -68,18 +68,24 @@ impl Module {
         self.words[3]
     }
 
-    /// `base` is added to each id.
+    /// All instructions. `base` is added to each id.
     pub(crate) fn instructions(&self, base: u32) -> impl Iterator<Item = Instruction<'_>> {
-        let mut rest = &self.words[HEADER_WORDS..];
+        self.instructions_from(HEADER_WORDS, base)
+    }
+
+    /// The instructions from the one at this word on, as far as they are whole.
+    pub(crate) fn instructions_from(
+        &self,
+        mut position: usize,
+        base: u32,
+    ) -> impl Iterator<Item = Instruction<'_>> {
         std::iter::from_fn(move || {
-            let head = *rest.first()?;
-            let operands = rest.split_off(..(head >> 16) as usize)?.get(1..)?;
-            Some(Instruction::new(
-                head & 0xffff,
-                operands,
-                base,
-                self.bound(),
-            ))
+            let head = *self.words.get(position)?;
+            let end = position + (head >> 16) as usize;
+            let operands = self.words.get(position + 1..end)?;
+            let start = std::mem::replace(&mut position, end);
+            let ids = base..base + self.bound();
+            Some(Instruction::new(head & 0xffff, operands, start, ids))
         })
     }
 

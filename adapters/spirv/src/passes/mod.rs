@@ -1,0 +1,58 @@
+//! The passes that take a unit from what the reader makes to what a writer can print.
+//!
+//! The driver's compiler optimises, so a pass is here only if C cannot say something, or if another
+//! pass needs to see it. Afterwards:
+//!
+//! - only the kernel has collectives or local variables, and all lanes run each collective together;
+//! - an atomic has no generic pointer, nor has any access on a driver with no generic address space;
+//! - every integer has a usual width, and every access is aligned to its size;
+//! - every `printf` has a literal format.
+
+mod accesses;
+mod dispatch;
+mod divergence;
+mod fast_math;
+mod inline;
+mod polling;
+mod print;
+mod promote;
+mod simplify;
+mod spaces;
+mod widths;
+
+pub use polling::may_poll;
+
+use crate::budget::Budget;
+use crate::ir::{Function, Unit, Variables};
+use crate::{Options, Result};
+
+/// Each round of promotion sees through one more pointer to a pointer.
+const PROMOTION_ROUNDS: usize = 16;
+
+pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Budget) -> Result {
+    inline::run(unit, budget)?;
+    print::run(unit, variables, budget)?;
+    let generic_targets = spaces::run(unit, budget)?;
+    let kernel = unit.functions.last_mut().expect("a unit has its kernel");
+    divergence::run(kernel, options, budget)?;
+    for function in &mut unit.functions {
+        fast_math::run(function, budget)?;
+        dispatch::run(function, &generic_targets, options.has_generic_space())?;
+        accesses::run(function)?;
+        widths::run(function)?;
+        simplify::run(function, budget)?;
+    }
+    Ok(())
+}
+
+/// Simplifies a function, and moves what it can from private memory into values.
+fn clean_up(function: &mut Function, budget: &Budget) -> Result {
+    simplify::run(function, budget)?;
+    for _ in 0..PROMOTION_ROUNDS {
+        if !promote::run(function, budget)? {
+            break;
+        }
+        simplify::run(function, budget)?;
+    }
+    Ok(())
+}
