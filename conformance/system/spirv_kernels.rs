@@ -20,7 +20,7 @@ tests!(
     options_reach_nvrtc,
     the_dump_has_source_registers_and_time,
     the_dump_has_opencl_c,
-    fast_math_changes_the_source,
+    fast_math_reaches_the_translator,
     a_sycl_program_is_told_why_its_kernel_is_refused,
     source_lines_reach_nvrtc,
     urinfo_names_refused_kernels
@@ -287,18 +287,17 @@ fn the_dump_has_opencl_c() {
     );
 }
 
-fn fast_math_changes_the_source() {
+fn fast_math_reaches_the_translator() {
     let cuda = WithNvrtc::new();
-    let [unset, off, on] = ["", "0", " On "].map(|value| {
+    for (value, is_fast) in [("", false), ("0", false), (" On ", true)] {
         let dump = scratch();
-        let program = child(|| _ = kernel(Rig::new(open()[0]).build(LAUNCHES), c"approximate"))
+        let program = child(create_a_kernel)
             .env("UR_SPIRV_FAST_MATH", value)
             .env("UR_SPIRV_DUMP", dump.path());
         cuda.runs(program, scratch().path());
-        dumped(dump.path(), "cu").concat()
-    });
-    assert_eq!(unset, off);
-    assert_ne!(unset, on);
+        let report = dumped(dump.path(), "txt").concat();
+        assert_eq!(report.contains("--prec-div=false"), is_fast, "{report}");
+    }
 }
 
 fn mistakes(mistake: &str) -> Run {

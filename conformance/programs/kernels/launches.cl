@@ -8,8 +8,6 @@ kernel void deposit(global int *out, int amount) { balance += amount; }
 
 kernel void report(global int *out) { *out = balance; }
 
-kernel void approximate(global float *x) { *x = native_sin(*x); }
-
 kernel void wait_for_flag(volatile global int *flag) {
   while (*flag == 0) continue;
 }
