@@ -136,9 +136,9 @@ fn exponentials() -> Vec<Function> {
             &[X, IntOutput],
             16.0,
             |Input { x, .. }| {
-                let is_pole = x <= 0.0 && x == x.floor();
-                let sign = if is_pole { 0 } else { libm::lgamma_r(x).1 };
-                vec![lgamma(x), only_if(x.is_finite(), Int(sign))]
+                // At a pole OpenCL asks for the sign 0, but Intel's driver and PoCL give C's.
+                let has_sign = x.is_finite() && (x > 0.0 || x != x.floor());
+                vec![lgamma(x), only_if(has_sign, Int(libm::lgamma_r(x).1))]
             },
         ),
     ]
