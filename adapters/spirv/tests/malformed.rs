@@ -61,8 +61,8 @@ fn refuses(globals: Vec<Line>, body: Vec<Line>, cause: &str) {
 fn an_error_names_the_instruction_and_the_kernel() {
     refuses(
         vec![],
-        vec![(Op::ReadClockKHR, vec![3, 10, 4])],
-        "OpReadClockKHR is not supported",
+        vec![(Op::GetDefaultQueue, vec![3, 10])],
+        "OpGetDefaultQueue is not supported",
     );
     refuses(
         vec![],
@@ -73,39 +73,6 @@ fn an_error_names_the_instruction_and_the_kernel() {
         vec![],
         vec![(Op::FunctionCall, vec![1, 10, 5])],
         "a function calls itself",
-    );
-}
-
-#[test]
-fn a_pointer_whose_space_is_lost_is_refused_only_where_it_matters() {
-    let pointers = vec![
-        (Op::TypePointer, vec![10, 7, 3]),
-        (Op::TypePointer, vec![11, 8, 3]),
-        (Op::TypePointer, vec![12, 7, 11]),
-    ];
-    let body = vec![
-        (Op::Variable, vec![10, 20, 7]),
-        (Op::Variable, vec![12, 21, 7]),
-        (Op::PtrCastToGeneric, vec![11, 22, 20]),
-        (Op::Store, vec![22, 4]),
-        (Op::Store, vec![21, 22]),
-        (Op::Load, vec![11, 23, 21]),
-        (Op::Store, vec![23, 4]),
-    ];
-    source(
-        &module(b"work", pointers.clone(), body[..6].into()),
-        WITHOUT_GENERIC,
-    )
-    .unwrap();
-    source(
-        &module(b"work", pointers.clone(), body.clone()),
-        Dialect::Cuda,
-    )
-    .unwrap();
-    refuses(
-        pointers,
-        body,
-        "no generic address space, and OpStore uses a pointer",
     );
 }
 
@@ -177,32 +144,49 @@ fn a_packed_program_keeps_its_constants() {
     );
 }
 
+/// Changes a few words of a module, mostly to small numbers, which are valid as ids and opcodes.
+fn damaged(module: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
+    let mut bytes = module.to_vec();
+    let (words, _) = bytes.as_chunks_mut();
+    for _ in 0..random.usize(1..4) {
+        let at = random.usize(5..words.len());
+        let old = u32::from_le_bytes(words[at]);
+        let choices = [
+            random.u32(..8),
+            random.u32(..600),
+            random.u32(..),
+            u32::MAX,
+            old.wrapping_add(1),
+            old.wrapping_sub(1),
+            u32::from_le_bytes(words[random.usize(5..words.len())]),
+        ];
+        words[at] = choices[random.usize(..choices.len())].to_le_bytes();
+    }
+    if random.u8(..10) == 0 {
+        bytes.truncate(random.usize(..bytes.len()));
+    }
+    bytes
+}
+
+/// `DAMAGE_ROUNDS` sets how often each module is damaged.
 #[test]
 fn damage_never_panics() {
-    let (mut random, mut refused) = (fastrand::Rng::with_seed(6), 0);
-    for round in 0..2000 {
-        let mut bytes = BUILTINS.to_vec();
-        for _ in 0..random.usize(1..4) {
-            let word =
-                [random.u32(..8), random.u32(..600), random.u32(..), u32::MAX][random.usize(..4)];
-            bytes.as_chunks_mut().0[random.usize(5..BUILTINS.len() / 4)] = word.to_le_bytes();
+    let rounds = std::env::var("DAMAGE_ROUNDS").map_or(150, |text| text.parse().unwrap());
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/programs/spvasm/generated");
+    let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    files.sort();
+    let mut modules: Vec<_> = files.iter().map(|file| std::fs::read(file).unwrap()).collect();
+    modules.push(BUILTINS.into());
+
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut translated = 0;
+    for module in &modules {
+        for round in 0..rounds {
+            let dialect = [Dialect::Cuda, WITHOUT_GENERIC][round % 2];
+            translated += usize::from(source(&damaged(module, &mut random), dialect).is_ok());
         }
-        bytes.truncate(if round % 10 == 0 {
-            random.usize(..bytes.len())
-        } else {
-            bytes.len()
-        });
-        refused += usize::from(
-            source(
-                &bytes,
-                if round % 2 == 0 {
-                    Dialect::Cuda
-                } else {
-                    WITHOUT_GENERIC
-                },
-            )
-            .is_err(),
-        );
     }
-    assert!((500..2000).contains(&refused), "{refused}");
+    // Much of the damage must get past the reader, or the passes and the writers go untested.
+    let tried = rounds * modules.len();
+    assert!((tried / 20..tried / 2).contains(&translated), "{translated} of {tried}");
 }

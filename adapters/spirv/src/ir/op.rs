@@ -412,7 +412,7 @@ pub enum Shuffle {
 }
 
 /// A call of `printf` whose format is known, and has no vectors.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Print {
     pub format: Vec<u8>,
     pub arguments: Vec<PrintArgument>,
@@ -422,6 +422,8 @@ pub struct Print {
 #[derive(Clone, Debug, PartialEq)]
 pub enum PrintArgument {
     Literal(Vec<u8>),
+    /// The width or the precision that a `*` stands for.
+    Star,
     Signed,
     /// An unsigned integer, a float, or a pointer to a string.
     AsItIs,

@@ -18,6 +18,7 @@ mod print;
 mod promote;
 mod simplify;
 mod spaces;
+mod stars;
 mod widths;
 
 pub use polling::may_poll;
@@ -36,6 +37,9 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
     let kernel = unit.functions.last_mut().expect("a unit has its kernel");
     divergence::run(kernel, options, budget)?;
     for function in &mut unit.functions {
+        if !options.is_cuda() {
+            stars::run(function, budget)?;
+        }
         fast_math::run(function, budget)?;
         dispatch::run(function, &generic_targets, options.has_generic_space())?;
         accesses::run(function)?;

@@ -200,7 +200,7 @@ impl Printed {
                     .extend(if component == 0 { &b"%"[..] } else { b",%" });
                 printed.print.format.extend(specification.options);
                 for &star in &stars {
-                    (builder.ty(star) == U32).then(|| printed.push(PrintArgument::Signed, star))?;
+                    (builder.ty(star) == U32).then(|| printed.push(PrintArgument::Star, star))?;
                 }
                 printed.convert(builder, variables, &specification, arguments.next()?)?;
                 printed.print.format.push(specification.letter);

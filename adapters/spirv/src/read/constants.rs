@@ -146,6 +146,10 @@ impl Linked {
             self.layout(constant.ty)?.bytes == bytes,
             "an initializer has the wrong type"
         );
+        ensure!(
+            !self.layout(ty)?.is_mask,
+            "an initializer with a vector of booleans is not supported"
+        );
         if let Op::ConstantComposite | Op::SpecConstantComposite = constant.op {
             for (index, part) in (0..).zip(self.constituents(constant)?) {
                 let member = self.member(ty, index)?;

@@ -116,12 +116,15 @@ impl Reader<'_, '_> {
         Ok(Vec::new())
     }
 
-    /// A boolean takes a byte.
+    /// A boolean takes a byte, unless it is a lane of a mask.
     pub fn load_object(&mut self, pointer: Value, ty: Id, access: Access) -> Result<Values> {
         let mut values = Vec::new();
         for component in self.linked.components(ty)? {
             values.push(if component.ty == Type::Bool {
-                let byte = self.builder.load(pointer, component.offset, U8, access);
+                let mut byte = self.builder.load(pointer, component.offset, U8, access);
+                if let Some(bit) = component.bit {
+                    byte = self.builder.integer_with(And, byte, 1 << bit);
+                }
                 self.builder.is_not_zero(byte)
             } else {
                 self.builder
@@ -138,12 +141,21 @@ impl Reader<'_, '_> {
         values: &[Value],
         access: Access,
     ) -> Result {
+        let mut stores: Vec<(u64, Value)> = Vec::new();
         for (component, &value) in self.linked.components(ty)?.iter().zip(values) {
             let mut value = self.builder.fit(value, component.ty);
             if component.ty == Type::Bool {
                 value = self.builder.reinterpret(value, U8);
             }
-            self.builder.store(pointer, component.offset, value, access);
+            if let (Some(bit @ 1..), Some((_, byte))) = (component.bit, stores.last_mut()) {
+                let lane = self.builder.integer_with(ShiftLeft, value, bit);
+                *byte = self.builder.integer(Or, *byte, lane);
+            } else {
+                stores.push((component.offset, value));
+            }
+        }
+        for (offset, value) in stores {
+            self.builder.store(pointer, offset, value, access);
         }
         Ok(())
     }
@@ -168,6 +180,11 @@ impl Reader<'_, '_> {
                     ty = member.ty;
                     continue;
                 }
+                ensure!(
+                    !self.linked.layout(ty)?.is_mask,
+                    "{} into a vector of booleans is not supported",
+                    chain.name()
+                );
                 ty = self.linked.member(ty, 0)?.ty;
             }
             let stride = self.linked.layout(ty)?.bytes;

@@ -4,6 +4,7 @@ use super::arithmetic::{choose_bits, round_to};
 use super::composite::pick;
 use super::decorations;
 use super::prelude::*;
+use super::wide::Count;
 use crate::ir::{FloatOp, Maths, Rounding};
 use spirv::OpenclStd100Op::{self as Std, *};
 
@@ -45,9 +46,12 @@ impl Reader<'_, '_> {
             vloadn | vload_half | vload_halfn | vloada_halfn => self.load_vector(call, function),
             vstoren | vstore_half | vstore_half_r | vstore_halfn | vstore_halfn_r
             | vstorea_halfn | vstorea_halfn_r => self.store_vector(call, function),
-            _ if self.has_wide_operand_or_result(call) => {
-                bail!("{function:?} is not supported on more than 64 bits")
-            }
+            _ if self.has_wide_operand_or_result(call) => match function {
+                popcount => self.wide_count(call, Count::Ones),
+                clz => self.wide_count(call, Count::LeadingZeros),
+                ctz => self.wide_count(call, Count::TrailingZeros),
+                _ => bail!("{function:?} is not supported on more than 64 bits"),
+            },
             cross => self.cross(call),
             distance | length | normalize | fast_distance | fast_length | fast_normalize => {
                 self.length_or_direction(call, function)
@@ -190,7 +194,8 @@ impl Reader<'_, '_> {
                 | native_log2
                 | native_log10
                 | native_sqrt
-        ) && ty != F64
+        ) && ty == F32
+            && self.linked.layout(call.ty)?.components == 1
             && self.decorations.fast_math.is_some();
         if may_stand_for_std && !self.context.options.prefers_speed {
             name = name.trim_start_matches("native_");

@@ -62,6 +62,8 @@ pub struct Member {
 pub struct Component {
     pub ty: Type,
     pub offset: u64,
+    /// Which bit of the byte it is, for a lane of a mask.
+    pub bit: Option<u64>,
 }
 
 pub struct Layout {
@@ -69,6 +71,9 @@ pub struct Layout {
     pub bytes: u64,
     pub alignment: u64,
     pub components: u64,
+    /// A vector of booleans. In memory each lane takes one bit, as in LLVM, whose optimiser stores
+    /// such a vector where the source stores an integer.
+    pub is_mask: bool,
     depth: u32,
 }
 
@@ -79,6 +84,7 @@ impl Layout {
             bytes,
             alignment: bytes,
             components: 1,
+            is_mask: false,
             depth: 0,
         }
     }
@@ -159,10 +165,17 @@ impl Linked {
             "an OpTypeVector of these components is not supported"
         );
         let row = self.row(element, count.into())?;
-        let bytes = row.bytes.next_power_of_two();
+        let is_mask = self.layout(element)?.as_scalar() == Some(Type::Bool);
+        let bytes = if is_mask {
+            row.bytes.div_ceil(8)
+        } else {
+            row.bytes
+        };
+        let bytes = bytes.next_power_of_two();
         Ok(Layout {
             bytes,
             alignment: bytes,
+            is_mask,
             ..row
         })
     }
@@ -174,6 +187,7 @@ impl Linked {
             bytes: each.bytes.saturating_mul(count),
             alignment: each.alignment,
             components: each.components.saturating_mul(count),
+            is_mask: false,
             depth: each.depth + 1,
         })
     }
@@ -265,7 +279,11 @@ impl Linked {
 
     fn collect_components(&self, id: Id, offset: u64, found: &mut Vec<Component>) -> Result {
         let layout = self.layout(id)?;
-        found.extend(layout.as_scalar().map(|ty| Component { ty, offset }));
+        found.extend(layout.as_scalar().map(|ty| Component {
+            ty,
+            offset,
+            bit: None,
+        }));
         let member_count = match &layout.shape {
             _ if layout.components == 0 => 0,
             Shape::Scalar(_) | Shape::Pointer { .. } => 0,
@@ -273,6 +291,15 @@ impl Linked {
                 found.extend((0..bits).step_by(64).map(|start| Component {
                     ty: Type::Int(64.min(bits - start)),
                     offset: offset + u64::from(start / 8),
+                    bit: None,
+                }));
+                0
+            }
+            &Shape::Row { count, .. } if layout.is_mask => {
+                found.extend((0..count).map(|lane| Component {
+                    ty: Type::Bool,
+                    offset: offset + lane / 8,
+                    bit: Some(lane % 8),
                 }));
                 0
             }

@@ -8,6 +8,13 @@ use super::composite::pick;
 use super::prelude::*;
 use crate::ir::IntegerOp;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Count {
+    Ones,
+    LeadingZeros,
+    TrailingZeros,
+}
+
 /// Whether an instruction does more with an integer than move its bits about.
 pub fn computes(op: Op) -> bool {
     let is_listed = matches!(
@@ -57,8 +64,24 @@ impl Reader<'_, '_> {
         Ok(limbs)
     }
 
+    /// Counts bits in the instruction's one operand.
+    pub fn wide_count(&mut self, instruction: Instruction, count: Count) -> Result<Values> {
+        let types = self.types(instruction)?;
+        let value = self.operand(instruction.id(0)?)?;
+        ensure!(!value.is_empty(), "{}", instruction.malformed());
+        self.context.budget.spend(8 * (value.len() + types.len()))?;
+        let builder = &mut self.builder;
+        let total = count_bits(builder, &value, count);
+        let limbs = extend(builder, &[total], types.len(), false);
+        let cut = |(limb, ty)| builder.resize(limb, ty, false);
+        Ok(limbs.into_iter().zip(types).map(cut).collect())
+    }
+
     pub fn wide(&mut self, instruction: Instruction) -> Result<Values> {
         let op = instruction.op;
+        if op == Op::BitCount {
+            return self.wide_count(instruction, Count::Ones);
+        }
         let integer_op = arithmetic::integer_op(op);
         let test = arithmetic::relation(op).map(|relation| relation.test);
         let is_signed = matches!(
@@ -125,6 +148,40 @@ fn filler(builder: &mut Builder, limbs: &[Value], is_signed: bool) -> Value {
     match limbs.last() {
         Some(&last) if is_signed => builder.integer_with(SignedShiftRight, last, 63),
         _ => builder.constant(U64, 0),
+    }
+}
+
+fn count_bits(builder: &mut Builder, value: &[Value], count: Count) -> Value {
+    let widths = value.iter().map(|&limb| u64::from(builder.ty(limb).bits()));
+    let width: u64 = widths.sum();
+    let spare_bits = (64 * value.len() as u64).saturating_sub(width);
+    let mut limbs = extend(builder, value, value.len(), false);
+    let name = match count {
+        Count::Ones => "popcount",
+        Count::LeadingZeros => "clz",
+        Count::TrailingZeros => "ctz",
+    };
+    // Zeros are counted towards their end, and the count starts again at each limb that has a one.
+    if count == Count::TrailingZeros {
+        limbs.reverse();
+    }
+    let zero = builder.constant(U64, 0);
+    let mut total = zero;
+    for limb in limbs {
+        if count != Count::Ones {
+            let has_one = builder.is_not_zero(limb);
+            total = builder.select(has_one, zero, total);
+        }
+        let own = builder.maths(name, false, &[limb]);
+        total = builder.integer(Add, total, own);
+    }
+    match count {
+        Count::Ones => total,
+        Count::LeadingZeros => builder.integer_with(Subtract, total, spare_bits),
+        Count::TrailingZeros => {
+            let width = builder.constant(U64, width);
+            builder.maths("min", false, &[total, width])
+        }
     }
 }
 
