@@ -8,11 +8,13 @@ use crate::driver::{Allocation, Device, Enqueue, LockedKernel, Memory, UsmApi};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use ur_adapter_sdk::prelude::*;
+use ur_adapter_sdk::spirv::Translation;
 
 /// A program's variables on all devices.
 pub struct Variables {
     context: Arc<ContextState>,
     initial_contents: Vec<u8>,
+    alignment: usize,
     copies: Mutex<Vec<DeviceCopy>>,
 }
 
@@ -36,10 +38,11 @@ pub enum Direction {
 }
 
 impl Variables {
-    pub fn new(context: &Arc<ContextState>, initial_contents: Vec<u8>) -> Self {
+    pub fn new(context: &Arc<ContextState>, translation: &Translation) -> Self {
         Self {
             context: context.clone(),
-            initial_contents,
+            initial_contents: translation.buffer.clone(),
+            alignment: translation.buffer_alignment,
             copies: Mutex::default(),
         }
     }
@@ -68,7 +71,7 @@ impl Variables {
             return Memory::from_contents(context, contents).map(Storage::Buffer);
         }
         self.context.check_allocation_size(contents.len())?;
-        Allocation::from_contents(context, device, contents).map(Storage::Usm)
+        Allocation::from_contents(context, device, contents, self.alignment).map(Storage::Usm)
     }
 }
 

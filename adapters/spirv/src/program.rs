@@ -184,6 +184,7 @@ impl Program {
     fn with_its_buffer(&self, mut translation: Translation) -> Translation {
         if !self.options.is_cuda() {
             translation.buffer = self.buffer.without_addresses();
+            translation.buffer_alignment = self.buffer.alignment;
         }
         translation
     }

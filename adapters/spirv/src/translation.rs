@@ -10,6 +10,8 @@ pub struct Translation {
     pub variables: Vec<Variable>,
     /// In OpenCL C all global variables lie in one buffer, which starts with these contents.
     pub buffer: Vec<u8>,
+    /// The alignment that those variables need of the buffer, if there is one.
+    pub buffer_alignment: usize,
     /// The kernels that are left out of the source.
     pub refusals: Vec<Refusal>,
     /// The source says which lines of the user's files it comes from.

@@ -16,6 +16,8 @@ use ur_adapter_sdk::prelude::*;
 
 pub struct Allocation {
     context: Arc<Context>,
+    /// The driver's block, within which `region` is aligned.
+    block: Address,
     region: Region,
     /// The events of the commands that use the memory. Some may have completed.
     users: Mutex<Vec<Event>>,
@@ -23,11 +25,19 @@ pub struct Allocation {
 
 impl Allocation {
     /// Allocates the memory, and waits until it holds `contents`.
-    pub fn from_contents(context: &Arc<Context>, device: &Device, contents: &[u8]) -> Result<Self> {
+    pub fn from_contents(
+        context: &Arc<Context>,
+        device: &Device,
+        contents: &[u8],
+        alignment: usize,
+    ) -> Result<Self> {
         let bytes = contents.len();
-        let start = context.allocate(UR_USM_TYPE_DEVICE, Some(device), bytes)?;
+        // A driver may align to only 128 bytes, so the block has room for padding.
+        let block = context.allocate(UR_USM_TYPE_DEVICE, Some(device), bytes + alignment)?;
+        let start = Address(block.0.next_multiple_of(alignment));
         let allocation = Self {
             context: context.clone(),
+            block,
             // SAFETY: the memory is ours until the commands in `users` have completed.
             region: unsafe { Region::new(start, bytes) },
             users: Mutex::default(),
@@ -88,7 +98,7 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         let context = self.context.clone();
-        let start = self.start();
+        let block = self.block;
         let users = std::mem::take(self.users.get_mut());
         ur_adapter_sdk::background::run(move || {
             for user in &users {
@@ -96,7 +106,7 @@ impl Drop for Allocation {
             }
             ur_adapter_sdk::memory::release(move || {
                 // SAFETY: the context allocated this, and every command that used it is over.
-                let _ = unsafe { context.free_address(start) };
+                let _ = unsafe { context.free_address(block) };
             });
         });
     }

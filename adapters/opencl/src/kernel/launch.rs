@@ -99,8 +99,10 @@ impl Kernel {
         };
 
         let queue_kernel = |locked: &mut LockedKernel<SvmState>, enqueue: Enqueue| {
-            let outcome = locked.enqueue(enqueue, range);
-            outcome.map_err(|error| self.explain(error, range, enqueue))
+            locked
+                .enqueue(enqueue, range)
+                .or_else(|error| self.retry_with_required_size(error, locked, range, enqueue))
+                .map_err(|error| self.explain(error, range, enqueue))
         };
         match storage {
             Some(storage) => {
@@ -108,6 +110,29 @@ impl Kernel {
             }
             None => queue_kernel(locked, enqueue),
         }
+    }
+
+    /// OpenCL refuses to choose the local size of a kernel that requires one, and the API leaves
+    /// that choice to the adapter. Asking only after a refusal keeps other launches fast.
+    #[cold]
+    fn retry_with_required_size(
+        &self,
+        error: Error,
+        locked: &mut LockedKernel<SvmState>,
+        range: &Range,
+        enqueue: Enqueue,
+    ) -> Result {
+        if range.local.is_some() || error.driver_code() != CL_INVALID_WORK_GROUP_SIZE {
+            return Err(error);
+        }
+        let device = enqueue.queue().device()?;
+        let query = CL_KERNEL_COMPILE_WORK_GROUP_SIZE;
+        let required = self.handle.work_group_info(&device, query)?.sizes();
+        if required[0] == 0 {
+            return Err(error);
+        }
+        let local = Some(required);
+        locked.enqueue(enqueue, &Range { local, ..*range })
     }
 
     /// The range for a kernel with a barrier over all of its work-items. OpenCL has none between

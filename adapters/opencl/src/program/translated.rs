@@ -24,7 +24,7 @@ impl TranslatedProgram {
         dump(spirv, translation);
         Ok(Self {
             native: NativeProgram::from_source(context, &translation.source)?,
-            variables: Arc::new(Variables::new(context, translation.buffer.clone())),
+            variables: Arc::new(Variables::new(context, translation)),
         })
     }
 
