@@ -128,11 +128,17 @@ impl WithNvrtc {
     }
 
     /// Runs a program with the adapter's debug log on stderr. It must succeed.
+    /// Only the kernels that it asks for are compiled.
     pub fn runs(&self, program: Run, cache: &Path) -> Output {
+        self.runs_compiling_ahead(program, cache, "0")
+    }
+
+    pub fn runs_compiling_ahead(&self, program: Run, cache: &Path, threads: &str) -> Output {
         // NVRTC lies in that environment, where pip has put it.
         let program = program
             .env("VIRTUAL_ENV", oneapi("2026.1", ""))
             .env("UR_CUDA_CACHE_DIR", cache)
+            .env("UR_CUDA_COMPILE_AHEAD_THREADS", threads)
             .env("UR_LOG_CUDA", "level:debug");
         self.driver.runs(program)
     }

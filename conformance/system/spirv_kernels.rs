@@ -11,6 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 tests!(
     only_what_is_used_is_compiled_and_only_once,
+    other_kernels_are_compiled_ahead,
+    no_compiler_runs_during_exit,
     each_gpu_has_its_own_variables,
     a_native_module_is_given_unless_there_are_variables,
     a_large_launch_is_compiled_again_with_a_cap,
@@ -65,6 +67,37 @@ fn only_what_is_used_is_compiled_and_only_once() {
     let output = WithNvrtc::new().runs(child(body), cache.path());
     assert_eq!(compilations(&output), 2);
     assert_eq!(files_under(cache.path()).len(), 2);
+}
+
+fn other_kernels_are_compiled_ahead() {
+    let body = || {
+        let program = Rig::new(open()[0]).build(LAUNCHES);
+        kernel(program, c"report");
+        let cache = std::env::var_os("UR_CUDA_CACHE_DIR").unwrap();
+        eventually(|| files_under(cache.as_ref()).len() == 6);
+        kernel(program, c"crowded");
+    };
+    let output = WithNvrtc::new().runs_compiling_ahead(child(body), scratch().path(), "2");
+    assert_eq!(compilations(&output), 6);
+    lacks(&output.stderr, "found a kernel in the cache");
+}
+
+/// The handler is newer than all of NVRTC's, so it runs before them. `crowded` follows the kernel
+/// that is made, and takes longer to compile.
+fn no_compiler_runs_during_exit() {
+    extern "C" fn mark_the_log() {
+        eprintln!("the first exit handler runs");
+        std::thread::sleep(std::time::Duration::from_secs(1));
+    }
+    let body = || {
+        kernel(Rig::new(open()[0]).build(LAUNCHES), c"wait_for_flag");
+        // SAFETY: the function is part of this program, and takes no arguments.
+        unsafe { libc::atexit(mark_the_log) };
+    };
+    let output = WithNvrtc::new().runs_compiling_ahead(child(body), scratch().path(), "1");
+    assert!(compilations(&output) > 1);
+    let log = output.stderr;
+    assert!(log.ends_with("the first exit handler runs\n"), "{log}");
 }
 
 fn each_gpu_has_its_own_variables() {

@@ -77,6 +77,6 @@ pub use memory::{Allocation, DeviceMemory, Location, advise, allocate_usm, free_
 pub use module::Module;
 pub use parameters::{HiddenParameter, Packer, ParameterRoom};
 pub use pinned_word::PinnedWord;
-pub use process::effective_user;
+pub use process::{call_at_exit, effective_user, is_main_thread};
 pub use span::Span;
 pub use stream::{Priority, Stream, StreamId, StreamOptions};

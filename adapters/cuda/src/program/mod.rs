@@ -274,7 +274,7 @@ impl backend::Program<Cuda> for Program {
         match (query, &self.spirv, part.code()) {
             (UR_PROGRAM_BUILD_INFO_LOG, Some(spirv), Ok(code)) => {
                 let mut lines: Vec<_> = spirv.build_log().lines().map(String::from).collect();
-                lines.extend(code.rejections().map(Error::to_string));
+                lines.extend(code.binaries.rejections().map(Error::to_string));
                 reply.text(lines.join("\n"))
             }
             _ => part.build_info(query, reply),

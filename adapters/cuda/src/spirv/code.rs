@@ -1,67 +1,34 @@
 //! A SPIR-V program on one GPU: a module for each kernel that has been needed, and the variables.
 //!
-//! Each kernel is compiled once and loaded once. Threads wait for each other only if they need the
-//! same one. A module stays until the program ends, because kernels point into it.
+//! A module is loaded once, and stays until the program ends, because kernels point into it.
 
-use super::compile::Request;
+use super::ahead;
+use super::binaries::{Binaries, Variant};
 use super::globals::Globals;
 use crate::device_context::DeviceContext;
 use crate::driver::FunctionAttribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-use crate::driver::GpuAttribute::CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK;
 use crate::driver::{Binary, Function, JitOptions, Module, Span};
 use parking_lot::Mutex;
 use std::ffi::CString;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once};
 use ur_adapter_sdk::memory;
 use ur_adapter_sdk::prelude::*;
-use ur_adapter_sdk::spirv::{self, LazyTranslation, Translation, Variable};
-
-/// One of the ways in which a kernel is compiled. Registers are shared by a block's threads, so a
-/// large block may need a kernel that uses fewer than the compiler would like.
-#[derive(Clone, Copy)]
-pub enum Variant {
-    Uncapped,
-    For512Threads,
-    For1024Threads,
-}
-
-impl Variant {
-    pub const COUNT: usize = 3;
-
-    /// The capped variant with the most registers that fits a block of this size.
-    pub fn capped_for(threads: usize) -> Self {
-        match threads {
-            ..=512 => Self::For512Threads,
-            _ => Self::For1024Threads,
-        }
-    }
-
-    fn threads(self) -> Option<usize> {
-        match self {
-            Self::Uncapped => None,
-            Self::For512Threads => Some(512),
-            Self::For1024Threads => Some(1024),
-        }
-    }
-}
+use ur_adapter_sdk::spirv::{self, LazyTranslation, Variable};
 
 /// A kernel is known here by its index in [`Self::translation`].
 pub struct Code {
     pub translation: Arc<LazyTranslation>,
+    pub binaries: Arc<Binaries>,
     context: Arc<DeviceContext>,
-    build_options: JitOptions,
     globals: Option<Globals>,
-    kernels: Vec<[Compilation; Variant::COUNT]>,
+    modules: Vec<[ModuleSlot; Variant::COUNT]>,
     /// See [`Self::native_module`].
-    whole: Compilation,
+    whole: ModuleSlot,
+    compiling_ahead: Once,
 }
 
-#[derive(Default)]
-struct Compilation {
-    binary: OnceLock<Result<Binary>>,
-    /// A failure to load is not kept, since it may come from a lack of memory.
-    module: Mutex<Option<Arc<Module>>>,
-}
+/// A failure to load is not kept, since it may come from a lack of memory.
+type ModuleSlot = Mutex<Option<Arc<Module>>>;
 
 impl Code {
     /// This compiles nothing.
@@ -70,14 +37,15 @@ impl Code {
         translation: &Arc<LazyTranslation>,
         build_options: JitOptions,
     ) -> Result<Self> {
-        let kernels = (0..translation.kernel_count()).map(|_| Default::default());
+        let modules = (0..translation.kernel_count()).map(|_| Default::default());
         Ok(Self {
             translation: translation.clone(),
+            binaries: Arc::new(Binaries::new(translation, context.gpu(), build_options)?),
             context: context.clone(),
-            build_options,
             globals: Globals::new(context, translation.buffer())?,
-            kernels: kernels.collect(),
-            whole: Compilation::default(),
+            modules: modules.collect(),
+            whole: ModuleSlot::default(),
+            compiling_ahead: Once::new(),
         })
     }
 
@@ -86,26 +54,8 @@ impl Code {
         Ok(&self.translation.kernel(kernel)?.kernels[0])
     }
 
-    fn compile<'a>(
-        &self,
-        translation: &Translation,
-        variant: Variant,
-        compilation: &'a Compilation,
-    ) -> Result<&'a Binary> {
-        let gpu = self.context.gpu();
-        let registers = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK)?;
-        let request = Request {
-            translation,
-            gpu,
-            build_options: self.build_options,
-            register_cap: variant.threads().map(|threads| registers / threads),
-        };
-        let outcome = compilation.binary.get_or_init(|| request.compile());
-        outcome.as_ref().map_err(Error::clone)
-    }
-
-    fn load(&self, binary: &Binary, compilation: &Compilation) -> Result<Arc<Module>> {
-        let mut module = compilation.module.lock();
+    fn load(&self, binary: &Binary, slot: &ModuleSlot) -> Result<Arc<Module>> {
+        let mut module = slot.lock();
         if let Some(loaded) = &*module {
             return Ok(loaded.clone());
         }
@@ -117,16 +67,14 @@ impl Code {
         Ok(module.insert(Arc::new(loaded)).clone())
     }
 
-    /// Compiles a kernel unless that has been tried. It does not wait for the GPU.
-    pub fn binary(&self, kernel: usize, variant: Variant) -> Result<&Binary> {
-        let compilation = &self.kernels[kernel][variant as usize];
-        self.compile(self.translation.kernel(kernel)?, variant, compilation)
-    }
-
     /// The first call for a variant of a kernel waits for all of the GPU's work.
     pub fn function(&self, kernel: usize, variant: Variant) -> Result<Function> {
-        let compilation = &self.kernels[kernel][variant as usize];
-        let module = self.load(self.binary(kernel, variant)?, compilation)?;
+        let compile_others = || {
+            self.compiling_ahead
+                .call_once(|| ahead::compile_after(&self.binaries, kernel));
+        };
+        let binary = self.binaries.get(kernel, variant, compile_others)?;
+        let module = self.load(binary, &self.modules[kernel][variant as usize])?;
         let symbol = CString::new(&*self.description(kernel)?.symbol).unwrap_or_default();
         let current = self.context.enter()?;
         Function::find(&current, &module, &symbol)?.ok_or_else(|| {
@@ -165,18 +113,10 @@ impl Code {
             "the global variables of a program from SPIR-V lie in no module, so it has no native \
              handle; find them with urProgramGetGlobalVariablePointer"
         );
-        let binary = self.compile(
-            &self.translation.all_kernels()?,
-            Variant::Uncapped,
-            &self.whole,
-        )?;
-        self.load(binary, &self.whole)
-    }
-
-    /// Why NVRTC has rejected kernels so far.
-    pub fn rejections(&self) -> impl Iterator<Item = &Error> {
-        let compilations = self.kernels.iter().flatten();
-        compilations.filter_map(|compilation| compilation.binary.get()?.as_ref().err())
+        if let Some(module) = &*self.whole.lock() {
+            return Ok(module.clone());
+        }
+        self.load(&self.binaries.whole_program()?, &self.whole)
     }
 
     /// What a launch passes as the address of the global variables.
@@ -202,13 +142,9 @@ impl Code {
 impl Drop for Code {
     /// The program's kernels are gone, so nothing shares a module. Their launches may be pending.
     fn drop(&mut self) {
-        let compilations = self
-            .kernels
-            .drain(..)
-            .flatten()
-            .chain([std::mem::take(&mut self.whole)]);
-        let modules: Vec<_> = compilations
-            .filter_map(|compilation| Arc::into_inner(compilation.module.into_inner()?))
+        let slots = self.modules.iter_mut().flatten().chain([&mut self.whole]);
+        let modules: Vec<_> = slots
+            .filter_map(|slot| Arc::into_inner(slot.get_mut().take()?))
             .collect();
         let globals = self.globals.take();
         if modules.is_empty() && globals.is_none() {

@@ -20,6 +20,12 @@ static USER_OPTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
     words.map(Into::into).collect()
 });
 
+/// Makes a thread on which NVRTC can run. It recurses deeply, and expects a C program's stack.
+pub fn compiler_thread() -> std::thread::Builder {
+    let builder = std::thread::Builder::new().name("ur-cuda-compile".into());
+    builder.stack_size(8 << 20)
+}
+
 /// What NVRTC is to compile for.
 struct Target {
     option: String,
@@ -86,7 +92,8 @@ impl Request<'_> {
         options
     }
 
-    pub fn compile(&self) -> Result<Binary> {
+    /// `on_miss` is called before NVRTC is.
+    pub fn compile(&self, on_miss: impl FnOnce()) -> Result<Binary> {
         let source = &self.translation.source;
         let first_kernel = self.translation.kernels.first();
         let name = first_kernel.map_or("", |kernel| &kernel.name);
@@ -117,6 +124,7 @@ impl Request<'_> {
             ));
             return Binary::new(&entry.code);
         }
+        on_miss();
         let entry = Entry::compile(compiler, source, &options, target.output)
             .map_err(|cause| rejection(name, &cause))
             .inspect_err(|error| report(&error.to_string()))?;

@@ -6,6 +6,7 @@
 //! program has anything left to load. That holds across GPUs, since their queues wait for each
 //! other.
 
+use super::compile::compiler_thread;
 use super::{Code, Variant};
 use parking_lot::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -13,9 +14,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Weak};
 use std::thread;
 use ur_adapter_sdk::host_tasks_are_pending;
-
-/// NVRTC recurses deeply, and expects the stack of a C program's thread.
-const STACK_BYTES: usize = 8 << 20;
 
 /// The programs that may have a kernel left to load. This is locked while they are being loaded.
 static INCOMPLETE: Mutex<Vec<Weak<Code>>> = Mutex::new(Vec::new());
@@ -101,14 +99,13 @@ fn compile_in_parallel(jobs: &[Job]) {
     let next = AtomicUsize::new(0);
     let work = || {
         while let Some(job) = jobs.get(next.fetch_add(1, Relaxed)) {
-            let _ = job.code.binary(job.kernel, job.variant);
+            let _ = job.code.binaries.get(job.kernel, job.variant, || ());
         }
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
         for _ in 1..cores.min(jobs.len()) {
-            let builder = thread::Builder::new().name("ur-cuda-compile".into());
-            let _ = builder.stack_size(STACK_BYTES).spawn_scoped(scope, work);
+            let _ = compiler_thread().spawn_scoped(scope, work);
         }
         work();
     });
