@@ -105,6 +105,7 @@ impl Program {
         };
         let mut source = self.new_source();
         let kernel = self.add_supported_kernel(&mut source, index, &Budget::default())?;
+        source.check_size().map_err(|cause| cause.in_kernel(name))?;
         Ok(self.finish(source, vec![kernel]))
     }
 

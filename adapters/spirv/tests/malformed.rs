@@ -117,6 +117,42 @@ fn each_limit_is_named() {
     );
 }
 
+/// `count` blocks that each go on to the next or branch to `other(index)`, and then the block of
+/// the kernel's return. A block's label is 1000 more than its index.
+fn chain(count: u32, other: impl Fn(u32) -> u32) -> (Vec<Line>, Vec<Line>) {
+    let globals = vec![
+        (Op::TypeBool, vec![10]),
+        (Op::TypePointer, vec![11, 5, 3]),
+        (Op::Variable, vec![11, 12, 5]),
+    ];
+    let mut body = vec![
+        (Op::Load, vec![3, 13, 12]),
+        (Op::IEqual, vec![10, 14, 13, 4]),
+        (Op::Branch, vec![1000]),
+    ];
+    for index in 0..count {
+        body.push((Op::Label, vec![1000 + index]));
+        body.push((
+            Op::BranchConditional,
+            vec![14, 1001 + index, 1000 + other(index)],
+        ));
+    }
+    body.push((Op::Label, vec![1000 + count]));
+    (globals, body)
+}
+
+/// An analysis that took quadratic time or recursed would not get through these.
+#[test]
+fn long_control_flow_is_translated_or_refused() {
+    const BLOCKS: u32 = 90_000;
+    let (globals, early_exits) = chain(BLOCKS, |_| BLOCKS);
+    let text = source(&module(b"work", globals, early_exits), Dialect::Cuda).unwrap();
+    assert!(text.matches("if (").count() >= BLOCKS as usize);
+
+    let (globals, nested_loops) = chain(BLOCKS, |index| index.min(BLOCKS - 1 - index));
+    refuses(globals, nested_loops, "more than 4000000 blocks");
+}
+
 #[test]
 fn a_kernel_s_name_never_reaches_the_source() {
     assert!(
@@ -172,10 +208,19 @@ fn damaged(module: &[u8], random: &mut fastrand::Rng) -> Vec<u8> {
 #[test]
 fn damage_never_panics() {
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(150, |text| text.parse().unwrap());
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/programs/spvasm/generated");
-    let mut files: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let folder = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../conformance/programs/spvasm/generated"
+    );
+    let mut files: Vec<_> = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     files.sort();
-    let mut modules: Vec<_> = files.iter().map(|file| std::fs::read(file).unwrap()).collect();
+    let mut modules: Vec<_> = files
+        .iter()
+        .map(|file| std::fs::read(file).unwrap())
+        .collect();
     modules.push(BUILTINS.into());
 
     let mut random = fastrand::Rng::with_seed(6);
@@ -188,5 +233,8 @@ fn damage_never_panics() {
     }
     // Much of the damage must get past the reader, or the passes and the writers go untested.
     let tried = rounds * modules.len();
-    assert!((tried / 20..tried / 2).contains(&translated), "{translated} of {tried}");
+    assert!(
+        (tried / 20..tried / 2).contains(&translated),
+        "{translated} of {tried}"
+    );
 }

@@ -11,6 +11,8 @@ pub struct Graph {
     pub predecessors: Vec<Vec<usize>>,
     /// The nodes that can be reached, in reverse postorder. The entry is the first.
     pub order: Vec<usize>,
+    /// Each node's position in that order.
+    ranks: Vec<usize>,
 }
 
 impl Graph {
@@ -43,10 +45,19 @@ impl Graph {
             }
         }
         order.reverse();
+        let mut ranks = vec![0; successors.len()];
+        for (position, &node) in order.iter().enumerate() {
+            ranks[node] = position;
+        }
+        // With the latest first, the search for a common dominator passes each node only once.
+        for sources in &mut predecessors {
+            sources.sort_unstable_by_key(|&from| std::cmp::Reverse(ranks[from]));
+        }
         Self {
             successors,
             predecessors,
             order,
+            ranks,
         }
     }
 
@@ -57,10 +68,7 @@ impl Graph {
 
     /// This is the iteration of Cooper, Harvey and Kennedy.
     pub fn dominators(&self) -> Dominators {
-        let mut rank = vec![0; self.successors.len()];
-        for (position, &node) in self.order.iter().enumerate() {
-            rank[node] = position;
-        }
+        let rank = &self.ranks;
         let entry = self.order[0];
         let mut parents: Vec<Option<usize>> = vec![None; self.successors.len()];
         let mut has_changed = true;
@@ -89,20 +97,24 @@ impl Graph {
 
     /// Finds the loops as nested strongly connected components, so irreducible ones count too.
     pub fn loops(&self) -> Loops {
+        self.loops_within(usize::MAX)
+            .expect("nothing exceeds that limit")
+    }
+
+    /// The same, unless the sizes of all loops add up to more than this. That sum is the work.
+    pub fn loops_within(&self, mut max_total_size: usize) -> Option<Loops> {
         let mut found = Loops {
             order: Vec::new(),
             loops: Vec::new(),
         };
         let mut is_candidate = vec![false; self.successors.len()];
-        let mut rank = vec![0; self.successors.len()];
-        for (position, &node) in self.order.iter().enumerate() {
-            rank[node] = position;
-        }
+        let rank = &self.ranks;
         let mut waiting = self.components(&self.order, &mut is_candidate);
         waiting.reverse();
         while let Some(mut component) = waiting.pop() {
             let header = component[0];
             if component.len() > 1 || self.successors[header].contains(&header) {
+                max_total_size = max_total_size.checked_sub(component.len())?;
                 let start = found.order.len();
                 found.loops.push(start..start + component.len());
             }
@@ -112,7 +124,7 @@ impl Graph {
             let inner = self.components(&component[1..], &mut is_candidate);
             waiting.extend(inner.into_iter().rev());
         }
-        found
+        Some(found)
     }
 
     /// The components of some nodes, in topological order, by the second half of Kosaraju's

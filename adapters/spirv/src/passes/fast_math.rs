@@ -1,8 +1,8 @@
 //! Uses a division's fast-math flags as LLVM does for NVIDIA's own target. C cannot pass them on.
 //!
 //! A division by a square root becomes a product with the reciprocal root. A division of doubles by
-//! something that its loop does not change becomes a product with the reciprocal, which the
-//! driver's compiler then moves out of the loop.
+//! something that its loop does not change, or that its block also divides by elsewhere, becomes a
+//! product with the reciprocal. The driver's compiler then computes that once.
 
 use crate::Result;
 use crate::budget::Budget;
@@ -17,7 +17,8 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
     if !function.instructions().any(|each| each.op == FAST_DIVISION) {
         return Ok(());
     }
-    let by_invariants = divisions_by_invariants(function, budget)?;
+    let mut by_reciprocals = divisions_by_invariants(function, budget)?;
+    by_reciprocals.extend(divisions_by_shared_divisors(function));
     // What each root is taken of.
     let mut radicands = HashMap::new();
     rewrite(function, |builder, instruction, operands| {
@@ -38,7 +39,7 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
                 precision: Precision::Fast,
             };
             builder.compute(Op::Maths(rsqrt), &[radicand], ty)
-        } else if by_invariants.contains(&instruction.results[0]) {
+        } else if by_reciprocals.contains(&instruction.results[0]) {
             let one = builder.constant(F64, 1f64.to_bits());
             builder.compute(FAST_DIVISION, &[one, operands[1]], ty)
         } else {
@@ -51,6 +52,23 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
             ty,
         )])
     })
+}
+
+/// The results of the fast divisions of doubles whose block has another by the same divisor.
+fn divisions_by_shared_divisors(function: &Function) -> Vec<Value> {
+    let mut divisions = Vec::new();
+    for block in &function.blocks {
+        let mut by_divisor: HashMap<Value, Vec<Value>> = HashMap::new();
+        for each in &block.instructions {
+            if each.op == FAST_DIVISION && function.ty(each.results[0]) == F64 {
+                let quotients = by_divisor.entry(each.operands[1]).or_default();
+                quotients.push(each.results[0]);
+            }
+        }
+        let shared = by_divisor.into_values().filter(|all| all.len() > 1);
+        divisions.extend(shared.flatten());
+    }
+    divisions
 }
 
 /// The results of the fast divisions of doubles whose divisor their loop does not change.

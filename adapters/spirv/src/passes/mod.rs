@@ -9,38 +9,56 @@
 //! - every `printf` has a literal format.
 
 mod accesses;
+mod denormals;
 mod dispatch;
 mod divergence;
 mod fast_math;
+mod fusion;
 mod inline;
 mod polling;
 mod print;
 mod promote;
 mod simplify;
+mod sincos;
 mod spaces;
 mod stars;
+mod sums;
 mod widths;
 
 pub use polling::may_poll;
 
 use crate::budget::Budget;
-use crate::ir::{Function, Unit, Variables};
+use crate::ir::{Function, Graph, Unit, Variables};
 use crate::{Options, Result};
 
 /// Each round of promotion sees through one more pointer to a pointer.
 const PROMOTION_ROUNDS: usize = 16;
+/// A block counts once for each loop around it, as it does for the time that finding loops takes.
+const MAX_BLOCKS_IN_LOOPS: usize = 4_000_000;
 
 pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Budget) -> Result {
     inline::run(unit, budget)?;
+    for function in &unit.functions {
+        ensure!(
+            Graph::of(function)
+                .loops_within(MAX_BLOCKS_IN_LOOPS)
+                .is_some(),
+            "the loops of a function together have more than {MAX_BLOCKS_IN_LOOPS} blocks"
+        );
+    }
     print::run(unit, variables, budget)?;
     let generic_targets = spaces::run(unit, budget)?;
+    for function in &mut unit.functions {
+        sums::run(function, budget)?;
+    }
     let kernel = unit.functions.last_mut().expect("a unit has its kernel");
     divergence::run(kernel, options, budget)?;
     for function in &mut unit.functions {
-        if !options.is_cuda() {
-            stars::run(function, budget)?;
-        }
+        stars::run(function, budget)?;
         fast_math::run(function, budget)?;
+        fusion::run(function)?;
+        denormals::run(function);
+        sincos::run(function)?;
         dispatch::run(function, &generic_targets, options.has_generic_space())?;
         accesses::run(function)?;
         widths::run(function)?;

@@ -1,4 +1,5 @@
-//! Replaces each `*` of a `printf` by a choice between literal formats, since OpenCL C has no `*`.
+//! Replaces each `*` of a `printf` by a choice between literal formats, since OpenCL C has no `*`,
+//! and CUDA has none for a precision.
 //!
 //! Each conversion of such a format is printed by a call of its own. A number beyond the limits here counts
 //! as the limit.
@@ -12,12 +13,14 @@ const MAX_NUMBER: i32 = 100;
 const MAX_NUMBER_OF_TWO: i32 = 20;
 
 pub fn run(function: &mut Function, budget: &Budget) -> Result {
-    let has_stars = |op: &Op| matches!(op, Op::Print(print) if print.arguments.contains(&PrintArgument::Star));
+    let has_stars =
+        |op: &Op| matches!(op, Op::Print(print) if print.arguments.contains(&PrintArgument::Star));
     if !function.instructions().any(|each| has_stars(&each.op)) {
         return Ok(());
     }
-    rewrite(function, |builder, instruction, operands| {
-        match &instruction.op {
+    rewrite(
+        function,
+        |builder, instruction, operands| match &instruction.op {
             op @ Op::Print(print) if has_stars(op) => {
                 for part in split(print, &operands) {
                     part.emit(builder, budget)?;
@@ -25,8 +28,8 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
                 Ok(Vec::new())
             }
             _ => Ok(builder.emit_again(instruction, operands)),
-        }
-    })
+        },
+    )
 }
 
 /// Text with at most one conversion, at its start.
@@ -60,7 +63,11 @@ fn split(print: &Print, operands: &[Value]) -> Vec<Part> {
                 part.print.arguments.push(argument);
                 break;
             }
-            part.limit = if part.stars.len() > 1 { MAX_NUMBER_OF_TWO } else { MAX_NUMBER };
+            part.limit = if part.stars.len() > 1 {
+                MAX_NUMBER_OF_TWO
+            } else {
+                MAX_NUMBER
+            };
             parts.push(part);
         }
         if let Some(part) = parts.last_mut() {
@@ -80,11 +87,18 @@ impl Part {
         };
         let is_precision = self.print.format[..position].ends_with(b".");
         let numbers = if is_precision { -1 } else { -self.limit }..=self.limit;
-        let [least, most] = [numbers.start(), numbers.end()].map(|&bound| builder.constant(U32, bound as u64));
+        let [least, most] =
+            [numbers.start(), numbers.end()].map(|&bound| builder.constant(U32, bound as u64));
         let selector = builder.maths("clamp", true, &[star, least, most]);
 
-        let blocks: Vec<_> = numbers.clone().map(|_| builder.function.add_block(&[])).collect();
-        let cases = numbers.clone().take(blocks.len() - 1).map(|number| u64::from(number as u32));
+        let blocks: Vec<_> = numbers
+            .clone()
+            .map(|_| builder.function.add_block(&[]))
+            .collect();
+        let cases = numbers
+            .clone()
+            .take(blocks.len() - 1)
+            .map(|number| u64::from(number as u32));
         builder.terminate(Terminator {
             kind: Exit::Switch(cases.collect()),
             operands: vec![selector],
@@ -101,6 +115,11 @@ impl Part {
             let mut chosen = self.clone();
             chosen.stars.remove(0);
             chosen.print.format.splice(start..=position, digits.bytes());
+            if !is_precision && number < 0 {
+                // The sign of a width is a flag, and PoCL does not see it after a flag of 0.
+                chosen.print.format.remove(position);
+                chosen.print.format.insert(1, b'-');
+            }
             builder.block = block;
             chosen.emit(builder, budget)?;
             builder.jump(after, Vec::new());

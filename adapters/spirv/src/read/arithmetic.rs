@@ -210,6 +210,13 @@ impl Reader<'_, '_> {
         !self.decorations.has_no_contraction && (says_so || !self.context.modes.is_exact)
     }
 
+    fn may_regroup(&self) -> bool {
+        let regroups = FastMath::FAST | FastMath::ALLOW_REASSOC;
+        let flags = self.decorations.fast_math;
+        let says_so = flags.is_some_and(|flags| flags.intersects(regroups));
+        says_so && self.may_fuse() && !self.is_unoptimised
+    }
+
     pub fn float_arithmetic(&mut self, instruction: Instruction, op: FloatOp) -> Result<Values> {
         let precision = match op {
             FloatOp::Negate => {
@@ -219,6 +226,7 @@ impl Reader<'_, '_> {
                 });
             }
             FloatOp::Divide => self.precision(),
+            FloatOp::Add | FloatOp::Subtract if self.may_regroup() => Precision::Fast,
             FloatOp::Multiply if !self.may_fuse() => Precision::Exact,
             _ => Precision::Default,
         };
@@ -257,8 +265,7 @@ impl Reader<'_, '_> {
         Ok(Some(results))
     }
 
-    /// Nothing here reorders float operations, so a fence only has to keep a product from being
-    /// fused with what follows it.
+    /// An exact product is neither fused with what follows it nor taken into a regrouped sum.
     pub fn arithmetic_fence(&mut self, fence: Instruction) -> Result<Values> {
         self.map(fence, |builder, [value], ty| {
             let one = builder.constant(F32, 1f32.to_bits().into());

@@ -37,7 +37,9 @@ impl Reader<'_, '_> {
     /// Line 0 marks code that comes from no line, and C cannot name it.
     fn line_in(&mut self, file: Id, number: u64) -> Option<Line> {
         let number = i32::try_from(number).ok().filter(|&number| number > 0)? as u32;
-        let name = self.linked.string(file)?;
+        // NVRTC copies the name into its assembly as it is.
+        let is_unsafe = |letter: char| letter.is_control() || "\"\\".contains(letter);
+        let name = self.linked.string(file)?.replace(is_unsafe, "_");
         let files = &mut self.context.unit.files;
         let file = files
             .iter()

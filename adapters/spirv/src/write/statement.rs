@@ -246,7 +246,9 @@ impl Body<'_> {
         for argument in &print.arguments {
             arguments.extend(match argument {
                 PrintArgument::Literal(bytes) => Some(text::string(bytes)),
-                PrintArgument::Signed | PrintArgument::Star => operands.next().map(|value| self.signed(value)),
+                PrintArgument::Signed | PrintArgument::Star => {
+                    operands.next().map(|value| self.signed(value))
+                }
                 PrintArgument::AsItIs => operands.next().map(|value| self.value(value)),
                 PrintArgument::Address => operands
                     .next()

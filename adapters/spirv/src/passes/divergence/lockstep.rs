@@ -39,6 +39,8 @@ struct Lockstep<'a> {
     uniformity: &'a Uniformity<'a>,
     /// The work-items that must agree on whether to enter a node.
     voters: Group,
+    /// Added to the index that a lane wants before it is compared.
+    zero: Value,
     builder: Builder<'a>,
     copies: HashMap<Value, Value>,
     crossing: BTreeSet<Value>,
@@ -66,6 +68,8 @@ pub fn rebuild(
     let parameters = old.blocks[ENTRY].parameters.clone();
     new.blocks = vec![Block::default()];
     new.blocks[ENTRY].parameters = parameters.clone();
+    let mut builder = Builder::new(&mut new);
+    let zero = opaque_zero(&mut builder, options);
     let mut lockstep = Lockstep {
         old,
         regions,
@@ -75,7 +79,8 @@ pub fn rebuild(
         } else {
             Group::SubGroup
         },
-        builder: Builder::new(&mut new),
+        zero,
+        builder,
         copies: HashMap::new(),
         crossing,
         cells: HashMap::new(),
@@ -87,6 +92,16 @@ pub fn rebuild(
         "the operands of a collective do not fit"
     );
     Ok(new)
+}
+
+/// A zero that an OpenCL compiler cannot see through. One that can follow the indices threads jumps
+/// through the tests of them, and Intel's CPU driver vectorises the result wrongly.
+fn opaque_zero(builder: &mut Builder, options: Options) -> Value {
+    if options.is_cuda() {
+        return builder.constant(U32, 0);
+    }
+    let dimensions = builder.built_in(BuiltIn::Dimensions, U32);
+    builder.integer_with(IntegerOp::ShiftRight, dimensions, 2)
 }
 
 impl Lockstep<'_> {
@@ -235,10 +250,13 @@ impl Lockstep<'_> {
         };
         let wants = self.wants(routes, index);
         let active = needs_all_lanes.then_some(wants);
-        let enters = if needs_all_lanes {
-            self.any(wants)
-        } else {
+        let enters = if !needs_all_lanes {
             wants
+        } else if self.voters == Group::WorkGroup && self.is_idle_without_lanes(node) {
+            // PoCL copies all that follows a conditional barrier, and gets some of the copies wrong.
+            self.builder.constant(Type::Bool, 1)
+        } else {
+            self.any(wants)
         };
         let skipped = self.builder.enter_if(enters);
         let arguments = self.read_all(&routes.arguments[index]);
@@ -247,8 +265,17 @@ impl Lockstep<'_> {
         self.builder.end_if(skipped, Vec::new());
     }
 
+    /// A region that keeps its branches would take them even with no lane active.
+    fn is_idle_without_lanes(&self, node: Node) -> bool {
+        match node {
+            Node::Block(_) => true,
+            Node::Region(inner) => self.uniformity.lanes_may_part(inner),
+        }
+    }
+
     fn wants(&mut self, routes: &Routes, index: usize) -> Value {
         let next = self.read(routes.next);
+        let next = self.builder.integer(IntegerOp::Add, next, self.zero);
         self.builder
             .compare_with(Comparison::Equal, next, index as u64)
     }

@@ -35,7 +35,7 @@ FUNCTION $1 ur_second__$1($1 a, $1 b) { return b; }
 // loop, so that a minimum or a maximum rarely writes.
 FUNCTION $1 ur_atomic_loop__$1__$2__$3__$4__$5__$6__$7($6_ptr at, $1 x) {
   u32 skipped = sizeof(x) < 4 ? (u64)at % 4 : 0;
-  $3 word = *(QUALIFIER_$6 volatile $3*)(at - skipped);
+  $3 word = ur_atomic_load__$3__$6__$7__relaxed(at - skipped);
   for (;;) {
     $2 old = word >> 8 * skipped;
     $2 next = ur_bits__$1__$2(ur_$4__$5(ur_bits__$2__$1(old), x));

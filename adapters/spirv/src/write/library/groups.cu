@@ -25,20 +25,38 @@ FUNCTION u32 ur_run_of(u32 size) { return ~0u >> (32 - size) << (ur_warp_lane() 
 
 FUNCTION void ur_sub_group_barrier__$1(void) { __syncwarp(ur_run_of($1)); }
 
+// A shuffle of the kind $1 among the lanes of a mask, in runs of $2. This is assembly because NVRTC
+// would copy a loop with its own shuffle for each side of a choice that differs between lanes, and
+// lanes that meet from two copies are slow.
+FUNCTION u32 ur_shuffle_word__$1__$2(u32 lanes, u32 word, u32 number) {
+  asm volatile("shfl.sync.$1.b32 %0, %1, %2, %3, %4;"
+               : "=r"(word) : "r"(word), "r"(number), "n"((32 - $2) << 8 | LIMIT_$1), "r"(lanes));
+  return word;
+}
+
+FUNCTION $1 ur_shuffle_among__$1__$2__$3(u32 lanes, $1 x, u32 number) {
+  union { $1 value; u32 words[2]; } both;
+  both.words[0] = 0;
+  both.value = x;
+  both.words[0] = ur_shuffle_word__$2__$3(lanes, both.words[0], number);
+  if (sizeof(x) == 8) both.words[1] = ur_shuffle_word__$2__$3(lanes, both.words[1], number);
+  return both.value;
+}
+
 FUNCTION $1 ur_shuffle_index__$1__$2($1 x, u32 lane) {
-  return __shfl_sync(ur_run_of($2), x, lane, $2);
+  return ur_shuffle_among__$1__idx__$2(ur_run_of($2), x, lane);
 }
 
 FUNCTION $1 ur_shuffle_xor__$1__$2($1 x, u32 mask) {
-  return __shfl_xor_sync(ur_run_of($2), x, mask, $2);
+  return ur_shuffle_among__$1__bfly__$2(ur_run_of($2), x, mask);
 }
 
 FUNCTION $1 ur_shuffle_up__$1__$2($1 x, u32 distance) {
-  return __shfl_up_sync(ur_run_of($2), x, distance, $2);
+  return ur_shuffle_among__$1__up__$2(ur_run_of($2), x, distance);
 }
 
 FUNCTION $1 ur_shuffle_down__$1__$2($1 x, u32 distance) {
-  return __shfl_down_sync(ur_run_of($2), x, distance, $2);
+  return ur_shuffle_among__$1__down__$2(ur_run_of($2), x, distance);
 }
 
 // The lanes of a warp's other sub-groups may vote at the same time, so their bits are taken out.
@@ -48,9 +66,11 @@ FUNCTION u32 ur_ballot__$1(bool holds, u32 word) {
 
 FUNCTION bool ur_vote__$1__$2__$3(bool holds) { return ur_vote_$2(ur_run_of($3), holds); }
 
-FUNCTION bool ur_vote_either(u32 lanes, bool holds) { return __any_sync(lanes, holds); }
+// Each votes on the opposite, since NVRTC makes three instructions of `(x & bit) != 0` before a vote
+// and one of `(x & bit) == 0`.
+FUNCTION bool ur_vote_either(u32 lanes, bool holds) { return !__all_sync(lanes, !holds); }
 
-FUNCTION bool ur_vote_both(u32 lanes, bool holds) { return __all_sync(lanes, holds); }
+FUNCTION bool ur_vote_both(u32 lanes, bool holds) { return !__any_sync(lanes, !holds); }
 
 FUNCTION bool ur_items_vote__$1__$2__$3(bool holds) { return ur_items_vote_$2(holds); }
 
@@ -66,15 +86,15 @@ FUNCTION $1 ur_across_some__$1__$2(u32 how, $1 x, $1 identity, u32 cluster, u32 
   i32 link = previous;
 #pragma unroll 1
   for (u32 reach = 1; reach < cluster; reach *= 2) {
-    $1 earlier = __shfl_sync(present, x, link);
-    i32 further = __shfl_sync(present, link, link);
+    $1 earlier = ur_shuffle_among__$1__idx__32(present, x, link);
+    i32 further = ur_shuffle_among__i32__idx__32(present, link, link);
     if (link >= 0) {
       x = ur_$2__$1(earlier, x);
       link = further;
     }
   }
   if (how == INCLUSIVE) return x;
-  x = __shfl_sync(present, x, how == REDUCE ? 31 - __clz(own) : previous);
+  x = ur_shuffle_among__$1__idx__32(present, x, how == REDUCE ? 31 - __clz(own) : previous);
   return how == EXCLUSIVE && previous < 0 ? identity : x;
 }
 
@@ -83,14 +103,14 @@ FUNCTION $1 ur_across_all__$1__$2__$3(u32 how, $1 x, $1 identity, u32 cluster) {
 #pragma unroll
   for (u32 distance = 1; distance < cluster; distance *= 2) {
     if (how == REDUCE) {
-      x = ur_$2__$1(x, __shfl_xor_sync(ur_run_of($3), x, distance));
+      x = ur_$2__$1(x, ur_shuffle_xor__$1__$3(x, distance));
     } else {
-      $1 earlier = __shfl_up_sync(ur_run_of($3), x, distance);
+      $1 earlier = ur_shuffle_up__$1__$3(x, distance);
       if (ur_lane__$3() >= distance) x = ur_$2__$1(earlier, x);
     }
   }
   if (how != EXCLUSIVE) return x;
-  x = __shfl_up_sync(ur_run_of($3), x, 1);
+  x = ur_shuffle_up__$1__$3(x, 1);
   return ur_lane__$3() == 0 ? identity : x;
 }
 
@@ -122,7 +142,7 @@ static __forceinline__ $1 ur_across_items__$1__$2(u32 how, $1 x, $1 identity, lo
   x = are_whole ? ur_across_all__$1__$2__32(in_warp, x, identity, 32)
                 : ur_across_some__$1__$2(in_warp, x, identity, 32, present);
   if (lane == ur_lanes__32() - 1) totals[warp] = x;
-  if (how == EXCLUSIVE) x = __shfl_up_sync(~0u, x, 1);
+  if (how == EXCLUSIVE) x = ur_shuffle_up__$1__32(x, 1);
   BARRIER;
   u32 needed = how == REDUCE ? ur_sub_groups__32() : warp;
   $1 before = totals[0];

@@ -93,6 +93,13 @@ FUNCTION $1 ur_divide__$1($1 a, $1 b) { return a / b; }
 
 FUNCTION $1 ur_fast_divide__$1($1 a, $1 b) { return ur_divide__$1(a, b); }
 
+// These three may take a denormal divisor or radicand for zero, which is faster on some devices.
+FUNCTION $1 ur_flushing_divide__$1($1 a, $1 b) { return a / b; }
+
+FUNCTION $1 ur_flushing_sqrt__$1($1 x) { return sqrt(x); }
+
+FUNCTION $1 ur_flushing_rsqrt__$1($1 x) { return ur_rsqrt__$1(x); }
+
 // These two may give any result for a NaN, so they can be the hardware's one instruction.
 FUNCTION $1 ur_fmin_common__$1($1 a, $1 b) { return fmin(a, b); }
 
@@ -101,6 +108,30 @@ FUNCTION $1 ur_fmax_common__$1($1 a, $1 b) { return fmax(a, b); }
 FUNCTION $1 ur_fclamp__$1($1 x, $1 least, $1 most) { return fmin(fmax(x, least), most); }
 
 FUNCTION $1 ur_not_a_number__$1(void) { return ur_bits__u32__f32(0x7fc00000u); }
+
+// The curve of `smoothstep`, at this share of the way between its edges.
+FUNCTION $1 ur_smooth_curve__$1($1 share) {
+  $1 t = ur_fclamp__$1(share, 0, 1);
+  return t * t * (3 - 2 * t);
+}
+
+// OpenCL C has this function, but NVIDIA's driver gives some doubles only a float's accuracy.
+FUNCTION $1 ur_smoothstep__$1($1 from, $1 to, $1 x) {
+  return ur_smooth_curve__$1((x - from) / (to - from));
+}
+
+// A zero keeps its sign, which NVIDIA's OpenCL C loses, and a NaN gives zero.
+FUNCTION $1 ur_sign__$1($1 x) { return x != x ? 0 : x == 0 ? x : copysign(($1)1, x); }
+
+// Below zero the gamma function changes its sign at each integer, where it has a pole. NVIDIA's
+// OpenCL C gives the sign 0 for positive numbers too.
+FUNCTION $1 ur_lgamma_r__$1($1 x, PRIVATE i32* sign) {
+  $1 whole = floor(x);
+  bool is_pole = x <= 0 && x == whole;
+  bool is_negative = x < 0 && whole != 2 * floor(whole / 2);
+  *sign = is_pole ? 0 : is_negative ? -1 : 1;
+  return lgamma(x);
+}
 
 // OpenCL C has this function, but Intel's CPU driver gives 0 for a NaN.
 FUNCTION $1 ur_step__$1($1 edge, $1 x) { return x < edge ? 0 : 1; }
@@ -276,11 +307,6 @@ FUNCTION bool ur_is_moderate__f64(f64 sum) {
 FUNCTION f32 ur_moderating_scale__f32(bool enlarges) { return enlarges ? 0x1p86f : 0x1p-66f; }
 
 FUNCTION f64 ur_moderating_scale__f64(bool enlarges) { return enlarges ? 0x1p563 : 0x1p-514; }
-
-// These two may take a denormal for zero, which makes them faster on some devices.
-FUNCTION $1 ur_flushing_sqrt__$1($1 x) { return sqrt(x); }
-
-FUNCTION $1 ur_flushing_rsqrt__$1($1 x) { return ur_rsqrt__$1(x); }
 
 FUNCTION $1 ur_length__$1($1 x, $1 y, $1 z, $1 w) {
   $1 sum = ur_sum_of_squares__$1(x, y, z, w);

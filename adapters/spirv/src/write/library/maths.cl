@@ -30,6 +30,9 @@ FUNCTION $1 ur_reverse__$1($1 x) {
 // The language fuses only within one expression.
 FUNCTION $1 ur_exact_multiply__$1($1 a, $1 b) { return a * b; }
 
+// NVIDIA's driver leaves the sign of a NaN as it is.
+FUNCTION f64 ur_fabs__f64(f64 x) { return as_double(as_ulong(x) & MOST_i64); }
+
 // In these four, PoCL gives some zeros and infinities the wrong sign.
 FUNCTION $1 ur_sinpi__$1($1 x) {
   $1 sine = sinpi(x);

@@ -2,8 +2,9 @@
 // instruction for. A name with no paragraph here or in maths.c is CUDA's own function.
 //
 // The measure of accuracy is what icpx builds for NVIDIA from the same source and flags. With
-// fast-math flags that build flushes every denormal float. Here only the `fast_math_` functions
-// flush, since all else handles denormals at little or no cost.
+// fast-math flags that build flushes every denormal float. Here comparisons do not, so a function
+// that flushed its argument would get past a test for zero. Only the `native_` and `half_` functions
+// do that, whose range OpenCL leaves open, and `exp2` flushes its result.
 
 // ---- Integers.
 
@@ -59,19 +60,6 @@ FUNCTION f64 ur_fabs__f64(f64 x) {
 
 FUNCTION $1 ur_mix__$1($1 from, $1 to, $1 share) { return fma(to - from, share, from); }
 
-// The curve of `smoothstep`, at this share of the way between its edges.
-FUNCTION $1 ur_smooth_curve__$1($1 share) {
-  $1 t = ur_fclamp__$1(share, 0, 1);
-  return t * t * (3 - 2 * t);
-}
-
-FUNCTION $1 ur_smoothstep__$1($1 from, $1 to, $1 x) {
-  return ur_smooth_curve__$1((x - from) / (to - from));
-}
-
-// A zero keeps its sign, and a NaN gives zero.
-FUNCTION $1 ur_sign__$1($1 x) { return x != x ? 0 : x == 0 ? x : copysign(($1)1, x); }
-
 FUNCTION $1 ur_pi__$1(void) { return 3.14159265358979323846; }
 
 FUNCTION $1 ur_degrees__$1($1 x) { return x * ($1)(180 / ur_pi__f64()); }
@@ -102,21 +90,73 @@ FUNCTION $1 ur_tanpi__$1($1 x) {
   return sine / cosine;
 }
 
-FUNCTION $1 ur_sincos__$1($1 x, $1* cosine) {
-  $1 sine;
+FUNCTION f64 ur_sincos__f64(f64 x, f64* cosine) {
+  f64 sine;
   sincos(x, &sine, cosine);
   return sine;
 }
 
+// CUDA's own, whose long reduction is here kept apart from the caller's registers.
+APART float2 ur_sincos_of_huge_angle(f32 x) {
+  float2 both;
+  sincosf(x, &both.x, &both.y);
+  return both;
+}
+
+// Negates x if the second lowest bit of `quadrant` is set.
+FUNCTION f32 ur_with_sign_of_quadrant(f32 x, u32 quadrant) {
+  return ur_bits__u32__f32(ur_bits__f32__u32(x) ^ (quadrant << 30 & 0x80000000u));
+}
+
+// This is as accurate as CUDA's own, in fewer instructions.
+FUNCTION f32 ur_sincos__f32(f32 x, f32* cosine) {
+  // Adding 1.5 * 2^23 rounds x / (pi / 2) to a whole number, and leaves that in the low bits.
+  f32 shifted = fmaf(x, 0.636619772f, 0x1.8p23f);
+  u32 quadrant = ur_bits__f32__u32(shifted);
+  f32 quarter_turns = shifted - 0x1.8p23f;
+  // Pi / 2 is taken off in three parts, so that the rest is accurate even near a multiple.
+  f32 rest = fmaf(quarter_turns, -0x1.921fb4p0f, x);
+  rest = fmaf(quarter_turns, -0x1.4442dp-24f, rest);
+  rest = fmaf(quarter_turns, -0x1.84698ap-48f, rest);
+  // These polynomials have the least relative error for |rest| <= 0.79. Adding zero to the cube
+  // keeps the sign of a sine that is zero.
+  f32 square = rest * rest;
+  f32 odd = fmaf(fmaf(-1.95078464e-4f, square, 8.33210628e-3f), square, -0.166666538f);
+  odd = fmaf(odd, fmaf(square, rest, 0), rest);
+  f32 even = fmaf(fmaf(2.44311959e-5f, square, -1.38873036e-3f), square, 4.16666456e-2f);
+  even = fmaf(fmaf(even, square, -0.5f), square, 1);
+  float2 both;
+  both.x = ur_with_sign_of_quadrant(quadrant & 1 ? even : odd, quadrant);
+  both.y = ur_with_sign_of_quadrant(quadrant & 1 ? odd : even, quadrant + 1);
+  if (fabsf(x) > 1e5f) both = ur_sincos_of_huge_angle(x);
+  *cosine = both.y;
+  return both.x;
+}
+
+FUNCTION f32 ur_sin__f32(f32 x) {
+  f32 cosine;
+  return ur_sincos__f32(x, &cosine);
+}
+
+FUNCTION f32 ur_cos__f32(f32 x) {
+  f32 cosine;
+  ur_sincos__f32(x, &cosine);
+  return cosine;
+}
+
 // Squares and multiplies in doubles, whose spare bits absorb the rounding of every step. This also
-// stands for `std::pow(float, int)`, which C++ computes in doubles.
+// stands for `std::pow(float, int)`, which C++ computes in doubles. Taking three bits in a round
+// spreads the cost of the loop, and the commonest powers need no round.
 FUNCTION f32 ur_pown__f32(f32 x, i32 n) {
   u32 bits = ur_abs__i32(n);
-  f64 square = x;
-  f64 power = bits % 2 == 1 ? square : 1;
-  for (bits /= 2; bits != 0; bits /= 2) {
-    square *= square;
-    if (bits % 2 == 1) power *= square;
+  f64 power = bits & 1 ? x : 1;
+  f64 square = (f64)x * x;
+  if (bits & 2) power *= square;
+  for (bits /= 4; bits != 0; bits /= 8) {
+    for (u32 bit = 1; bit < 8; bit *= 2) {
+      square *= square;
+      if (bits & bit) power *= square;
+    }
   }
   return n < 0 ? 1 / power : power;
 }
@@ -148,15 +188,6 @@ FUNCTION $1 ur_rootn__$1($1 x, i32 n) {
   return is_even ? root : copysign(root, x);
 }
 
-// Below zero the gamma function changes its sign at each integer, where it has a pole.
-FUNCTION $1 ur_lgamma_r__$1($1 x, i32* sign) {
-  $1 whole = floor(x);
-  bool is_pole = x <= 0 && x == whole;
-  bool is_negative = x < 0 && whole != 2 * floor(whole / 2);
-  *sign = is_pole ? 0 : is_negative ? -1 : 1;
-  return lgamma(x);
-}
-
 // CUDA's own gives three bits of the quotient, and OpenCL asks for seven. Taking whole multiples
 // of 128 divisors from the dividend leaves those bits, in a quotient small enough to be exact.
 FUNCTION $1 ur_remquo__$1($1 x, $1 y, i32* quotient) {
@@ -183,6 +214,8 @@ FUNCTION f32 ur_approximate_flushing__$1(f32 x) {
   asm("$1.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
   return result;
 }
+
+FUNCTION f32 ur_flushing_divide__f32(f32 a, f32 b) { return a * ur_approximate_flushing__rcp(b); }
 
 FUNCTION f32 ur_flushing_sqrt__f32(f32 x) { return ur_approximate_flushing__sqrt(x); }
 
@@ -226,8 +259,6 @@ FUNCTION f32 ur_guarded_exp2__f32(f32 x) { return ur_approximate_flushing__ex2(x
 
 FUNCTION f32 ur_fast_math_sqrt__f32(f32 x) { return ur_approximate__sqrt(x); }
 
-FUNCTION f32 ur_fast_math_rsqrt__f32(f32 x) { return ur_approximate_flushing__rsqrt(x); }
-
 FUNCTION f32 ur_fast_math_exp2__f32(f32 x) { return ur_approximate_flushing__ex2(x); }
 
 // An infinity counts even beside a NaN.
@@ -240,9 +271,7 @@ FUNCTION f32 ur_fast_math_smoothstep__f32(f32 from, f32 to, f32 x) {
   return ur_smooth_curve__f32(ur_fast_divide__f32(x - from, to - from));
 }
 
-FUNCTION f32 ur_fast_math_half_divide__f32(f32 a, f32 b) {
-  return ur_fast_math_native_divide__f32(a, b);
-}
+FUNCTION f32 ur_fast_math_half_divide__f32(f32 a, f32 b) { return ur_flushing_divide__f32(a, b); }
 
 FUNCTION f32 ur_fast_math_half_exp2__f32(f32 x) { return ur_approximate_flushing__ex2(x); }
 
@@ -252,9 +281,7 @@ FUNCTION f32 ur_fast_math_half_rsqrt__f32(f32 x) { return ur_approximate_flushin
 
 FUNCTION f32 ur_fast_math_half_sqrt__f32(f32 x) { return ur_approximate__sqrt(x); }
 
-FUNCTION f32 ur_fast_math_native_divide__f32(f32 a, f32 b) {
-  return a * ur_approximate_flushing__rcp(b);
-}
+FUNCTION f32 ur_fast_math_native_divide__f32(f32 a, f32 b) { return ur_flushing_divide__f32(a, b); }
 
 FUNCTION f32 ur_fast_math_native_exp__f32(f32 x) {
   f32 log2_of_e = 1.44269504f;

@@ -70,3 +70,6 @@ FUNCTION $1 ur_atomic__$1__$2__$3__$4__$5__$6($4_ptr at, $1 x) {
 FUNCTION $1 ur_compare_exchange__$1__$2__$3__$4($2_ptr at, $1 x, $1 wanted) {
   return atom_cmpxchg((volatile QUALIFIER_$2 $1*)at, wanted, x);
 }
+
+// It is only asked for with the relaxed order.
+FUNCTION $1 ur_atomic_load__$1__$2__$3__$4($2_ptr at) { return *(QUALIFIER_$2 volatile $1*)at; }

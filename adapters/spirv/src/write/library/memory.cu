@@ -26,9 +26,9 @@ FUNCTION f32 ur_bits__u32__f32(u32 x) { return __uint_as_float(x); }
 
 FUNCTION u32 ur_pack(u16 low, u16 high) { return low | (u32)high << 16; }
 
+// The assembler cancels this instruction against the next packing, which it does not do for shifts.
 FUNCTION void ur_unpack(u32 pair, u16* low, u16* high) {
-  *low = pair;
-  *high = pair >> 16;
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(*low), "=h"(*high) : "r"(pair));
 }
 
 FUNCTION void ur_assertion_fails(char* expression, char* file, u32 line, char* function) {

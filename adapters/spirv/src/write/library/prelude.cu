@@ -77,3 +77,5 @@ enum { IS_RELAXED_relaxed = 1, IS_RELAXED_acquire = 0, IS_RELAXED_release = 0, I
 #define REDUCE_both __reduce_and_sync
 #define REDUCE_either __reduce_or_sync
 #define REDUCE_differs __reduce_xor_sync
+// The lane of its run beyond which each kind of shuffle does not read.
+enum { LIMIT_up = 0, LIMIT_down = 31, LIMIT_bfly = 31, LIMIT_idx = 31 };
