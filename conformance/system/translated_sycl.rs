@@ -9,6 +9,8 @@ use crate::sycl::program;
 
 tests!(
     groups_on_intel_s_cpu_driver,
+    groups_on_pocl_3,
+    groups_on_pocl_7,
     lowering_on_intel_s_cpu_driver,
     intel_s_compiler_agrees_with_lowering,
     unoptimised_code_on_pocl_3,
@@ -25,7 +27,20 @@ fn all_pass(checks: Run) {
 }
 
 fn groups_on_intel_s_cpu_driver() {
-    all_pass(checks("groups", Driver::Translated).args("--skip root_group_barriers"));
+    all_pass(checks("groups", Driver::Translated));
+}
+
+/// This driver has no sub-groups, so each work-item is its own.
+fn groups_on_pocl_3() {
+    let names = "sub_groups_of_any_size opportunistic_groups work_groups_of_odd_sizes \
+        root_group_barriers";
+    all_pass(checks("groups", Driver::Pocl3).args(names));
+}
+
+/// This driver's sub-group functions wait for the whole work-group.
+fn groups_on_pocl_7() {
+    let translated = checks("groups", Driver::Pocl7).env("UR_OPENCL_SPIRV", "translate");
+    all_pass(translated.args("sub_groups_of_8 work_groups_of_odd_sizes"));
 }
 
 fn lowering_on_intel_s_cpu_driver() {

@@ -1,147 +1,109 @@
-FUNCTION void function0(global_ptr a138_0, u64 a139_0) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b140:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a138_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a139_0;
+KERNEL void kernel0(global_ptr v0, u32 v1, u32 v2, f32 v3) {
+  bool v16, v18, v20, v23, v25, v27, v29, v35, v36, v37, v38, v39, v40, v42, v43;
+  f32 v51, v52, v53, v60, v61, v62, v63, v64;
+  u32 v7, v8, v9, v17, v19, v21, v24, v26, v28, v30, v45, v46, v47, v54, v56, v58;
+  u32 v65;
+  u64 v4, v5, v6, v10, v11, v12, v13, v14, v15, v22, v31, v32, v33, v34, v41, v44;
+  u64 v48, v49, v50, v55, v57, v59, v66, v67, v68, v69;
+  v4 = (u64)v2;
+  *(u64 GLOBAL volatile*)v0 = v4;
+  v5 = (u64)v1;
+  *(u64 GLOBAL volatile*)v0 = v5;
+  *(u64 GLOBAL volatile*)v0 = 30ul;
+  v6 = (u64)v1;
+  *(u64 GLOBAL volatile*)v0 = v6;
+  v7 = v2 + 10u;
+  v8 = v1 + 20u;
+  v9 = v1 + 40u;
+  v10 = (u64)v7;
+  *(u64 GLOBAL volatile*)v0 = v10;
+  v11 = (u64)v8;
+  *(u64 GLOBAL volatile*)v0 = v11;
+  *(u64 GLOBAL volatile*)v0 = 60ul;
+  v12 = (u64)v9;
+  *(u64 GLOBAL volatile*)v0 = v12;
+  *(u64 GLOBAL volatile*)v0 = 40ul;
+  v13 = (u64)v1;
+  *(u64 GLOBAL volatile*)v0 = v13;
+  *(u64 GLOBAL volatile*)v0 = 10ul;
+  v14 = (u64)v2;
+  *(u64 GLOBAL volatile*)v0 = v14;
+  v15 = (u64)v2;
+  *(u64 GLOBAL volatile*)v0 = v15;
+  v16 = v2 == 1u;
+  v17 = v16 ? 20u : 10u;
+  v18 = v2 == 2u;
+  v19 = v18 ? 30u : v17;
+  v20 = v2 == 3u;
+  v21 = v20 ? 40u : v19;
+  v22 = (u64)v21;
+  *(u64 GLOBAL volatile*)v0 = v22;
+  v23 = v1 == 0u;
+  v24 = v23 ? 7u : 10u;
+  v25 = v1 == 1u;
+  v26 = v25 ? 7u : 20u;
+  v27 = v1 == 2u;
+  v28 = v27 ? 7u : 30u;
+  v29 = v1 == 3u;
+  v30 = v29 ? 7u : 40u;
+  v31 = (u64)v24;
+  *(u64 GLOBAL volatile*)v0 = v31;
+  v32 = (u64)v26;
+  *(u64 GLOBAL volatile*)v0 = v32;
+  v33 = (u64)v28;
+  *(u64 GLOBAL volatile*)v0 = v33;
+  v34 = (u64)v30;
+  *(u64 GLOBAL volatile*)v0 = v34;
+  v35 = v2 == 10u;
+  v36 = v1 == 20u;
+  v37 = v1 == 40u;
+  v38 = v35 | v36;
+  v39 = v38 | true;
+  v40 = v39 | v37;
+  v41 = v40 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v41;
+  v42 = v35 & v36;
+  v43 = v42 & v37;
+  v44 = v43 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v44;
+  v45 = v35 ? v7 : v24;
+  v46 = v36 ? v8 : v26;
+  v47 = v37 ? v9 : v30;
+  v48 = (u64)v45;
+  *(u64 GLOBAL volatile*)v0 = v48;
+  v49 = (u64)v46;
+  *(u64 GLOBAL volatile*)v0 = v49;
+  *(u64 GLOBAL volatile*)v0 = 60ul;
+  v50 = (u64)v47;
+  *(u64 GLOBAL volatile*)v0 = v50;
+  v51 = v3 * v3;
+  v52 = (2e0f) * v3;
+  v53 = v3 * v3;
+  v54 = ur_bits__f32__u32(v51);
+  v55 = (u64)v54;
+  *(u64 GLOBAL volatile*)v0 = v55;
+  v56 = ur_bits__f32__u32(v52);
+  v57 = (u64)v56;
+  *(u64 GLOBAL volatile*)v0 = v57;
+  v58 = ur_bits__f32__u32(v53);
+  v59 = (u64)v58;
+  *(u64 GLOBAL volatile*)v0 = v59;
+  v60 = v3 * v51;
+  v61 = (2e0f) * v52;
+  v62 = v60 + v61;
+  v63 = v3 * v53;
+  v64 = v62 + v63;
+  v65 = ur_bits__f32__u32(v64);
+  v66 = (u64)v65;
+  *(u64 GLOBAL volatile*)v0 = v66;
+  *(u64 GLOBAL volatile*)v0 = 0ul;
+  v67 = (u64)v1;
+  *(u64 GLOBAL volatile*)v0 = v67;
+  v68 = (u64)v2;
+  *(u64 GLOBAL volatile*)v0 = v68;
+  v69 = (u64)v2;
+  *(u64 GLOBAL volatile*)v0 = v69;
+  *(u64 GLOBAL volatile*)v0 = 5ul;
   return;
-}
-
-FUNCTION void function1(global_ptr a101_0, u32 a102_0) {
-  u64 v1;
-  b103:;
-  v1 = (u64)(a102_0);
-  function0(a101_0, v1);
-  return;
-}
-
-FUNCTION void function2(global_ptr a90_0, u32 a91_0, u32 a91_1, u32 a91_2, u32 a91_3) {
-  b92:;
-  function1(a90_0, a91_0);
-  function1(a90_0, a91_1);
-  function1(a90_0, a91_2);
-  function1(a90_0, a91_3);
-  return;
-}
-
-FUNCTION void function3(global_ptr a107_0, bool a108_0) {
-  u64 v1;
-  b109:;
-  v1 = (u64)(a108_0 ? ((u64)1u) : ((u64)0u));
-  function0(a107_0, v1);
-  return;
-}
-
-FUNCTION void function4(global_ptr a121_0, f32 a122_0) {
-  u32 v1;
-  b123:;
-  v1 = (u32)(((u32)((u32)(ur_bits__f32__u32(a122_0) >> 0))));
-  function1(a121_0, v1);
-  return;
-}
-
-FUNCTION void function5(global_ptr a112_0, f32 a113_0, f32 a113_1, f32 a113_2) {
-  b114:;
-  function4(a112_0, a113_0);
-  function4(a112_0, a113_1);
-  function4(a112_0, a113_2);
-  return;
-}
-
-FUNCTION void function6(global_ptr a126_0, u8 a127_0) {
-  u64 v1;
-  b128:;
-  v1 = (u64)(a127_0);
-  function0(a126_0, v1);
-  return;
-}
-
-FUNCTION void function7(global_ptr a131_0, u32 a132_0, u32 a132_1) {
-  b133:;
-  function1(a131_0, a132_0);
-  function1(a131_0, a132_1);
-  return;
-}
-
-FUNCTION void function8(global_ptr a40_0, u32 a41_0, u32 a42_0, f32 a43_0) {
-  u32 v1;
-  u32 v2;
-  u32 v3;
-  u32 v4;
-  u32 v5;
-  u32 v6;
-  u32 v7;
-  u32 v8;
-  u32 v9;
-  bool v10;
-  bool v11;
-  bool v12;
-  bool v13;
-  bool v14;
-  bool v15;
-  u32 v16;
-  u32 v17;
-  u32 v18;
-  u32 v19;
-  f32 v20;
-  f32 v21;
-  f32 v22;
-  f32 v23;
-  b44:;
-  function2(a40_0, a42_0, a41_0, ((u32)30u), a41_0);
-  v1 = (u32)(a42_0 + ((u32)10u));
-  v2 = (u32)(a41_0 + ((u32)20u));
-  v3 = (u32)(((u32)30u) + ((u32)30u));
-  v4 = (u32)(a41_0 + ((u32)40u));
-  function2(a40_0, v1, v2, v3, v4);
-  function2(a40_0, ((u32)40u), a41_0, ((u32)10u), a42_0);
-  function1(a40_0, a42_0);
-  v5 = (u32)(a42_0 == 1 ? ((u32)20u) : a42_0 == 2 ? ((u32)30u) : a42_0 == 3 ? ((u32)40u) : ((u32)10u));
-  function1(a40_0, v5);
-  v6 = (u32)(a41_0 == 0 ? ((u32)7u) : ((u32)10u));
-  v7 = (u32)(a41_0 == 1 ? ((u32)7u) : ((u32)20u));
-  v8 = (u32)(a41_0 == 2 ? ((u32)7u) : ((u32)30u));
-  v9 = (u32)(a41_0 == 3 ? ((u32)7u) : ((u32)40u));
-  function2(a40_0, v6, v7, v8, v9);
-  v10 = (bool)(a42_0 == ((u32)10u));
-  v11 = (bool)(a41_0 == ((u32)20u));
-  v12 = (bool)(((u32)30u) == ((u32)30u));
-  v13 = (bool)(a41_0 == ((u32)40u));
-  v14 = (bool)(v10 | v11 | v12 | v13);
-  function3(a40_0, v14);
-  v15 = (bool)(v10 & v11 & v12 & v13);
-  function3(a40_0, v15);
-  v16 = (u32)(v10 ? v1 : v6);
-  v17 = (u32)(v11 ? v2 : v7);
-  v18 = (u32)(v12 ? v3 : v8);
-  v19 = (u32)(v13 ? v4 : v9);
-  function2(a40_0, v16, v17, v18, v19);
-  v20 = (f32)(a43_0 * a43_0);
-  v21 = (f32)((2e0f) * a43_0);
-  v22 = (f32)(a43_0 * a43_0);
-  function5(a40_0, v20, v21, v22);
-  v23 = (f32)(a43_0 * v20 + (2e0f) * v21 + a43_0 * v22);
-  function4(a40_0, v23);
-  function6(a40_0, ((u8)0u));
-  function7(a40_0, a41_0, a42_0);
-  function1(a40_0, a42_0);
-  function1(a40_0, ((u32)5u));
-  return;
-}
-
-KERNEL void kernel0(global_ptr a40, u32 a41, u32 a42, f32 a43) {
-  function8(a40, a41, a42, a43);
 }
 

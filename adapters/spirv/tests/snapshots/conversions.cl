@@ -1,167 +1,125 @@
-FUNCTION void function0(global_ptr a124_0, u64 a125_0) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b126:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a124_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a125_0;
+KERNEL void kernel0(global_ptr v0, u8 v1, u32 v2, u32 v3, f32 v4, f32 v5, f32 v6) {
+  bool v36, v37, v38, v44, v45, v46;
+  f32 v25, v28, v31, v51, v54, v57, v60, v63;
+  u16 v18, v21, v35, v39, v40, v41, v83, v85, v86, v88;
+  u32 v7, v12, v13, v16, v17, v20, v23, v26, v29, v32, v34, v43, v47, v48, v49, v52;
+  u32 v55, v58, v61, v64, v66, v69, v71, v73, v84, v87;
+  u64 v8, v9, v11, v15, v19, v22, v24, v27, v30, v33, v42, v50, v53, v56, v59, v62;
+  u64 v65, v67, v75, v76, v77, v78, v79, v80, v81, v82, v89, v90, v91, v92;
+  u8 v10, v14, v68, v70, v72, v74;
+  v7 = (u32)v1;
+  v8 = (u64)v7;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  v9 = (u64)(i8)v1;
+  *(u64 GLOBAL volatile*)v0 = v9;
+  v10 = (u8)v2;
+  v11 = (u64)v10;
+  *(u64 GLOBAL volatile*)v0 = v11;
+  v12 = ur_max__i32((i32)v2, (i32)4294967168u);
+  v13 = ur_min__i32((i32)v12, (i32)127u);
+  v14 = (u8)(i32)v13;
+  v15 = (u64)v14;
+  *(u64 GLOBAL volatile*)v0 = v15;
+  v16 = ur_max__i32((i32)v2, (i32)0u);
+  v17 = ur_min__i32((i32)v16, (i32)65535u);
+  v18 = (u16)(i32)v17;
+  v19 = (u64)v18;
+  *(u64 GLOBAL volatile*)v0 = v19;
+  v20 = ur_min__u32(v2, 32767u);
+  v21 = (u16)v20;
+  v22 = (u64)v21;
+  *(u64 GLOBAL volatile*)v0 = v22;
+  v23 = ur_truncate__f32__i32(v4);
+  v24 = (u64)v23;
+  *(u64 GLOBAL volatile*)v0 = v24;
+  v25 = ur_rint__f32(v4);
+  v26 = ur_truncate__f32__i32(v25);
+  v27 = (u64)v26;
+  *(u64 GLOBAL volatile*)v0 = v27;
+  v28 = ur_floor__f32(v4);
+  v29 = ur_truncate__f32__i32(v28);
+  v30 = (u64)v29;
+  *(u64 GLOBAL volatile*)v0 = v30;
+  v31 = ur_ceil__f32(v4);
+  v32 = ur_truncate__f32__i32(v31);
+  v33 = (u64)v32;
+  *(u64 GLOBAL volatile*)v0 = v33;
+  v34 = ur_truncate__f32__i32(v5);
+  v35 = (u16)v34;
+  v36 = v5 <= (-3.2768e4f);
+  v37 = (3.2768e4f) <= v5;
+  v38 = v5 == v5;
+  v39 = v36 ? ((u16)32768ul) : v35;
+  v40 = v37 ? ((u16)32767ul) : v39;
+  v41 = v38 ? v40 : ((u16)0ul);
+  v42 = (u64)v41;
+  *(u64 GLOBAL volatile*)v0 = v42;
+  v43 = ur_truncate__f32__i32(v6);
+  v44 = v6 <= (-2.1474836e9f);
+  v45 = (2.1474836e9f) <= v6;
+  v46 = v6 == v6;
+  v47 = v44 ? 2147483648u : v43;
+  v48 = v45 ? 2147483647u : v47;
+  v49 = v46 ? v48 : 0u;
+  v50 = (u64)v49;
+  *(u64 GLOBAL volatile*)v0 = v50;
+  v51 = (f32)(i32)v2;
+  v52 = ur_bits__f32__u32(v51);
+  v53 = (u64)v52;
+  *(u64 GLOBAL volatile*)v0 = v53;
+  v54 = (f32)v1;
+  v55 = ur_bits__f32__u32(v54);
+  v56 = (u64)v55;
+  *(u64 GLOBAL volatile*)v0 = v56;
+  v57 = (f32)v3;
+  v58 = ur_bits__f32__u32(v57);
+  v59 = (u64)v58;
+  *(u64 GLOBAL volatile*)v0 = v59;
+  v60 = ur_to_f32_rtp__u64(v3);
+  v61 = ur_bits__f32__u32(v60);
+  v62 = (u64)v61;
+  *(u64 GLOBAL volatile*)v0 = v62;
+  v63 = ur_to_f32_rtz__u64(v2);
+  v64 = ur_bits__f32__u32(v63);
+  v65 = (u64)v64;
+  *(u64 GLOBAL volatile*)v0 = v65;
+  v66 = ur_bits__f32__u32(v4);
+  v67 = (u64)v66;
+  *(u64 GLOBAL volatile*)v0 = v67;
+  v68 = (u8)v3;
+  v69 = v3 >> 8;
+  v70 = (u8)v69;
+  v71 = v3 >> 16;
+  v72 = (u8)v71;
+  v73 = v3 >> 24;
+  v74 = (u8)v73;
+  v75 = (u64)v68;
+  *(u64 GLOBAL volatile*)v0 = v75;
+  v76 = (u64)v70;
+  *(u64 GLOBAL volatile*)v0 = v76;
+  v77 = (u64)v72;
+  *(u64 GLOBAL volatile*)v0 = v77;
+  v78 = (u64)v74;
+  *(u64 GLOBAL volatile*)v0 = v78;
+  v79 = (u64)v3;
+  v80 = (u64)v2;
+  v81 = v80 << 32;
+  v82 = (i64)v79 + (i64)v81;
+  *(u64 GLOBAL volatile*)v0 = v82;
+  v83 = (u16)v3;
+  v84 = v3 >> 16;
+  v85 = (u16)v84;
+  v86 = (u16)v2;
+  v87 = v2 >> 16;
+  v88 = (u16)v87;
+  v89 = (u64)v83;
+  *(u64 GLOBAL volatile*)v0 = v89;
+  v90 = (u64)v85;
+  *(u64 GLOBAL volatile*)v0 = v90;
+  v91 = (u64)v86;
+  *(u64 GLOBAL volatile*)v0 = v91;
+  v92 = (u64)v88;
+  *(u64 GLOBAL volatile*)v0 = v92;
   return;
-}
-
-FUNCTION void function1(global_ptr a82_0, u32 a83_0) {
-  u64 v1;
-  b84:;
-  v1 = (u64)(a83_0);
-  function0(a82_0, v1);
-  return;
-}
-
-FUNCTION void function2(global_ptr a87_0, u8 a88_0) {
-  u64 v1;
-  b89:;
-  v1 = (u64)(a88_0);
-  function0(a87_0, v1);
-  return;
-}
-
-FUNCTION void function3(global_ptr a92_0, u16 a93_0) {
-  u64 v1;
-  b94:;
-  v1 = (u64)(a93_0);
-  function0(a92_0, v1);
-  return;
-}
-
-FUNCTION void function4(global_ptr a97_0, f32 a98_0) {
-  u32 v1;
-  b99:;
-  v1 = (u32)(((u32)((u32)(ur_bits__f32__u32(a98_0) >> 0))));
-  function1(a97_0, v1);
-  return;
-}
-
-FUNCTION void function5(global_ptr a102_0, u8 a103_0, u8 a103_1, u8 a103_2, u8 a103_3) {
-  b104:;
-  function2(a102_0, a103_0);
-  function2(a102_0, a103_1);
-  function2(a102_0, a103_2);
-  function2(a102_0, a103_3);
-  return;
-}
-
-FUNCTION void function6(global_ptr a113_0, u16 a114_0, u16 a114_1, u16 a114_2, u16 a114_3) {
-  b115:;
-  function3(a113_0, a114_0);
-  function3(a113_0, a114_1);
-  function3(a113_0, a114_2);
-  function3(a113_0, a114_3);
-  return;
-}
-
-FUNCTION void function7(global_ptr a32_0, u8 a33_0, u32 a34_0, u32 a35_0, f32 a36_0, f32 a37_0, f32 a38_0) {
-  u32 v1;
-  u64 v2;
-  u8 v3;
-  u8 v4;
-  u16 v5;
-  u16 v6;
-  f32 v7;
-  u32 v8;
-  f32 v9;
-  u32 v10;
-  f32 v11;
-  u32 v12;
-  f32 v13;
-  u32 v14;
-  f32 v15;
-  u16 v16;
-  f32 v17;
-  u32 v18;
-  f32 v19;
-  f32 v20;
-  f32 v21;
-  f32 v22;
-  f32 v23;
-  u32 v24;
-  u8 v25;
-  u8 v26;
-  u8 v27;
-  u8 v28;
-  u64 v29;
-  u16 v30;
-  u16 v31;
-  u16 v32;
-  u16 v33;
-  b39:;
-  v1 = (u32)(a33_0);
-  function1(a32_0, v1);
-  v2 = (u64)(((i8)a33_0));
-  function0(a32_0, v2);
-  v3 = (u8)(a34_0);
-  function2(a32_0, v3);
-  v4 = (u8)(((i32)a34_0) < (i32)-128 ? ((u8)128u) : ((i32)a34_0) > (i32)127u ? ((u8)127u) : (u8)((i32)a34_0));
-  function2(a32_0, v4);
-  v5 = (u16)(((i32)a34_0) < (i32)0 ? ((u16)0u) : ((i32)a34_0) > (i32)65535u ? ((u16)65535u) : (u16)((i32)a34_0));
-  function3(a32_0, v5);
-  v6 = (u16)(a34_0 > (u32)32767u ? ((u16)32767u) : (u16)a34_0);
-  function3(a32_0, v6);
-  v7 = (f32)(a36_0);
-  v8 = (u32)((i32)v7);
-  function1(a32_0, v8);
-  v9 = (f32)(rint(a36_0));
-  v10 = (u32)((i32)v9);
-  function1(a32_0, v10);
-  v11 = (f32)(floor(a36_0));
-  v12 = (u32)((i32)v11);
-  function1(a32_0, v12);
-  v13 = (f32)(ceil(a36_0));
-  v14 = (u32)((i32)v13);
-  function1(a32_0, v14);
-  v15 = (f32)(a37_0);
-  v16 = (u16)(a37_0 != a37_0 ? (u16)0 : v15 <= -32768.f ? ((u16)32768u) : v15 >= 32768.f ? ((u16)32767u) : (u16)(i32)v15);
-  function3(a32_0, v16);
-  v17 = (f32)(a38_0);
-  v18 = (u32)(a38_0 != a38_0 ? (u32)0 : v17 <= -2147483648.f ? ((u32)2147483648u) : v17 >= 2147483648.f ? ((u32)2147483647u) : (u32)(i32)v17);
-  function1(a32_0, v18);
-  v19 = (f32)(((i32)a34_0));
-  function4(a32_0, v19);
-  v20 = (f32)(a33_0);
-  function4(a32_0, v20);
-  v21 = (f32)(a35_0);
-  function4(a32_0, v21);
-  v22 = (f32)(ur_to_f32_rtp__u64(a35_0));
-  function4(a32_0, v22);
-  v23 = (f32)(ur_to_f32_rtz__u64(a34_0));
-  function4(a32_0, v23);
-  v24 = (u32)(((u32)((u32)(ur_bits__f32__u32(a36_0) >> 0))));
-  function1(a32_0, v24);
-  v25 = (u8)(((u8)((u8)(((u32)a35_0) >> 0))));
-  v26 = (u8)(((u8)((u8)(((u32)a35_0) >> 8))));
-  v27 = (u8)(((u8)((u8)(((u32)a35_0) >> 16))));
-  v28 = (u8)(((u8)((u8)(((u32)a35_0) >> 24))));
-  function5(a32_0, v25, v26, v27, v28);
-  v29 = (u64)(((u64)((u64)((u64)((u32)a35_0) << 0 | (u64)((u32)a34_0) << 32))));
-  function0(a32_0, v29);
-  v30 = (u16)(((u16)((u16)(((u32)a35_0) >> 0))));
-  v31 = (u16)(((u16)((u16)(((u32)a35_0) >> 16))));
-  v32 = (u16)(((u16)((u16)(((u32)a34_0) >> 0))));
-  v33 = (u16)(((u16)((u16)(((u32)a34_0) >> 16))));
-  function6(a32_0, v30, v31, v32, v33);
-  return;
-}
-
-KERNEL void kernel0(global_ptr a32, u8 a33, u32 a34, u32 a35, f32 a36, f32 a37, f32 a38) {
-  function7(a32, a33, a34, a35, a36, a37, a38);
 }
 

@@ -1,104 +1,52 @@
-FUNCTION void function0(global_ptr a80_0, u64 a81_0) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b82:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a80_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a81_0;
+KERNEL void kernel0(global_ptr v0, f32 v1, f32 v2) {
+  bool v18, v25;
+  f32 v23, v24, v30, v33;
+  u16 v3, v4, v6, v7, v9, v10, v11, v13, v14, v16, v17, v20, v21, v27, v28;
+  u32 v31, v34;
+  u64 v5, v8, v12, v15, v19, v22, v26, v29, v32, v35;
+  v3 = ur_half_rte__f32(v1);
+  v4 = (u16)v3;
+  v5 = (u64)v4;
+  *(u64 GLOBAL volatile*)v0 = v5;
+  v6 = ur_half_rte__f32(v2);
+  v7 = (u16)v6;
+  v8 = (u64)v7;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  v9 = ur_add__f16(v3, ((u16)15360ul));
+  v10 = ur_add__f16(v9, ((u16)15360ul));
+  v11 = (u16)v10;
+  v12 = (u64)v11;
+  *(u64 GLOBAL volatile*)v0 = v12;
+  v13 = ur_exact_multiply__f16(v3, v3);
+  v14 = (u16)v13;
+  v15 = (u64)v14;
+  *(u64 GLOBAL volatile*)v0 = v15;
+  v16 = (u16)v13;
+  v17 = (u32)v16 & ((u16)32767ul);
+  v18 = v17 == ((u16)31744ul);
+  v19 = v18 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v19;
+  v20 = v6 ^ 0x8000;
+  v21 = (u16)v20;
+  v22 = (u64)v21;
+  *(u64 GLOBAL volatile*)v0 = v22;
+  v23 = ur_from_half(v20);
+  v24 = ur_from_half(v6);
+  v25 = v23 < v24;
+  v26 = v25 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v26;
+  v27 = ur_fma__f16(v6, v3, ((u16)15360ul));
+  v28 = (u16)v27;
+  v29 = (u64)v28;
+  *(u64 GLOBAL volatile*)v0 = v29;
+  v30 = ur_from_half(v27);
+  v31 = ur_truncate__f32__i32(v30);
+  v32 = (u64)v31;
+  *(u64 GLOBAL volatile*)v0 = v32;
+  v33 = ur_from_half(v6);
+  v34 = ur_bits__f32__u32(v33);
+  v35 = (u64)v34;
+  *(u64 GLOBAL volatile*)v0 = v35;
   return;
-}
-
-FUNCTION void function1(global_ptr a75_0, u16 a76_0) {
-  u64 v1;
-  b77:;
-  v1 = (u64)(a76_0);
-  function0(a75_0, v1);
-  return;
-}
-
-FUNCTION void function2(global_ptr a53_0, u16 a54_0) {
-  u16 v1;
-  b55:;
-  v1 = (u16)(((u16)((u16)(((u16)a54_0) >> 0))));
-  function1(a53_0, v1);
-  return;
-}
-
-FUNCTION void function3(global_ptr a59_0, bool a60_0) {
-  u64 v1;
-  b61:;
-  v1 = (u64)(a60_0 ? ((u64)1u) : ((u64)0u));
-  function0(a59_0, v1);
-  return;
-}
-
-FUNCTION void function4(global_ptr a65_0, u32 a66_0) {
-  u64 v1;
-  b67:;
-  v1 = (u64)(a66_0);
-  function0(a65_0, v1);
-  return;
-}
-
-FUNCTION void function5(global_ptr a70_0, f32 a71_0) {
-  u32 v1;
-  b72:;
-  v1 = (u32)(((u32)((u32)(ur_bits__f32__u32(a71_0) >> 0))));
-  function4(a70_0, v1);
-  return;
-}
-
-FUNCTION void function6(global_ptr a24_0, f32 a25_0, f32 a26_0) {
-  u16 v1;
-  u16 v2;
-  u16 v3;
-  u16 v4;
-  u16 v5;
-  bool v6;
-  u16 v7;
-  bool v8;
-  u16 v9;
-  f32 v10;
-  u32 v11;
-  f32 v12;
-  b27:;
-  v1 = (u16)(ur_half_rte__f32(a25_0));
-  function2(a24_0, v1);
-  v2 = (u16)(ur_half_rte__f32(a26_0));
-  function2(a24_0, v2);
-  v3 = (u16)(ur_half_rte__f32(ur_from_half(v1) + ur_from_half(((u16)15360u))));
-  v4 = (u16)(ur_half_rte__f32(ur_from_half(v3) + ur_from_half(((u16)15360u))));
-  function2(a24_0, v4);
-  v5 = (u16)(ur_half_rte__f32(ur_exact_product__f32(ur_from_half(v1), ur_from_half(v1))));
-  function2(a24_0, v5);
-  v6 = (bool)(isinf(ur_from_half(v5)));
-  function3(a24_0, v6);
-  v7 = (u16)(v2 ^ 0x8000);
-  function2(a24_0, v7);
-  v8 = (bool)(ur_from_half(v7) < ur_from_half(v2));
-  function3(a24_0, v8);
-  v9 = (u16)(ur_half_fma(v2, v1, ((u16)15360u)));
-  function2(a24_0, v9);
-  v10 = (f32)(ur_from_half(v9));
-  v11 = (u32)((i32)v10);
-  function4(a24_0, v11);
-  v12 = (f32)(ur_from_half(v2));
-  function5(a24_0, v12);
-  return;
-}
-
-KERNEL void kernel0(global_ptr a24, f32 a25, f32 a26) {
-  function6(a24, a25, a26);
 }
 

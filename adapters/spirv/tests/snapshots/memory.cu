@@ -1,137 +1,104 @@
-FUNCTION void function0(global_ptr a94_0, u64 a95_0, Launch launch) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b96:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a94_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a95_0;
+KERNEL void kernel0(global_ptr v0, u32 v1, u32 v2, Launch launch) {
+  char slot0[96] ALIGN(16);
+  char slot1[48] ALIGN(16);
+  bool v40;
+  private_ptr v4, v5, v11, v13, v14, v26, v31, v41, v42, v47, v49;
+  u16 v15, v23, v30, v33, v34, v35;
+  u32 v9, v37;
+  u64 v3, v6, v7, v8, v10, v12, v16, v17, v18, v19, v20, v21, v22, v24, v25, v28;
+  u64 v36, v38, v39, v44, v45, v46, v51, v52;
+  u8 v27, v29, v32, v43, v48, v50;
+  *(u8 PRIVATE*)(slot0 + 0) = ((u8)0ul);
+  *(u32 PRIVATE*)(slot0 + 16) = 0u;
+  *(u32 PRIVATE*)(slot0 + 20) = 0u;
+  *(u32 PRIVATE*)(slot0 + 24) = 0u;
+  *(u16 PRIVATE*)(slot0 + 32) = ((u16)0ul);
+  *(u16 PRIVATE*)(slot0 + 34) = ((u16)0ul);
+  *(u16 PRIVATE*)(slot0 + 36) = ((u16)0ul);
+  *(u64 PRIVATE*)(slot0 + 40) = 0ul;
+  *(u8 PRIVATE*)(slot0 + 48) = ((u8)0ul);
+  *(u32 PRIVATE*)(slot0 + 64) = 0u;
+  *(u32 PRIVATE*)(slot0 + 68) = 0u;
+  *(u32 PRIVATE*)(slot0 + 72) = 0u;
+  *(u16 PRIVATE*)(slot0 + 80) = ((u16)0ul);
+  *(u16 PRIVATE*)(slot0 + 82) = ((u16)0ul);
+  *(u16 PRIVATE*)(slot0 + 84) = ((u16)0ul);
+  *(u64 PRIVATE*)(slot0 + 88) = 0ul;
+  v3 = (u64)(i32)v1;
+  v4 = (slot0 + 0) + (i64)v3 * 48;
+  v5 = v4 + 40;
+  v6 = (u64)(slot0 + 0);
+  v7 = (u64)v5;
+  v8 = v7 - v6;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  v9 = 0u - v1;
+  v10 = (u64)(i32)v9;
+  v11 = v4 + (i64)(v10 * 48);
+  v12 = (u64)(i32)v1;
+  v13 = v11 + (i64)(v12 * 2);
+  v14 = v13 + 32;
+  *(u16 PRIVATE*)v14 = ((u16)500ul);
+  v15 = *(u16 PRIVATE*)(slot0 + 34);
+  v16 = (u64)v15;
+  *(u64 GLOBAL volatile*)v0 = v16;
+  v17 = *(u64 PRIVATE*)(slot0 + 0);
+  v18 = *(u64 PRIVATE*)(slot0 + 8);
+  v19 = *(u64 PRIVATE*)(slot0 + 16);
+  v20 = *(u64 PRIVATE*)(slot0 + 24);
+  v21 = *(u64 PRIVATE*)(slot0 + 32);
+  v22 = *(u64 PRIVATE*)(slot0 + 40);
+  *(u64 PRIVATE*)(slot1 + 0) = v17;
+  *(u64 PRIVATE*)(slot1 + 8) = v18;
+  *(u64 PRIVATE*)(slot1 + 16) = v19;
+  *(u64 PRIVATE*)(slot1 + 24) = v20;
+  *(u64 PRIVATE*)(slot1 + 32) = v21;
+  *(u64 PRIVATE*)(slot1 + 40) = v22;
+  v23 = *(u16 PRIVATE volatile*)(slot1 + 34);
+  v24 = (u64)v23;
+  *(u64 GLOBAL volatile*)v0 = v24;
+  *(u32 PRIVATE*)v4 = v2;
+  v25 = (u64)(i32)v1;
+  v26 = v4 + (i64)v25;
+  v27 = *(u8 PRIVATE*)v26;
+  v28 = (u64)v27;
+  *(u64 GLOBAL volatile*)v0 = v28;
+  v29 = *(u8 PRIVATE*)v26;
+  v30 = (u16)v29;
+  v31 = v26 + 1;
+  v32 = *(u8 PRIVATE*)v31;
+  v33 = (u16)v32;
+  v34 = (u32)v33 << 8;
+  v35 = (u32)v30 | v34;
+  v36 = (u64)v35;
+  *(u64 GLOBAL volatile*)v0 = v36;
+  v37 = v1 + 2u;
+  v38 = (u64)v37;
+  v39 = 0ul;
+  b1:;
+  for (;;) {
+    v40 = v39 < v38;
+    if (v40) { goto b2; } else { goto b3; }
+    b2:;
+    v41 = v5 + (i64)v39;
+    v42 = v26 + (i64)v39;
+    v43 = *(u8 PRIVATE*)v42;
+    *(u8 PRIVATE*)v41 = v43;
+    v44 = v39 + 1ul;
+    v39 = v44; goto repeat1;
+  repeat1:; }
+  b3:;
+  v45 = *(u64 PRIVATE*)v5;
+  *(u64 GLOBAL volatile*)v0 = v45;
+  v46 = *(u64 PRIVATE*)v5;
+  *(u64 GLOBAL volatile*)v0 = v46;
+  v47 = v4 + 2;
+  v48 = *(u8 PRIVATE*)v47;
+  v49 = v47 + 1;
+  v50 = *(u8 PRIVATE*)v49;
+  v51 = (u64)v48;
+  *(u64 GLOBAL volatile*)v0 = v51;
+  v52 = (u64)v50;
+  *(u64 GLOBAL volatile*)v0 = v52;
   return;
-}
-
-FUNCTION void function1(global_ptr a77_0, u16 a78_0, Launch launch) {
-  u64 v1;
-  b79:;
-  v1 = (u64)(a78_0);
-  function0(a77_0, v1, launch);
-  return;
-}
-
-FUNCTION void function2(global_ptr a82_0, u8 a83_0, Launch launch) {
-  u64 v1;
-  b84:;
-  v1 = (u64)(a83_0);
-  function0(a82_0, v1, launch);
-  return;
-}
-
-FUNCTION void function3(global_ptr a87_0, u8 a88_0, u8 a88_1, Launch launch) {
-  b89:;
-  function2(a87_0, a88_0, launch);
-  function2(a87_0, a88_1, launch);
-  return;
-}
-
-FUNCTION void function4(global_ptr a35_0, u32 a36_0, u32 a37_0, Launch launch) {
-  char v1[96] ALIGN(16);
-  char v2[48] ALIGN(16);
-  private_ptr v3;
-  private_ptr v4;
-  private_ptr v5;
-  u64 v6;
-  u64 v7;
-  u64 v8;
-  u32 v9;
-  private_ptr v10;
-  u8 v11;
-  u32 v12;
-  u32 v13;
-  u32 v14;
-  u16 v15;
-  u16 v16;
-  u16 v17;
-  u64 v18;
-  private_ptr v19;
-  u16 v20;
-  private_ptr v21;
-  u8 v22;
-  u16 v23;
-  u32 v24;
-  u64 v25;
-  private_ptr v26;
-  u64 v27;
-  u8 v28;
-  u8 v29;
-  b38:;
-  (*(PRIVATE u8*)(v1 + 0)) = ((u8)0u);
-  (*(PRIVATE u32*)(v1 + 16)) = ((u32)0u);
-  (*(PRIVATE u32*)(v1 + 20)) = ((u32)0u);
-  (*(PRIVATE u32*)(v1 + 24)) = ((u32)0u);
-  (*(PRIVATE u16*)(v1 + 32)) = ((u16)0u);
-  (*(PRIVATE u16*)(v1 + 34)) = ((u16)0u);
-  (*(PRIVATE u16*)(v1 + 36)) = ((u16)0u);
-  (*(PRIVATE u64*)(v1 + 40)) = ((u64)0u);
-  (*(PRIVATE u8*)(v1 + 48)) = ((u8)0u);
-  (*(PRIVATE u32*)(v1 + 64)) = ((u32)0u);
-  (*(PRIVATE u32*)(v1 + 68)) = ((u32)0u);
-  (*(PRIVATE u32*)(v1 + 72)) = ((u32)0u);
-  (*(PRIVATE u16*)(v1 + 80)) = ((u16)0u);
-  (*(PRIVATE u16*)(v1 + 82)) = ((u16)0u);
-  (*(PRIVATE u16*)(v1 + 84)) = ((u16)0u);
-  (*(PRIVATE u64*)(v1 + 88)) = ((u64)0u);
-  v3 = (private_ptr)(v1);
-  v4 = (private_ptr)(v3 + (i64)((i32)a36_0) * 48);
-  v5 = (private_ptr)(v4 + (i64)40u);
-  v6 = (u64)(((u64)v1));
-  v7 = (u64)(((u64)v5));
-  v8 = (u64)(v7 - v6);
-  function0(a35_0, v8, launch);
-  v9 = (u32)(-a36_0);
-  v10 = (private_ptr)(v4 + (i64)((i32)v9) * 48 + (i64)((i32)a36_0) * 2 + (i64)32u);
-  (*(PRIVATE u16*)(v10 + 0)) = ((u16)500u);
-  v11 = (u8)((*(PRIVATE u8*)(v3 + 0)));
-  v12 = (u32)((*(PRIVATE u32*)(v3 + 16)));
-  v13 = (u32)((*(PRIVATE u32*)(v3 + 20)));
-  v14 = (u32)((*(PRIVATE u32*)(v3 + 24)));
-  v15 = (u16)((*(PRIVATE u16*)(v3 + 32)));
-  v16 = (u16)((*(PRIVATE u16*)(v3 + 34)));
-  v17 = (u16)((*(PRIVATE u16*)(v3 + 36)));
-  v18 = (u64)((*(PRIVATE u64*)(v3 + 40)));
-  function1(a35_0, v16, launch);
-  for (u64 at = 0; at < 48u; at += 1) (*(PRIVATE u8*)(v2 + at)) = (*(PRIVATE u8*)(v3 + at));
-  v19 = (private_ptr)(v2 + (i64)34u);
-  v20 = (u16)((*(volatile PRIVATE u16*)(v19 + 0)));
-  function1(a35_0, v20, launch);
-  (*(PRIVATE u32*)(v4 + 0)) = a37_0;
-  v21 = (private_ptr)(v4 + (i64)((i32)a36_0) * 1);
-  v22 = (u8)((*(PRIVATE u8*)(v21 + 0)));
-  function2(a35_0, v22, launch);
-  v23 = (u16)(((u16)((u64)(*(PRIVATE u8*)(v21 + 0)) << 0 | (u64)(*(PRIVATE u8*)(v21 + 1)) << 8)));
-  function1(a35_0, v23, launch);
-  v24 = (u32)(a36_0 + ((u32)2u));
-  for (u64 at = 0; at < v24; at += 1) (*(PRIVATE u8*)(v5 + at)) = (*(PRIVATE u8*)(v21 + at));
-  v25 = (u64)((*(PRIVATE u64*)(v5 + 0)));
-  function0(a35_0, v25, launch);
-  v26 = (private_ptr)(((private_ptr)((u64)(((u64)v7) >> 0))));
-  v27 = (u64)((*(PRIVATE u64*)(v26 + 0)));
-  function0(a35_0, v27, launch);
-  v28 = (u8)((*(PRIVATE u8*)(v4 + ((i64)((u64)1u) * 2 + 0) * 1)));
-  v29 = (u8)((*(PRIVATE u8*)(v4 + ((i64)((u64)1u) * 2 + 1) * 1)));
-  function3(a35_0, v28, v29, launch);
-  return;
-}
-
-KERNEL void kernel0(global_ptr a35, u32 a36, u32 a37, Launch launch) {
-  function4(a35, a36, a37, launch);
 }
 

@@ -1,87 +1,33 @@
-FUNCTION void function0(global_ptr a70_0, u64 a71_0) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b72:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a70_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a71_0;
+KERNEL GROUP_SIZE(4, 1, 1) void kernel0(global_ptr v0, u32 v1, global_ptr buffer) {
+  char slot0[1] ALIGN(1);
+  char slot1[1] ALIGN(64);
+  u32 v12;
+  u64 v2, v3, v4, v6, v7, v8, v9, v10, v11, v14;
+  u8 v5, v13;
+  SHARED char g8[1] ALIGN(128);
+  SHARED char g31[1] ALIGN(1);
+  v2 = get_local_size(0);
+  v3 = get_local_size(1);
+  v4 = get_local_size(2);
+  v5 = *(u8 GLOBAL*)(buffer + 1);
+  *(u8 LOCAL volatile*)(g31 + 0) = v5;
+  *(u8 PRIVATE volatile*)(slot0 + 0) = v5;
+  v6 = (u64)(buffer + 0);
+  v7 = v6 % 4096ul;
+  *(u64 GLOBAL volatile*)v0 = v7;
+  v8 = (u64)(g8 + 0);
+  v9 = v8 % 128ul;
+  *(u64 GLOBAL volatile*)v0 = v9;
+  v10 = (u64)(slot1 + 0);
+  v11 = v10 % 64ul;
+  *(u64 GLOBAL volatile*)v0 = v11;
+  *(u64 GLOBAL volatile*)v0 = v2;
+  *(u64 GLOBAL volatile*)v0 = v3;
+  *(u64 GLOBAL volatile*)v0 = v4;
+  v12 = ur_min__u32(v1, 255u);
+  v13 = (u8)v12;
+  v14 = (u64)v13;
+  *(u64 GLOBAL volatile*)v0 = v14;
   return;
-}
-
-FUNCTION void function1(global_ptr a56_0, u64 a57_0, u64 a57_1, u64 a57_2) {
-  b58:;
-  function0(a56_0, a57_0);
-  function0(a56_0, a57_1);
-  function0(a56_0, a57_2);
-  return;
-}
-
-FUNCTION void function2(global_ptr a65_0, u8 a66_0) {
-  u64 v1;
-  b67:;
-  v1 = (u64)(a66_0);
-  function0(a65_0, v1);
-  return;
-}
-
-FUNCTION void function3(global_ptr a36_0, u32 a37_0, global_ptr buffer, local_ptr shared8, local_ptr shared31) {
-  char v1[1] ALIGN(1);
-  char v2[1] ALIGN(1);
-  global_ptr v3;
-  u8 v4;
-  global_ptr v5;
-  u64 v6;
-  u64 v7;
-  u64 v8;
-  u64 v9;
-  u64 v10;
-  u64 v11;
-  char v12[32] ALIGN(32);
-  u64 v13;
-  u64 v14;
-  u64 v15;
-  u8 v16;
-  v3 = (global_ptr)(buffer + 1);
-  v5 = (global_ptr)(buffer + 0);
-  (*(PRIVATE u64*)(v12 + 0)) = get_local_size(0);
-  (*(PRIVATE u64*)(v12 + 8)) = get_local_size(1);
-  (*(PRIVATE u64*)(v12 + 16)) = get_local_size(2);
-  b38:;
-  v4 = (u8)((*(GLOBAL u8*)(v3 + 0)));
-  (*(volatile LOCAL u8*)(shared31 + 0)) = v4;
-  (*(volatile PRIVATE u8*)(v1 + 0)) = v4;
-  v6 = (u64)(((u64)v5));
-  v7 = (u64)(v6 % ((u64)256u));
-  function0(a36_0, v7);
-  v8 = (u64)(((u64)shared8));
-  v9 = (u64)(v8 % ((u64)128u));
-  function0(a36_0, v9);
-  v10 = (u64)(((u64)v2));
-  v11 = (u64)(v10 % ((u64)64u));
-  function0(a36_0, v11);
-  v13 = (u64)((*(PRIVATE u64*)(v12 + 0)));
-  v14 = (u64)((*(PRIVATE u64*)(v12 + 8)));
-  v15 = (u64)((*(PRIVATE u64*)(v12 + 16)));
-  function1(a36_0, v13, v14, v15);
-  v16 = (u8)(a37_0 > (u32)255u ? ((u8)255u) : (u8)a37_0);
-  function2(a36_0, v16);
-  return;
-}
-
-KERNEL void kernel0(global_ptr a36, u32 a37, global_ptr buffer) {
-  SHARED char shared8[1] ALIGN(1);
-  SHARED char shared31[1] ALIGN(1);
-  function3(a36, a37, buffer, shared8, shared31);
 }
 

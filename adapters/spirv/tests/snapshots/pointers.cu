@@ -1,88 +1,54 @@
-FUNCTION void function0(global_ptr a71_0, u64 a72_0, Launch launch) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b73:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a71_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a72_0;
+KERNEL void kernel0(global_ptr v0, u32 v1, Launch launch) {
+  char slot0[48] ALIGN(8);
+  bool v7, v11, v12, v27;
+  private_ptr v3, v4, v24, v25;
+  u32 v22, v29;
+  u64 v2, v5, v6, v8, v9, v10, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23;
+  u64 v26, v28, v30;
+  *(u32 PRIVATE*)(slot0 + 0) = 0u;
+  *(private_ptr PRIVATE*)(slot0 + 8) = ((private_ptr)0ul);
+  *(u32 PRIVATE*)(slot0 + 16) = 0u;
+  *(private_ptr PRIVATE*)(slot0 + 24) = ((private_ptr)0ul);
+  *(u32 PRIVATE*)(slot0 + 32) = 0u;
+  *(private_ptr PRIVATE*)(slot0 + 40) = ((private_ptr)0ul);
+  v2 = (u64)(i32)v1;
+  v3 = (slot0 + 0) + (i64)v2 * 16;
+  *(private_ptr PRIVATE*)(slot0 + 8) = v3;
+  v4 = *(private_ptr PRIVATE volatile*)(slot0 + 8);
+  v5 = (u64)v4;
+  v6 = (u64)v3;
+  v7 = v5 == v6;
+  v8 = v7 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  v9 = (u64)v4;
+  v10 = (u64)(slot0 + 0);
+  v11 = v9 == v10;
+  v12 = !v11;
+  v13 = v12 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v13;
+  v14 = (u64)v4;
+  v15 = (u64)(slot0 + 0);
+  v16 = v14 - v15;
+  v17 = (i64)v16 / 16l;
+  *(u64 GLOBAL volatile*)v0 = v17;
+  v18 = (u64)(slot0 + 0);
+  v19 = (u64)v4;
+  v20 = v18 - v19;
+  v21 = (i64)v20 / 16l;
+  v22 = (u32)(i64)v21;
+  v23 = (u64)v22;
+  *(u64 GLOBAL volatile*)v0 = v23;
+  v24 = v4 + 8;
+  v25 = *(private_ptr PRIVATE*)v24;
+  v26 = (u64)v25;
+  v27 = v26 == 0ul;
+  v28 = v27 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v28;
+  *(u32 PRIVATE*)v4 = v1;
+  v29 = *(u32 PRIVATE*)v4;
+  v30 = (u64)v29;
+  *(u64 GLOBAL volatile*)v0 = v30;
+  *(u64 GLOBAL volatile*)v0 = v17;
   return;
-}
-
-FUNCTION void function1(global_ptr a61_0, bool a62_0, Launch launch) {
-  u64 v1;
-  b63:;
-  v1 = (u64)(a62_0 ? ((u64)1u) : ((u64)0u));
-  function0(a61_0, v1, launch);
-  return;
-}
-
-FUNCTION void function2(global_ptr a66_0, u32 a67_0, Launch launch) {
-  u64 v1;
-  b68:;
-  v1 = (u64)(a67_0);
-  function0(a66_0, v1, launch);
-  return;
-}
-
-FUNCTION void function3(global_ptr a29_0, u32 a30_0, Launch launch) {
-  char v1[48] ALIGN(8);
-  private_ptr v2;
-  private_ptr v3;
-  private_ptr v4;
-  private_ptr v5;
-  bool v6;
-  bool v7;
-  u64 v8;
-  u32 v9;
-  private_ptr v10;
-  private_ptr v11;
-  bool v12;
-  private_ptr v13;
-  u32 v14;
-  b31:;
-  (*(PRIVATE u32*)(v1 + 0)) = ((u32)0u);
-  (*(PRIVATE private_ptr*)(v1 + 8)) = ((private_ptr)0u);
-  (*(PRIVATE u32*)(v1 + 16)) = ((u32)0u);
-  (*(PRIVATE private_ptr*)(v1 + 24)) = ((private_ptr)0u);
-  (*(PRIVATE u32*)(v1 + 32)) = ((u32)0u);
-  (*(PRIVATE private_ptr*)(v1 + 40)) = ((private_ptr)0u);
-  v2 = (private_ptr)(v1);
-  v3 = (private_ptr)(v1 + (i64)((i32)a30_0) * 16);
-  v4 = (private_ptr)(v2 + (i64)8u);
-  (*(PRIVATE private_ptr*)(v4 + 0)) = v3;
-  v5 = (private_ptr)((*(volatile PRIVATE private_ptr*)(v4 + 0)));
-  v6 = (bool)(((u64)v5) == ((u64)v3));
-  function1(a29_0, v6, launch);
-  v7 = (bool)(((u64)v5) != ((u64)v2));
-  function1(a29_0, v7, launch);
-  v8 = (u64)((i64)(((u64)v5) - ((u64)v2)) / 16);
-  function0(a29_0, v8, launch);
-  v9 = (u32)((i64)(((u64)v2) - ((u64)v5)) / 16);
-  function2(a29_0, v9, launch);
-  v10 = (private_ptr)(v5 + (i64)8u);
-  v11 = (private_ptr)((*(PRIVATE private_ptr*)(v10 + 0)));
-  v12 = (bool)(((u64)v11) == ((u64)((private_ptr)0u)));
-  function1(a29_0, v12, launch);
-  v13 = (private_ptr)(v5);
-  (*(PRIVATE u32*)(v13 + 0)) = a30_0;
-  v14 = (u32)((*(PRIVATE u32*)(v13 + 0)));
-  function2(a29_0, v14, launch);
-  function0(a29_0, v8, launch);
-  return;
-}
-
-KERNEL void kernel0(global_ptr a29, u32 a30, Launch launch) {
-  function3(a29, a30, launch);
 }
 

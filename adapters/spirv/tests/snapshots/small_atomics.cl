@@ -1,2 +1,87 @@
-// cannot translate the kernel "contended": OpAtomicIAdd is supported only on 32 and 64 bits of global or local memory
-// cannot translate the kernel "old_values": OpAtomicUMin is supported only on 32 and 64 bits of global or local memory
+KERNEL void kernel0(global_ptr v0, global_ptr buffer) {
+  global_ptr v4, v6;
+  local_ptr v5;
+  u16 v8, v9, v18, v19, v22, v23, v24, v26;
+  u64 v1, v2, v3, v14, v15, v16, v17, v20, v21, v25, v27;
+  u8 v7, v10, v11, v12, v13;
+  SHARED char g6[4] ALIGN(4);
+  v1 = ur_item();
+  v2 = v1 % 4ul;
+  v3 = v1 % 2ul;
+  v4 = (buffer + 0) + (i64)v2;
+  v5 = (g6 + 0) + (i64)v3 * 2;
+  v6 = (buffer + 4) + (i64)v3 * 2;
+  *(u16 LOCAL volatile*)v5 = ((u16)0ul);
+  BARRIER;
+  v7 = ur_atomic_loop__u8__u8__u32__plus__u8__global__gpu(v4, ((u8)17ul));
+  v8 = ur_atomic_loop__u16__u16__u32__plus__u16__local__cta(v5, ((u16)65535ul));
+  v9 = ur_atomic_loop__u16__u16__u32__add__f16__global__gpu(v6, ((u16)15360ul));
+  BARRIER;
+  v10 = *(u8 GLOBAL*)(buffer + 0);
+  v11 = *(u8 GLOBAL*)(buffer + 1);
+  v12 = *(u8 GLOBAL*)(buffer + 2);
+  v13 = *(u8 GLOBAL*)(buffer + 3);
+  v14 = (u64)v10;
+  *(u64 GLOBAL volatile*)v0 = v14;
+  v15 = (u64)v11;
+  *(u64 GLOBAL volatile*)v0 = v15;
+  v16 = (u64)v12;
+  *(u64 GLOBAL volatile*)v0 = v16;
+  v17 = (u64)v13;
+  *(u64 GLOBAL volatile*)v0 = v17;
+  v18 = *(u16 LOCAL*)(g6 + 0);
+  v19 = *(u16 LOCAL*)(g6 + 2);
+  v20 = (u64)v18;
+  *(u64 GLOBAL volatile*)v0 = v20;
+  v21 = (u64)v19;
+  *(u64 GLOBAL volatile*)v0 = v21;
+  v22 = *(u16 GLOBAL*)(buffer + 4);
+  v23 = *(u16 GLOBAL*)(buffer + 6);
+  v24 = (u16)v22;
+  v25 = (u64)v24;
+  *(u64 GLOBAL volatile*)v0 = v25;
+  v26 = (u16)v23;
+  v27 = (u64)v26;
+  *(u64 GLOBAL volatile*)v0 = v27;
+  return;
+}
+
+KERNEL void kernel1(global_ptr v0, u8 v1, global_ptr buffer) {
+  u64 v3, v5, v7, v9, v11, v13, v15, v20, v21, v22, v23;
+  u8 v2, v4, v6, v8, v10, v12, v14, v16, v17, v18, v19;
+  v2 = ur_atomic_loop__u8__u8__u32__min__u8__global__gpu((buffer + 2), v1);
+  v3 = (u64)v2;
+  *(u64 GLOBAL volatile*)v0 = v3;
+  v4 = ur_atomic_loop__i8__u8__u32__min__i8__global__gpu((buffer + 2), v1);
+  v5 = (u64)v4;
+  *(u64 GLOBAL volatile*)v0 = v5;
+  v6 = ur_atomic_loop__i8__u8__u32__max__i8__global__gpu((buffer + 2), ((u8)1ul));
+  v7 = (u64)v6;
+  *(u64 GLOBAL volatile*)v0 = v7;
+  v8 = ur_compare_exchange_loop__u8__u32__global__gpu((buffer + 2), ((u8)17ul), v1);
+  v9 = (u64)v8;
+  *(u64 GLOBAL volatile*)v0 = v9;
+  v10 = ur_compare_exchange_loop__u8__u32__global__gpu((buffer + 2), v1, ((u8)1ul));
+  v11 = (u64)v10;
+  *(u64 GLOBAL volatile*)v0 = v11;
+  v12 = ur_atomic_loop__u8__u8__u32__both__u8__global__gpu((buffer + 2), ((u8)17ul));
+  v13 = (u64)v12;
+  *(u64 GLOBAL volatile*)v0 = v13;
+  v14 = ur_atomic_loop__u8__u8__u32__second__u8__global__gpu((buffer + 2), ((u8)1ul));
+  v15 = (u64)v14;
+  *(u64 GLOBAL volatile*)v0 = v15;
+  v16 = *(u8 GLOBAL*)(buffer + 0);
+  v17 = *(u8 GLOBAL*)(buffer + 1);
+  v18 = *(u8 GLOBAL*)(buffer + 2);
+  v19 = *(u8 GLOBAL*)(buffer + 3);
+  v20 = (u64)v16;
+  *(u64 GLOBAL volatile*)v0 = v20;
+  v21 = (u64)v17;
+  *(u64 GLOBAL volatile*)v0 = v21;
+  v22 = (u64)v18;
+  *(u64 GLOBAL volatile*)v0 = v22;
+  v23 = (u64)v19;
+  *(u64 GLOBAL volatile*)v0 = v23;
+  return;
+}
+

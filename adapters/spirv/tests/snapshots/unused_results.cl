@@ -1,88 +1,37 @@
-FUNCTION void function0(global_ptr a70_0, u64 a71_0) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b72:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a70_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a71_0;
+KERNEL void kernel0(global_ptr v0, u32 v1, u32 v2, f32 v3) {
+  bool v4, v14;
+  u32 v5, v6, v8, v9, v16, v17, v19, v21, v22;
+  u64 v7, v10, v11, v12, v13, v15, v18, v23, v24;
+  u8 v20;
+  v4 = v2 < 4u;
+  v5 = v1 << ((u32)v2 & 31);
+  v6 = v4 ? v5 : v1;
+  v7 = (u64)v6;
+  *(u64 GLOBAL volatile*)v0 = v7;
+  v8 = (i32)v1 >> 8;
+  v9 = v4 ? v8 : v1;
+  v10 = (u64)v9;
+  *(u64 GLOBAL volatile*)v0 = v10;
+  v11 = (u64)v1;
+  v12 = v11 >> 0;
+  v13 = v4 ? v12 : v11;
+  *(u64 GLOBAL volatile*)v0 = v13;
+  v14 = 32u <= v2;
+  v15 = v14 ? 1ul : 0ul;
+  *(u64 GLOBAL volatile*)v0 = v15;
+  v16 = ur_truncate__f32__i32(v3);
+  v17 = v4 ? v16 : v1;
+  v18 = (u64)v17;
+  *(u64 GLOBAL volatile*)v0 = v18;
+  v19 = ur_truncate__f32__i32((1e3f));
+  v20 = (u8)v19;
+  v21 = (u32)v20;
+  v22 = v4 ? v21 : v1;
+  v23 = (u64)v22;
+  *(u64 GLOBAL volatile*)v0 = v23;
+  *(u64 GLOBAL volatile*)v0 = 0ul;
+  v24 = (u64)v1;
+  *(u64 GLOBAL volatile*)v0 = v24;
   return;
-}
-
-FUNCTION void function1(global_ptr a60_0, u32 a61_0) {
-  u64 v1;
-  b62:;
-  v1 = (u64)(a61_0);
-  function0(a60_0, v1);
-  return;
-}
-
-FUNCTION void function2(global_ptr a65_0, bool a66_0) {
-  u64 v1;
-  b67:;
-  v1 = (u64)(a66_0 ? ((u64)1u) : ((u64)0u));
-  function0(a65_0, v1);
-  return;
-}
-
-FUNCTION void function3(global_ptr a27_0, u32 a28_0, u32 a29_0, f32 a30_0) {
-  bool v1;
-  u32 v2;
-  u32 v3;
-  u32 v4;
-  u32 v5;
-  u64 v6;
-  u64 v7;
-  u64 v8;
-  bool v9;
-  f32 v10;
-  u32 v11;
-  u32 v12;
-  f32 v13;
-  u8 v14;
-  u32 v15;
-  u32 v16;
-  u32 v17;
-  b31:;
-  v1 = (bool)(a29_0 < ((u32)4u));
-  v2 = (u32)(a28_0 << a29_0);
-  v3 = (u32)(v1 ? v2 : a28_0);
-  function1(a27_0, v3);
-  v4 = (u32)(((i32)a28_0) >> ((i32)((u32)40u)));
-  v5 = (u32)(v1 ? v4 : a28_0);
-  function1(a27_0, v5);
-  v6 = (u64)(a28_0);
-  v7 = (u64)(v6 >> ((u64)64u));
-  v8 = (u64)(v1 ? v7 : v6);
-  function0(a27_0, v8);
-  v9 = (bool)(a29_0 >= ((u32)32u));
-  function2(a27_0, v9);
-  v10 = (f32)(a30_0);
-  v11 = (u32)((i32)v10);
-  v12 = (u32)(v1 ? v11 : a28_0);
-  function1(a27_0, v12);
-  v13 = (f32)((1e3f));
-  v14 = (u8)((i32)v13);
-  v15 = (u32)(v14);
-  v16 = (u32)(v1 ? v15 : a28_0);
-  function1(a27_0, v16);
-  v17 = (u32)(((u32)0u) & ((u32)0u));
-  function1(a27_0, v17);
-  function1(a27_0, a28_0);
-  return;
-}
-
-KERNEL void kernel0(global_ptr a27, u32 a28, u32 a29, f32 a30) {
-  function3(a27, a28, a29, a30);
 }
 

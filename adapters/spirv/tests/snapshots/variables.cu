@@ -1,119 +1,55 @@
-FUNCTION void function0(global_ptr a88_0, u64 a89_0, Launch launch) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  u64 v3;
-  global_ptr v4;
-  u64 v5;
-  u64 v6;
-  global_ptr v7;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  b90:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v3 = (u64)(v2 * ((u64)128u));
-  v4 = (global_ptr)(a88_0 + (i64)((i64)v3) * 8);
-  v5 = (u64)((*(GLOBAL u64*)(v4 + 0)));
-  v6 = (u64)(v5 + ((u64)1u));
-  v7 = (global_ptr)(v4 + (i64)((i64)v6) * 8);
-  (*(GLOBAL u64*)(v4 + 0)) = v6;
-  (*(GLOBAL u64*)(v7 + 0)) = a89_0;
-  return;
-}
-
-FUNCTION void function1(global_ptr a77_0, u32 a78_0, Launch launch) {
-  u64 v1;
-  b79:;
-  v1 = (u64)(a78_0);
-  function0(a77_0, v1, launch);
-  return;
-}
-
-struct G5 { u64 rest[1]; };
+struct G5 { u64 words0[1]; };
 READ_ONLY struct G5 g5 ALIGN(8) = {0x9000400010000u};
 
-FUNCTION void function2(global_ptr a83_0, u16 a84_0, Launch launch) {
-  u64 v1;
-  b85:;
-  v1 = (u64)(a84_0);
-  function0(a83_0, v1, launch);
-  return;
-}
-
-FUNCTION void function3(global_ptr a46_0, local_ptr a47_0, Launch launch, global_ptr buffer, local_ptr shared40) {
-  char v1[4] ALIGN(4);
-  char v2[8] ALIGN(8);
-  u64 v3;
-  u32 v4;
-  constant_ptr v5;
-  constant_ptr v6;
-  u16 v7;
-  global_ptr v8;
-  global_ptr v9;
-  u32 v10;
-  u32 v11;
-  local_ptr v12;
-  local_ptr v13;
-  u64 v14;
-  local_ptr v15;
-  local_ptr v16;
-  u32 v17;
-  u32 v18;
-  (*(PRIVATE u64*)(v2 + 0)) = ur_item();
-  v5 = (constant_ptr)(&g5);
-  v8 = (global_ptr)(buffer + 0);
-  b48:;
-  (*(PRIVATE u32*)(v1 + 0)) = ((u32)7u);
-  v3 = (u64)((*(PRIVATE u64*)(v2 + 0)));
-  v4 = (u32)((*(PRIVATE u32*)(v1 + 0)));
-  function1(a46_0, v4, launch);
-  v6 = (constant_ptr)(v5 + (i64)((i64)v3) * 2);
-  v7 = (u16)((*(CONSTANT u16*)(v6 + 0)));
-  function2(a46_0, v7, launch);
-  v9 = (global_ptr)(v8 + (i64)((i64)v3) * 4);
-  v10 = (u32)((*(GLOBAL u32*)(v9 + 0)));
-  function1(a46_0, v10, launch);
-  v11 = (u32)(v10 + ((u32)1u));
-  (*(GLOBAL u32*)(v9 + 0)) = v11;
-  v12 = (local_ptr)(shared40 + (i64)((i64)v3) * 4);
-  v13 = (local_ptr)(a47_0 + (i64)((i64)v3) * 4);
-  (*(LOCAL u32*)(v12 + 0)) = v10;
-  (*(LOCAL u32*)(v13 + 0)) = v11;
+KERNEL void kernel0(global_ptr v0, u32 v1_offset, LaunchWithBuffer hidden) {
+  constant_ptr v3;
+  global_ptr v6;
+  local_ptr v10, v11, v13, v14;
+  u16 v4;
+  u32 v7, v9, v15, v17;
+  u64 v2, v5, v8, v12, v16, v18;
+  SHARED char g40[16] ALIGN(4);
+  local_ptr v1 = dynamic_shared + 0 + v1_offset;
+  Launch launch = hidden.launch; global_ptr buffer = ur_known_global(hidden.buffer);
+  v2 = ur_item();
+  *(u64 GLOBAL volatile*)v0 = 7ul;
+  v3 = ((constant_ptr)&g5 + 0) + (i64)v2 * 2;
+  v4 = *(u16 CONSTANT*)v3;
+  v5 = (u64)v4;
+  *(u64 GLOBAL volatile*)v0 = v5;
+  v6 = (buffer + 0) + (i64)v2 * 4;
+  v7 = *(u32 GLOBAL*)v6;
+  v8 = (u64)v7;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  v9 = v7 + 1u;
+  *(u32 GLOBAL*)v6 = v9;
+  v10 = (g40 + 0) + (i64)v2 * 4;
+  v11 = v1 + (i64)v2 * 4;
+  *(u32 LOCAL*)v10 = v7;
+  *(u32 LOCAL*)v11 = v9;
   BARRIER;
-  v14 = (u64)(((u64)3u) - v3);
-  v15 = (local_ptr)(shared40 + (i64)((i64)v14) * 4);
-  v16 = (local_ptr)(a47_0 + (i64)((i64)v14) * 4);
-  v17 = (u32)((*(LOCAL u32*)(v15 + 0)));
-  function1(a46_0, v17, launch);
-  v18 = (u32)((*(LOCAL u32*)(v16 + 0)));
-  function1(a46_0, v18, launch);
+  v12 = 3ul - v2;
+  v13 = (g40 + 0) + (i64)v12 * 4;
+  v14 = v1 + (i64)v12 * 4;
+  v15 = *(u32 LOCAL*)v13;
+  v16 = (u64)v15;
+  *(u64 GLOBAL volatile*)v0 = v16;
+  v17 = *(u32 LOCAL*)v14;
+  v18 = (u64)v17;
+  *(u64 GLOBAL volatile*)v0 = v18;
   return;
 }
 
-KERNEL void kernel0(global_ptr a46, u32 a47, LaunchWithBuffer launch) {
-  local_ptr v1;
-  SHARED char shared40[16] ALIGN(4);
-  global_ptr buffer = launch.buffer;
-  v1 = (local_ptr)(dynamic_shared + a47);
-  function3(a46, v1, launch, buffer, shared40);
-}
-
-FUNCTION void function4(global_ptr a71_0, Launch launch, global_ptr buffer) {
-  char v1[8] ALIGN(8);
-  u64 v2;
-  global_ptr v3;
-  global_ptr v4;
-  u32 v5;
-  (*(PRIVATE u64*)(v1 + 0)) = GLOBAL_INDEX;
-  v3 = (global_ptr)(buffer + 0);
-  b72:;
-  v2 = (u64)((*(PRIVATE u64*)(v1 + 0)));
-  v4 = (global_ptr)(v3 + (i64)((i64)v2) * 4);
-  v5 = (u32)((*(GLOBAL u32*)(v4 + 0)));
-  function1(a71_0, v5, launch);
+KERNEL void kernel1(global_ptr v0, LaunchWithBuffer hidden) {
+  global_ptr v2;
+  u32 v3;
+  u64 v1, v4;
+  Launch launch = hidden.launch; global_ptr buffer = ur_known_global(hidden.buffer);
+  v1 = ur_global_index();
+  v2 = (buffer + 0) + (i64)v1 * 4;
+  v3 = *(u32 GLOBAL*)v2;
+  v4 = (u64)v3;
+  *(u64 GLOBAL volatile*)v0 = v4;
   return;
-}
-
-KERNEL void kernel1(global_ptr a71, LaunchWithBuffer launch) {
-  global_ptr buffer = launch.buffer;
-  function4(a71, launch, buffer);
 }
 

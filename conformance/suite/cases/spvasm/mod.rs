@@ -68,6 +68,7 @@ modules!(
     initial_addresses,
     integers,
     intrinsics,
+    large_calls,
     linking,
     memory,
     non_uniform,
