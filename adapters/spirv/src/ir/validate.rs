@@ -14,9 +14,11 @@ pub fn fits(op: &Op, operands: &[Type], results: &[Type]) -> bool {
         (Op::Float(FloatOp::Negate, _), operands, &[ty @ Float(_)]) => operands == [ty],
         (Op::Float(..), [_, _], &[ty @ Float(_)]) => all_are(ty),
         (Op::HalfPair(_), [_, _, _, _] | [_, _, _, _, _, _], [F16, F16]) => all_are(F16),
-        (Op::Compare(Comparison::SignedLess | Comparison::SignedLessOrEqual), [Float(_), _], _) => {
-            false
-        }
+        (
+            Op::Compare(Comparison::SignedLess | Comparison::SignedLessOrEqual),
+            [Bool | Float(_), _],
+            _,
+        ) => false,
         (Op::Compare(_), &[ty @ (Bool | Int(_) | Float(32 | 64)), _], [Bool]) => all_are(ty),
         (Op::Select, [Bool, yes, no], [result]) => yes == result && no == result,
         (Op::Convert(conversion), &[from], &[to]) => converts(*conversion, from, to),

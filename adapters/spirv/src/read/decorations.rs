@@ -9,8 +9,9 @@ use spirv::{FPFastMathMode as FastMath, FunctionParameterAttribute as Attribute,
 
 /// `HostAccessINTEL` had this number before it was published.
 const EARLY_HOST_ACCESS: u32 = 6147;
-/// The hints for FPGAs that came with it.
-const EARLY_HINTS: [u32; 3] = [6148, 6149, 6150];
+/// Hints of Intel's compilers that the registry does not have. The first three are for FPGAs, and the
+/// last repeats a parameter's attributes at a call through a pointer.
+const UNPUBLISHED_HINTS: [u32; 4] = [6148, 6149, 6150, 6409];
 const MAX_ALIGNMENT: u64 = 1 << 28;
 
 /// Leaving these out changes no result.
@@ -66,13 +67,19 @@ const HINTS: &[Decoration] = &[
     ConduitKernelArgumentALTERA,
     RegisterMapKernelArgumentALTERA,
     StableKernelArgumentALTERA,
+    MMHostInterfaceAddressWidthALTERA,
+    MMHostInterfaceDataWidthALTERA,
+    MMHostInterfaceLatencyALTERA,
+    MMHostInterfaceReadWriteModeALTERA,
+    MMHostInterfaceMaxBurstALTERA,
+    MMHostInterfaceWaitRequestALTERA,
     InitModeALTERA,
     ImplementInRegisterMapALTERA,
 ];
 
 pub fn is_hint(number: u32) -> bool {
     let known = Decoration::from_u32(number);
-    known.is_some_and(|known| HINTS.contains(&known)) || EARLY_HINTS.contains(&number)
+    known.is_some_and(|known| HINTS.contains(&known)) || UNPUBLISHED_HINTS.contains(&number)
 }
 
 pub fn refusal(number: u32) -> crate::Error {

@@ -4,7 +4,7 @@
 //! neither place is an error.
 
 use super::prelude::*;
-use super::{arithmetic, atomic, convert, group, wide};
+use super::{arithmetic, atomic, compare, convert, group, wide};
 
 impl Reader<'_, '_> {
     pub fn dispatch(&mut self, instruction: Instruction) -> Result<Values> {
@@ -18,7 +18,7 @@ impl Reader<'_, '_> {
         if let Some(float_op) = arithmetic::float_op(op) {
             return self.float_arithmetic(instruction, float_op);
         }
-        if let Some(relation) = arithmetic::relation(op) {
+        if let Some(relation) = compare::relation(op) {
             return self.map(instruction, |builder, [left, right], _| {
                 relation.test(builder, left, right)
             });

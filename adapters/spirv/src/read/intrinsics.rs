@@ -4,7 +4,7 @@
 //! instead, whose body is wrong at the edges: it rotates by shifting by the whole width, and finds
 //! an overflow by dividing by zero. Intel's drivers go by the helper's name, and so does this.
 
-use super::arithmetic::magnitude_bits;
+use super::compare::magnitude_bits;
 use super::convert::to_or_from_bfloat;
 use super::memory::MemoryOperands;
 use super::prelude::*;

@@ -10,6 +10,7 @@ mod ballot;
 mod built_in;
 mod call;
 mod capabilities;
+mod compare;
 mod composite;
 mod constants;
 mod convert;

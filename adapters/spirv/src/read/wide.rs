@@ -3,7 +3,8 @@
 //! Such a value is a list of limbs. An operation extends its operands to whole limbs, works as one
 //! does on paper, and cuts the result back to its width.
 
-use super::arithmetic::{self, Test};
+use super::arithmetic;
+use super::compare::{self, Test};
 use super::composite::pick;
 use super::prelude::*;
 use crate::ir::IntegerOp;
@@ -42,7 +43,7 @@ pub fn computes(op: Op) -> bool {
             | Op::UMulExtended
             | Op::SMulExtended
     );
-    is_listed || arithmetic::integer_op(op).is_some() || arithmetic::relation(op).is_some()
+    is_listed || arithmetic::integer_op(op).is_some() || compare::relation(op).is_some()
 }
 
 impl Reader<'_, '_> {
@@ -83,7 +84,7 @@ impl Reader<'_, '_> {
             return self.wide_count(instruction, Count::Ones);
         }
         let integer_op = arithmetic::integer_op(op);
-        let test = arithmetic::relation(op).map(|relation| relation.test);
+        let test = compare::relation(op).map(|relation| relation.test);
         let is_signed = matches!(
             op,
             Op::SConvert | Op::ShiftRightArithmetic | Op::SDiv | Op::SRem
