@@ -9,6 +9,7 @@
 //! - every `printf` has a literal format.
 
 mod accesses;
+mod counting;
 mod denormals;
 mod dispatch;
 mod divergence;
@@ -49,6 +50,7 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
     print::run(unit, variables, budget)?;
     let generic_targets = spaces::run(unit, budget)?;
     for function in &mut unit.functions {
+        counting::run(function);
         sums::run(function, budget)?;
     }
     let kernel = unit.functions.last_mut().expect("a unit has its kernel");

@@ -84,6 +84,7 @@ modules!(
     small_atomics,
     specialization,
     sub_groups,
+    rewritten_arithmetic,
     unused_results,
     variables,
     wide_integers,

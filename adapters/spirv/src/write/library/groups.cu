@@ -79,8 +79,9 @@ FUNCTION bool ur_items_vote_either(bool holds) { return __syncthreads_or(holds);
 FUNCTION bool ur_items_vote_both(bool holds) { return __syncthreads_and(holds); }
 
 // A collective of the type $1 by the function $2, where only the lanes of `present` are there. Each
-// lane links to the one before it, and each round doubles how far the links reach.
-FUNCTION $1 ur_across_some__$1__$2(u32 how, $1 x, $1 identity, u32 cluster, u32 present) {
+// lane links to the one before it, and each round doubles how far the links reach. It is rarely
+// needed, and a copy of it in each collective would double the time that NVRTC takes for a sort.
+APART $1 ur_across_some__$1__$2(u32 how, $1 x, $1 identity, u32 cluster, u32 present) {
   u32 own = present & ur_run_of(cluster);
   i32 previous = 31 - __clz(own & ((1u << ur_warp_lane()) - 1));
   i32 link = previous;
