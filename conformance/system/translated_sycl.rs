@@ -62,7 +62,7 @@ fn unoptimised_code_on_pocl_3() {
 
 /// The program is built with icpx's default flags, which write `std::sin` as `native_sin`.
 fn std_functions_keep_their_accuracy() {
-    for driver in [Driver::Translated, Driver::Pocl3] {
-        all_pass(checks("fast_math", driver));
-    }
+    all_pass(checks("fast_math", Driver::Translated));
+    // This driver has no halves.
+    all_pass(checks("fast_math", Driver::Pocl3).args("--skip sums_of_products_of_pairs_of_halves"));
 }

@@ -57,6 +57,45 @@ CHECK(roots_and_quotients) {
   EXPECT(is_accurate(q, numbers, [](auto x) { return (x + 3) / x; }));
 }
 
+// A denormal may count as zero, but then it must do so in the comparison too.
+CHECK(a_test_for_zero_guards_against_denormals) {
+  std::vector<uint32_t> denormals{1, 0x400, 0x7fffff};
+  auto results = on_device<sycl::float2>(q, denormals, [](uint32_t bits) {
+    float x = sycl::bit_cast<float>(bits);
+    return x > 0 ? sycl::float2(sycl::rsqrt(x), 1e-30f / x) : sycl::float2(0);
+  });
+  for (sycl::float2 result : results) EXPECT(result[0] < 1e30f && result[1] < 1e30f);
+}
+
+// These operands cannot be denormals, so they need no scaling around the hardware's instructions.
+CHECK(roots_and_quotients_of_sums_with_a_constant) {
+  std::vector<float> numbers{0, 1e-30f, 0.1f, 2.f, 1e15f};
+  EXPECT(is_accurate(q, numbers, [](auto x) { return 3 / (1 + x); }));
+  EXPECT(is_accurate(q, numbers, [](auto x) { return std::sqrt(x + 0.5f); }));
+  EXPECT(is_accurate(q, numbers, [](auto x) { return 1 / std::sqrt(x * x + 0.125f); }));
+}
+
+// The flags let these be regrouped and fused. With small whole numbers every order is exact.
+CHECK(sums_of_products_keep_their_signs) {
+  std::vector<sycl::float8> primes{{2, 3, 5, 7, 11, 13, 17, 19}};
+  auto result = [&](auto function) { return on_device<float>(q, primes, function)[0]; };
+  EXPECT(result([](sycl::float8 p) { return p[6] + (p[0] * p[1] - p[2] * p[3]); }) == -12);
+  EXPECT(result([](sycl::float8 p) { return (p[0] * p[1] + p[2] * p[3]) - p[6]; }) == 24);
+  EXPECT(result([](sycl::float8 p) {
+           return p[6] - (p[0] * p[1] - (p[2] * p[3] - p[4] * p[5]));
+         }) == -97);
+}
+
+CHECK(sums_of_products_of_pairs_of_halves) {
+  NEED(fp16);
+  std::vector<sycl::half8> primes{{2, 3, 5, 7, 11, 13, 17, 19}};
+  auto sums = on_device<sycl::half2>(q, primes, [](sycl::half8 p) {
+    sycl::half2 product = sycl::half2(p[0], p[1]) * sycl::half2(p[2], p[3]);
+    return sycl::half2(p[4], p[5]) + product;
+  });
+  EXPECT(sums[0][0] == 21 && sums[0][1] == 34);
+}
+
 // A product with the reciprocal would give 1 less one unit for each of these.
 CHECK(quotients_of_doubles_are_rounded_once) {
   NEED(fp64);
