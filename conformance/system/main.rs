@@ -27,6 +27,7 @@ mod exceptions;
 mod fake_cuda;
 mod formats;
 mod frozen;
+mod fuzz;
 mod injection;
 mod install;
 mod loader;
@@ -62,6 +63,7 @@ const SUBJECTS: &[&[Test]] = &[
     dpctl::TESTS,
     suite::TESTS,
     sycl::TESTS,
+    fuzz::TESTS,
     translated_sycl::TESTS,
     sdk::TESTS,
     coverage::TESTS,

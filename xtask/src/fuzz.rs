@@ -27,7 +27,11 @@ pub fn run(sh: &Shell, arguments: &[String]) -> Result<()> {
 pub fn build_campaign(sh: &Shell, folder: &str, count: usize) -> Result<()> {
     sh.remove_path(folder)?;
     let build = fuzzer(sh, "build", folder)?;
-    build.arg(format!("--count={count}")).run()?;
+    // Intel's driver rejects some kernels untranslated, and with them their whole modules.
+    build
+        .arg(format!("--count={count}"))
+        .arg("--per-module=1")
+        .run()?;
     Ok(())
 }
 

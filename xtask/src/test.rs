@@ -4,7 +4,7 @@
 //! So this module first builds and installs all of those. The unit tests are not optimised, and the
 //! system tests reuse the optimised build of `target/dist`.
 
-use crate::{dist, frozen, package, sycl, tools};
+use crate::{dist, frozen, fuzz, package, sycl, tools};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
@@ -28,6 +28,9 @@ const AS_IN_DIST: [&str; 4] = [
     "--exclude=xtask",
     "--exclude=ur-adapter-sdk",
 ];
+
+/// `conformance/system/fuzz.rs` has the same number.
+const FUZZ_SEEDS: usize = 10;
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     prepare(sh, options)?;
@@ -59,6 +62,7 @@ fn prepare(sh: &Shell, options: &Options) -> Result<()> {
         tools::install_sycl(sh)?;
         sycl::build(sh, sycl::Target::Spirv, sycl::Programs::All)?;
         sycl::build(sh, sycl::Target::Nvidia, sycl::Programs::Only("vector_add"))?;
+        fuzz::build_campaign(sh, "target/fuzz/slice", FUZZ_SEEDS)?;
     }
     // The examples are the faulty adapters that the system tests load.
     cmd!(sh, "cargo build {AS_IN_DIST...} --examples").run()?;
