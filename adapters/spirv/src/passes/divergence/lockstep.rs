@@ -37,8 +37,6 @@ struct Lockstep<'a> {
     old: &'a Function,
     regions: &'a Regions,
     uniformity: &'a Uniformity<'a>,
-    /// The work-items that must agree on whether to enter a node.
-    voters: Group,
     /// Added to the index that a lane wants before it is compared.
     zero: Value,
     builder: Builder<'a>,
@@ -74,11 +72,6 @@ pub fn rebuild(
         old,
         regions,
         uniformity,
-        voters: if options.has_coupled_sub_groups {
-            Group::WorkGroup
-        } else {
-            Group::SubGroup
-        },
         zero,
         builder,
         copies: HashMap::new(),
@@ -250,27 +243,16 @@ impl Lockstep<'_> {
         };
         let wants = self.wants(routes, index);
         let active = needs_all_lanes.then_some(wants);
-        let enters = if !needs_all_lanes {
-            wants
-        } else if self.voters == Group::WorkGroup && self.is_idle_without_lanes(node) {
-            // PoCL copies all that follows a conditional barrier, and gets some of the copies wrong.
-            self.builder.constant(Type::Bool, 1)
-        } else {
+        let enters = if needs_all_lanes {
             self.any(wants)
+        } else {
+            wants
         };
         let skipped = self.builder.enter_if(enters);
         let arguments = self.read_all(&routes.arguments[index]);
         let terminator = self.node(node, arguments, active);
         self.note_routes(routes, terminator, active);
         self.builder.end_if(skipped, Vec::new());
-    }
-
-    /// A region that keeps its branches would take them even with no lane active.
-    fn is_idle_without_lanes(&self, node: Node) -> bool {
-        match node {
-            Node::Block(_) => true,
-            Node::Region(inner) => self.uniformity.lanes_may_part(inner),
-        }
     }
 
     fn wants(&mut self, routes: &Routes, index: usize) -> Value {
@@ -282,7 +264,7 @@ impl Lockstep<'_> {
 
     fn any(&mut self, holds: Value) -> Value {
         self.builder
-            .combine(self.voters, Combiner::Or, Scan::Reduce, holds)
+            .combine(Group::SubGroup, Combiner::Or, Scan::Reduce, holds)
     }
 
     /// Notes where each active lane would go, in place of going there.

@@ -36,6 +36,11 @@ pub fn run(kernel: &mut Function, options: Options, budget: &Budget) -> Result {
     let uniformity = Uniformity::find(&prepared, &regions, options, budget)?;
     let mut all = regions.all.iter().enumerate();
     if all.any(|(id, region)| uniformity.lanes_may_part(id) && region.has_sub_group_op) {
+        // Each collective is a barrier there, and PoCL miscompiles the conditional ones of lockstep.
+        ensure!(
+            !options.has_coupled_sub_groups,
+            "this driver cannot run a sub-group operation that only a part of the work-group reaches"
+        );
         *kernel = lockstep::rebuild(&prepared, &regions, &uniformity, options)?;
         clean_up(kernel, budget)?;
     }
