@@ -181,7 +181,10 @@ fn build(rig: &Rig, script: &Script, binary: &[u8]) -> ur_program_handle_t {
         } else {
             c""
         };
-        ok!(urProgramBuild(rig.context, program, options.as_ptr()));
+        // The build fails if all of the module's kernels are refused.
+        if call!(urProgramBuild(rig.context, program, options.as_ptr())) != UR_RESULT_SUCCESS {
+            skip_or_fail(rig, script, &last_message());
+        }
         return program;
     }
 
@@ -214,21 +217,23 @@ fn is_refused(program: ur_program_handle_t, refusal: &Refusal) {
     mentions(&message, refusal.cause);
 }
 
-/// A driver whose lanes cannot part may have such a kernel refused. The lists of expected skips
-/// say which drivers those are.
 fn kernel(
     rig: &Rig,
     script: &Script,
     program: ur_program_handle_t,
     name: &str,
 ) -> ur_kernel_handle_t {
-    try_kernel(program, name).unwrap_or_else(|message| {
-        let may_be_refused = script.needs.contains(&"divergence") && is_translated(rig);
-        if may_be_refused && message.contains("cannot translate") {
-            skip("the driver's sub-groups cannot diverge");
-        }
-        panic!("{message}")
-    })
+    try_kernel(program, name).unwrap_or_else(|message| skip_or_fail(rig, script, &message))
+}
+
+/// A driver whose lanes cannot part may have such a kernel refused. The lists of expected skips
+/// say which drivers those are.
+fn skip_or_fail(rig: &Rig, script: &Script, message: &str) -> ! {
+    let may_be_refused = script.needs.contains(&"divergence") && is_translated(rig);
+    if may_be_refused && message.contains("cannot translate") {
+        skip("the driver's sub-groups cannot diverge");
+    }
+    panic!("{message}")
 }
 
 /// Gives the rows of results.
