@@ -108,7 +108,7 @@ FUNCTION f32 ur_with_sign_of_quadrant(f32 x, u32 quadrant) {
   return ur_bits__u32__f32(ur_bits__f32__u32(x) ^ (quadrant << 30 & 0x80000000u));
 }
 
-// This is as accurate as CUDA's own, in fewer instructions.
+// This takes fewer instructions than CUDA's own, and keeps its bound of 2 units in the last place.
 FUNCTION f32 ur_sincos__f32(f32 x, f32* cosine) {
   // Adding 1.5 * 2^23 rounds x / (pi / 2) to a whole number, and leaves that in the low bits.
   f32 shifted = fmaf(x, 0.636619772f, 0x1.8p23f);
