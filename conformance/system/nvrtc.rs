@@ -46,7 +46,10 @@ impl Nvrtc {
             let packages = entry.unwrap().path().join("site-packages");
             packages.exists().then_some(packages)
         });
-        Self::open(python.unwrap().join("nvidia/cu13/lib/libnvrtc.so.13"))
+        let folder = python.unwrap().join("nvidia/cu13/lib");
+        // This NVRTC does not look beside itself for its built-ins, so they must be loaded already.
+        std::mem::forget(Self::open(folder.join("libnvrtc-builtins.so.13.0")));
+        Self::open(folder.join("libnvrtc.so.13"))
     }
 
     fn of_cuda_12() -> Self {

@@ -37,10 +37,12 @@ fn groups_on_pocl_3() {
     all_pass(checks("groups", Driver::Pocl3).args(names));
 }
 
-/// This driver's sub-group functions wait for the whole work-group.
+/// This driver's sub-group functions wait for the whole work-group, so divergence is refused.
 fn groups_on_pocl_7() {
-    let translated = checks("groups", Driver::Pocl7).env("UR_OPENCL_SPIRV", "translate");
-    all_pass(translated.args("sub_groups_of_8 work_groups_of_odd_sizes"));
+    let translated = || checks("groups", Driver::Pocl7).env("UR_OPENCL_SPIRV", "translate");
+    all_pass(translated().args("work_groups_of_odd_sizes root_group_barriers"));
+    let refused = translated().arg("tangle_groups_in_a_branch").fails();
+    contains(&refused.stdout, "cannot translate the kernel");
 }
 
 fn lowering_on_intel_s_cpu_driver() {

@@ -456,7 +456,7 @@ CHECK(printf_of_chosen_formats) {
 CHECK(printf_with_stars) {
   prints_as_on_host(q, [](int choice) {
     int width = 6 * (choice - 1);
-    // PoCL's own printf is wrong for `%0-6x` and `%6.0s`.
-    exp_::printf("[%*d] [%0*x] [%.*f] [%*.*s]\n", width, 42, 3 * choice, 255, choice, 2.71875f, width, choice + 1, "text");
+    // PoCL's own printf is wrong for `%0-6x`, and for a string with both a width and a precision.
+    exp_::printf("[%*d] [%0*x] [%.*s] [%*.*f]\n", width, 42, 3 * choice, 255, choice + 1, "text", width, choice, 2.71875f);
   });
 }

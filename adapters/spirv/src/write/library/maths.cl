@@ -27,6 +27,11 @@ FUNCTION $1 ur_reverse__$1($1 x) {
 
 // ---- Floats and doubles.
 
+// PoCL 3.1's own has undefined behaviour for a constant that is NaN or huge, and loses the kernel.
+FUNCTION f32 ur_rint__f32(f32 x) { return fabs(x) < 0x1p23f ? rint(x) : x; }
+
+FUNCTION f64 ur_rint__f64(f64 x) { return fabs(x) < 0x1p52 ? rint(x) : x; }
+
 // The language fuses only within one expression.
 FUNCTION $1 ur_exact_multiply__$1($1 a, $1 b) { return a * b; }
 
