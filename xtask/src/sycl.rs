@@ -156,6 +156,8 @@ pub fn build_benchmark(sh: &Shell, architecture: &str, output: &str) -> Result<(
         sh,
         "{icpx} -fsycl -static-intel {SOURCES}/speed.cpp -o {output}"
     )
+    // The host pass cannot unroll the kernels' loops, and would say so for each.
+    .arg("-Wno-pass-failed")
     .arg("-fsycl-targets=nvptx64-nvidia-cuda,spir64")
     .arg("-Xsycl-target-backend=nvptx64-nvidia-cuda")
     .arg(format!("--cuda-gpu-arch={architecture}"))
