@@ -1,0 +1,54 @@
+KERNEL void kernel0(global_ptr v0, u32 v1) {
+  bool v5, v14;
+  u32 v3, v4, v6, v7, v8, v9, v10, v11, v12, v15, v16, v17, v18, v19, v20, v21;
+  u64 v2, v13, v22;
+  v2 = ur_global_index();
+  v3 = (u32)v2;
+  v4 = v3 - v1;
+  v5 = (i32)v4 < (i32)0u;
+  v6 = 0u - v4;
+  v7 = v6 - 1u;
+  v8 = v7 / 3u;
+  v9 = v8 + 1u;
+  v10 = v9 * 3u;
+  v11 = v4 + v10;
+  v12 = v5 ? v11 : v4;
+  v13 = (u64)v12;
+  *(u64 GLOBAL volatile*)v0 = v13;
+  v14 = (i32)3u < (i32)v3;
+  v15 = v3 - 3u;
+  v16 = v15 - 1u;
+  v17 = v16 / 3u;
+  v18 = v17 + 1u;
+  v19 = v18 * 4294967293u;
+  v20 = v3 + v19;
+  v21 = v14 ? v20 : v3;
+  v22 = (u64)v21;
+  *(u64 GLOBAL volatile*)v0 = v22;
+  return;
+}
+
+KERNEL void kernel1(global_ptr v0, u32 v1) {
+  bool v5, v8;
+  u32 v3, v4, v6, v9;
+  u64 v2, v7, v10;
+  v2 = ur_global_index();
+  v3 = (u32)v2;
+  v4 = v1 << 2;
+  v5 = v3 < 4u;
+  if (v5) { goto b1; } else { goto b2; }
+  b1:;
+  v6 = (i32)v4 + (i32)v3;
+  v7 = (u64)v6;
+  *(u64 GLOBAL volatile*)v0 = v7;
+  b2:;
+  v8 = 5u <= v3;
+  if (v8) { goto b4; } else { goto b3; }
+  b3:;
+  v9 = v4 | v3;
+  v10 = (u64)v9;
+  *(u64 GLOBAL volatile*)v0 = v10;
+  b4:;
+  return;
+}
+
