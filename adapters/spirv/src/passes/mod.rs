@@ -19,6 +19,7 @@ mod inline;
 mod polling;
 mod print;
 mod promote;
+mod shorts;
 mod simplify;
 mod sincos;
 mod spaces;
@@ -64,6 +65,7 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
         dispatch::run(function, &generic_targets, options.has_generic_space())?;
         accesses::run(function)?;
         widths::run(function)?;
+        shorts::run(function)?;
         simplify::run(function, budget)?;
     }
     Ok(())

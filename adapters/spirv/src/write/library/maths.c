@@ -54,6 +54,19 @@ FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) {
   return high == extension ? low : limit;
 }
 
+// These four could negate in 16 bits, which passes/shorts.rs explains that they must not.
+FUNCTION i16 ur_abs__i16(i16 x) { return ur_short__u32(ur_abs__i32(x)); }
+
+FUNCTION i16 ur_abs_diff__i16(i16 a, i16 b) { return ur_short__u32(ur_abs__i32(a - b)); }
+
+FUNCTION i16 ur_sub_sat__i16(i16 a, i16 b) {
+  return ur_short__u32(ur_clamp__i32(a - b, LEAST_i16, MOST_i16));
+}
+
+FUNCTION i16 ur_mad_sat__i16(i16 a, i16 b, i16 c) {
+  return ur_short__u32(ur_clamp__i32(a * b + c, LEAST_i16, MOST_i16));
+}
+
 // Factors that need more than 24 bits may give any result, and a whole product costs no more.
 FUNCTION $1 ur_mul24__$1($1 a, $1 b) { return (u32)a * (u32)b; }
 

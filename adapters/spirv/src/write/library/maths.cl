@@ -3,6 +3,17 @@
 
 // ---- Integers. A parameter's type picks the overload, which a promoted argument would not.
 
+// NVIDIA's OpenCL has CUDA's assembler, whose fault passes/shorts.rs describes.
+FUNCTION u16 ur_short__u32(u32 word) {
+#ifdef __NV_CL_C_VERSION
+  u16 low;
+  __asm__("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(word));
+  return low;
+#else
+  return word;
+#endif
+}
+
 FUNCTION $1 ur_popcount__$1($1 x) { return popcount(x); }
 
 FUNCTION $1 ur_clz__$1($1 x) { return clz(x); }

@@ -8,6 +8,13 @@
 
 // ---- Integers.
 
+// The optimiser cannot see through this, and so keeps what comes before it in 32 bits.
+FUNCTION u16 ur_short__u32(u32 word) {
+  u16 low;
+  asm("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(word));
+  return low;
+}
+
 FUNCTION $1 ur_popcount__$1($1 x) { return __popc(x); }
 
 FUNCTION u64 ur_popcount__u64(u64 x) { return __popcll(x); }
@@ -90,58 +97,10 @@ FUNCTION $1 ur_tanpi__$1($1 x) {
   return sine / cosine;
 }
 
-FUNCTION f64 ur_sincos__f64(f64 x, f64* cosine) {
-  f64 sine;
+FUNCTION $1 ur_sincos__$1($1 x, $1* cosine) {
+  $1 sine;
   sincos(x, &sine, cosine);
   return sine;
-}
-
-// CUDA's own, whose long reduction is here kept apart from the caller's registers.
-APART float2 ur_sincos_of_huge_angle(f32 x) {
-  float2 both;
-  sincosf(x, &both.x, &both.y);
-  return both;
-}
-
-// Negates x if the second lowest bit of `quadrant` is set.
-FUNCTION f32 ur_with_sign_of_quadrant(f32 x, u32 quadrant) {
-  return ur_bits__u32__f32(ur_bits__f32__u32(x) ^ (quadrant << 30 & 0x80000000u));
-}
-
-// This takes fewer instructions than CUDA's own, and keeps its bound of 2 units in the last place.
-FUNCTION f32 ur_sincos__f32(f32 x, f32* cosine) {
-  // Adding 1.5 * 2^23 rounds x / (pi / 2) to a whole number, and leaves that in the low bits.
-  f32 shifted = fmaf(x, 0.636619772f, 0x1.8p23f);
-  u32 quadrant = ur_bits__f32__u32(shifted);
-  f32 quarter_turns = shifted - 0x1.8p23f;
-  // Pi / 2 is taken off in three parts, so that the rest is accurate even near a multiple.
-  f32 rest = fmaf(quarter_turns, -0x1.921fb4p0f, x);
-  rest = fmaf(quarter_turns, -0x1.4442dp-24f, rest);
-  rest = fmaf(quarter_turns, -0x1.84698ap-48f, rest);
-  // These polynomials have the least relative error for |rest| <= 0.79. Adding zero to the cube
-  // keeps the sign of a sine that is zero.
-  f32 square = rest * rest;
-  f32 odd = fmaf(fmaf(-1.95078464e-4f, square, 8.33210628e-3f), square, -0.166666538f);
-  odd = fmaf(odd, fmaf(square, rest, 0), rest);
-  f32 even = fmaf(fmaf(2.44311959e-5f, square, -1.38873036e-3f), square, 4.16666456e-2f);
-  even = fmaf(fmaf(even, square, -0.5f), square, 1);
-  float2 both;
-  both.x = ur_with_sign_of_quadrant(quadrant & 1 ? even : odd, quadrant);
-  both.y = ur_with_sign_of_quadrant(quadrant & 1 ? odd : even, quadrant + 1);
-  if (fabsf(x) > 1e5f) both = ur_sincos_of_huge_angle(x);
-  *cosine = both.y;
-  return both.x;
-}
-
-FUNCTION f32 ur_sin__f32(f32 x) {
-  f32 cosine;
-  return ur_sincos__f32(x, &cosine);
-}
-
-FUNCTION f32 ur_cos__f32(f32 x) {
-  f32 cosine;
-  ur_sincos__f32(x, &cosine);
-  return cosine;
 }
 
 // Squares and multiplies in doubles, whose spare bits absorb the rounding of every step. This also

@@ -1,0 +1,65 @@
+//! Keeps NVIDIA's compilers from negating in 16 bits, which they get wrong.
+//!
+//! ptxas 12.9 and 13.0 turn `neg.s16`, `abs.s16` and a `sub.s16` from zero into a 32-bit operation,
+//! and take its result for sign-extended. So -32768 becomes +32768 in whatever uses its sign. Here
+//! a difference or a product of 16 bits is computed in 32, and is cut down by a helper that the
+//! optimiser cannot see through. So is a wider result, which it would otherwise compute in 16 bits.
+
+use crate::Result;
+use crate::ir::*;
+use std::collections::HashSet;
+
+const U16: Type = Type::Int(16);
+
+pub fn run(function: &mut Function) -> Result {
+    if !function.values().any(|value| function.ty(value) == U16) {
+        return Ok(());
+    }
+    let plain: HashSet<_> = function
+        .instructions()
+        .filter(|instruction| hides_negations(function, instruction))
+        .flat_map(|instruction| instruction.results.clone())
+        .collect();
+    rewrite(function, |builder, instruction, operands| {
+        let is_short = builder.function.types_of(&instruction.results) == [U16];
+        let word = match (&instruction.op, &operands[..]) {
+            (&Op::Integer(op), &[left, right])
+                if is_short
+                    && matches!(op.wrapping(), IntegerOp::Subtract | IntegerOp::Multiply) =>
+            {
+                let [left, right] = [left, right].map(|each| builder.resize(each, U32, false));
+                builder.integer(op.wrapping(), left, right)
+            }
+            (Op::Convert(Conversion::Resize { .. }), &[wide])
+                if is_short
+                    && builder.ty(wide).bits() > 16
+                    && !plain.contains(&instruction.operands[0]) =>
+            {
+                builder.resize(wide, U32, false)
+            }
+            // Extending a byte's sign is done by shifts, which the optimiser moves a negation between.
+            (Op::Convert(Conversion::Resize { is_signed: true }), &[byte])
+                if is_short && builder.ty(byte) == U8 =>
+            {
+                builder.resize(byte, U32, true)
+            }
+            _ => return Ok(builder.emit_again(instruction, operands)),
+        };
+        Ok(vec![match builder.function.constant_bits(word) {
+            Some(bits) => builder.constant(U16, bits),
+            None => builder.compute(Op::maths("short", false), &[word], U16),
+        }])
+    })
+}
+
+/// Whether no optimiser could find a negation behind the low bits of the instruction's result.
+fn hides_negations(function: &Function, instruction: &Instruction) -> bool {
+    match instruction.op {
+        Op::Load(_) => function.ty(instruction.operands[0]) != Type::Pointer(Space::Private),
+        Op::Integer(IntegerOp::ShiftRight | IntegerOp::SignedShiftRight) => {
+            function.constant_bits(instruction.operands[1]).is_some()
+        }
+        Op::BuiltIn(_) | Op::Shuffle(_) | Op::Atomic(_) => true,
+        _ => false,
+    }
+}
