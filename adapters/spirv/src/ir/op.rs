@@ -385,6 +385,7 @@ impl Group {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(clippy::enum_variant_names, reason = "these are OpenCL's own words")]
 pub enum Group {
     SubGroup,
     WorkGroup,

@@ -3,11 +3,12 @@
 //! ptxas 12.9 and 13.0 turn `neg.s16`, `abs.s16` and a `sub.s16` from zero into a 32-bit operation,
 //! and take its result for sign-extended. So -32768 becomes +32768 in whatever uses its sign. Here
 //! a difference or a product of 16 bits is computed in 32, and is cut down by a helper that the
-//! optimiser cannot see through. So is a wider result, which it would otherwise compute in 16 bits.
+//! optimiser cannot see through. So is a wider result that may come from a negation, which it
+//! would otherwise compute in 16 bits.
 
 use crate::Result;
 use crate::ir::*;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 const U16: Type = Type::Int(16);
 
@@ -15,11 +16,7 @@ pub fn run(function: &mut Function) -> Result {
     if !function.values().any(|value| function.ty(value) == U16) {
         return Ok(());
     }
-    let plain: HashSet<_> = function
-        .instructions()
-        .filter(|instruction| hides_negations(function, instruction))
-        .flat_map(|instruction| instruction.results.clone())
-        .collect();
+    let suspects = possible_negations(function);
     rewrite(function, |builder, instruction, operands| {
         let is_short = builder.function.types_of(&instruction.results) == [U16];
         let word = match (&instruction.op, &operands[..]) {
@@ -33,7 +30,7 @@ pub fn run(function: &mut Function) -> Result {
             (Op::Convert(Conversion::Resize { .. }), &[wide])
                 if is_short
                     && builder.ty(wide).bits() > 16
-                    && !plain.contains(&instruction.operands[0]) =>
+                    && suspects.contains(&instruction.operands[0]) =>
             {
                 builder.resize(wide, U32, false)
             }
@@ -52,14 +49,54 @@ pub fn run(function: &mut Function) -> Result {
     })
 }
 
-/// Whether no optimiser could find a negation behind the low bits of the instruction's result.
-fn hides_negations(function: &Function, instruction: &Instruction) -> bool {
-    match instruction.op {
-        Op::Load(_) => function.ty(instruction.operands[0]) != Type::Pointer(Space::Private),
-        Op::Integer(IntegerOp::ShiftRight | IntegerOp::SignedShiftRight) => {
-            function.constant_bits(instruction.operands[1]).is_some()
+/// The values behind whose low bits an optimiser might find a negation.
+fn possible_negations(function: &Function) -> HashSet<Value> {
+    use IntegerOp::*;
+    let mut waiting = Vec::new();
+    let mut users: HashMap<Value, Vec<Value>> = HashMap::new();
+    let mut flows = |from: Value, to: &[Value]| users.entry(from).or_default().extend(to);
+    waiting.extend(&function.blocks[ENTRY].parameters);
+    for block in &function.blocks {
+        for Instruction {
+            op,
+            operands,
+            results,
+            ..
+        } in &block.instructions
+        {
+            match op {
+                Op::Integer(op) => match op.wrapping() {
+                    // An `xor` may be the `not` of a negation that is written out.
+                    Subtract | Multiply | Xor | SignedDivide => waiting.extend(results),
+                    ShiftRight | SignedShiftRight
+                        if function.constant_bits(operands[1]).is_some() => {}
+                    _ => operands.iter().for_each(|&operand| flows(operand, results)),
+                },
+                Op::Select | Op::Convert(Conversion::Resize { .. }) => {
+                    operands.iter().for_each(|&operand| flows(operand, results));
+                }
+                Op::Load(_) if function.ty(operands[0]) == Type::Pointer(Space::Private) => {
+                    waiting.extend(results);
+                }
+                Op::Maths(_) | Op::Call(_) => waiting.extend(results),
+                _ => {}
+            }
         }
-        Op::BuiltIn(_) | Op::Shuffle(_) | Op::Atomic(_) => true,
-        _ => false,
+        for edge in &block.terminator.edges {
+            for (&argument, &parameter) in edge
+                .arguments
+                .iter()
+                .zip(&function.blocks[edge.target].parameters)
+            {
+                flows(argument, &[parameter]);
+            }
+        }
     }
+    let mut found = HashSet::new();
+    while let Some(value) = waiting.pop() {
+        if found.insert(value) {
+            waiting.extend(users.remove(&value).unwrap_or_default());
+        }
+    }
+    found
 }

@@ -22,11 +22,11 @@ KERNEL void kernel0(global_ptr v0, u8 v1, u32 v2, u32 v3, f32 v4, f32 v5, f32 v6
   *(u64 GLOBAL volatile*)v0 = v15;
   v16 = ur_max__i32((i32)v2, (i32)0u);
   v17 = ur_min__i32((i32)v16, (i32)65535u);
-  v18 = (u16)(i32)v17;
+  v18 = ur_short__u32(v17);
   v19 = (u64)v18;
   *(u64 GLOBAL volatile*)v0 = v19;
   v20 = ur_min__u32(v2, 32767u);
-  v21 = (u16)v20;
+  v21 = ur_short__u32(v20);
   v22 = (u64)v21;
   *(u64 GLOBAL volatile*)v0 = v22;
   v23 = ur_truncate__f32__i32(v4);
@@ -106,10 +106,10 @@ KERNEL void kernel0(global_ptr v0, u8 v1, u32 v2, u32 v3, f32 v4, f32 v5, f32 v6
   v81 = v80 << 32;
   v82 = (i64)v79 + (i64)v81;
   *(u64 GLOBAL volatile*)v0 = v82;
-  v83 = (u16)v3;
+  v83 = ur_short__u32(v3);
   v84 = v3 >> 16;
   v85 = (u16)v84;
-  v86 = (u16)v2;
+  v86 = ur_short__u32(v2);
   v87 = v2 >> 16;
   v88 = (u16)v87;
   v89 = (u64)v83;

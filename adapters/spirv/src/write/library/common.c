@@ -39,10 +39,10 @@ FUNCTION $1 ur_atomic_loop__$1__$2__$3__$4__$5__$6__$7($6_ptr at, $1 x) {
   for (;;) {
     $2 old = word >> 8 * skipped;
     $2 next = ur_bits__$1__$2(ur_$4__$5(ur_bits__$2__$1(old), x));
+    if (next == old) return ur_bits__$2__$1(old);
     $3 expected = word;
     $3 changed = word ^ ($3)(old ^ next) << 8 * skipped;
-    if (next != old)
-      word = ur_compare_exchange__$3__$6__$7__relaxed(at - skipped, changed, expected);
+    word = ur_compare_exchange__$3__$6__$7__relaxed(at - skipped, changed, expected);
     if (word == expected) return ur_bits__$2__$1(old);
   }
 }
