@@ -81,6 +81,18 @@ impl DeviceResults {
             .count()
     }
 
+    /// Names the cases that failed again, since their own lines may be far up in a long log.
+    fn print_failures(&self) {
+        let failures = self
+            .cases
+            .iter()
+            .filter(|case| case.outcome == Outcome::Failed);
+        let names: Vec<&str> = failures.map(|case| case.name.as_str()).collect();
+        if !names.is_empty() {
+            println!("\nFailed on {}: {}", self.device, names.join(" "));
+        }
+    }
+
     /// Prints the lines bare, so that they can be pasted into the list.
     fn print_corrections(&self) {
         let corrections: Vec<&Correction> = self
@@ -139,6 +151,7 @@ impl Report {
     /// Prints what follows the lines of the single cases.
     pub fn print(&self) {
         for results in &self.devices {
+            results.print_failures();
             results.print_corrections();
         }
         println!("\npassed  failed  skipped  device");

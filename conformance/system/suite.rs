@@ -94,6 +94,7 @@ fn a_crash_or_a_hang_fails_its_case_alone() {
         .fails();
     contains(&output.stdout, "kernel::vectors_add: signal: 6");
     contains(&output.stdout, "null_pointers: no end after 5s");
+    contains(&output.stdout, "\nFailed on ");
     contains(&output.stdout, "1 passed, 2 failed");
     let junit = fs::read_to_string(junit).unwrap();
     contains(&junit, "tests=\"3\" failures=\"2\"");

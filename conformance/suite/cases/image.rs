@@ -126,7 +126,7 @@ fn kernels_sample_images(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
     let program = rig.program_from(&rig.image(Module::Image));
     if call!(urProgramBuild(rig.context, program, null())) != UR_RESULT_SUCCESS {
-        let refusal = "the kernel \"sample\": OpTypeImage is not supported";
+        let refusal = "the kernel \"sample\": OpSampledImage is not supported";
         mentions(last_message(), refusal);
         skip("the device's SPIR-V is translated, and the translator has no images");
     }
