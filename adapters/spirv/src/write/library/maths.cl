@@ -7,7 +7,7 @@
 FUNCTION u16 ur_short__u32(u32 word) {
 #ifdef __NV_CL_C_VERSION
   u16 low;
-  __asm__("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(word));
+  __asm__("{ .reg .b16 high; mov.b32 {%0, high}, %1; }" : "=h"(low) : "r"(word));
   return low;
 #else
   return word;

@@ -8,10 +8,11 @@
 
 // ---- Integers.
 
-// The optimiser cannot see through this, and so keeps what comes before it in 32 bits.
+// The optimiser cannot see through this, and so keeps what comes before it in 32 bits. It is not a
+// `cvt`, whose operand ptxas 13.0 may overwrite when it packs the result for a vector store.
 FUNCTION u16 ur_short__u32(u32 word) {
   u16 low;
-  asm("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(word));
+  asm("{ .reg .b16 high; mov.b32 {%0, high}, %1; }" : "=h"(low) : "r"(word));
   return low;
 }
 
