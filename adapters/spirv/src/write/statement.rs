@@ -240,6 +240,16 @@ impl Body<'_> {
         );
     }
 
+    fn printable(&mut self, value: Value) -> String {
+        match self.function.ty(value).space() {
+            Some(space) if !self.around.options.is_cuda() => {
+                let helper = format!("ur_printable__{}", text::space_name(space));
+                self.call(&helper, &[value])
+            }
+            _ => self.value(value),
+        }
+    }
+
     fn print(&mut self, print: &Print, operands: &[Value]) -> String {
         let mut arguments = vec![text::string(&print.format)];
         let mut operands = operands.iter().copied();
@@ -249,7 +259,7 @@ impl Body<'_> {
                 PrintArgument::Signed | PrintArgument::Star => {
                     operands.next().map(|value| self.signed(value))
                 }
-                PrintArgument::AsItIs => operands.next().map(|value| self.value(value)),
+                PrintArgument::AsItIs => operands.next().map(|value| self.printable(value)),
                 PrintArgument::Address => operands
                     .next()
                     .map(|value| format!("(GLOBAL void*){}", self.value(value))),

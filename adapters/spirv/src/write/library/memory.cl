@@ -47,6 +47,27 @@ FUNCTION constant_ptr ur_from_generic__constant(generic_ptr pointer) {
 #endif
 }
 
+// OpenCL C promises `%s` only for literals. Drivers follow any other pointer as a flat address,
+// which on NVIDIA's it must first be made.
+FUNCTION constant_ptr ur_printable__$1($1_ptr pointer) {
+  u64 address = (u64)pointer;
+#ifdef __NV_CL_C_VERSION
+  __asm__("cvta." PTX_SPACE_$1 ".u64 %0, %0;" : "+l"(address));
+#endif
+  return (constant_ptr)address;
+}
+
+FUNCTION constant_ptr ur_printable__generic(generic_ptr pointer) {
+#if !HAS_GENERIC
+  switch ((u64)pointer >> TAG_SHIFT) {
+    case TAG_private: return ur_printable__private(ur_from_generic__private(pointer));
+    case TAG_local: return ur_printable__local(ur_from_generic__local(pointer));
+    case TAG_constant: return ur_printable__constant(ur_from_generic__constant(pointer));
+  }
+#endif
+  return (constant_ptr)(u64)pointer;
+}
+
 FUNCTION void ur_relocate(global_ptr at, u64 unknown, u64 address) {
   volatile GLOBAL u64* pointer = (volatile GLOBAL u64*)at;
   if (*pointer == unknown) atom_cmpxchg(pointer, unknown, address);

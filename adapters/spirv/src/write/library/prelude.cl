@@ -35,6 +35,10 @@ enum { TAG_global, TAG_private, TAG_local, TAG_constant };
 #endif
 TYPE(PRIVATE char*, private_ptr) TYPE(LOCAL char*, local_ptr) TYPE(CONSTANT char*, constant_ptr)
 TYPE(GLOBAL char*, global_ptr) TYPE(GENERIC char*, generic_ptr)
+#define PTX_SPACE_private "local"
+#define PTX_SPACE_local "shared"
+#define PTX_SPACE_constant "const"
+#define PTX_SPACE_global "global"
 #define KERNEL __kernel
 #define FUNCTION static
 #define APART static
