@@ -275,6 +275,8 @@ pub struct Function {
     pub blocks: Vec<Block>,
     pub returns: Vec<Type>,
     pub slots: Vec<Slot>,
+    /// The slots that nothing writes to, and their bytes. Only the last pass adds any.
+    pub tables: BTreeMap<SlotId, Vec<u8>>,
     /// The source asks that it not be inlined.
     pub is_no_inline: bool,
     types: Vec<Type>,
@@ -288,6 +290,7 @@ impl Default for Function {
             blocks: vec![Block::default()],
             returns: Vec::new(),
             slots: Vec::new(),
+            tables: BTreeMap::new(),
             is_no_inline: false,
             types: Vec::new(),
             origins: Vec::new(),

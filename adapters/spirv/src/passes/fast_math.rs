@@ -51,7 +51,37 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
             &[operands[0], reciprocal],
             ty,
         )])
-    })
+    })?;
+    divide_before_loading(function);
+    Ok(())
+}
+
+/// A division of doubles has a branch, across which NVIDIA's assembler moves no load. So where a
+/// block has one, the arithmetic on doubles that needs nothing else of the block goes first, and
+/// the loads after it can wait for memory together.
+fn divide_before_loading(function: &mut Function) {
+    for id in 0..function.blocks.len() {
+        let instructions = std::mem::take(&mut function.blocks[id].instructions);
+        let is_on_doubles = |each: &Instruction| {
+            matches!(each.op, Op::Float(..)) && function.ty(each.results[0]) == F64
+        };
+        let divides = instructions
+            .iter()
+            .any(|each| each.op == FAST_DIVISION && is_on_doubles(each));
+        let mut late_values = HashSet::new();
+        let (mut early, mut late) = (Vec::new(), Vec::new());
+        for each in instructions {
+            let is_ready = !each.operands.iter().any(|used| late_values.contains(used));
+            if divides && is_ready && is_on_doubles(&each) {
+                early.push(each);
+            } else {
+                late_values.extend(each.results.iter().copied());
+                late.push(each);
+            }
+        }
+        early.extend(late);
+        function.blocks[id].instructions = early;
+    }
 }
 
 /// The results of the fast divisions of doubles whose block has another by the same divisor.

@@ -9,6 +9,7 @@
 //! - every `printf` has a literal format.
 
 mod accesses;
+mod bounds;
 mod counting;
 mod denormals;
 mod dispatch;
@@ -25,6 +26,7 @@ mod sincos;
 mod spaces;
 mod stars;
 mod sums;
+mod tables;
 mod widths;
 
 pub use polling::may_poll;
@@ -67,6 +69,9 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
         widths::run(function)?;
         shorts::run(function)?;
         simplify::run(function, budget)?;
+        if options.is_cuda() {
+            tables::run(function, budget)?;
+        }
     }
     Ok(())
 }

@@ -1,245 +1,63 @@
-//! Turns an `or` of numbers that share no bit back into the sum that it was.
+//! Gives an index back the form of a signed sum, which the driver's compiler can step through a loop
+//! or fold a constant out of.
 //!
-//! Intel's compiler writes `row * 512 + i` as an `or` where it knows that `i` is below 512, and
-//! SPIR-V cannot say that it knew. The driver's compiler then cannot step an address through a loop,
-//! or fold a constant into it. So this finds the bound again, from the branches before the `or`.
+//! Intel's compiler writes `row * 512 + i` as an `or` where it knows that `i` is below 512, and extends
+//! it with zeros where it knows that it is not negative. SPIR-V cannot say that it knew, so this finds
+//! the bounds again.
 
+use super::bounds::Facts;
 use crate::Result;
 use crate::budget::Budget;
 use crate::ir::IntegerOp::*;
 use crate::ir::*;
-use std::collections::{HashMap, HashSet};
-
-/// How many definitions a value is followed back through.
-const DEPTH: u32 = 5;
-/// A parameter with more arguments is not followed.
-const MAX_ARGUMENTS: usize = 2;
-/// Of one value.
-const MAX_BOUNDS: usize = 8;
 
 pub fn run(function: &mut Function, budget: &Budget) -> Result {
-    let is_or = |each: &Instruction| {
-        each.op == Op::Integer(Or) && matches!(function.ty(each.results[0]), U32 | U64)
+    let (or, sum) = (Op::Integer(Or), Op::Integer(SignedAdd));
+    replace_where(function, or, sum, budget, |facts, operands, block| {
+        facts.lies_below(operands[0], operands[1], block)
+            || facts.lies_below(operands[1], operands[0], block)
+    })?;
+    let [with_zeros, with_sign] =
+        [false, true].map(|is_signed| Op::Convert(Conversion::Resize { is_signed }));
+    replace_where(
+        function,
+        with_zeros,
+        with_sign,
+        budget,
+        |facts, operands, block| facts.is_natural_sum(operands[0], block),
+    )
+}
+
+/// Replaces one operation by another in the instructions where the two are sure to agree.
+fn replace_where(
+    function: &mut Function,
+    old: Op,
+    new: Op,
+    budget: &Budget,
+    agree: impl Fn(&Facts, &[Value], BlockId) -> bool,
+) -> Result {
+    let is_candidate = |each: &Instruction| {
+        each.op == old
+            && matches!(
+                (function.ty(each.operands[0]), function.ty(each.results[0])),
+                (U32, U32 | U64) | (U64, U64)
+            )
     };
-    if !function.instructions().any(is_or) {
+    if !function.instructions().any(is_candidate) {
         return Ok(());
     }
     budget.spend_on_a_pass(function)?;
     let facts = Facts::of(function);
-    let mut sums = HashSet::new();
+    let mut chosen = Vec::new();
     for (id, block) in function.blocks.iter().enumerate() {
-        for Instruction {
-            operands, results, ..
-        } in block.instructions.iter().filter(|each| is_or(each))
-        {
-            let lies_below = |low, high| facts.bits_needed(low, id) <= facts.low_zeros(high, DEPTH);
-            if lies_below(operands[0], operands[1]) || lies_below(operands[1], operands[0]) {
-                sums.insert(results[0]);
+        for (position, instruction) in block.instructions.iter().enumerate() {
+            if is_candidate(instruction) && agree(&facts, &instruction.operands, id) {
+                chosen.push((id, position));
             }
         }
     }
-    for instruction in function
-        .blocks
-        .iter_mut()
-        .flat_map(|block| &mut block.instructions)
-    {
-        if instruction
-            .results
-            .first()
-            .is_some_and(|result| sums.contains(result))
-        {
-            instruction.op = Op::Integer(SignedAdd);
-        }
+    for (id, position) in chosen {
+        function.blocks[id].instructions[position].op = new.clone();
     }
     Ok(())
-}
-
-/// A value is at most `most` in the blocks that `from` dominates.
-struct Bound {
-    most: u64,
-    from: BlockId,
-}
-
-struct Facts<'f> {
-    function: &'f Function,
-    dominators: Dominators,
-    definitions: HashMap<Value, &'f Instruction>,
-    /// What each parameter gets.
-    arguments: HashMap<Value, Vec<Value>>,
-    bounds: HashMap<Value, Vec<Bound>>,
-}
-
-impl<'f> Facts<'f> {
-    fn of(function: &'f Function) -> Self {
-        let graph = Graph::of(function);
-        let with_a_result = function
-            .instructions()
-            .filter(|each| each.results.len() == 1);
-        let mut facts = Self {
-            function,
-            dominators: graph.dominators(),
-            definitions: with_a_result.map(|each| (each.results[0], each)).collect(),
-            arguments: HashMap::new(),
-            bounds: HashMap::new(),
-        };
-        for Block { terminator, .. } in &function.blocks {
-            for edge in &terminator.edges {
-                for (&parameter, &argument) in function.blocks[edge.target]
-                    .parameters
-                    .iter()
-                    .zip(&edge.arguments)
-                {
-                    facts.arguments.entry(parameter).or_default().push(argument);
-                }
-            }
-        }
-        for Block { terminator, .. } in &function.blocks {
-            for (edge, holds) in terminator.edges.iter().zip([true, false]) {
-                if terminator.kind == Exit::Branch && graph.predecessors[edge.target].len() == 1 {
-                    facts.learn(terminator.operands[0], holds, edge.target, DEPTH);
-                }
-            }
-        }
-        facts
-    }
-
-    /// Notes what follows in a block from a condition's holding there, or failing.
-    fn learn(&mut self, condition: Value, holds: bool, from: BlockId, depth: u32) {
-        let Some(Instruction { op, operands, .. }) =
-            self.definitions.get(&condition).filter(|_| depth > 0)
-        else {
-            return;
-        };
-        match (op, holds) {
-            (Op::Integer(And), true) | (Op::Integer(Or), false) => {
-                operands
-                    .iter()
-                    .for_each(|&operand| self.learn(operand, holds, from, depth - 1));
-            }
-            (&Op::Compare(comparison), _) if self.function.ty(operands[0]).is_int() => {
-                // Where `a < b` fails, `b <= a` holds.
-                let [small, large] = if holds {
-                    [operands[0], operands[1]]
-                } else {
-                    [operands[1], operands[0]]
-                };
-                let is_strict =
-                    matches!(comparison, Comparison::Less | Comparison::SignedLess) == holds;
-                let is_usable = match comparison {
-                    Comparison::Equal => false,
-                    Comparison::Less | Comparison::LessOrEqual => true,
-                    Comparison::SignedLess | Comparison::SignedLessOrEqual => {
-                        self.counts_up_from_zero(small)
-                    }
-                };
-                let limit = self.function.constant_bits(large).filter(|_| is_usable);
-                let bounds = self.bounds.entry(small).or_default();
-                if let Some(most) = limit.and_then(|limit| limit.checked_sub(is_strict.into()))
-                    && bounds.len() < MAX_BOUNDS
-                {
-                    bounds.push(Bound { most, from });
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// The constant that an argument adds to its own parameter, without overflow.
-    fn step(&self, parameter: Value, argument: Value) -> Option<u64> {
-        let sum = self.definitions.get(&argument)?;
-        let is_step = sum.op == Op::Integer(SignedAdd) && sum.operands[0] == parameter;
-        is_step.then(|| self.function.constant_bits(sum.operands[1]))?
-    }
-
-    fn incoming(&self, parameter: Value) -> Option<&[Value]> {
-        let arguments = self.arguments.get(&parameter)?;
-        (arguments.len() <= MAX_ARGUMENTS).then_some(arguments)
-    }
-
-    fn counts_up_from_zero(&self, value: Value) -> bool {
-        let sign = self.function.ty(value).sign_bit();
-        let is_not_negative = |&argument: &Value| {
-            let number = self
-                .function
-                .constant_bits(argument)
-                .or(self.step(value, argument));
-            number.is_some_and(|bits| bits < sign)
-        };
-        self.incoming(value)
-            .is_some_and(|arguments| arguments.iter().all(is_not_negative))
-    }
-
-    fn bits_needed(&self, value: Value, block: BlockId) -> u32 {
-        u64::BITS - self.most(value, block, DEPTH).leading_zeros()
-    }
-
-    /// The greatest that an unsigned value can be in a block.
-    fn most(&self, value: Value, block: BlockId, depth: u32) -> u64 {
-        let mask = self.function.ty(value).mask();
-        let bounds = self.bounds.get(&value).into_iter().flatten();
-        let known = bounds
-            .filter(|bound| self.dominators.dominates(bound.from, block))
-            .map(|bound| bound.most);
-        let computed = self
-            .function
-            .constant_bits(value)
-            .or_else(|| self.most_by_definition(value, block, depth));
-        known.chain(computed).fold(mask, u64::min)
-    }
-
-    fn most_by_definition(&self, value: Value, block: BlockId, depth: u32) -> Option<u64> {
-        let depth = depth.checked_sub(1)?;
-        let Instruction { op, operands, .. } = self.definitions.get(&value)?;
-        let most = |index: usize| self.most(operands[index], block, depth);
-        let count = || u32::try_from(self.function.constant_bits(operands[1])?).ok();
-        match op {
-            Op::Convert(Conversion::Resize { is_signed }) => Some(most(0))
-                .filter(|&most| !is_signed || most < self.function.ty(operands[0]).sign_bit()),
-            Op::Integer(And) => Some(most(0).min(most(1))),
-            Op::Integer(Or | Xor | Add | SignedAdd) => most(0).checked_add(most(1)),
-            Op::Integer(Multiply | SignedMultiply) => most(0).checked_mul(most(1)),
-            Op::Integer(ShiftLeft) => most(0).checked_mul(1u64.checked_shl(count()?)?),
-            Op::Integer(ShiftRight) => most(0).checked_shr(count()?),
-            Op::Integer(Remainder) => most(1).checked_sub(1),
-            Op::Select => Some(most(1).max(most(2))),
-            _ => None,
-        }
-    }
-
-    /// How many of a value's lowest bits are surely zero.
-    fn low_zeros(&self, value: Value, depth: u32) -> u32 {
-        if let Some(bits) = self.function.constant_bits(value) {
-            return bits.trailing_zeros();
-        }
-        let Some(depth) = depth.checked_sub(1) else {
-            return 0;
-        };
-        if let Some(arguments) = self.incoming(value) {
-            let of_argument = |&argument: &Value| match self.step(value, argument) {
-                Some(step) => step.trailing_zeros(),
-                None => self.low_zeros(argument, depth),
-            };
-            return arguments.iter().map(of_argument).min().unwrap_or(0);
-        }
-        let Some(Instruction { op, operands, .. }) = self.definitions.get(&value) else {
-            return 0;
-        };
-        let zeros = |index: usize| self.low_zeros(operands[index], depth);
-        match op {
-            Op::Convert(Conversion::Resize { .. }) => zeros(0),
-            Op::Integer(And) => zeros(0).max(zeros(1)),
-            Op::Integer(Or | Xor | Add | SignedAdd | Subtract | SignedSubtract) => {
-                zeros(0).min(zeros(1))
-            }
-            Op::Integer(Multiply | SignedMultiply) => zeros(0) + zeros(1),
-            Op::Integer(ShiftLeft) => {
-                let count = self.function.constant_bits(operands[1]);
-                zeros(0)
-                    + count
-                        .filter(|&count| count < self.function.ty(value).bits().into())
-                        .unwrap_or(0) as u32
-            }
-            _ => 0,
-        }
-    }
 }

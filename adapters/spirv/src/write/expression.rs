@@ -25,6 +25,9 @@ impl Body<'_> {
             Base::Slot(slot) if self.function.slots[slot].is_argument => {
                 format!("(private_ptr)&{}", self.slot_name(slot))
             }
+            Base::Slot(slot) if self.function.tables.contains_key(&slot) => {
+                format!("(private_ptr){}", self.slot_name(slot))
+            }
             Base::Slot(slot) => self.slot_name(slot),
             Base::Variable(id, Space::Local) => variable::symbol(id),
             Base::Variable(id, space) => match self.around.buffer.offset_of(id) {

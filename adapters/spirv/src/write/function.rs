@@ -134,7 +134,13 @@ impl<'a> Body<'a> {
                 alignment,
                 is_argument,
             } = self.function.slots[id];
-            if !is_argument {
+            if let Some(table) = self.function.tables.get(&id) {
+                let entries = Vec::from_iter(table.iter().map(u8::to_string)).join(", ");
+                let _ = writeln!(
+                    declarations,
+                    "  static const u8 slot{number}[] ALIGN({alignment}) = {{{entries}}};"
+                );
+            } else if !is_argument {
                 let _ = writeln!(
                     declarations,
                     "  char slot{number}[{}] ALIGN({alignment});",

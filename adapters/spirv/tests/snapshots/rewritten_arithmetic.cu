@@ -53,6 +53,57 @@ KERNEL void kernel1(global_ptr v0, u32 v1, Launch launch) {
 }
 
 KERNEL void kernel2(global_ptr v0, u32 v1, Launch launch) {
+  u32 v3, v4, v5, v7;
+  u64 v2, v6, v8;
+  v2 = ur_global_index();
+  v3 = (u32)v2;
+  v4 = v3 & 3u;
+  v5 = (i32)v4 + (i32)2u;
+  v6 = (u64)(i32)v5;
+  *(u64 GLOBAL volatile*)v0 = v6;
+  v7 = (i32)v4 + (i32)4294967293u;
+  v8 = (u64)v7;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  return;
+}
+
+KERNEL void kernel3(global_ptr v0, u32 v1, Launch launch) {
+  static const u8 slot0[] ALIGN(4) = {5, 0, 0, 0, 253, 255, 255, 255};
+  char slot1[8] ALIGN(4);
+  char slot2[8] ALIGN(4);
+  bool v12, v13;
+  private_ptr v3, v6, v11, v14;
+  u32 v4, v7, v9, v15;
+  u64 v2, v5, v8, v10, v16;
+  v2 = ur_global_index();
+  v3 = ((private_ptr)slot0 + 0) + (i64)v2 * 4;
+  v4 = *(u32 PRIVATE*)v3;
+  v5 = (u64)v4;
+  *(u64 GLOBAL volatile*)v0 = v5;
+  *(u32 PRIVATE*)(slot1 + 0) = 2u;
+  *(u32 PRIVATE*)(slot1 + 4) = 3u;
+  v6 = (slot1 + 0) + (i64)v2 * 4;
+  v7 = *(u32 PRIVATE*)v6;
+  v8 = (u64)v7;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  *(u32 PRIVATE*)(slot1 + 4) = 8u;
+  v9 = *(u32 PRIVATE*)v6;
+  v10 = (u64)v9;
+  *(u64 GLOBAL volatile*)v0 = v10;
+  *(u32 PRIVATE*)(slot2 + 0) = 4u;
+  *(u32 PRIVATE*)(slot2 + 4) = 5u;
+  v11 = (slot2 + 0) + (i64)v2 * 4;
+  v12 = v1 == 0u;
+  v13 = !v12;
+  v14 = v13 ? (slot2 + 0) : (slot1 + 0);
+  *(u32 PRIVATE*)v14 = 8u;
+  v15 = *(u32 PRIVATE*)v11;
+  v16 = (u64)v15;
+  *(u64 GLOBAL volatile*)v0 = v16;
+  return;
+}
+
+KERNEL void kernel4(global_ptr v0, u32 v1, Launch launch) {
   u16 v2, v5, v7, v10, v16;
   u32 v3, v4, v9, v12, v15;
   u64 v6, v8, v11, v17;
