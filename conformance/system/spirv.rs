@@ -152,13 +152,20 @@ pub fn logged_times(log: &str, step: &str) -> Vec<f64> {
         .collect()
 }
 
+/// This kernel keeps pointers in a private struct, on which NVRTC can loop for ever.
+const HISTOGRAM_KERNEL: &str = "HistogramFunctorIlN10statistics9histogram19HistWithLocalCopiesISt7complexIdES7_\
+    EEN12_GLOBAL__N_17EdgesDdINS4_12UncachedDataIKlLi1EEENS4_10CachedDataIKmLi1EEEEENS4_7WeightsIKS7_";
+
 /// `SPIRV_SAMPLE` sets the sample's size.
 fn a_sample_of_dpnp_compiles_under_nvrtc() {
     let body = || {
         let rig = Rig::new(open()[0]);
         let mut modules = modules_of_dpnp();
         fastrand::Rng::with_seed(6).shuffle(&mut modules);
-        for module in &modules[..setting("SPIRV_SAMPLE", 60)] {
+        let name = regex::bytes::Regex::new(HISTOGRAM_KERNEL).unwrap();
+        let histogram = modules.iter().find(|module| name.is_match(module)).unwrap();
+        let sample = &modules[..setting("SPIRV_SAMPLE", 60)];
+        for module in sample.iter().chain([histogram]) {
             let program = rig.build(module);
             let names = ask!(urProgramGetInfo(program, UR_PROGRAM_INFO_KERNEL_NAMES)).text();
             for name in names.split_terminator(';') {

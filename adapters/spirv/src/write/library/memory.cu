@@ -2,9 +2,12 @@
 // out its space where it can follow it back.
 
 // This tells the compiler the space of a pointer that it cannot follow back. Unlike an assumption,
-// it is harmless for a pointer that is never followed.
+// it is harmless for a pointer that is never followed. The `mov` hides where the address came from,
+// because NVRTC 13.0 may never finish if it finds one such conversion behind another.
 FUNCTION global_ptr ur_known_global(global_ptr pointer) {
-  return (global_ptr)__cvta_global_to_generic((u64)pointer);
+  u64 address;
+  asm("mov.b64 %0, %1;" : "=l"(address) : "l"(pointer));
+  return (global_ptr)__cvta_global_to_generic(address);
 }
 
 FUNCTION generic_ptr ur_to_generic__$1($1_ptr pointer) { return pointer; }
