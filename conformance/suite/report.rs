@@ -74,19 +74,19 @@ impl CaseResult {
 }
 
 impl DeviceResults {
-    fn count(&self, outcome: Outcome) -> usize {
+    fn cases_with(&self, outcome: Outcome) -> impl Iterator<Item = &CaseResult> {
         self.cases
             .iter()
-            .filter(|case| case.outcome == outcome)
-            .count()
+            .filter(move |case| case.outcome == outcome)
+    }
+
+    fn count(&self, outcome: Outcome) -> usize {
+        self.cases_with(outcome).count()
     }
 
     /// Names the cases that failed again, since their own lines may be far up in a long log.
     fn print_failures(&self) {
-        let failures = self
-            .cases
-            .iter()
-            .filter(|case| case.outcome == Outcome::Failed);
+        let failures = self.cases_with(Outcome::Failed);
         let names: Vec<&str> = failures.map(|case| case.name.as_str()).collect();
         if !names.is_empty() {
             println!("\nFailed on {}: {}", self.device, names.join(" "));

@@ -60,19 +60,20 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
 /// block has one, the arithmetic on doubles that needs nothing else of the block goes first, and
 /// the loads after it can wait for memory together.
 fn divide_before_loading(function: &mut Function) {
+    let is_on_doubles = |function: &Function, each: &Instruction| {
+        matches!(each.op, Op::Float(..)) && function.ty(each.results[0]) == F64
+    };
     for id in 0..function.blocks.len() {
-        let instructions = std::mem::take(&mut function.blocks[id].instructions);
-        let is_on_doubles = |each: &Instruction| {
-            matches!(each.op, Op::Float(..)) && function.ty(each.results[0]) == F64
-        };
-        let divides = instructions
-            .iter()
-            .any(|each| each.op == FAST_DIVISION && is_on_doubles(each));
+        let divides =
+            |each: &Instruction| each.op == FAST_DIVISION && is_on_doubles(function, each);
+        if !function.blocks[id].instructions.iter().any(divides) {
+            continue;
+        }
         let mut late_values = HashSet::new();
         let (mut early, mut late) = (Vec::new(), Vec::new());
-        for each in instructions {
+        for each in std::mem::take(&mut function.blocks[id].instructions) {
             let is_ready = !each.operands.iter().any(|used| late_values.contains(used));
-            if divides && is_ready && is_on_doubles(&each) {
+            if is_ready && is_on_doubles(function, &each) {
                 early.push(each);
             } else {
                 late_values.extend(each.results.iter().copied());

@@ -16,14 +16,14 @@ type Pieces = BTreeMap<Place, Type>;
 
 /// What a plain load or store does to a slot.
 #[derive(Clone, Copy)]
-struct SlotAccess {
-    slot: SlotId,
-    start: u64,
-    ty: Type,
+pub struct SlotAccess {
+    pub slot: SlotId,
+    pub start: u64,
+    pub ty: Type,
 }
 
 impl SlotAccess {
-    fn of(function: &Function, instruction: &Instruction) -> Option<Self> {
+    pub fn of(function: &Function, instruction: &Instruction) -> Option<Self> {
         let value = match instruction.op {
             Op::Load(access) if !access.is_volatile => instruction.results[0],
             Op::Store(access) if !access.is_volatile => instruction.operands[1],

@@ -3,6 +3,7 @@
 //! Otherwise each work-item writes such an array anew whenever it is declared. Only CUDA can do this,
 //! since there a private pointer may lead to any memory.
 
+use super::promote::SlotAccess;
 use crate::Result;
 use crate::budget::Budget;
 use crate::ir::*;
@@ -19,19 +20,17 @@ struct Entry {
 
 impl Entry {
     fn of(function: &Function, instruction: &Instruction) -> Option<Self> {
-        let (Op::Store(access), &[pointer, value]) = (&instruction.op, &instruction.operands[..])
-        else {
+        if !matches!(instruction.op, Op::Store(_)) {
             return None;
-        };
-        let slot = function.slot_of(pointer)?;
-        let start = u64::try_from(function.address_of(pointer)?.offset).ok()?;
-        let length = function.ty(value).bytes();
-        let bits = function.constant_bits(value)?.to_le_bytes();
-        let is_inside = start + length <= function.slots[slot].bytes;
-        (is_inside && !access.is_volatile).then_some(Self {
+        }
+        let SlotAccess { slot, start, ty } = SlotAccess::of(function, instruction)?;
+        let bits = function
+            .constant_bits(instruction.operands[1])?
+            .to_le_bytes();
+        Some(Self {
             slot,
             start: start as usize,
-            bytes: bits.get(..length as usize)?.into(),
+            bytes: bits.get(..ty.bytes() as usize)?.into(),
         })
     }
 }
