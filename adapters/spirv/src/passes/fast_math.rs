@@ -51,38 +51,7 @@ pub fn run(function: &mut Function, budget: &Budget) -> Result {
             &[operands[0], reciprocal],
             ty,
         )])
-    })?;
-    divide_before_loading(function);
-    Ok(())
-}
-
-/// A division of doubles has a branch, across which NVIDIA's assembler moves no load. So where a
-/// block has one, the arithmetic on doubles that needs nothing else of the block goes first, and
-/// the loads after it can wait for memory together.
-fn divide_before_loading(function: &mut Function) {
-    let is_on_doubles = |function: &Function, each: &Instruction| {
-        matches!(each.op, Op::Float(..)) && function.ty(each.results[0]) == F64
-    };
-    for id in 0..function.blocks.len() {
-        let divides =
-            |each: &Instruction| each.op == FAST_DIVISION && is_on_doubles(function, each);
-        if !function.blocks[id].instructions.iter().any(divides) {
-            continue;
-        }
-        let mut late_values = HashSet::new();
-        let (mut early, mut late) = (Vec::new(), Vec::new());
-        for each in std::mem::take(&mut function.blocks[id].instructions) {
-            let is_ready = !each.operands.iter().any(|used| late_values.contains(used));
-            if is_ready && is_on_doubles(function, &each) {
-                early.push(each);
-            } else {
-                late_values.extend(each.results.iter().copied());
-                late.push(each);
-            }
-        }
-        early.extend(late);
-        function.blocks[id].instructions = early;
-    }
+    })
 }
 
 /// The results of the fast divisions of doubles whose block has another by the same divisor.

@@ -17,6 +17,8 @@ mod divergence;
 mod fast_math;
 mod fusion;
 mod inline;
+mod narrow;
+mod order;
 mod polling;
 mod print;
 mod promote;
@@ -27,6 +29,7 @@ mod spaces;
 mod stars;
 mod sums;
 mod tables;
+mod unrolling;
 mod widths;
 
 pub use polling::may_poll;
@@ -54,6 +57,7 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
     let generic_targets = spaces::run(unit, budget)?;
     for function in &mut unit.functions {
         counting::run(function);
+        narrow::run(function)?;
         sums::run(function, budget)?;
     }
     let kernel = unit.functions.last_mut().expect("a unit has its kernel");
@@ -64,6 +68,7 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
         fusion::run(function)?;
         denormals::run(function);
         sincos::run(function)?;
+        order::run(function);
         dispatch::run(function, &generic_targets, options.has_generic_space())?;
         accesses::run(function)?;
         widths::run(function)?;
@@ -72,6 +77,10 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
         if options.is_cuda() {
             tables::run(function, budget)?;
         }
+    }
+    if options.is_cuda() {
+        let kernel = unit.functions.last_mut().expect("a unit has its kernel");
+        unrolling::run(kernel, budget)?;
     }
     Ok(())
 }

@@ -131,3 +131,78 @@ KERNEL void kernel4(global_ptr v0, u32 v1, Launch launch) {
   return;
 }
 
+KERNEL void kernel5(global_ptr v0, u32 v1, Launch launch) {
+  u32 v4, v7;
+  u64 v2, v3, v5, v6, v8, v9;
+  v2 = ur_global_index();
+  v3 = 23622320127ul + v2;
+  v4 = (u32)v3;
+  v5 = (u64)v4;
+  *(u64 GLOBAL volatile*)v0 = v5;
+  v6 = v3 << 32;
+  v7 = (u32)v3;
+  v8 = (u64)(i32)v7;
+  *(u64 GLOBAL volatile*)v0 = v8;
+  v9 = (i64)v6 >> 31;
+  *(u64 GLOBAL volatile*)v0 = v9;
+  return;
+}
+
+KERNEL void kernel6(global_ptr v0, u32 v1, Launch launch) {
+  char slot0[8] ALIGN(4);
+  f32 v4, v6;
+  private_ptr v3, v9;
+  u32 v5, v7, v10, v11;
+  u64 v2, v8, v12, v13, v14;
+  v2 = ur_global_index();
+  v3 = (slot0 + 0) + (i64)v2 * 4;
+  *(u32 PRIVATE*)(slot0 + 0) = 2u;
+  *(u32 PRIVATE*)v3 = 3u;
+  v4 = (f32)v1;
+  v5 = *(u32 PRIVATE*)v3;
+  v6 = ur_sin__f32(v4);
+  v7 = ur_bits__f32__u32(v6);
+  v8 = (u64)(i32)v7;
+  v9 = (slot0 + 0) + (i64)v8 * 4;
+  v10 = *(u32 PRIVATE*)v9;
+  *(u32 PRIVATE*)v9 = 8u;
+  v11 = *(u32 PRIVATE*)v3;
+  v12 = (u64)v5;
+  *(u64 GLOBAL volatile*)v0 = v12;
+  v13 = (u64)v10;
+  *(u64 GLOBAL volatile*)v0 = v13;
+  v14 = (u64)v11;
+  *(u64 GLOBAL volatile*)v0 = v14;
+  return;
+}
+
+KERNEL void kernel7(global_ptr v0, u32 v1, Launch launch) {
+  bool v6, v10;
+  u32 v3, v4, v5, v8, v9;
+  u64 v2, v7, v11;
+  v2 = ur_global_index();
+  v3 = (u32)v2;
+  v4 = v3;
+  b1:;
+  #pragma unroll 1
+  for (;;) {
+    v5 = v4 + v1;
+    v6 = v5 < 8u;
+    if (v6) { v4 = v5; goto repeat1; } else { goto b2; }
+  repeat1:; }
+  b2:;
+  v7 = (u64)v4;
+  *(u64 GLOBAL volatile*)v0 = v7;
+  v8 = v3;
+  b3:;
+  for (;;) {
+    v9 = v8 + 3u;
+    v10 = v9 < 8u;
+    if (v10) { v8 = v9; goto repeat3; } else { goto b4; }
+  repeat3:; }
+  b4:;
+  v11 = (u64)v8;
+  *(u64 GLOBAL volatile*)v0 = v11;
+  return;
+}
+

@@ -52,6 +52,7 @@ KERNEL void kernel0(global_ptr v0, LaunchWithBuffer hidden) {
   v30 = ur_items();
   v31 = v29;
   b1:;
+  #pragma unroll 1
   for (;;) {
     v32 = v31 < 3ul;
     if (v32) { goto b2; } else { goto b3; }
