@@ -64,8 +64,15 @@ impl Campaign {
         self.path(&format!("{module}.json"))
     }
 
-    /// Records the kernels of a module whose SPIR-V has been written.
+    /// Records the kernels of a module whose SPIR-V has been written. What was found about an
+    /// earlier module of this name no longer holds, since its sources may have been edited.
     pub fn add(&self, module: &str, kernels: &[Kernel]) -> Result<()> {
+        for kernel in kernels {
+            let mark = self.miscompiled_mark(module, kernel);
+            if mark.exists() {
+                fs::remove_file(mark)?;
+            }
+        }
         let list = serde_json::to_vec(kernels)?;
         Ok(fs::write(self.list_path(module), list)?)
     }

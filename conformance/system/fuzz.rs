@@ -11,7 +11,8 @@ tests!(
     translated_on_pocl_3,
     the_slice_compiles_under_nvrtc,
     a_wrong_result_names_its_seed,
-    a_fault_of_icpx_s_is_told_apart
+    a_fault_of_icpx_s_is_told_apart,
+    a_module_that_is_made_again_is_judged_again
 );
 
 /// `xtask/src/test.rs` has the same number.
@@ -90,4 +91,20 @@ fn a_fault_of_icpx_s_is_told_apart() {
     // A machine without that driver learns it from the campaign.
     let report = fuzzer(campaign.path()).on(Driver::Pocl3).succeeds().stdout;
     contains(&report, " 1 miscompiled by icpx");
+}
+
+/// Its source may have been edited since, to reduce a finding.
+fn a_module_that_is_made_again_is_judged_again() {
+    let assembler = repository("target/tools/spirv-tools/bin/spirv-as");
+    let assembler = need(assembler, "run `cargo xtask test --sycl`");
+    let campaign = scratch();
+    fs::write(campaign.path().join("divergence_3.3.miscompiled"), "").unwrap();
+    run(env!("CARGO_BIN_EXE_ur-fuzz"))
+        .arg("build")
+        .arg(campaign.path())
+        .args("--mode divergence --seed 3 --count 1 --assembler")
+        .arg(assembler)
+        .succeeds();
+    let report = fuzzer(campaign.path()).on(Driver::Intel).succeeds().stdout;
+    contains(&report, " 1 right\n");
 }
