@@ -15,6 +15,7 @@ mod denormals;
 mod dispatch;
 mod divergence;
 mod fast_math;
+mod faults;
 mod fusion;
 mod inline;
 mod narrow;
@@ -22,7 +23,6 @@ mod order;
 mod polling;
 mod print;
 mod promote;
-mod shorts;
 mod simplify;
 mod sincos;
 mod spaces;
@@ -62,7 +62,8 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
     }
     let kernel = unit.functions.last_mut().expect("a unit has its kernel");
     divergence::run(kernel, options, budget)?;
-    for function in &mut unit.functions {
+    let kernel_index = unit.functions.len() - 1;
+    for (index, function) in unit.functions.iter_mut().enumerate() {
         stars::run(function, budget)?;
         fast_math::run(function, budget)?;
         fusion::run(function)?;
@@ -72,7 +73,7 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
         dispatch::run(function, &generic_targets, options.has_generic_space())?;
         accesses::run(function)?;
         widths::run(function)?;
-        shorts::run(function)?;
+        faults::run(function, index == kernel_index, options)?;
         simplify::run(function, budget)?;
         if options.is_cuda() {
             tables::run(function, budget)?;

@@ -106,10 +106,10 @@ KERNEL void kernel0(global_ptr v0, u8 v1, u32 v2, u32 v3, f32 v4, f32 v5, f32 v6
   v81 = v80 << 32;
   v82 = (i64)v79 + (i64)v81;
   *(u64 GLOBAL volatile*)v0 = v82;
-  v83 = ur_short__u32(v3);
+  v83 = (u16)v3;
   v84 = v3 >> 16;
   v85 = (u16)v84;
-  v86 = ur_short__u32(v2);
+  v86 = (u16)v2;
   v87 = v2 >> 16;
   v88 = (u16)v87;
   v89 = (u64)v83;

@@ -104,7 +104,7 @@ KERNEL void kernel0(global_ptr v0, u32 v1, u32 v2, u8 v3, u32 v4, f32 v5, f32 v6
   v85 = ur_reverse__u32(v1);
   v86 = (u64)v85;
   *(u64 GLOBAL volatile*)v0 = v86;
-  v87 = ur_short__u32(v1);
+  v87 = (u16)v1;
   v88 = ur_reverse__u16(v87);
   v89 = (u64)v88;
   *(u64 GLOBAL volatile*)v0 = v89;

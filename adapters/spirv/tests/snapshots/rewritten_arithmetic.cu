@@ -104,34 +104,6 @@ KERNEL void kernel3(global_ptr v0, u32 v1, Launch launch) {
 }
 
 KERNEL void kernel4(global_ptr v0, u32 v1, Launch launch) {
-  u16 v2, v5, v7, v10, v16;
-  u32 v3, v4, v9, v12, v15;
-  u64 v6, v8, v11, v17;
-  u8 v13, v14;
-  v2 = ur_short__u32(v1);
-  v3 = (u32)v2;
-  v4 = 0u - v3;
-  v5 = ur_short__u32(v4);
-  v6 = (u64)(i16)v5;
-  *(u64 GLOBAL volatile*)v0 = v6;
-  v7 = ur_abs__i16((i16)v2);
-  v8 = (u64)(i16)v7;
-  *(u64 GLOBAL volatile*)v0 = v8;
-  v9 = 0u - v1;
-  v10 = ur_short__u32(v9);
-  v11 = (u64)(i16)v10;
-  *(u64 GLOBAL volatile*)v0 = v11;
-  v12 = v1 >> 8;
-  v13 = (u8)v12;
-  v14 = (u32)((u8)0ul) - v13;
-  v15 = (u32)(i8)v14;
-  v16 = ur_short__u32(v15);
-  v17 = (u64)v16;
-  *(u64 GLOBAL volatile*)v0 = v17;
-  return;
-}
-
-KERNEL void kernel5(global_ptr v0, u32 v1, Launch launch) {
   u32 v4, v7;
   u64 v2, v3, v5, v6, v8, v9;
   v2 = ur_global_index();
@@ -148,7 +120,7 @@ KERNEL void kernel5(global_ptr v0, u32 v1, Launch launch) {
   return;
 }
 
-KERNEL void kernel6(global_ptr v0, u32 v1, Launch launch) {
+KERNEL void kernel5(global_ptr v0, u32 v1, Launch launch) {
   char slot0[8] ALIGN(4);
   f32 v4, v6;
   private_ptr v3, v9;
@@ -176,7 +148,7 @@ KERNEL void kernel6(global_ptr v0, u32 v1, Launch launch) {
   return;
 }
 
-KERNEL void kernel7(global_ptr v0, u32 v1, Launch launch) {
+KERNEL void kernel6(global_ptr v0, u32 v1, Launch launch) {
   bool v6, v10;
   u32 v3, v4, v5, v8, v9;
   u64 v2, v7, v11;

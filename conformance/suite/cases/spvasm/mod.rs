@@ -54,6 +54,7 @@ modules!(
     calls,
     checked_casts,
     comparisons,
+    compiler_faults,
     composites,
     continued,
     control_flow,

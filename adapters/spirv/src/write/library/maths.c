@@ -54,7 +54,7 @@ FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) {
   return high == extension ? low : limit;
 }
 
-// These four could negate in 16 bits, which passes/shorts.rs explains that they must not.
+// These four could negate in 16 bits, which passes/faults/shorts.rs says they must not.
 FUNCTION i16 ur_abs__i16(i16 x) { return ur_short__u32(ur_abs__i32(x)); }
 
 FUNCTION i16 ur_abs_diff__i16(i16 a, i16 b) { return ur_short__u32(ur_abs__i32(a - b)); }

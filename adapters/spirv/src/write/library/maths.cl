@@ -3,7 +3,7 @@
 
 // ---- Integers. A parameter's type picks the overload, which a promoted argument would not.
 
-// NVIDIA's OpenCL has CUDA's assembler, whose fault passes/shorts.rs describes.
+// NVIDIA's OpenCL has CUDA's assembler, whose faults passes/faults/ describes.
 FUNCTION u16 ur_short__u32(u32 word) {
 #ifdef __NV_CL_C_VERSION
   u16 low;
@@ -12,6 +12,13 @@ FUNCTION u16 ur_short__u32(u32 word) {
 #else
   return word;
 #endif
+}
+
+FUNCTION u32 ur_hidden__u32(u32 word) {
+#ifdef __NV_CL_C_VERSION
+  __asm__("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(word));
+#endif
+  return word;
 }
 
 FUNCTION $1 ur_popcount__$1($1 x) { return popcount(x); }

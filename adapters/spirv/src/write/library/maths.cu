@@ -16,6 +16,20 @@ FUNCTION u16 ur_short__u32(u32 word) {
   return low;
 }
 
+// This leaves each byte in its place, which not even ptxas finds out.
+FUNCTION u32 ur_hidden__u32(u32 word) {
+  asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(word));
+  return word;
+}
+
+// This is hidden only from NVRTC's optimiser, so it takes no instruction.
+FUNCTION u8 ur_hidden__u8(u8 byte) {
+  u16 held = byte;
+  asm("" : "+h"(held));
+  ASSUME(held <= MOST_u8);
+  return held;
+}
+
 FUNCTION $1 ur_popcount__$1($1 x) { return __popc(x); }
 
 FUNCTION u64 ur_popcount__u64(u64 x) { return __popcll(x); }

@@ -6,17 +6,17 @@
 //! optimiser cannot see through. So is a wider result that may come from a negation, which it
 //! would otherwise compute in 16 bits.
 
+use super::negations;
 use crate::Result;
 use crate::ir::*;
-use std::collections::{HashMap, HashSet};
 
 const U16: Type = Type::Int(16);
 
-pub fn run(function: &mut Function) -> Result {
+pub fn run(function: &mut Function, is_kernel: bool) -> Result {
     if !function.values().any(|value| function.ty(value) == U16) {
         return Ok(());
     }
-    let suspects = possible_negations(function);
+    let suspects = negations::possible(function, is_kernel, may_negate);
     rewrite(function, |builder, instruction, operands| {
         let is_short = builder.function.types_of(&instruction.results) == [U16];
         let word = match (&instruction.op, &operands[..]) {
@@ -49,54 +49,12 @@ pub fn run(function: &mut Function) -> Result {
     })
 }
 
-/// The values behind whose low bits an optimiser might find a negation.
-fn possible_negations(function: &Function) -> HashSet<Value> {
+fn may_negate(instruction: &Instruction) -> bool {
     use IntegerOp::*;
-    let mut waiting = Vec::new();
-    let mut users: HashMap<Value, Vec<Value>> = HashMap::new();
-    let mut flows = |from: Value, to: &[Value]| users.entry(from).or_default().extend(to);
-    waiting.extend(&function.blocks[ENTRY].parameters);
-    for block in &function.blocks {
-        for Instruction {
-            op,
-            operands,
-            results,
-            ..
-        } in &block.instructions
-        {
-            match op {
-                Op::Integer(op) => match op.wrapping() {
-                    // An `xor` may be the `not` of a negation that is written out.
-                    Subtract | Multiply | Xor | SignedDivide => waiting.extend(results),
-                    ShiftRight | SignedShiftRight
-                        if function.constant_bits(operands[1]).is_some() => {}
-                    _ => operands.iter().for_each(|&operand| flows(operand, results)),
-                },
-                Op::Select | Op::Convert(Conversion::Resize { .. }) => {
-                    operands.iter().for_each(|&operand| flows(operand, results));
-                }
-                Op::Load(_) if function.ty(operands[0]) == Type::Pointer(Space::Private) => {
-                    waiting.extend(results);
-                }
-                Op::Maths(_) | Op::Call(_) => waiting.extend(results),
-                _ => {}
-            }
-        }
-        for edge in &block.terminator.edges {
-            for (&argument, &parameter) in edge
-                .arguments
-                .iter()
-                .zip(&function.blocks[edge.target].parameters)
-            {
-                flows(argument, &[parameter]);
-            }
-        }
+    match instruction.op {
+        // An `xor` may be the `not` of a negation that is written out.
+        Op::Integer(op) => matches!(op.wrapping(), Subtract | Multiply | Xor | SignedDivide),
+        Op::Maths(_) => true,
+        _ => false,
     }
-    let mut found = HashSet::new();
-    while let Some(value) = waiting.pop() {
-        if found.insert(value) {
-            waiting.extend(users.remove(&value).unwrap_or_default());
-        }
-    }
-    found
 }
