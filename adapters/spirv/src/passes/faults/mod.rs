@@ -5,6 +5,7 @@
 
 mod bytes;
 mod extremes;
+mod magnitudes;
 mod negations;
 mod shorts;
 
@@ -13,6 +14,7 @@ use crate::{Options, Result};
 
 pub fn run(function: &mut Function, is_kernel: bool, options: Options) -> Result {
     extremes::run(function, is_kernel)?;
+    magnitudes::run(function)?;
     shorts::run(function, is_kernel)?;
     if options.is_cuda() {
         bytes::run(function);

@@ -54,6 +54,8 @@ FUNCTION $1 ur_mad_sat__$1($1 a, $1 b, $1 c) {
   return high == extension ? low : limit;
 }
 
+FUNCTION u64 ur_hidden__u64(u64 x) { return (u64)ur_hidden__u32(x >> 32) << 32 | (u32)x; }
+
 // These four could negate in 16 bits, which passes/faults/shorts.rs says they must not.
 FUNCTION i16 ur_abs__i16(i16 x) { return ur_short__u32(ur_abs__i32(x)); }
 
