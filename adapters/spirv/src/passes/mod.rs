@@ -73,7 +73,7 @@ pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Bu
         dispatch::run(function, &generic_targets, options.has_generic_space())?;
         accesses::run(function)?;
         widths::run(function)?;
-        faults::run(function, index == kernel_index, options)?;
+        faults::run(function, index == kernel_index)?;
         simplify::run(function, budget)?;
         if options.is_cuda() {
             tables::run(function, budget)?;

@@ -70,10 +70,25 @@ KERNEL void kernel2(global_ptr v0, u32 v1, Launch launch) {
   return;
 }
 
-struct G7 { u64 words0[4]; };
-READ_ONLY struct G7 g7 ALIGN(16) = {0x807060504030201u, 0x100f0e0d0c0b0a09u, 0x101010101010101u, 0x101010101010101u};
+KERNEL void kernel3(global_ptr v0, u32 v1, Launch launch) {
+  u32 v3, v4, v5, v6, v7, v8;
+  u64 v2, v9;
+  v2 = ur_global_index();
+  v3 = (u32)v2;
+  v4 = v1 ^ v3;
+  v5 = 0u - v4;
+  v6 = ur_hidden__u32(v5);
+  v7 = (i32)v6 >> 1;
+  v8 = v7 + v1;
+  v9 = (u64)(i32)v8;
+  *(u64 GLOBAL volatile*)v0 = v9;
+  return;
+}
 
-KERNEL void kernel3(global_ptr v0, u8 v1, Launch launch) {
+struct G8 { u64 words0[4]; };
+READ_ONLY struct G8 g8 ALIGN(16) = {0x807060504030201u, 0x100f0e0d0c0b0a09u, 0x101010101010101u, 0x101010101010101u};
+
+KERNEL void kernel4(global_ptr v0, u8 v1, Launch launch) {
   bool v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82;
   constant_ptr v3, v5, v7, v9, v11, v13, v15, v17, v19, v21, v23, v25, v27, v29, v31, v33;
   u64 v2, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113;
@@ -84,7 +99,7 @@ KERNEL void kernel3(global_ptr v0, u8 v1, Launch launch) {
   u8 v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66;
   u8 v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95, v96, v97, v98;
   v2 = ur_global_index();
-  v3 = ((constant_ptr)&g7 + 0) + (i64)v2 * 16;
+  v3 = ((constant_ptr)&g8 + 0) + (i64)v2 * 16;
   v4 = ((Aligned<u8, 16>*)v3)->value;
   v5 = v3 + 1;
   v6 = *(u8 CONSTANT*)v5;

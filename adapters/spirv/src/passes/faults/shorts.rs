@@ -2,8 +2,8 @@
 //!
 //! ptxas 12.9 and 13.0 turn `neg.s16`, `abs.s16` and a `sub.s16` from zero into a 32-bit operation,
 //! and take its result for sign-extended. So -32768 becomes +32768 in whatever uses its sign. Here
-//! a difference or a product of 16 bits is computed in 32, and is cut down by a helper that the
-//! optimiser cannot see through. So is a wider result that may come from a negation, which it
+//! a difference, a product or a `not` of 16 bits is computed in 32, and is cut down by a helper that
+//! the optimiser cannot see through. So is a wider result that may come from a negation, which it
 //! would otherwise compute in 16 bits.
 
 use super::negations;
@@ -21,8 +21,7 @@ pub fn run(function: &mut Function, is_kernel: bool) -> Result {
         let is_short = builder.function.types_of(&instruction.results) == [U16];
         let word = match (&instruction.op, &operands[..]) {
             (&Op::Integer(op), &[left, right])
-                if is_short
-                    && matches!(op.wrapping(), IntegerOp::Subtract | IntegerOp::Multiply) =>
+                if is_short && is_computed_in_words(builder.function, op, &operands) =>
             {
                 let [left, right] = [left, right].map(|each| builder.resize(each, U32, false));
                 builder.integer(op.wrapping(), left, right)
@@ -47,6 +46,17 @@ pub fn run(function: &mut Function, is_kernel: bool) -> Result {
             None => builder.compute(Op::maths("short", false), &[word], U16),
         }])
     })
+}
+
+fn is_computed_in_words(function: &Function, op: IntegerOp, operands: &[Value]) -> bool {
+    match op.wrapping() {
+        IntegerOp::Subtract | IntegerOp::Multiply => true,
+        // One more than a `not` is a negation.
+        IntegerOp::Xor => operands
+            .iter()
+            .any(|&operand| function.constant_bits(operand) == Some(u16::MAX.into())),
+        _ => false,
+    }
 }
 
 fn may_negate(instruction: &Instruction) -> bool {

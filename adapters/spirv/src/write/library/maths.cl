@@ -3,7 +3,7 @@
 
 // ---- Integers. A parameter's type picks the overload, which a promoted argument would not.
 
-// NVIDIA's OpenCL has CUDA's assembler, whose faults passes/faults/ describes.
+// NVIDIA's OpenCL has the faults of CUDA's compilers, which passes/faults/ describes.
 FUNCTION u16 ur_short__u32(u32 word) {
 #ifdef __NV_CL_C_VERSION
   u16 low;
@@ -12,6 +12,14 @@ FUNCTION u16 ur_short__u32(u32 word) {
 #else
   return word;
 #endif
+}
+
+FUNCTION u8 ur_hidden__u8(u8 byte) {
+  u16 held = byte;
+#ifdef __NV_CL_C_VERSION
+  __asm__("" : "+h"(held));
+#endif
+  return held;
 }
 
 FUNCTION u32 ur_hidden__u32(u32 word) {

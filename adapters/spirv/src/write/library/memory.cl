@@ -49,15 +49,20 @@ FUNCTION constant_ptr ur_from_generic__constant(generic_ptr pointer) {
 
 // OpenCL C promises `%s` only for literals. Drivers follow any other pointer as a flat address,
 // which on NVIDIA's it must first be made.
-FUNCTION printable ur_printable__$1($1_ptr pointer) {
+FUNCTION constant_ptr ur_printable__$1($1_ptr pointer) {
   u64 address = (u64)pointer;
 #ifdef __NV_CL_C_VERSION
   __asm__("cvta." PTX_SPACE_$1 ".u64 %0, %0;" : "+l"(address));
 #endif
-  return (printable)address;
+  return (constant_ptr)address;
 }
 
-FUNCTION printable ur_printable__generic(generic_ptr pointer) {
+// A private pointer is flat on NVIDIA's too.
+FUNCTION constant_ptr ur_printable__private(private_ptr pointer) {
+  return (constant_ptr)(u64)pointer;
+}
+
+FUNCTION constant_ptr ur_printable__generic(generic_ptr pointer) {
 #if !HAS_GENERIC
   switch ((u64)pointer >> TAG_SHIFT) {
     case TAG_private: return ur_printable__private(ur_from_generic__private(pointer));
@@ -65,7 +70,7 @@ FUNCTION printable ur_printable__generic(generic_ptr pointer) {
     case TAG_constant: return ur_printable__constant(ur_from_generic__constant(pointer));
   }
 #endif
-  return (printable)(u64)pointer;
+  return (constant_ptr)(u64)pointer;
 }
 
 FUNCTION void ur_relocate(global_ptr at, u64 unknown, u64 address) {

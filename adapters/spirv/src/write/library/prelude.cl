@@ -35,13 +35,6 @@ enum { TAG_global, TAG_private, TAG_local, TAG_constant };
 #endif
 TYPE(PRIVATE char*, private_ptr) TYPE(LOCAL char*, local_ptr) TYPE(CONSTANT char*, constant_ptr)
 TYPE(GLOBAL char*, global_ptr) TYPE(GENERIC char*, generic_ptr)
-// What `printf` is given for a `%s`. NVIDIA's compiler leaves a number alone, but not a pointer.
-#ifdef __NV_CL_C_VERSION
-TYPE(ulong, printable)
-#else
-TYPE(CONSTANT char*, printable)
-#endif
-#define PTX_SPACE_private "local"
 #define PTX_SPACE_local "shared"
 #define PTX_SPACE_constant "const"
 #define PTX_SPACE_global "global"
