@@ -88,6 +88,8 @@ fn programs() -> Vec<Program> {
             "mistakes.cpp",
             &["-g", "--offload-compress", "-fsycl-device-code-split=off"],
         ),
+        test("images", "images.cpp", &[]),
+        test("bindless", "bindless.cpp", &[]),
         test("runtime", "runtime.cpp", &["-pthread"]),
         test("founding", "founding.cpp", &["-ldl"]),
         test(
@@ -158,6 +160,7 @@ pub fn build_benchmark(sh: &Shell, architecture: &str, output: &str) -> Result<(
     )
     // The host pass cannot unroll the kernels' loops, and would say so for each.
     .arg("-Wno-pass-failed")
+    .arg("-Wno-deprecated-declarations")
     .arg("-fsycl-targets=nvptx64-nvidia-cuda,spir64")
     .arg("-Xsycl-target-backend=nvptx64-nvidia-cuda")
     .arg(format!("--cuda-gpu-arch={architecture}"))

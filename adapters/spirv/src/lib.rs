@@ -24,6 +24,7 @@ macro_rules! ensure {
 
 mod budget;
 mod buffer;
+pub mod image;
 mod ir;
 mod module;
 mod options;

@@ -19,6 +19,7 @@ using sycl::nd_item, sycl::nd_range;
 
 constexpr size_t ARRAY_SIZE = 1 << 26;
 constexpr size_t ITEM_COUNT = 1 << 22;
+constexpr size_t PICTURE_SIZE = 1 << 11;
 constexpr int LAUNCH_COUNT = 15;
 
 class Bench {
@@ -437,6 +438,67 @@ void unrolled_loops(Bench &bench) {
   register_tiles<8>(bench, "register_tiles_8");
 }
 
+// Each work-item adds up samples along a slanted line through a picture.
+template <class Sample> float along_a_line(size_t i, int rounds, Sample sample) {
+  sycl::float2 place(i % PICTURE_SIZE * 0.9f, i / PICTURE_SIZE * 0.9f);
+  float sum = 0;
+  for (int round = 0; round < rounds; round++) sum += sample(place + sycl::float2(0.75f, 0.25f) * float(round));
+  return sum;
+}
+
+void images(Bench &bench) {
+  namespace bindless = sycl::ext::oneapi::experimental;
+  using sycl::float2, sycl::filtering_mode;
+  constexpr auto clamped = sycl::addressing_mode::clamp_to_edge;
+  constexpr auto in_pixels = sycl::coordinate_normalization_mode::unnormalized;
+  constexpr auto floats = sycl::image_channel_type::fp32;
+  sycl::queue &queue = bench.queue;
+  int rounds = bench.rounds;
+  std::vector<float> pixels(4 * PICTURE_SIZE * PICTURE_SIZE);
+  queue.copy(bench.in, pixels.data(), pixels.size()).wait();
+
+  auto with_image = [&](bindless::image_descriptor shape, auto measure) {
+    bindless::image_mem memory(shape, queue);
+    queue.ext_oneapi_copy(pixels.data(), memory.get_handle(), shape).wait();
+    auto sampled = bindless::create_image(memory, {clamped, in_pixels, filtering_mode::linear}, shape, queue);
+    auto unsampled = bindless::create_image(memory, shape, queue);
+    measure(sampled, unsampled);
+    bindless::destroy_image_handle(sampled, queue);
+    bindless::destroy_image_handle(unsampled, queue);
+  };
+  with_image({{PICTURE_SIZE, PICTURE_SIZE}, 4, floats}, [&](auto sampled, auto unsampled) {
+    bench.map("bindless_sample_2d", 256, [=](nd_item<1> item, float) {
+      return along_a_line(item.get_global_id(0), rounds, [=](float2 at) { return sycl::dot(bindless::sample_image<float4>(sampled, at), float4(1)); });
+    });
+    bench.map("bindless_fetch_2d", 256, [=](nd_item<1> item, float) {
+      return along_a_line(item.get_global_id(0), rounds, [=](float2 at) {
+        return sycl::dot(bindless::fetch_image<float4>(unsampled, sycl::int2(at[0], at[1])), float4(1));
+      });
+    });
+  });
+  with_image({{256, 256, 256}, 1, floats}, [&](auto sampled, auto) {
+    bench.map("bindless_sample_3d", 256, [=](nd_item<1> item, float) {
+      return along_a_line(item.get_global_id(0), rounds, [=](float2 at) { return bindless::sample_image<float>(sampled, float3(at[0], at[1], at[0] - at[1]) * 0.125f); });
+    });
+  });
+
+  sycl::image<2> picture(pixels.data(), sycl::image_channel_order::rgba, floats, {PICTURE_SIZE, PICTURE_SIZE});
+  auto through_accessor = [&](const char *name, filtering_mode filter) {
+    sycl::sampler sampler(in_pixels, clamped, filter);
+    bench.measure(name, [&] {
+      return queue.submit([&](sycl::handler &handler) {
+        auto in = picture.get_access<float4, sycl::access::mode::read>(handler);
+        handler.parallel_for(nd_range<1>(ITEM_COUNT, 256), [=, out = bench.out](nd_item<1> item) {
+          size_t i = item.get_global_id(0);
+          out[i] = along_a_line(i, rounds, [&](float2 at) { return sycl::dot(in.read(at, sampler), float4(1)); });
+        });
+      });
+    });
+  };
+  through_accessor("accessor_sample_nearest", filtering_mode::nearest);
+  through_accessor("accessor_sample_linear", filtering_mode::linear);
+}
+
 int main(int argc, char **argv) {
   Bench bench({argv + 1, argv + argc});
   whole_algorithms(bench);
@@ -446,4 +508,5 @@ int main(int argc, char **argv) {
   atomics(bench);
   memory(bench);
   unrolled_loops(bench);
+  images(bench);
 }

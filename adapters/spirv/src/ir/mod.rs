@@ -8,6 +8,7 @@
 mod builder;
 mod fold;
 mod graph;
+mod image;
 mod op;
 mod rewrite;
 mod types;
@@ -15,6 +16,7 @@ mod validate;
 
 pub use builder::Builder;
 pub use graph::{Dominators, Graph, Loops};
+pub use image::*;
 pub use op::*;
 pub use rewrite::rewrite;
 pub use types::*;
@@ -39,6 +41,8 @@ pub struct Unit {
     /// A function comes after those that it calls, so the kernel is the last.
     pub functions: Vec<Function>,
     pub parameters: Vec<Parameter>,
+    /// In OpenCL C, the words of the samplers that are constants.
+    pub literal_samplers: BTreeSet<u32>,
     /// The source files that [`Line`]s refer to.
     pub files: Vec<String>,
 }
@@ -70,6 +74,9 @@ pub enum Parameter {
     Local { alignment: u64 },
     /// A struct or a vector, whose bytes are this slot.
     Bytes(SlotId),
+    /// An image of OpenCL C. The function knows it only by its number, as it does a sampler.
+    Image(ImageType),
+    Sampler,
 }
 
 /// The variables that lie outside functions. Those that cannot be translated are left out.

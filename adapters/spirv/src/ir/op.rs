@@ -1,6 +1,6 @@
 //! The operations, and what their operands and results mean.
 
-use super::{Function, FunctionId, Space, Type, Value};
+use super::{Function, FunctionId, ImageOp, ImageType, Space, Type, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Op {
@@ -46,6 +46,8 @@ pub enum Op {
     Ballot {
         word: u32,
     },
+
+    Image(ImageType, ImageOp),
 
     Call(FunctionId),
     /// A format and its arguments, as the module gives them. The `print` pass replaces it.

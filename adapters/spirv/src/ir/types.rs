@@ -9,15 +9,6 @@ pub enum Space {
     Generic,
 }
 
-/// A handle, which a kernel can pass on and store but not look into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Opaque {
-    Event,
-    Sampler,
-    Image,
-    SampledImage,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
@@ -26,7 +17,8 @@ pub enum Type {
     /// It has 16, 32 or 64 bits.
     Float(u32),
     Pointer(Space),
-    Opaque(Opaque),
+    /// The event of a copy by a whole group, which a kernel can pass on but not look into.
+    Event,
 }
 
 pub const U8: Type = Type::Int(8);
@@ -41,7 +33,7 @@ impl Type {
         match self {
             Self::Bool => 1,
             Self::Int(bits) | Self::Float(bits) => bits,
-            Self::Pointer(_) | Self::Opaque(_) => 64,
+            Self::Pointer(_) | Self::Event => 64,
         }
     }
 

@@ -38,6 +38,7 @@ pub fn fits(op: &Op, operands: &[Type], results: &[Type]) -> bool {
         (Op::Combine(_, combiner, _), [_, _], &[ty]) => all_are(ty) && combines(*combiner, ty),
         (Op::Shuffle(_) | Op::Broadcast, &[ty, U32], &[result]) => ty == result,
         (Op::Ballot { .. }, [Bool], [U32]) | (Op::Assume, [Bool], []) => true,
+        (Op::Image(_, op), ..) => op.fits(operands, results),
         (Op::Call(_) | Op::Print(_), ..) | (Op::Printf, [Pointer(_), ..], []) => true,
         (Op::AssertionFailure, [Pointer(_), Pointer(_), U32, Pointer(_)], []) => true,
         _ => false,

@@ -5,7 +5,7 @@
 //! which lets unoptimised code be understood. The rest is left to the driver's compiler.
 
 use super::clean_up;
-use crate::Result;
+use crate::{Options, Result};
 use crate::budget::Budget;
 use crate::ir::*;
 use std::collections::HashMap;
@@ -15,7 +15,7 @@ const SMALL_FUNCTION: usize = 100;
 /// The copies of a function share each of its slots that is larger than this.
 const MAX_UNSHARED_BYTES: u64 = 256;
 
-pub fn run(unit: &mut Unit, budget: &Budget) -> Result {
+pub fn run(unit: &mut Unit, options: Options, budget: &Budget) -> Result {
     let mut call_counts = vec![0; unit.functions.len()];
     for callee in unit.functions.iter().flat_map(Function::callees) {
         call_counts[callee] += 1;
@@ -40,21 +40,24 @@ pub fn run(unit: &mut Unit, budget: &Budget) -> Result {
         )?;
         clean_up(function, budget)?;
         let is_worthwhile = call_count == 1 && !function.is_no_inline;
-        is_inlined
-            .push(is_worthwhile || function.size() <= SMALL_FUNCTION || needs_the_kernel(function));
+        let is_small = function.size() <= SMALL_FUNCTION;
+        is_inlined.push(is_worthwhile || is_small || needs_the_kernel(function, options));
     }
     remove_uncalled_functions(unit);
     Ok(())
 }
 
-/// A fence counts because it may be all that there is of a barrier on part of a sub-group.
-fn needs_the_kernel(function: &Function) -> bool {
+/// A fence counts because it may be all that there is of a barrier on part of a sub-group. In
+/// OpenCL C only the kernel has the names of its images.
+fn needs_the_kernel(function: &Function, options: Options) -> bool {
     let is_local = |value| {
         let address = function.address_of(value);
         address.is_some_and(|address| address.base.space() == Space::Local)
     };
     let mut ops = function.instructions().map(|instruction| &instruction.op);
-    ops.any(|op| op.group().is_some() || *op == Op::Fence) || function.uses().any(is_local)
+    let names_an_image = |op: &Op| matches!(op, Op::Image(..)) && !options.is_cuda();
+    ops.any(|op| op.group().is_some() || *op == Op::Fence || names_an_image(op))
+        || function.uses().any(is_local)
 }
 
 /// The caller's slot for each one that the callee uses. No two copies of a function run at once,

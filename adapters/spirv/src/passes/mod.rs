@@ -44,7 +44,7 @@ const PROMOTION_ROUNDS: usize = 16;
 const MAX_BLOCKS_IN_LOOPS: usize = 4_000_000;
 
 pub fn run(unit: &mut Unit, variables: &Variables, options: Options, budget: &Budget) -> Result {
-    inline::run(unit, budget)?;
+    inline::run(unit, options, budget)?;
     for function in &unit.functions {
         ensure!(
             Graph::of(function)

@@ -23,6 +23,13 @@ const IMPLEMENTED: &[Capability] = &[
     Int4TypeINTEL,
     ArbitraryPrecisionIntegersALTERA,
     Int64Atomics,
+    ImageBasic,
+    ImageReadWrite,
+    ImageMipmap,
+    Image1D,
+    Sampled1D,
+    LiteralSampler,
+    BindlessImagesINTEL,
     AtomicFloat16AddEXT,
     AtomicFloat32AddEXT,
     AtomicFloat64AddEXT,
@@ -92,14 +99,8 @@ const HARMLESS: &[Capability] = &[
 
 /// A kernel that uses what these permit is refused.
 const REFUSED_WHERE_USED: &[Capability] = &[
-    ImageBasic,
-    ImageReadWrite,
-    ImageMipmap,
     ImageBuffer,
-    Image1D,
-    Sampled1D,
     SampledBuffer,
-    LiteralSampler,
     SubgroupImageBlockIOINTEL,
     SubgroupImageMediaBlockIOINTEL,
     Pipes,
@@ -136,7 +137,6 @@ const UNPUBLISHED: &[u32] = &[
     6118, // JointMatrixINTEL
     6134, // HWThreadQueryINTEL
     6425, // TensorFloat32RoundingINTEL
-    6528, // BindlessImagesINTEL
 ];
 
 pub fn check(number: u32) -> Result {

@@ -95,6 +95,20 @@ impl Reader<'_, '_> {
             Op::SizeOf => self.size_of(instruction),
             Op::GenericPtrMemSemantics => self.semantics_of_pointer(instruction),
 
+            Op::ConstantSampler => self.literal_sampler(instruction),
+            Op::ConvertHandleToImageINTEL | Op::ConvertHandleToSampledImageINTEL => {
+                self.bindless_image(instruction)
+            }
+            Op::SampledImage => self.joined(&instruction.ids()?),
+            Op::Image => self.image_of_sampled_image(instruction),
+            Op::ImageRead => self.read_image(instruction),
+            Op::ImageWrite => self.write_image(instruction),
+            Op::ImageSampleExplicitLod => self.sample_image(instruction),
+            Op::ImageQuerySize
+            | Op::ImageQuerySizeLod
+            | Op::ImageQueryOrder
+            | Op::ImageQueryFormat => self.query_image(instruction),
+
             Op::FunctionCall => self.call(instruction),
             Op::FunctionPointerCallINTEL => self.call_through_pointer(instruction),
             Op::ConstantFunctionPointerINTEL => self.function_pointer(instruction),

@@ -5,7 +5,7 @@
 
 use super::arithmetic::{round_to, widen_half};
 use super::prelude::*;
-use crate::ir::{BuiltIn, Combiner, Opaque, Scan, Shuffle, pieces};
+use crate::ir::{BuiltIn, Combiner, Scan, Shuffle, pieces};
 use spirv::{GroupOperation, Scope};
 
 const LARGEST_VECTOR_BYTES: u64 = 128;
@@ -273,7 +273,7 @@ impl Reader<'_, '_> {
                     builder.store(to, offset, value, access);
                 }
             });
-        Ok(vec![self.builder.constant(Type::Opaque(Opaque::Event), 0)])
+        Ok(vec![self.builder.constant(Type::Event, 0)])
     }
 
     /// Each work-item has done its share of a copy at once, so waiting for it is a barrier.

@@ -6,7 +6,7 @@ use super::prelude::*;
 use super::{Context, Modes};
 use crate::Options;
 use crate::budget::Budget;
-use crate::ir::{ENTRY, Function, Opaque, Parameter, Terminator, Unit, alignment_at};
+use crate::ir::{ENTRY, Function, Parameter, Terminator, Unit, alignment_at};
 
 /// No driver aligns an argument further.
 const MAX_ARGUMENT_ALIGNMENT: u64 = 128;
@@ -44,6 +44,9 @@ impl Reader<'_, '_> {
     fn kernel_parameter(&mut self, parameter: Instruction) -> Result<Values> {
         let decorations = self.linked.decorations(parameter.result)?;
         let layout = self.linked.layout(parameter.ty)?;
+        if let Some(handle) = layout.handle {
+            return Ok(vec![self.handle_parameter(handle)?]);
+        }
         let plain = Parameter::Scalar { is_restrict: false };
         let value = match layout.as_scalar() {
             _ if decorations.is_by_value => {
@@ -64,9 +67,6 @@ impl Reader<'_, '_> {
                 };
                 self.argument(Parameter::Scalar { is_restrict }, Type::Pointer(space))
             }
-            Some(Type::Opaque(kind @ (Opaque::Image | Opaque::Sampler | Opaque::SampledImage))) => {
-                bail!("an argument of type OpType{kind:?} is not supported")
-            }
             Some(Type::Bool) => {
                 let byte = self.argument(plain, U8);
                 self.builder.is_not_zero(byte)
@@ -84,7 +84,7 @@ impl Reader<'_, '_> {
         Ok(vec![value])
     }
 
-    fn argument(&mut self, parameter: Parameter, ty: Type) -> Value {
+    pub(super) fn argument(&mut self, parameter: Parameter, ty: Type) -> Value {
         self.context.unit.parameters.push(parameter);
         self.builder.function.add_parameter(ENTRY, ty)
     }

@@ -20,6 +20,7 @@ mod dispatch;
 mod flow;
 mod geometry;
 mod group;
+mod image;
 mod instruction;
 mod intrinsics;
 mod kernel;

@@ -1,9 +1,9 @@
 //! SPIR-V's types: their layout in memory, and the scalars that their values are made of.
 
-use super::decorations;
+use super::{decorations, image};
 use super::instruction::{Id, Instruction, name_or_number};
 use super::linked::Linked;
-use crate::ir::{Opaque, Space, Type};
+use crate::ir::{ImageType, Space, Type, U64};
 use crate::{Error, Result};
 use spirv::{Op, StorageClass};
 use std::ops::Range;
@@ -51,6 +51,15 @@ pub enum Shape {
     Struct(Vec<Member>),
 }
 
+/// What the integers of a type stand for, if they are not just numbers.
+#[derive(Clone, Copy)]
+pub enum Handle {
+    Image(ImageType),
+    Sampler,
+    /// The image, and then the sampler.
+    SampledImage(ImageType),
+}
+
 #[derive(Clone, Copy)]
 pub struct Member {
     pub ty: Id,
@@ -74,6 +83,7 @@ pub struct Layout {
     /// A vector of booleans. In memory each lane takes one bit, as in LLVM, whose optimiser stores
     /// such a vector where the source stores an integer.
     pub is_mask: bool,
+    pub handle: Option<Handle>,
     depth: u32,
 }
 
@@ -85,6 +95,7 @@ impl Layout {
             alignment: bytes,
             components: 1,
             is_mask: false,
+            handle: None,
             depth: 0,
         }
     }
@@ -100,6 +111,17 @@ impl Layout {
             components: limbs,
             alignment: 8,
             ..Self::single(Shape::Wide { bits }, 8 * limbs)
+        }
+    }
+
+    fn of_handle(handle: Handle) -> Self {
+        let integers = match handle {
+            Handle::SampledImage(_) => Self::wide(128),
+            _ => Self::scalar(U64),
+        };
+        Self {
+            handle: Some(handle),
+            ..integers
         }
     }
 
@@ -125,7 +147,6 @@ impl Linked {
             return Err(decorations::refusal(number));
         }
         let operands = declaration.skip(1);
-        let opaque = |kind| Layout::scalar(Type::Opaque(kind));
         let layout = match (operands.op, operands.operands) {
             (Op::TypeBool, _) => Layout::scalar(Type::Bool),
             (Op::TypeInt, &[bits @ 1..=64, _]) => Layout::scalar(Type::Int(bits)),
@@ -134,10 +155,13 @@ impl Linked {
             (Op::TypeInt | Op::TypeFloat, [bits, ..]) => {
                 bail!("this {} of {bits} bits is not supported", operands.name())
             }
-            (Op::TypeEvent, _) => opaque(Opaque::Event),
-            (Op::TypeSampler, _) => opaque(Opaque::Sampler),
-            (Op::TypeImage, _) => opaque(Opaque::Image),
-            (Op::TypeSampledImage, _) => opaque(Opaque::SampledImage),
+            (Op::TypeEvent, _) => Layout::scalar(Type::Event),
+            (Op::TypeSampler, _) => Layout::of_handle(Handle::Sampler),
+            (Op::TypeImage, _) => Layout::of_handle(Handle::Image(image::image_type(operands)?)),
+            (Op::TypeSampledImage, _) => match self.layout(operands.id(0)?)?.handle {
+                Some(Handle::Image(ty)) => Layout::of_handle(Handle::SampledImage(ty)),
+                _ => return Err(operands.malformed()),
+            },
             (Op::TypePointer, &[class, _]) => Layout::pointer(class, operands.id(1)?)?,
             (Op::TypeVector, &[_, count @ 1..=u32::MAX]) => self.vector(operands.id(0)?, count)?,
             (Op::TypeArray, _) => self.row(operands.id(0)?, self.integer(operands.id(1)?)?)?,
@@ -188,6 +212,7 @@ impl Linked {
             alignment: each.alignment,
             components: each.components.saturating_mul(count),
             is_mask: false,
+            handle: None,
             depth: each.depth + 1,
         })
     }

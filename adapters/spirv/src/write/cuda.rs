@@ -14,6 +14,8 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
             include_str!("library/memory.cu"),
             include_str!("library/groups.cu"),
             include_str!("library/maths.cu"),
+            include_str!("library/pixels.cu"),
+            include_str!("library/images.cu"),
         ],
     )
 });

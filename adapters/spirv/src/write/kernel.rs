@@ -1,7 +1,7 @@
 //! A kernel: its parameters, its local memory, and what comes before its code.
 
 use super::function::{Body, Implicit};
-use super::{Argument, Source, text, variable};
+use super::{Argument, Source, image, text, variable};
 use crate::ir::*;
 use crate::read::Modes;
 use crate::{Dialect, Kernel, Result, passes};
@@ -51,6 +51,8 @@ impl Source<'_> {
                 .iter()
                 .flat_map(|argument| argument.unpacking.clone()),
         );
+        let literal_samplers = unit.literal_samplers.iter().copied();
+        prologue.extend(literal_samplers.map(image::literal_sampler));
         prologue.extend(self.relocations(&used_variables));
         for local in locals.iter().filter(|local| local.starts_as_zero) {
             prologue.push(format!("ur_clear({}, {});", local.name, local.bytes));
@@ -74,7 +76,13 @@ impl Source<'_> {
             let _ = writeln!(text, "  {statement}");
         }
         text += body.code();
-        self.text += &(text + "}\n\n");
+        text += "}\n";
+        let is_handle = |each: &Parameter| matches!(each, Parameter::Image(_) | Parameter::Sampler);
+        if unit.parameters.iter().any(is_handle) {
+            // A device without images can still build the program's other kernels.
+            text = format!("#ifdef __IMAGE_SUPPORT__\n{text}#endif\n");
+        }
+        self.text += &(text + "\n");
         self.has_lines |= !unit.files.is_empty();
         self.keeps_denormals |= modes.keeps_denormals;
 
@@ -172,7 +180,11 @@ fn arguments(
     let mut values = function.blocks[ENTRY].parameters.iter().copied();
     let mut arguments = Vec::new();
     for &parameter in &body.around.unit.parameters {
-        let declaration = if let Parameter::Bytes(slot) = parameter {
+        let declaration = if let Parameter::Image(ty) = parameter {
+            image::image_parameter(ty, arguments.len())
+        } else if let Parameter::Sampler = parameter {
+            image::sampler_parameter(arguments.len())
+        } else if let Parameter::Bytes(slot) = parameter {
             let Slot {
                 bytes, alignment, ..
             } = function.slots[slot];

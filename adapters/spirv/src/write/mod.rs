@@ -12,6 +12,7 @@ mod atomic;
 mod cuda;
 mod expression;
 mod function;
+mod image;
 mod kernel;
 mod library;
 mod opencl;

@@ -12,6 +12,7 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
             include_str!("library/memory.cl"),
             include_str!("library/groups.cl"),
             include_str!("library/maths.cl"),
+            include_str!("library/images.cl"),
         ],
     )
 });

@@ -78,6 +78,8 @@ impl Body<'_> {
                 format!("ur_ballot__{lanes}({}, {word})", self.value(operands[0]))
             }
 
+            &Op::Image(ty, op) => return self.image(ty, op, instruction),
+
             &Op::Call(callee) => return self.call_function(callee, instruction),
             Op::Printf => unreachable!("the print pass replaces each printf"),
             Op::Print(print) => self.print(print, operands),

@@ -21,7 +21,7 @@ pub fn qualifier(space: Space) -> String {
 pub fn held(ty: Type) -> String {
     match ty {
         Type::Bool => "bool".into(),
-        F16 | Type::Int(_) | Type::Opaque(_) => format!("u{}", ty.bits()),
+        F16 | Type::Int(_) | Type::Event => format!("u{}", ty.bits()),
         Type::Float(bits) => format!("f{bits}"),
         Type::Pointer(space) => format!("{}_ptr", space_name(space)),
     }
