@@ -3811,7 +3811,7 @@ UR_APIEXPORT ur_result_t UR_APICALL urEnqueueHostTaskExp(
     const ur_event_handle_t *phEventWaitList /* optional, count=numEventsInWaitList */,
     ur_event_handle_t *phEvent /* out, optional */);
 
-/* Does what `urEnqueueEventsWaitWithBarrier` does, and takes hints about the event. */
+/* Does what `urEnqueueEventsWaitWithBarrier` does, takes hints about the event, and signals a reusable one that `phEvent` holds. */
 UR_APIEXPORT ur_result_t UR_APICALL urEnqueueEventsWaitWithBarrierExt(
     ur_queue_handle_t hQueue,
     const ur_exp_enqueue_ext_properties_t *pProperties /* optional */,

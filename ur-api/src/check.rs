@@ -10,7 +10,7 @@ mod order;
 #[cfg(test)]
 mod tests;
 
-pub use image::{image_extent, image_region};
+pub use image::{image_extent, image_region, pixel_bytes};
 pub(crate) use order::Stage;
 
 use crate::error::Error;

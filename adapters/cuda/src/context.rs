@@ -9,16 +9,20 @@ use crate::device_context::{DeviceContext, DeviceContexts};
 use crate::driver::{self, Module};
 use crate::event::Event;
 use crate::graph::Graph;
+use crate::image::{Image as ImageObject, Sampler};
 use crate::kernel::Kernel;
+use crate::memory::Memory;
 use crate::program::Program;
+use crate::program_memory::{self, ProgramMemory};
 use crate::queue::Queue;
 use crate::{Cuda, usm};
 use std::ffi::CStr;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::{
-    BufferRequest, ContextImports, DeviceAccess, ForeignUsm, FreeWaits, Graphs, HostRegistration,
-    Image, ImportedProgram, ImportedQueue, Linked, Linker, Metadata, NativeHandle, SharedMemory,
-    UsmRequest, VirtualMemory,
+    BindlessImages, BufferRequest, ContextImports, DeviceAccess, ExportableMemory, ExternalObjects,
+    ForeignUsm, FreeWaits, Graphs, HostRegistration, Image, ImageRequest, ImageShape, Images,
+    ImportedProgram, ImportedQueue, Linked, Linker, Metadata, NativeHandle, SharedEvents,
+    SharedMemory, UsmRequest, VirtualMemory,
 };
 use ur_adapter_sdk::prelude::*;
 use ur_adapter_sdk::spirv::Spirv;
@@ -54,8 +58,8 @@ impl backend::Context<Cuda> for Context {
         Queue::new(&self.contexts, self.contexts.on(device.gpu)?, flags)
     }
 
-    fn allocate_buffer(&self, request: &BufferRequest) -> Result<Buffer> {
-        Buffer::new(&self.contexts, request)
+    fn allocate_buffer(&self, request: &BufferRequest) -> Result<Memory> {
+        Buffer::new(&self.contexts, request).map(Memory::Buffer)
     }
 
     fn create_program(
@@ -120,6 +124,37 @@ impl backend::Context<Cuda> for Context {
     fn shared_memory(&self) -> Result<&dyn SharedMemory<Cuda>> {
         Ok(&self.contexts)
     }
+
+    fn shared_events(&self) -> Result<&dyn SharedEvents<Cuda>> {
+        Ok(&self.contexts)
+    }
+
+    fn images(&self) -> Result<&dyn Images<Cuda>> {
+        Ok(self)
+    }
+
+    fn bindless_images(&self) -> Result<&dyn BindlessImages<Cuda>> {
+        Ok(&self.contexts)
+    }
+
+    fn external_objects(&self) -> Result<&dyn ExternalObjects<Cuda>> {
+        Ok(&self.contexts)
+    }
+
+    fn exportable_memory(&self) -> Result<&dyn ExportableMemory<Cuda>> {
+        Ok(&self.contexts)
+    }
+}
+
+impl Images<Cuda> for Context {
+    fn create_image(&self, request: &ImageRequest) -> Result<Memory> {
+        let image = ImageObject::new(&self.contexts, request)?;
+        Ok(Memory::Image(Arc::new(image)))
+    }
+
+    fn create_sampler(&self, description: &ur_sampler_desc_t) -> Result<Box<dyn backend::Sampler>> {
+        Ok(Box::new(Sampler::new(description)))
+    }
 }
 
 impl Linker<Cuda> for Context {
@@ -139,8 +174,17 @@ impl Graphs<Cuda> for Context {
         device: &Device,
         nodes: &[Node<Cuda>],
     ) -> Result<Option<Box<dyn backend::Graph<Cuda>>>> {
-        let graph = Graph::build(self.contexts.on(device.gpu)?, nodes)?;
-        Ok(Some(Box::new(graph)))
+        match Graph::build(self.contexts.on(device.gpu)?, nodes) {
+            Ok(graph) => Ok(Some(Box::new(graph))),
+            // A node cannot copy host memory of which we have pinned a part, but a queue can.
+            Err(error)
+                if error.driver_code() != 0
+                    && program_memory::is_any_pinned(Address(0)..Address(usize::MAX)) =>
+            {
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     fn create_empty(&self, device: &Device) -> Result<Box<dyn backend::Graph<Cuda>>> {
@@ -160,6 +204,10 @@ impl HostRegistration<Cuda> for Context {
             driver::unpin_for_program(&current, start)
         };
         unpin().map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_VALUE))
+    }
+
+    fn prepare_for_copies(&self, memory: Region) -> Option<Box<dyn Send + Sync>> {
+        Some(Box::new(ProgramMemory::new(&self.contexts, memory)?))
     }
 }
 
@@ -192,11 +240,21 @@ impl ContextImports<Cuda> for Context {
     }
 
     fn import_event(&self, native: NativeHandle<ur_event_handle_t>) -> Result<Event> {
-        Ok(Event::import(native))
+        Ok(Event::of(driver::Event::import(native)))
     }
 
-    fn import_memory(&self, native: NativeHandle<ur_mem_handle_t>) -> Result<Buffer> {
-        Buffer::import(&self.contexts, native)
+    fn import_memory(&self, native: NativeHandle<ur_mem_handle_t>) -> Result<Memory> {
+        Buffer::import(&self.contexts, native).map(Memory::Buffer)
+    }
+
+    fn import_image(
+        &self,
+        native: NativeHandle<ur_mem_handle_t>,
+        format: &ur_image_format_t,
+        shape: &ur_image_desc_t,
+    ) -> Result<Memory> {
+        let image = ImageObject::import(&self.contexts, native, ImageShape::new(format, shape)?)?;
+        Ok(Memory::Image(Arc::new(image)))
     }
 
     fn import_program(

@@ -88,6 +88,15 @@ impl DeviceContext {
             }
         }
     }
+
+    /// Drops what holds memory of this context once its work is over, or else leaks it. No host
+    /// task may be pending.
+    pub fn drop_when_idle<T>(&self, memory: T) {
+        match self.enter_when_idle() {
+            Some(_current) => drop(memory),
+            None => std::mem::forget(memory),
+        }
+    }
 }
 
 /// Refuses what leads to a module being loaded, where that would never end.
@@ -128,6 +137,16 @@ impl DeviceContexts {
 
     pub fn on(&self, gpu: Gpu) -> Result<&Arc<DeviceContext>> {
         Ok(&self.0[self.index_of(gpu)?])
+    }
+
+    /// The context whose copy of a memory object the program wants. With one GPU it need not say.
+    pub fn chosen_for_native_handle(&self, gpu: Option<Gpu>) -> Result<&Arc<DeviceContext>> {
+        ensure!(
+            gpu.is_some() || self.len() == 1,
+            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
+            "the memory object has a native handle on each GPU; pass hDevice"
+        );
+        gpu.map_or(Ok(self.first()), |gpu| self.on(gpu))
     }
 }
 

@@ -9,7 +9,6 @@ use crate::driver::{self, EventKind};
 use crate::stream::Stream;
 use crate::watcher;
 use std::sync::{Arc, OnceLock};
-use ur_adapter_sdk::backend::NativeHandle;
 use ur_adapter_sdk::host_clock;
 use ur_adapter_sdk::prelude::*;
 
@@ -76,17 +75,17 @@ impl Event {
         })
     }
 
-    pub fn import(native: NativeHandle<ur_event_handle_t>) -> Self {
-        let end = Arc::new(driver::Event::import(native));
+    /// Wraps an event that is imported or shared, which no stream of ours takes back.
+    pub fn of(end: driver::Event) -> Self {
         Self {
-            record: Some(Record::Untimed(end)),
+            record: Some(Record::Untimed(Arc::new(end))),
             stream: None,
         }
     }
 
     /// The CUDA event behind the command.
     #[inline]
-    fn end(&self) -> &Arc<driver::Event> {
+    pub fn end(&self) -> &Arc<driver::Event> {
         match &self.record {
             Some(Record::Untimed(end)) => end,
             Some(Record::Timed(timing)) => &timing.end,

@@ -1,18 +1,19 @@
-//! A command buffer as a CUDA graph.
+//! A command buffer, or a captured graph, as a CUDA graph.
 //!
 //! The graph is built node by node. Capturing a stream would be shorter, but a capture fails as
 //! soon as any thread waits for the whole context, as every free does. The driver knows nothing of
 //! buffers that move or of hazards, so each run sees to those for all of its commands.
 
 use crate::Cuda;
-use crate::buffer::BufferUse;
 use crate::device_context::DeviceContext;
-use crate::driver::{self, NodeId, ParameterRoom};
-use crate::operands::{Operands, buffer_uses, writes_ordinary_memory};
+use crate::driver::{self, LaunchAttributes, NodeId, ParameterRoom};
+use crate::memory::MemoryUse;
+use crate::operands::{Operands, memory_uses, writes_ordinary_memory};
 use crate::spirv::preload;
 use crate::stream::Stream;
 use parking_lot::Mutex;
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use ur_adapter_sdk::prelude::*;
 
@@ -20,24 +21,25 @@ pub struct Graph {
     handle: driver::Graph,
     /// For each command, the nodes that those after it wait for.
     last_nodes: Vec<Vec<NodeId>>,
-    /// The launches that are cooperative, which an update cannot change.
-    cooperative_nodes: Vec<NodeId>,
-    /// There is one for each command.
-    effects: Mutex<Vec<Effects>>,
+    /// The attributes of each launch, which an update cannot change.
+    attributes: BTreeMap<NodeId, LaunchAttributes>,
+    /// What a run must know, by the index of the command. Most commands need no entry, and so cost
+    /// a run nothing.
+    effects: Mutex<BTreeMap<usize, Effects>>,
     context: Arc<DeviceContext>,
 }
 
 /// What a run must know of one command.
 struct Effects {
-    buffers: Vec<BufferUse>,
+    buffers: Vec<MemoryUse>,
     writes_ordinary_memory: bool,
     may_wait_for_host: bool,
 }
 
 impl Effects {
-    fn of(context: &DeviceContext, command: Command<Cuda>) -> Self {
-        Self {
-            buffers: buffer_uses(command),
+    fn of(context: &DeviceContext, command: Command<Cuda>) -> Option<Self> {
+        let effects = Self {
+            buffers: memory_uses(command),
             writes_ordinary_memory: writes_ordinary_memory(context, command),
             may_wait_for_host: match command {
                 Command::Launch(launch) => !launch.kernel.requirements.never_polls,
@@ -45,7 +47,11 @@ impl Effects {
                 Command::Graph(_) => true,
                 _ => false,
             },
-        }
+        };
+        let matters = !effects.buffers.is_empty()
+            || effects.writes_ordinary_memory
+            || effects.may_wait_for_host;
+        matters.then_some(effects)
     }
 }
 
@@ -65,7 +71,7 @@ impl Graph {
         Ok(Self {
             handle: driver::Graph::new(&context.handle)?,
             last_nodes: Vec::new(),
-            cooperative_nodes: Vec::new(),
+            attributes: BTreeMap::new(),
             effects: Mutex::default(),
             context: context.clone(),
         })
@@ -74,13 +80,12 @@ impl Graph {
     pub fn build(context: &Arc<DeviceContext>, nodes: &[Node<Cuda>]) -> Result<Self> {
         let _current = context.enter()?;
         let mut graph = Self::empty(context)?;
-        for node in nodes {
+        for (index, node) in nodes.iter().enumerate() {
             let last_nodes = graph.add(node)?;
             graph.last_nodes.push(last_nodes);
-            graph
-                .effects
-                .get_mut()
-                .push(Effects::of(context, node.command));
+            if let Some(effects) = Effects::of(context, node.command) {
+                graph.effects.get_mut().insert(index, effects);
+            }
         }
         graph.handle.instantiate()?;
         Ok(graph)
@@ -109,14 +114,11 @@ impl Graph {
             Command::Launch(launch) => {
                 let mut room = ParameterRoom::new();
                 let prepared = launch.kernel.prepare(&self.context, launch, &mut room)?;
+                let kernel = launch.kernel;
+                let attributes = kernel.attributes(&self.context, &prepared, &launch.options)?;
                 let added = graph.add_kernel(&after, prepared)?;
-                if launch
-                    .kernel
-                    .needs_cooperative(&self.context, prepared.shape)?
-                {
-                    graph.make_cooperative(added)?;
-                    self.cooperative_nodes.push(added);
-                }
+                graph.set_attributes(added, &attributes)?;
+                self.attributes.insert(added, attributes);
                 Ok(vec![added])
             }
             Command::Copy { to, from, bytes } => {
@@ -130,6 +132,14 @@ impl Graph {
             Command::Fill { to, pattern, bytes } => {
                 graph.add_fill(&after, operands.span(to, bytes)?, pattern)
             }
+            Command::Variable { .. } => Ok(vec![
+                graph.add_copy(&after, operands.variable(node.command)?)?,
+            ]),
+            Command::ImageTransfer { .. }
+            | Command::ImageCopy { .. }
+            | Command::BindlessCopy { .. } => {
+                graph.add_pixel_copy(&after, operands.pixels(node.command)?)
+            }
             // These need no node, so whatever waits for them waits for what they do.
             Command::Marker | Command::Prefetch { .. } | Command::Advise { .. } => Ok(after),
             command => match Self::of(command) {
@@ -140,7 +150,7 @@ impl Graph {
     }
 
     pub fn bring_buffers_to(&self, stream: &Arc<Stream>) -> Result {
-        for effects in self.effects.lock().iter() {
+        for effects in self.effects.lock().values() {
             for buffer_use in &effects.buffers {
                 buffer_use.bring_to(stream)?;
             }
@@ -151,7 +161,7 @@ impl Graph {
     pub fn run(&self, stream: &Stream) -> Result {
         let mut is_hazard = false;
         let mut may_wait_for_host = false;
-        for effects in self.effects.lock().iter() {
+        for effects in self.effects.lock().values() {
             is_hazard |= effects.writes_ordinary_memory;
             may_wait_for_host |= effects.may_wait_for_host;
         }
@@ -177,25 +187,26 @@ impl backend::Graph<Cuda> for Graph {
         Ok(())
     }
 
+    fn native_executable(&self) -> Result<usize> {
+        Ok(self.handle.native_executable())
+    }
+
     fn update(&self, index: usize, launch: &Launch<Cuda>) -> Result {
         let _current = self.context.enter()?;
         let mut room = ParameterRoom::new();
         let prepared = launch.kernel.prepare(&self.context, launch, &mut room)?;
         let node = self.last_nodes[index][0];
-        ensure!(
-            !launch
-                .kernel
-                .needs_cooperative(&self.context, prepared.shape)?
-                || prepared.shape.grid == [1; 3]
-                || self.cooperative_nodes.contains(&node),
-            UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            "{:?} has a barrier across work-groups, so it can only replace a kernel that has one",
-            launch.kernel.name
-        );
+        let kernel = launch.kernel;
+        let attributes = kernel.attributes(&self.context, &prepared, &launch.options)?;
+        if self.attributes.get(&node) != Some(&attributes) {
+            return Err(Error::unsupported("changing the attributes of a node"));
+        }
         self.handle.update_kernel(node, prepared)?;
 
-        let effects = Effects::of(&self.context, Command::Launch(launch));
-        let replaced = std::mem::replace(&mut self.effects.lock()[index], effects);
+        let replaced = match Effects::of(&self.context, Command::Launch(launch)) {
+            Some(effects) => self.effects.lock().insert(index, effects),
+            None => self.effects.lock().remove(&index),
+        };
         // The old buffers are let go of outside the lock, since that may wait for the GPU.
         drop(replaced);
         Ok(())

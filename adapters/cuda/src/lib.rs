@@ -6,9 +6,11 @@
 //! 1. [`driver`] wraps NVIDIA's libraries in safe types, and is the only place for `unsafe` code.
 //! 2. [`limits`], [`clock`], [`slots`], [`gate`] and [`watcher`] need nothing but the driver.
 //!    [`device_context`] holds one GPU's share of them.
-//! 3. [`stream`], [`event`], [`copy`], [`usm`] and [`buffer`] order work and keep memory.
+//! 3. [`stream`], [`event`], [`program_memory`], [`copy`] and [`usm`] order work and move bytes.
+//!    [`residence`], [`buffer`], [`image`] and [`memory`] keep memory objects on the right GPU.
 //! 4. [`spirv`], [`kernel`], [`device`] and [`program`] make device code and launch it.
-//! 5. [`operands`], [`graph`] and [`queue`] turn the SDK's commands into all of that.
+//! 5. [`bindless`] and [`external`] make the other objects that commands use. [`operands`],
+//!    [`graph`] and [`queue`] turn the SDK's commands into all of that.
 //! 6. [`kernel_queries`], [`virtual_memory`], [`ipc`], [`context`] and [`platform`] come last.
 //!
 //! Outside their tests, the first three layers never name [`Cuda`], through which every other type
@@ -19,6 +21,7 @@
 #[allow(unsafe_code)]
 mod driver;
 
+mod bindless;
 mod buffer;
 mod clock;
 mod context;
@@ -26,16 +29,21 @@ mod copy;
 mod device;
 mod device_context;
 mod event;
+mod external;
 mod gate;
 mod graph;
+mod image;
 mod ipc;
 mod kernel;
 mod kernel_queries;
 mod limits;
+mod memory;
 mod operands;
 mod platform;
 mod program;
+mod program_memory;
 mod queue;
+mod residence;
 mod slots;
 mod spirv;
 mod stream;
@@ -58,7 +66,7 @@ impl backend::Backend for Cuda {
     type Context = context::Context;
     type Queue = queue::Queue;
     type Event = event::Event;
-    type Memory = buffer::Buffer;
+    type Memory = memory::Memory;
     type Program = program::Program;
     type Kernel = kernel::Kernel;
 

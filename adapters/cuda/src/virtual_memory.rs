@@ -8,11 +8,39 @@ use crate::device::Device;
 use crate::device_context::DeviceContexts;
 use crate::driver::virtual_memory::{self as driver, Access, Granularity, PhysicalMemory};
 use std::any::Any;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use ur_adapter_sdk::prelude::*;
 
 impl backend::Native for PhysicalMemory {
     fn native(&self) -> Result<usize> {
         Ok(PhysicalMemory::native(self))
+    }
+}
+
+fn own(physical: &dyn backend::Native) -> &PhysicalMemory {
+    let found = (physical as &dyn Any).downcast_ref();
+    found.expect("the SDK passes what this adapter has made")
+}
+
+impl backend::ExportableMemory<Cuda> for DeviceContexts {
+    fn create(&self, device: &Device, bytes: usize) -> Result<Box<dyn backend::Native>> {
+        let context = self.on(device.gpu)?;
+        let _current = context.enter()?;
+        Ok(Box::new(PhysicalMemory::exportable(
+            &context.handle,
+            bytes,
+        )?))
+    }
+
+    fn export(&self, physical: &dyn backend::Native) -> Result<OwnedFd> {
+        let _current = self.first().enter()?;
+        own(physical).export()
+    }
+
+    fn import(&self, device: &Device, file: BorrowedFd) -> Result<Box<dyn backend::Native>> {
+        let context = self.on(device.gpu)?;
+        let _current = context.enter()?;
+        Ok(Box::new(PhysicalMemory::import(&context.handle, file)?))
     }
 }
 
@@ -47,11 +75,8 @@ impl backend::VirtualMemory<Cuda> for DeviceContexts {
     }
 
     fn map_range(&self, range: Region, physical: &dyn backend::Native, offset: usize) -> Result {
-        let physical: &PhysicalMemory = (physical as &dyn Any)
-            .downcast_ref()
-            .expect("the SDK passes what `create_physical` has made");
         let current = self.first().enter()?;
-        physical.map(&current, range, offset)
+        own(physical).map(&current, range, offset)
     }
 
     fn unmap_range(&self, range: Region) -> Result {

@@ -8,7 +8,7 @@
 //! context, transfer
 //! program, graph
 //! kernel
-//! queue, variables
+//! queue, timestamp, variables
 //! context_state
 //! device, downloads, event, memory, sampler
 //! query, spirv_route, usm
@@ -34,6 +34,7 @@ mod queue;
 mod sampler;
 mod spirv_route;
 mod submit;
+mod timestamp;
 mod transfer;
 mod usm;
 mod variables;

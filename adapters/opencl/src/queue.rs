@@ -9,6 +9,7 @@ use crate::device::Device;
 use crate::driver::convert::QUEUE_FLAGS;
 use crate::driver::{CommandQueue, Enqueue, Status};
 use crate::event::Event;
+use crate::timestamp::Stamper;
 use opencl_sys::*;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub struct Queue {
     is_imported: bool,
     /// This is held while a command is queued, so that no other comes between its parts.
     pub tail: Mutex<Tail>,
+    pub stamper: Mutex<Option<Stamper>>,
 }
 
 /// What is known of the end of a queue's work.
@@ -75,7 +77,7 @@ impl Queue {
         })
     }
 
-    fn new(
+    pub fn new(
         context: &Arc<ContextState>,
         handle: CommandQueue,
         bits: cl_command_queue_properties,
@@ -87,6 +89,7 @@ impl Queue {
             is_timed: bits & CL_QUEUE_PROFILING_ENABLE != 0,
             is_imported: false,
             tail: Mutex::default(),
+            stamper: Mutex::default(),
         }
     }
 

@@ -9,6 +9,7 @@ use crate::event::Event;
 use crate::graph::Graph;
 use crate::query::forward;
 use crate::queue::Queue;
+use crate::timestamp::Stamper;
 use crate::{OpenCl, transfer};
 use opencl_sys::CL_QUEUE_SIZE;
 use smallvec::SmallVec;
@@ -84,6 +85,9 @@ fn enqueue_submission(
         .collect();
     let enqueue = Enqueue::on(&queue.handle).after(&wait_list);
 
+    if let Command::Timestamp = command {
+        return enqueue_timestamp(queue, enqueue).map(Some);
+    }
     let needs_event = submission.wants_event || submission.blocking;
     if !needs_event && !queue.context.is_faster_with_events {
         enqueue_command(queue, command, submission.grant, enqueue)?;
@@ -132,6 +136,15 @@ fn enqueue_command(
         }
     }
     Ok(None)
+}
+
+fn enqueue_timestamp(queue: &Queue, enqueue: Enqueue) -> Result<Event> {
+    let mut stamper = queue.stamper.lock();
+    let stamper = match &mut *stamper {
+        Some(stamper) => stamper,
+        None => stamper.insert(Stamper::create(queue)?),
+    };
+    stamper.enqueue(enqueue).map(Event::new)
 }
 
 /// A host task is two markers. The first starts the task on a thread of ours, and the second waits

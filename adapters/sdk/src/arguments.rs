@@ -5,6 +5,7 @@
 //! arguments here is sorted by index, and has each index once.
 
 use crate::Result;
+use crate::api::kernel::Kernel;
 use crate::api::memory::Memory;
 use crate::api::sampler::Sampler;
 use crate::backend::Backend;
@@ -70,6 +71,8 @@ pub struct StoredArguments<B: Backend> {
     arguments: Vec<(u32, StoredArgument<B>)>,
     /// The pointers that the kernel follows without having them as arguments.
     pub declared: Vec<Address>,
+    /// What runs in the kernel's place, once it has specialization constants of its own.
+    pub specialized: Option<Ref<Kernel<B>>>,
 }
 
 impl<B: Backend> StoredArguments<B> {
@@ -77,6 +80,7 @@ impl<B: Backend> StoredArguments<B> {
         Self {
             arguments: Vec::new(),
             declared: Vec::new(),
+            specialized: None,
         }
     }
 

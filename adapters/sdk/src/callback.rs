@@ -39,6 +39,27 @@ pub struct ProgramCallback {
     data: Address,
 }
 
+/// A function of the program's that is called for each run of a command.
+#[derive(Clone, Copy)]
+pub struct RepeatedCallback {
+    function: unsafe extern "C" fn(*mut c_void),
+    data: Address,
+}
+
+impl RepeatedCallback {
+    /// # Safety
+    /// `function` may be called with `data` on any thread, once for each run of the command.
+    pub unsafe fn new(function: unsafe extern "C" fn(*mut c_void), data: *mut c_void) -> Self {
+        let data = Address::of(data);
+        Self { function, data }
+    }
+
+    pub fn for_one_run(self) -> ProgramCallback {
+        // SAFETY: the maker of this value allowed a call for each run.
+        unsafe { ProgramCallback::new(self.function, self.data.as_ptr()) }
+    }
+}
+
 impl ProgramCallback {
     /// # Safety
     /// `function` may be called with `data`, once and on any thread, while the result lives.

@@ -291,6 +291,17 @@ impl<T> Output<'_, T> {
         !self.target.is_null()
     }
 
+    /// What the output holds before the call sets it, for one that the table says is an input too.
+    /// That may be any bytes.
+    pub fn given(&self) -> Option<T>
+    where
+        T: Handle,
+    {
+        // SAFETY: an output that is not null has room for one value, and any bytes make a handle.
+        self.is_wanted()
+            .then(|| unsafe { self.target.read_volatile() })
+    }
+
     #[inline(always)]
     pub fn set(&self, value: T) {
         if self.is_wanted() {

@@ -106,9 +106,9 @@ lookups! {
     device(ur_device_handle_t) -> Device, |device| &device.backend;
     context(ur_context_handle_t) -> Context, |context| context.backend();
     queue(ur_queue_handle_t) -> Queue, |queue| queue.backend();
-    event(ur_event_handle_t) -> Event, |event| event.backend();
+    event(ur_event_handle_t) -> Event, |event| &event.of_one_command()?.last;
     memory(ur_mem_handle_t) -> Memory, |memory| &memory.backend;
-    program(ur_program_handle_t) -> Program, |program| &program.backend;
+    program(ur_program_handle_t) -> Program, |program| program.use_backend();
     kernel(ur_kernel_handle_t) -> Kernel, |kernel| &kernel.backend;
 }
 

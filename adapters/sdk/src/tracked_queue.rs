@@ -4,7 +4,7 @@
 //! been submitted, which the ledger relies on.
 
 use crate::backend::{Backend, Event as _, Queue as _};
-use crate::command::{Address, Argument, Command, Place, Submission};
+use crate::command::{Address, Argument, Command, ImageEnd, Place, Submission};
 use crate::heap::{
     ANY_BLOCK, ANY_WORK, EventFence, Fence, Heap, LOWEST_ADDRESS, Ledger, MarkerQueue, QueueId,
 };
@@ -207,6 +207,13 @@ pub fn for_each_address<B: Backend>(command: Command<B>, mut visit: impl FnMut(A
         Command::CopyRect { to, from, .. } => {
             visit_place(to.start);
             visit_place(from.start);
+        }
+        Command::BindlessCopy { to, from, .. } => {
+            for end in [to, from] {
+                if let ImageEnd::Linear(rect) = end {
+                    visit_place(rect.start);
+                }
+            }
         }
         Command::Fill { to, .. } => visit_place(to),
         Command::Prefetch { start, .. } | Command::Advise { start, .. } => visit(start),

@@ -59,6 +59,10 @@ pub fn texture_word(object: u32) -> u64 {
 }
 
 /// What a kernel takes for a sampler.
-pub fn sampler_word(addressing: SamplerAddressingMode, is_normalized: bool, is_linear: bool) -> u32 {
+pub fn sampler_word(
+    addressing: SamplerAddressingMode,
+    is_normalized: bool,
+    is_linear: bool,
+) -> u32 {
     u32::from(is_normalized) | u32::from(is_linear) << 1 | (addressing as u32) << 2
 }

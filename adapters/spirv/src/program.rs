@@ -1,6 +1,7 @@
 //! Linked modules, and the way of each of their kernels through the reader, the passes and a writer.
 
 use crate::budget::{Budget, SOURCE_BYTES};
+use crate::ir::Space;
 use crate::read::{self, EntryPoint, Linked};
 use crate::write::{self, Source};
 use crate::{
@@ -92,6 +93,12 @@ impl Program {
     /// The variables that the host can name. Each lies at its offset in the buffer.
     pub fn variables(&self) -> &[Variable] {
         &self.variables
+    }
+
+    /// Whether its kernels have any global variable that they can write.
+    pub fn has_mutable_variables(&self) -> bool {
+        let mut variables = self.linked.variables.values();
+        variables.any(|each| each.space == Space::Global && !each.is_read_only)
     }
 
     pub fn buffer(&self) -> &Buffer {

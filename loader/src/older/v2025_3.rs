@@ -79,6 +79,11 @@ unsafe extern "C" fn ur_2025_3_urBindlessImagesImageCopyExp(
     let source = unsafe { pSrcImageDesc.as_ref() };
     // SAFETY: `pDstImageDesc` is null or points to a description.
     let destination = unsafe { pDstImageDesc.as_ref() };
+    // SAFETY: each of these is null or points to one struct.
+    let mut region = unsafe {
+        let formats = [pSrcImageFormat.as_ref(), pDstImageFormat.as_ref()];
+        pCopyRegion.as_ref().map(|region| in_bytes(region, formats))
+    };
     let copy = call::urBindlessImagesImageCopyExp {
         hQueue,
         pSrc,
@@ -87,15 +92,33 @@ unsafe extern "C" fn ur_2025_3_urBindlessImagesImageCopyExp(
         pDstImageDesc,
         pSrcImageFormat,
         pDstImageFormat,
-        pCopyRegion,
+        pCopyRegion: region.as_mut().map_or(pCopyRegion, std::ptr::from_mut),
         imageCopyFlags,
         imageCopyInputTypes: copy_input_types(imageCopyFlags, source, destination),
         numEventsInWaitList,
         phEventWaitList,
         phEvent,
     };
-    // SAFETY: the added argument is no pointer, and the others mean the same in both releases.
+    // SAFETY: the added argument is no pointer, the region lives during the call, and the others
+    // mean the same in both releases.
     unsafe { enter(copy) }
+}
+
+/// Along a row, a region of 2025.3 counts pixels, and a later one bytes. The adapter refuses a
+/// format that has no size.
+fn in_bytes(
+    region: &ur_exp_image_copy_region_t,
+    formats: [Option<&ur_image_format_t>; 2],
+) -> ur_exp_image_copy_region_t {
+    let [source, destination] = formats.map(|format| {
+        let bytes = format.and_then(|format| check::pixel_bytes(format).ok());
+        bytes.unwrap_or(1) as u64
+    });
+    let mut region = *region;
+    region.srcOffset.x = region.srcOffset.x.saturating_mul(source);
+    region.dstOffset.x = region.dstOffset.x.saturating_mul(destination);
+    region.copyExtent.width = region.copyExtent.width.saturating_mul(source);
+    region
 }
 
 /// Says of each end of a copy whether it is linear memory or an image. In 2025.3 host memory is

@@ -120,7 +120,7 @@ unsafe fn note_success(call: Arguments, objects: &mut Objects) {
         let is_borrowed = field.role.has(Role::BORROWED) || field.tag.is_some();
         // SAFETY: the field is an output of the call, which has succeeded.
         for key in unsafe { outputs(call, field, objects) } {
-            if is_borrowed {
+            if is_borrowed || is_signalled(call, key, objects) {
                 objects.borrow(key);
             } else {
                 // SAFETY: the field is an output of the call, which has succeeded.
@@ -129,6 +129,12 @@ unsafe fn note_success(call: Arguments, objects: &mut Objects) {
             }
         }
     }
+}
+
+/// Whether a barrier has signalled an event that the program holds. It leaves a reusable event in
+/// its output, and a new event cannot have the address of one that is held.
+fn is_signalled(call: Arguments, event: Key, objects: &Objects) -> bool {
+    call.function.id == urEnqueueEventsWaitWithBarrierExt::ID && objects.is_held(event)
 }
 
 /// The tracked objects that a call has written to one of its outputs.

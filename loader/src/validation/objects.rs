@@ -193,6 +193,11 @@ impl Objects {
             .retain(|key, object| key.kind != kind || object.references != 0);
     }
 
+    pub fn is_held(&self, key: Key) -> bool {
+        let object = self.known.get(&key);
+        object.is_some_and(|object| object.references > 0)
+    }
+
     /// The call that made an object, if the program has released it.
     pub fn origin_if_released(&self, key: Key) -> Option<&str> {
         let object = self.known.get(&key)?;

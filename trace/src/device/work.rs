@@ -55,6 +55,15 @@ fn memcpy(from: *const c_void, to: *const c_void) -> Action {
     }
 }
 
+fn image_copy(call: &urBindlessImagesImageCopyExp) -> Action {
+    match call.imageCopyFlags {
+        UR_EXP_IMAGE_COPY_FLAG_HOST_TO_DEVICE => write(call.pSrc),
+        UR_EXP_IMAGE_COPY_FLAG_DEVICE_TO_HOST => read(call.pDst),
+        UR_EXP_IMAGE_COPY_FLAG_HOST_TO_HOST => memcpy(call.pSrc, call.pDst),
+        _ => BETWEEN_OBJECTS,
+    }
+}
+
 const BETWEEN_OBJECTS: Action = Action::Copy {
     from: End::Object,
     to: End::Object,
@@ -98,6 +107,7 @@ impl Work {
             urEnqueueKernelLaunch => Action::Launch(call.hKernel), None;
             urEnqueueKernelLaunchWithArgsExp => Action::Launch(call.hKernel), None;
             urEnqueueCommandBufferExp => Action::CommandBuffer, None;
+            urEnqueueGraphExp => Action::CommandBuffer, None;
             urEnqueueMemBufferFill => Action::Fill, length(call.size);
             urEnqueueUSMFill => Action::Fill, length(call.size);
             urEnqueueUSMFill2D => Action::Fill, area(call.width, call.height);
@@ -112,6 +122,7 @@ impl Work {
             urEnqueueMemImageRead => read(call.pDst), None;
             urEnqueueMemImageWrite => write(call.pSrc), None;
             urEnqueueMemImageCopy => BETWEEN_OBJECTS, None;
+            urBindlessImagesImageCopyExp => image_copy(&call), None;
             urEnqueueDeviceGlobalVariableRead => read(call.pDst), length(call.count);
             urEnqueueDeviceGlobalVariableWrite => write(call.pSrc), length(call.count);
             urEnqueueReadHostPipe => read(call.pDst), length(call.size);

@@ -2947,8 +2947,8 @@ urIPCOpenEventHandleExp {
     pIPCEventHandleData: *const c_void [];
     /// In C, `size_t`.
     ipcEventHandleDataSize: usize [];
-    /// In C, `ur_event_handle_t *`. Output. The caller gets no reference.
-    phEvent: *mut ur_event_handle_t [OUT BORROWED];
+    /// In C, `ur_event_handle_t *`. Output.
+    phEvent: *mut ur_event_handle_t [OUT];
 });
 
 record!(
@@ -3807,7 +3807,7 @@ urEnqueueHostTaskExp {
 });
 
 record!(
-/// Does what `urEnqueueEventsWaitWithBarrier` does, and takes hints about the event.
+/// Does what `urEnqueueEventsWaitWithBarrier` does, takes hints about the event, and signals a reusable one that `phEvent` holds.
 ///
 /// # Conditions
 /// - No command of `phEventWaitList` has failed. Otherwise [`UR_RESULT_ERROR_IN_EVENT_LIST_EXEC_STATUS`].

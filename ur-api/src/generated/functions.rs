@@ -195,7 +195,7 @@ macro_rules! for_each_function { ($apply:ident) => { $apply! {
     urIPCClosePhysMemHandleExp = UR_FUNCTION_IPC_CLOSE_PHYS_MEM_HANDLE_EXP { hContext: ur_context_handle_t []; hPhysMem: ur_physical_mem_handle_t []; }
     urIPCGetEventHandleExp = UR_FUNCTION_IPC_GET_EVENT_HANDLE_EXP { hEvent: ur_event_handle_t []; ppIPCEventHandleData: *mut *mut c_void [OUT]; pIPCEventHandleDataSizeRet: *mut usize [OUT]; }
     urIPCPutEventHandleExp = UR_FUNCTION_IPC_PUT_EVENT_HANDLE_EXP { hContext: ur_context_handle_t []; pIPCEventHandleData: *mut c_void []; }
-    urIPCOpenEventHandleExp = UR_FUNCTION_IPC_OPEN_EVENT_HANDLE_EXP { hContext: ur_context_handle_t []; pIPCEventHandleData: *const c_void []; ipcEventHandleDataSize: usize []; phEvent: *mut ur_event_handle_t [OUT BORROWED]; }
+    urIPCOpenEventHandleExp = UR_FUNCTION_IPC_OPEN_EVENT_HANDLE_EXP { hContext: ur_context_handle_t []; pIPCEventHandleData: *const c_void []; ipcEventHandleDataSize: usize []; phEvent: *mut ur_event_handle_t [OUT]; }
     urMemoryExportAllocExportableMemoryExp = UR_FUNCTION_MEMORY_EXPORT_ALLOC_EXPORTABLE_MEMORY_EXP { hContext: ur_context_handle_t []; hDevice: ur_device_handle_t []; alignment: usize []; size: usize []; handleTypeToExport: ur_exp_external_mem_type_t []; ppMem: *mut *mut c_void [OUT USM] size=size; }
     urMemoryExportFreeExportableMemoryExp = UR_FUNCTION_MEMORY_EXPORT_FREE_EXPORTABLE_MEMORY_EXP { hContext: ur_context_handle_t []; hDevice: ur_device_handle_t []; pMem: *mut c_void [RELEASE USM]; }
     urMemoryExportExportMemoryHandleExp = UR_FUNCTION_MEMORY_EXPORT_EXPORT_MEMORY_HANDLE_EXP { hContext: ur_context_handle_t []; hDevice: ur_device_handle_t []; handleTypeToExport: ur_exp_external_mem_type_t []; pMem: *mut c_void [USM]; pMemHandleRet: *mut c_void [OUT]; }

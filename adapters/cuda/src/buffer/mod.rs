@@ -4,15 +4,12 @@
 //! whole. In a context of several GPUs, a command must first bring the bytes that it uses to its
 //! own.
 
-mod contents;
-mod program_memory;
 mod storage;
-
-pub use storage::Access;
 
 use crate::copy::CopyMode;
 use crate::device_context::{DeviceContext, DeviceContexts};
 use crate::driver::{Gpu, Span, StreamOptions};
+use crate::residence::Access;
 use crate::stream::Stream;
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,7 +21,7 @@ use ur_adapter_sdk::prelude::*;
 pub struct Buffer {
     storage: Arc<Storage>,
     offset: usize,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl Buffer {
@@ -51,7 +48,7 @@ impl Buffer {
         self.offset + range.start..self.offset + range.end
     }
 
-    /// Where the buffer lies on a GPU. [`BufferUse::bring_to`] puts its contents there.
+    /// Where the buffer lies on a GPU. [`Self::bring_to`] puts its contents there.
     #[inline]
     pub fn span_on(&self, context: &DeviceContext) -> Result<Span<'_>> {
         self.storage
@@ -75,64 +72,30 @@ impl Buffer {
     pub fn unmap(&self, stream: &Arc<Stream>, start: Address) -> Result {
         self.storage.unmap(stream, start)
     }
-}
 
-/// The bytes of a buffer that a command touches.
-pub struct BufferUse {
-    pub buffer: Buffer,
-    pub range: Range<usize>,
-    pub access: Access,
-}
+    /// Queues whatever gives the GPU of `stream` the current contents of a range.
+    pub fn bring_to(&self, stream: &Arc<Stream>, range: Range<usize>, access: Access) -> Result {
+        self.storage
+            .bring_to(stream, self.in_storage(range), access)
+    }
 
-impl BufferUse {
-    pub fn whole(buffer: &Buffer, access: Access) -> Self {
+    /// A sub-buffer of this whole buffer.
+    pub fn part(&self, offset: usize, bytes: usize) -> Self {
         Self {
-            buffer: buffer.clone(),
-            range: 0..buffer.bytes,
-            access,
-        }
-    }
-
-    /// Queues whatever gives the GPU of `stream` the current contents.
-    pub fn bring_to(&self, stream: &Arc<Stream>) -> Result {
-        let range = self.buffer.in_storage(self.range.clone());
-        self.buffer.storage.bring_to(stream, range, self.access)
-    }
-}
-
-impl backend::Native for Buffer {
-    fn native(&self) -> Result<usize> {
-        let contexts = &self.storage.contexts;
-        ensure!(
-            contexts.len() == 1,
-            UR_RESULT_ERROR_INVALID_NULL_HANDLE,
-            "the buffer has an address on each GPU; pass hDevice"
-        );
-        Ok(self.span_on(contexts.first())?.start().0)
-    }
-}
-
-impl backend::Memory for Buffer {
-    fn size(&self) -> usize {
-        self.bytes
-    }
-
-    fn sub_buffer(&self, _: ur_mem_flags_t, offset: usize, bytes: usize) -> Result<Self> {
-        Ok(Self {
             storage: self.storage.clone(),
             offset,
             bytes,
-        })
+        }
     }
 
     /// The program may read and write through the address at once, so the contents move there now.
-    fn native_on(&self, native_device: usize) -> Result<usize> {
+    pub fn native_on(&self, gpu: Option<Gpu>) -> Result<usize> {
         let contexts = &self.storage.contexts;
-        let context = contexts.on(Gpu::from_native(native_device))?;
+        let context = contexts.chosen_for_native_handle(gpu)?;
         if contexts.len() > 1 {
             let _current = context.enter()?;
             let stream = Arc::new(Stream::new(context, StreamOptions::default())?);
-            BufferUse::whole(self, Access::Update).bring_to(&stream)?;
+            self.bring_to(&stream, 0..self.bytes, Access::Update)?;
             stream.handle.synchronize()?;
         }
         Ok(self.span_on(context)?.start().0)

@@ -1,15 +1,13 @@
 //! The memory behind a buffer and its sub-buffers.
 //!
 //! In a context of several GPUs, each gets a copy when it first uses the buffer, and the contents
-//! move to where a command needs them. A move is queued in the stream of that command. The copies
-//! are freed only when every GPU that has one is idle.
+//! move to where a command needs them. The copies are freed only when every GPU that has one is idle.
 
-use super::contents::{Contents, Holder, Piece};
-use super::program_memory::ProgramMemory;
 use crate::copy::{CopyMode, copy, drop_after_copies};
 use crate::device_context::{DeviceContext, DeviceContexts};
 use crate::driver::{DeviceMemory, HostMemory, Rows, Span, StreamOptions};
-use crate::event::Event;
+use crate::program_memory::ProgramMemory;
+use crate::residence::{Access, Residence, Source};
 use crate::stream::Stream;
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -18,16 +16,6 @@ use ur_adapter_sdk::backend::{BufferRequest, NativeHandle};
 use ur_adapter_sdk::memory;
 use ur_adapter_sdk::prelude::*;
 
-/// What a command does with bytes of a buffer.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Access {
-    Read,
-    /// It may write some of the bytes, so the others must be there.
-    Update,
-    /// It writes every byte, so the old ones need not move.
-    Overwrite,
-}
-
 pub struct Storage {
     pub contexts: DeviceContexts,
     pub bytes: usize,
@@ -35,26 +23,10 @@ pub struct Storage {
     program_memory: Option<ProgramMemory>,
     /// There is one for each of the contexts.
     copies: Vec<OnceLock<DeviceMemory>>,
-    state: Mutex<State>,
+    residence: Mutex<Residence>,
     /// The memory that the program has given to be used. Mappings lie in it, pinned or not.
     host_pointer: Option<Region>,
     mappings: Mutex<Vec<Mapping>>,
-}
-
-struct State {
-    contents: Contents<Arrival>,
-    /// What the buffer was created with, until each byte is on some GPU.
-    first_contents: Option<HostMemory>,
-}
-
-/// The end of a move to a GPU.
-#[derive(Clone)]
-struct Arrival(Arc<Event>);
-
-impl PartialEq for Arrival {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
 }
 
 /// The host's view of a range of the storage.
@@ -86,10 +58,7 @@ impl Storage {
             bytes,
             program_memory: None,
             copies: contexts.iter().map(|_| OnceLock::new()).collect(),
-            state: Mutex::new(State {
-                contents: Contents::new(bytes, None),
-                first_contents: None,
-            }),
+            residence: Mutex::new(Residence::new(bytes, None)),
             host_pointer: None,
             mappings: Mutex::default(),
         }
@@ -110,7 +79,7 @@ impl Storage {
             storage.allocate_and_fill(request.host)?;
         } else if let Some(host) = request.host {
             // Which GPU will use the buffer is not known yet.
-            storage.state.get_mut().first_contents = Some(HostMemory::copy_of(host)?);
+            storage.residence.get_mut().first_contents = Some(HostMemory::copy_of(host)?);
         }
         Ok(storage)
     }
@@ -150,7 +119,7 @@ impl Storage {
         let home = contexts.index_of(memory.gpu())?;
         let mut storage = Self::empty(contexts, memory.span().bytes());
         storage.copies[home] = memory.into();
-        storage.state.get_mut().contents = Contents::new(storage.bytes, Some(home));
+        *storage.residence.get_mut() = Residence::new(storage.bytes, Some(home));
         Ok(storage)
     }
 
@@ -173,7 +142,7 @@ impl Storage {
 
     fn allocate(&self, device: usize) -> Result<Span<'_>> {
         // Two threads must not both allocate, since freeing the spare would wait for the whole GPU.
-        // The lock on the state will not do, because a move may be holding it.
+        // The lock on the residence will not do, because a move may be holding it.
         let _one_at_a_time = self.mappings.lock();
         if let Some(copy) = self.copies[device].get() {
             return Ok(copy.span());
@@ -191,45 +160,16 @@ impl Storage {
         }
         let here = self.contexts.index_of(stream.context.gpu())?;
         let target = self.span_at(here)?;
-        let State {
-            contents,
-            first_contents,
-        } = &mut *self.state.lock();
-
-        for (start, piece) in contents.pieces(range.clone()) {
-            let nearest_holder = piece.holder(here).or(piece.holders.first());
-            let source_device = nearest_holder.map(|holder| holder.device);
-            wait_for_arrivals(stream, piece, source_device, access)?;
-            if source_device == Some(here) || access == Access::Overwrite {
-                continue;
-            }
-            let source = match (source_device, &*first_contents) {
-                (Some(device), _) => self.span_at(device)?,
-                (None, Some(first_contents)) => first_contents.span(),
-                // Nobody has written these bytes yet.
-                (None, None) => continue,
+        let queue_copy = |source: Source, bytes: Range<usize>| {
+            let source = match source {
+                Source::Gpu(device) => self.span_at(device)?,
+                Source::Host(first_contents) => first_contents.span(),
             };
-            let bytes = piece.end - start;
-            let rows = Rows::contiguous(target.slice(start, bytes)?, source.slice(start, bytes)?)?;
-            copy(stream, rows, CopyMode::NonBlocking)?;
-            if source_device.is_none() {
-                drop_after_copies(stream, first_contents.clone())?;
-            }
-            let arrival = Arrival(Arc::new(Event::record(stream)?));
-            piece.holders.push(Holder {
-                device: here,
-                arrival: Some(arrival),
-            });
-        }
-
-        if access != Access::Read {
-            contents.write(range.clone(), here);
-        }
-        contents.join(range);
-        if first_contents.is_some() && contents.is_all_held() {
-            *first_contents = None;
-        }
-        Ok(())
+            let [to, from] = [target, source].map(|span| span.slice(bytes.start, bytes.len()));
+            copy(stream, Rows::contiguous(to?, from?)?, CopyMode::NonBlocking)
+        };
+        let mut residence = self.residence.lock();
+        residence.bring_to(stream, here, range, access, queue_copy)
     }
 
     /// Queues the copy of a range to host memory, and returns the address of that memory.
@@ -298,24 +238,6 @@ impl Storage {
             CopyMode::NonBlocking,
         )
     }
-}
-
-/// Makes `stream` wait for the move that fills the copy which it reads. A write must also wait for
-/// the other moves of the piece, since those are still reading its bytes.
-fn wait_for_arrivals(
-    stream: &Arc<Stream>,
-    piece: &mut Piece<Arrival>,
-    source_device: Option<usize>,
-    access: Access,
-) -> Result {
-    for holder in &mut piece.holders {
-        holder.arrival.take_if(|arrival| arrival.0.is_over());
-        let matters = access != Access::Read || Some(holder.device) == source_device;
-        if matters && let Some(arrival) = &holder.arrival {
-            arrival.0.order_before(stream)?;
-        }
-    }
-    Ok(())
 }
 
 impl Drop for Storage {

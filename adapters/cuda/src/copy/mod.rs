@@ -7,10 +7,11 @@
 mod staging;
 mod threads;
 
-use crate::driver::{MemoryKind, Rows};
+use crate::driver::{Allocation, MemoryKind, PixelCopy, Rows};
+use crate::program_memory::is_any_pinned;
 use crate::stream::{Hazard, Stream};
 use std::mem::ManuallyDrop;
-use ur_adapter_sdk::Result;
+use ur_adapter_sdk::prelude::*;
 
 /// For rows narrower than this, the driver is as fast as staging.
 const MIN_STAGED_BYTES: usize = 8 << 20;
@@ -26,7 +27,7 @@ pub enum CopyMode {
 #[inline(always)]
 pub fn copy(stream: &Stream, rows: Rows, mode: CopyMode) -> Result {
     if rows.width() < MIN_STAGED_BYTES && !stream.hazards.may_have_any() {
-        return stream.handle.copy(rows);
+        return by_the_driver(stream, rows);
     }
     copy_by_kind_of_memory(stream, rows, mode)
 }
@@ -39,19 +40,11 @@ fn copy_by_kind_of_memory(stream: &Stream, mut rows: Rows, mode: CopyMode) -> Re
     let has_ordinary_end = kinds.to == MemoryKind::Ordinary || kinds.from == MemoryKind::Ordinary;
     // The GPU makes these copies on its own, in the stream's order.
     if (is_to_gpu || is_from_gpu) && !has_ordinary_end {
-        return stream.handle.copy(rows);
+        return by_the_driver(stream, rows);
     }
 
     match stream.hazards.worst() {
-        Some(Hazard::Host) if mode == CopyMode::NonBlocking => {
-            return if is_to_gpu {
-                staging::upload_in_order(stream, rows)
-            } else if is_from_gpu {
-                staging::download_in_order(stream, rows)
-            } else {
-                threads::copy_in_order(stream, rows)
-            };
-        }
+        Some(Hazard::Host) if mode == CopyMode::NonBlocking => return in_order(stream, rows),
         Some(_) => stream.handle.synchronize()?,
         None => {}
     }
@@ -62,8 +55,70 @@ fn copy_by_kind_of_memory(stream: &Stream, mut rows: Rows, mode: CopyMode) -> Re
     } else if is_large && is_from_gpu {
         staging::download(stream, rows)
     } else {
-        stream.handle.copy(rows)
+        by_the_driver(stream, rows)
     }
+}
+
+/// Queues a copy whose host half is a step of the stream.
+fn in_order(stream: &Stream, mut rows: Rows) -> Result {
+    let kinds = rows.locate();
+    if kinds.to == MemoryKind::Gpu {
+        staging::upload_in_order(stream, rows)
+    } else if kinds.from == MemoryKind::Gpu {
+        staging::download_in_order(stream, rows)
+    } else {
+        threads::copy_in_order(stream, rows)
+    }
+}
+
+#[inline(always)]
+fn by_the_driver(stream: &Stream, rows: Rows) -> Result {
+    stream.handle.copy(rows).or_else(|error| {
+        let is_partly_pinned = rows.ends().into_iter().any(is_any_pinned);
+        after_refusal(stream, error, is_partly_pinned, &|| in_order(stream, rows))
+    })
+}
+
+/// The driver refuses host memory of which only a part is pinned. If it is we who have pinned that,
+/// the program has done nothing wrong, and the copy goes through a slot.
+#[cold]
+fn after_refusal(
+    stream: &Stream,
+    error: Error,
+    is_partly_pinned: bool,
+    queue_in_order: &dyn Fn() -> Result,
+) -> Result {
+    if error.code() != UR_RESULT_ERROR_INVALID_VALUE || !is_partly_pinned {
+        return Err(error);
+    }
+    let is_behind_host = stream.may_wait_for_host();
+    queue_in_order()?;
+    if !is_behind_host {
+        stream.handle.synchronize()?;
+    }
+    Ok(())
+}
+
+/// Queues a copy to or from an array in `stream`, whose context is current.
+pub fn copy_pixels(stream: &Stream, pixels: PixelCopy, mode: CopyMode) -> Result {
+    let Some(linear) = pixels.linear_end() else {
+        return pixels.run(&stream.handle);
+    };
+    if stream.hazards.may_have_any() && Allocation::containing(linear.start()).is_none() {
+        match stream.hazards.worst() {
+            Some(Hazard::Host) if mode == CopyMode::NonBlocking => {
+                return staging::pixels_in_order(stream, pixels);
+            }
+            Some(_) => stream.handle.synchronize()?,
+            None => {}
+        }
+    }
+    pixels.run(&stream.handle).or_else(|error| {
+        let start = linear.start();
+        let is_partly_pinned = is_any_pinned(start..start.offset(linear.bytes()));
+        let queue_in_order = || staging::pixels_in_order(stream, pixels);
+        after_refusal(stream, error, is_partly_pinned, &queue_in_order)
+    })
 }
 
 /// Drops host memory of ours once the host steps that `stream` has been given are done with it.

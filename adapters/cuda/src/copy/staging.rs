@@ -5,7 +5,7 @@
 //! another queue's slot.
 
 use super::threads::{HostCopy, PIECE_BYTES, copy_in_order};
-use crate::driver::{Rows, Staged};
+use crate::driver::{HostMemory, PixelCopy, Rows, Staged};
 use crate::slots::{Lease, SLOT_BYTES, Slot};
 use crate::stream::Stream;
 use ur_adapter_sdk::prelude::*;
@@ -133,8 +133,33 @@ pub fn download_in_order(stream: &Stream, rows: Rows) -> Result {
     })
 }
 
-/// Only the stream touches the slot, so one serves all parts, and all such copies of that stream.
 fn stage_in_order(stream: &Stream, rows: Rows, queue_part: impl Fn(Staged) -> Result) -> Result {
+    with_slot_in_order(stream, |slot| {
+        rows.parts(SLOT_BYTES)
+            .try_for_each(|part| queue_part(part.through(slot)?))
+    })
+}
+
+/// Copies between an array and host memory, which it uses only when the stream gets to the copy.
+pub fn pixels_in_order(stream: &Stream, pixels: PixelCopy) -> Result {
+    with_slot_in_order(stream, |slot| {
+        for part in pixels.parts(SLOT_BYTES) {
+            let mut part = part?.through(slot)?;
+            part.on_host.locate();
+            if pixels.is_upload() {
+                copy_in_order(stream, part.on_host)?;
+                part.on_gpu.run(&stream.handle)?;
+            } else {
+                part.on_gpu.run(&stream.handle)?;
+                copy_in_order(stream, part.on_host)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Only the stream touches the slot, so one serves all parts, and all such copies of that stream.
+fn with_slot_in_order(stream: &Stream, queue_parts: impl FnOnce(&HostMemory) -> Result) -> Result {
     let mut lease = Lease::new(&stream.context.slots);
     // The driver cannot make this copy in our stead, so the limit on slots does not hold.
     let has_slot = lease.add_last_used_by(&stream.handle)
@@ -148,9 +173,7 @@ fn stage_in_order(stream: &Stream, rows: Rows, queue_part: impl Fn(Staged) -> Re
     let slot = &mut lease.slots[0];
     // A new stream may have the identity of one that is destroyed and still at work.
     stream.handle.wait_for(&slot.last_use)?;
-    let queued = rows
-        .parts(SLOT_BYTES)
-        .try_for_each(|part| queue_part(part.through(&slot.memory)?));
+    let queued = queue_parts(&slot.memory);
     // The parts before a failure use the slot too.
     let recorded = slot.record_use(&stream.handle);
     queued.and(recorded)

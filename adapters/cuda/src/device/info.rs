@@ -9,7 +9,7 @@ use crate::driver::{Gpu, LaunchAttributes, nvrtc};
 use crate::limits::{
     ComputeCapability, Limits, MAX_PARAMETER_BYTES, SPIRV_SUB_GROUP_SIZES, WARP_SIZE,
 };
-use crate::usm;
+use crate::{image, usm};
 use ur_adapter_sdk::prelude::*;
 use ur_adapter_sdk::spirv;
 
@@ -49,6 +49,11 @@ fn attribute_for(query: ur_device_info_t) -> Option<GpuAttribute> {
         UR_DEVICE_INFO_USM_HOST_ALLOC_REGISTER_SUPPORT_EXP => {
             CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED
         }
+        UR_DEVICE_INFO_IPC_EVENT_SUPPORT_EXP => CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED,
+        UR_DEVICE_INFO_IPC_PHYSICAL_MEMORY_SUPPORT_EXP
+        | UR_DEVICE_INFO_MEMORY_EXPORT_EXPORTABLE_DEVICE_MEM_EXP => {
+            CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED
+        }
         _ => return None,
     })
 }
@@ -87,6 +92,14 @@ pub fn answer(
         UR_DEVICE_INFO_IL_VERSION if nvrtc::library_file().is_ok() => reply.text(spirv::VERSIONS),
         UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS => reply.number(is_for_spirv),
         UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP => reply.number(!is_for_spirv),
+        // SYCL's compiler reads the device's clocks only in SPIR-V.
+        UR_DEVICE_INFO_CLOCK_SUB_GROUP_SUPPORT_EXP
+        | UR_DEVICE_INFO_CLOCK_WORK_GROUP_SUPPORT_EXP
+        | UR_DEVICE_INFO_CLOCK_DEVICE_SUPPORT_EXP => reply.number(is_for_spirv),
+        // In SPIR-V, SYCL's compiler turns every gather into zeroes.
+        UR_DEVICE_INFO_BINDLESS_IMAGES_GATHER_SUPPORT_EXP if is_for_spirv => {
+            reply.number(!ur_adapter_sdk::serves_libsycl())
+        }
 
         UR_DEVICE_INFO_MAX_WORK_ITEM_SIZES => reply.list(&Limits::of(gpu)?.block),
         UR_DEVICE_INFO_MAX_WORK_GROUPS_3D => reply.list(&Limits::of(gpu)?.grid),
@@ -176,6 +189,8 @@ pub fn answer(
         | UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP
         | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
         | UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP
+        | UR_DEVICE_INFO_EXTERNAL_MEMORY_IMPORT_SUPPORT_EXP
+        | UR_DEVICE_INFO_EXTERNAL_SEMAPHORE_IMPORT_SUPPORT_EXP
         | UR_DEVICE_INFO_USM_P2P_SUPPORT_EXP
         | UR_DEVICE_INFO_DEVICE_WAIT_SUPPORT_EXP => reply.number(true),
 
@@ -183,7 +198,7 @@ pub fn answer(
         | UR_DEVICE_INFO_FAN_SPEED
         | UR_DEVICE_INFO_MIN_POWER_LIMIT
         | UR_DEVICE_INFO_MAX_POWER_LIMIT => management::answer(gpu, query, reply),
-        _ => Ok(()),
+        _ => image::limits::answer(gpu, query, reply),
     }
 }
 

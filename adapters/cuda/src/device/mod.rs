@@ -33,6 +33,10 @@ impl Device {
         }
     }
 
+    pub fn is_for_spirv(&self) -> bool {
+        self.description.is_for_spirv
+    }
+
     /// The context that the CUDA runtime also uses for this GPU.
     pub fn primary_context(&self) -> Result<Arc<DeviceContext>> {
         let mut primary = self.primary.lock();

@@ -89,6 +89,52 @@ checked_function_table! { Api matches sys with CUresult {
     fn cuIpcGetMemHandle(handle: *mut CUipcMemHandle, address: CUdeviceptr);
     fn cuIpcOpenMemHandle_v2(address: *mut CUdeviceptr, handle: CUipcMemHandle, flags: c_uint);
     fn cuIpcCloseMemHandle(address: CUdeviceptr);
+    fn cuIpcGetEventHandle(handle: *mut CUipcEventHandle, event: CUevent);
+    fn cuIpcOpenEventHandle(event: *mut CUevent, handle: CUipcEventHandle);
+
+    fn cuArray3DCreate_v2(array: *mut CUarray, description: *const CUDA_ARRAY3D_DESCRIPTOR);
+    fn cuArray3DGetDescriptor_v2(description: *mut CUDA_ARRAY3D_DESCRIPTOR, array: CUarray);
+    fn cuArrayDestroy(array: CUarray);
+    fn cuMipmappedArrayCreate(
+        mipmap: *mut CUmipmappedArray, description: *const CUDA_ARRAY3D_DESCRIPTOR, levels: c_uint,
+    );
+    fn cuMipmappedArrayGetLevel(array: *mut CUarray, mipmap: CUmipmappedArray, level: c_uint);
+    fn cuMipmappedArrayDestroy(mipmap: CUmipmappedArray);
+    fn cuMemcpy3DAsync_v2(copy: *const CUDA_MEMCPY3D, stream: CUstream);
+    fn cuMemcpy3DPeerAsync(copy: *const CUDA_MEMCPY3D_PEER, stream: CUstream);
+    fn cuSurfObjectCreate(surface: *mut CUsurfObject, resource: *const CUDA_RESOURCE_DESC);
+    fn cuSurfObjectDestroy(surface: CUsurfObject);
+    fn cuTexObjectCreate(
+        texture: *mut CUtexObject, resource: *const CUDA_RESOURCE_DESC,
+        sampling: *const CUDA_TEXTURE_DESC, view: *const CUDA_RESOURCE_VIEW_DESC,
+    );
+    fn cuTexObjectDestroy(texture: CUtexObject);
+
+    fn cuImportExternalMemory(
+        memory: *mut CUexternalMemory, description: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
+    );
+    fn cuExternalMemoryGetMappedBuffer(
+        address: *mut CUdeviceptr, memory: CUexternalMemory,
+        description: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
+    );
+    fn cuExternalMemoryGetMappedMipmappedArray(
+        mipmap: *mut CUmipmappedArray, memory: CUexternalMemory,
+        description: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
+    );
+    fn cuDestroyExternalMemory(memory: CUexternalMemory);
+    fn cuImportExternalSemaphore(
+        semaphore: *mut CUexternalSemaphore,
+        description: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
+    );
+    fn cuWaitExternalSemaphoresAsync(
+        semaphores: *const CUexternalSemaphore,
+        parameters: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, count: c_uint, stream: CUstream,
+    );
+    fn cuSignalExternalSemaphoresAsync(
+        semaphores: *const CUexternalSemaphore,
+        parameters: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, count: c_uint, stream: CUstream,
+    );
+    fn cuDestroyExternalSemaphore(semaphore: CUexternalSemaphore);
 
     fn cuMemGetAllocationGranularity(
         granularity: *mut usize, properties: *const CUmemAllocationProp,
@@ -104,6 +150,14 @@ checked_function_table! { Api matches sys with CUresult {
         properties: *const CUmemAllocationProp, flags: c_ulonglong,
     );
     fn cuMemRelease(handle: CUmemGenericAllocationHandle);
+    fn cuMemExportToShareableHandle(
+        shareable: *mut c_void, handle: CUmemGenericAllocationHandle,
+        kind: CUmemAllocationHandleType, flags: c_ulonglong,
+    );
+    fn cuMemImportFromShareableHandle(
+        handle: *mut CUmemGenericAllocationHandle, shareable: *mut c_void,
+        kind: CUmemAllocationHandleType,
+    );
     fn cuMemMap(
         address: CUdeviceptr, size: usize, offset: usize, handle: CUmemGenericAllocationHandle,
         flags: c_ulonglong,

@@ -172,6 +172,17 @@ impl<'a> Rows<'a> {
         self.layout.from.start
     }
 
+    /// The addresses at each end, from the first byte to the last.
+    pub fn ends(&self) -> [std::ops::Range<Address>; 2] {
+        let Layout {
+            to,
+            from,
+            width,
+            count,
+        } = self.layout;
+        [to, from].map(|side| side.start..side.at(count - 1, width).start)
+    }
+
     /// Asks the driver what each end lies in, and remembers that for [`Self::on_host`].
     pub fn locate(&mut self) -> MemoryKinds {
         MemoryKinds {

@@ -6,10 +6,13 @@
 use super::api::cuda;
 use super::context::Context;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
-use cudarc::driver::sys::{CUevent, CUevent_flags};
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUipcEventHandle};
 use std::ptr::null_mut;
 use ur_adapter_sdk::backend::{NativeHandle, Ownership};
 use ur_adapter_sdk::prelude::*;
+
+/// What another process needs in order to open an event.
+pub type EventToken = [u8; size_of::<CUipcEventHandle>()];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum EventKind {
@@ -37,9 +40,45 @@ impl Event {
             EventKind::Untimed => CUevent_flags::CU_EVENT_DISABLE_TIMING,
             EventKind::Timed => CUevent_flags::CU_EVENT_DEFAULT,
         };
+        Self::with_flags(context, flags as u32)
+    }
+
+    /// Creates an untimed event that other processes can open, in `context`, which must be current.
+    pub fn for_processes(context: &Context) -> Result<Self> {
+        let untimed = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        Self::with_flags(
+            context,
+            untimed | CUevent_flags::CU_EVENT_INTERPROCESS as u32,
+        )
+    }
+
+    /// The token of an event from [`Self::for_processes`].
+    pub fn export(&self) -> Result<EventToken> {
+        let mut handle = CUipcEventHandle { reserved: [0; _] };
+        // SAFETY: the event lives as long as `self`, and the call only writes `handle`.
+        unsafe { cuda().cuIpcGetEventHandle(&mut handle, self.raw) }.check()?;
+        Ok(handle.reserved.map(|byte| byte as u8))
+    }
+
+    /// Opens another process's event in `context`, which must be current.
+    pub fn open(context: &Context, token: EventToken) -> Result<Self> {
+        let handle = CUipcEventHandle {
+            reserved: token.map(|byte| byte as _),
+        };
+        let mut raw = null_mut();
+        // SAFETY: the handle is plain data, which the driver checks, and the call only writes `raw`.
+        unsafe { cuda().cuIpcOpenEventHandle(&mut raw, handle) }.check()?;
+        Ok(Self {
+            raw,
+            is_owned: true,
+            _context: Some(context.clone()),
+        })
+    }
+
+    fn with_flags(context: &Context, flags: u32) -> Result<Self> {
         let mut raw = null_mut();
         // SAFETY: the call only writes `raw`.
-        unsafe { cuda().cuEventCreate(&mut raw, flags as u32) }.check()?;
+        unsafe { cuda().cuEventCreate(&mut raw, flags) }.check()?;
         Ok(Self {
             raw,
             is_owned: true,

@@ -7,12 +7,12 @@
 use super::api::cuda;
 use super::context::Context;
 use super::copy::Rows;
-use super::launch::KernelLaunch;
+use super::launch::{KernelLaunch, LaunchAttributes};
+use super::pixel_copy::PixelCopy;
 use super::span::Span;
 use super::stream::Stream;
-use cudarc::driver::sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
 use cudarc::driver::sys::{
-    CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUlaunchAttributeValue,
+    CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode,
 };
 use parking_lot::Mutex;
 use std::ptr::{null, null_mut};
@@ -73,6 +73,10 @@ impl Graph {
         Address::of(self.raw).0
     }
 
+    pub fn native_executable(&self) -> usize {
+        Address::of(*self.executable.lock()).0
+    }
+
     fn dependencies(&self, after: &[NodeId]) -> Dependencies {
         Dependencies(after.iter().map(|node| self.nodes[node.0]).collect())
     }
@@ -101,22 +105,35 @@ impl Graph {
         Ok(self.keep(node))
     }
 
-    /// Has all blocks of the launch at `node` run at once. Later updates of it keep this.
-    pub fn make_cooperative(&mut self, node: NodeId) -> Result {
-        let mut value = CUlaunchAttributeValue { pad: [0; _] };
-        value.cooperative = 1;
-        let attribute = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-        // SAFETY: the node is one of this graph's, and the call only reads `value`.
-        unsafe { cuda().cuGraphKernelNodeSetAttribute(self.nodes[node.0], attribute, &value) }
-            .check()
+    /// Gives the launch at `node` its attributes. Later updates of it keep them.
+    pub fn set_attributes(&mut self, node: NodeId, attributes: &LaunchAttributes) -> Result {
+        let node = self.nodes[node.0];
+        for attribute in attributes.as_list() {
+            // SAFETY: the node is one of this graph's, and the call only reads the value.
+            unsafe { cuda().cuGraphKernelNodeSetAttribute(node, attribute.id, &attribute.value) }
+                .check()?;
+        }
+        Ok(())
     }
 
     pub fn add_copy(&mut self, after: &[NodeId], rows: Rows) -> Result<NodeId> {
+        self.add_checked_copy(after, rows.as_node()?)
+    }
+
+    /// Adds the nodes of a copy to or from an array, side by side.
+    pub fn add_pixel_copy(&mut self, after: &[NodeId], pixels: PixelCopy) -> Result<Vec<NodeId>> {
+        let parts = pixels.as_nodes()?.into_iter();
+        parts
+            .map(|part| self.add_checked_copy(after, part))
+            .collect()
+    }
+
+    /// The copy comes from `Rows` or `PixelCopy`.
+    fn add_checked_copy(&mut self, after: &[NodeId], copy: CUDA_MEMCPY3D) -> Result<NodeId> {
         let after = self.dependencies(after);
-        let copy = rows.as_node()?;
         let mut node = null_mut();
-        // SAFETY: the dependencies are nodes of this graph, and `Rows` has checked that every row
-        // lies inside a span at each end.
+        // SAFETY: the dependencies are nodes of this graph, and the copy's maker has checked that
+        // every row lies inside a span or an array at each end.
         let outcome = unsafe {
             cuda().cuGraphAddMemcpyNode(
                 &mut node,

@@ -42,6 +42,7 @@ pub struct KernelLaunch<'a> {
     pub parameters: Parameters<'a>,
 }
 
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct LaunchAttributes {
     /// All blocks run at once, and may wait for each other.
     pub is_cooperative: bool,
@@ -55,7 +56,7 @@ impl LaunchAttributes {
         cuda().cuLaunchKernelEx.is_some()
     }
 
-    fn as_list(&self) -> SmallVec<[CUlaunchAttribute; 2]> {
+    pub(super) fn as_list(&self) -> SmallVec<[CUlaunchAttribute; 2]> {
         let zeroed = |id| CUlaunchAttribute {
             id,
             pad: [0; _],

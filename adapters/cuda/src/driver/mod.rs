@@ -20,6 +20,7 @@
 //! - Memory is read or written only through a [`Span`], which lies inside an allocation that this
 //!   module owns or inside a region that the program has named. No Rust reference points into a
 //!   span, so the order of accesses to it is a matter for streams and events, as it is in CUDA.
+//!   Pixels in an [`Array`] are reached only through a [`PixelCopy`], which lies inside it.
 //! - A method that takes a bare `Address` only looks it up in the driver's tables, and says so.
 //! - A driver's object comes in only as the SDK's `NativeHandle`, for which the program vouches.
 //!
@@ -33,10 +34,12 @@
 //! handle that it acts on.
 
 mod api;
+mod array;
 mod binary;
 mod context;
 mod copy;
 mod event;
+mod external;
 mod function;
 mod gpu;
 mod graph;
@@ -50,14 +53,17 @@ pub mod nvml;
 pub mod nvrtc;
 mod parameters;
 mod pinned_word;
+mod pixel_copy;
 mod process;
 mod span;
 mod status;
 mod stream;
 mod table;
+mod texture;
 pub mod virtual_memory;
 
 pub use api::{start, version};
+pub use array::{Array, ElementFormat, Mipmap, Surfaces};
 pub use binary::Binary;
 pub use context::{Context, Current};
 pub use copy::{HostRows, MemoryKind, Pitched, Rows, Staged};
@@ -66,7 +72,8 @@ pub use cudarc::driver::sys::{
     CUfunc_cache as CachePreference, CUfunction_attribute as FunctionAttribute,
     CUmem_advise as Advice,
 };
-pub use event::{Event, EventKind};
+pub use event::{Event, EventKind, EventToken};
+pub use external::{ExternalMemory, MappedRange, Semaphore};
 pub use function::{Function, Signature};
 pub use gpu::Gpu;
 pub use graph::{Graph, NodeId};
@@ -75,8 +82,10 @@ pub use jit::JitOptions;
 pub use launch::{KernelLaunch, LaunchAttributes, Shape};
 pub use memory::{Allocation, DeviceMemory, Location, advise, allocate_usm, free_usm};
 pub use module::Module;
-pub use parameters::{HiddenParameter, Packer, ParameterRoom};
+pub use parameters::{HiddenParameter, Packer, ParameterRoom, Resolved};
 pub use pinned_word::PinnedWord;
+pub use pixel_copy::{PixelCopy, PixelEnd};
 pub use process::{call_at_exit, effective_user, is_main_thread};
 pub use span::Span;
 pub use stream::{Priority, Stream, StreamId, StreamOptions};
+pub use texture::{Surface, Texels, Texture};

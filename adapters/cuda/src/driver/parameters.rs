@@ -59,6 +59,13 @@ pub enum HiddenParameter {
     Range([usize; 5]),
 }
 
+/// What a memory object or a sampler is on the launch's GPU.
+pub enum Resolved<'a> {
+    Buffer(Span<'a>),
+    Image(u64),
+    Sampler(u32),
+}
+
 /// The addresses of the program's arguments, which still lack the hidden parameter's.
 pub struct Packer<'a> {
     addresses: &'a mut [MaybeUninit<usize>],
@@ -75,13 +82,13 @@ pub struct Parameters<'a> {
 }
 
 impl<'a> Packer<'a> {
-    /// `locate` gives the memory of a buffer on the launch's GPU.
+    /// `resolve` is asked about each memory object that is not null, and each sampler.
     #[inline(always)]
     pub fn new<B: Backend>(
         room: &'a mut ParameterRoom,
         launch: &'a Launch<B>,
         signature: Option<&Signature>,
-        locate: impl Fn(&'a B::Memory) -> Result<Span<'a>>,
+        resolve: impl Fn(Argument<'a, B>) -> Result<Resolved<'a>>,
     ) -> Result<Self> {
         // Without a signature, only a gap among the arguments can be found.
         let count = match (signature, launch.arguments.last()) {
@@ -91,7 +98,7 @@ impl<'a> Packer<'a> {
         };
         launch.ensure_arguments(count)?;
         let scratch_bytes = launch.options.scratch_bytes;
-        Self::pack(room, launch.arguments, scratch_bytes, signature, locate)
+        Self::pack(room, launch.arguments, scratch_bytes, signature, resolve)
     }
 
     #[inline(always)]
@@ -100,7 +107,7 @@ impl<'a> Packer<'a> {
         arguments: &'a [(u32, Argument<B>)],
         scratch_bytes: usize,
         signature: Option<&Signature>,
-        locate: impl Fn(&'a B::Memory) -> Result<Span<'a>>,
+        resolve: impl Fn(Argument<'a, B>) -> Result<Resolved<'a>>,
     ) -> Result<Self> {
         let needed = words_for(arguments.len());
         let words = match room.on_stack.get_mut(..needed) {
@@ -119,13 +126,7 @@ impl<'a> Packer<'a> {
             let (start, bytes) = match argument {
                 Argument::Value(bytes) => (Address::of(bytes.as_ptr()), bytes.len()),
                 Argument::Pointer(pointer) => (Address::of(pointer), size_of::<Address>()),
-                Argument::Buffer(buffer, _) => {
-                    let pointer = match buffer {
-                        Some(buffer) => locate(buffer)?.lasting_start()?,
-                        None => Address(0),
-                    };
-                    (Address::of(value.write(pointer.0)), size_of::<Address>())
-                }
+                Argument::Buffer(None, _) => (Address::of(value.write(0)), size_of::<Address>()),
                 // The kernel takes the block's offset in the dynamic shared memory. A sum that
                 // overflows is left for the check against the GPU's limit.
                 Argument::Local(bytes) => {
@@ -136,7 +137,14 @@ impl<'a> Packer<'a> {
                     shared_bytes = offset.saturating_add(*bytes);
                     (Address::of(value.write(offset)), size_of::<u32>())
                 }
-                _ => return Err(Error::unsupported("samplers")),
+                &object => {
+                    let (word, bytes) = match resolve(object)? {
+                        Resolved::Buffer(span) => (span.lasting_start()?.0, size_of::<Address>()),
+                        Resolved::Image(word) => (word as usize, size_of::<u64>()),
+                        Resolved::Sampler(word) => (word as usize, size_of::<u32>()),
+                    };
+                    (Address::of(value.write(word)), bytes)
+                }
             };
             if let Some(signature) = signature {
                 signature.ensure_size(index, bytes)?;

@@ -10,10 +10,14 @@ pub use cudarc::driver::sys::{
     CUmemAccess_flags as Access, CUmemAllocationGranularity_flags as Granularity,
 };
 use cudarc::driver::sys::{
-    CUmemAccessDesc, CUmemAllocationProp, CUmemAllocationType, CUmemGenericAllocationHandle,
-    CUmemLocation, CUmemLocationType,
+    CUmemAccessDesc, CUmemAllocationHandleType, CUmemAllocationProp, CUmemAllocationType,
+    CUmemGenericAllocationHandle, CUmemLocation, CUmemLocationType,
 };
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use ur_adapter_sdk::prelude::*;
+
+const AS_DESCRIPTOR: CUmemAllocationHandleType =
+    CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 
 fn location(gpu: Gpu) -> CUmemLocation {
     CUmemLocation {
@@ -102,9 +106,49 @@ pub struct PhysicalMemory {
 impl PhysicalMemory {
     /// Allocates on the GPU of `context`, which must be current.
     pub fn new(context: &Context, bytes: usize) -> Result<Self> {
+        Self::with_properties(context, bytes, &properties(context.gpu()))
+    }
+
+    /// As [`Self::new`], for memory that can be exported.
+    pub fn exportable(context: &Context, bytes: usize) -> Result<Self> {
+        let properties = CUmemAllocationProp {
+            requestedHandleTypes: AS_DESCRIPTOR,
+            ..properties(context.gpu())
+        };
+        Self::with_properties(context, bytes, &properties)
+    }
+
+    fn with_properties(
+        context: &Context,
+        bytes: usize,
+        properties: &CUmemAllocationProp,
+    ) -> Result<Self> {
         let mut raw = 0;
         // SAFETY: the call only reads the properties and writes `raw`.
-        unsafe { cuda().cuMemCreate(&mut raw, bytes, &properties(context.gpu()), 0) }.check()?;
+        unsafe { cuda().cuMemCreate(&mut raw, bytes, properties, 0) }.check()?;
+        Ok(Self {
+            raw,
+            _context: context.clone(),
+        })
+    }
+
+    pub fn export(&self) -> Result<OwnedFd> {
+        let mut number: RawFd = -1;
+        let output = (&raw mut number).cast();
+        // SAFETY: the handle lives as long as `self`, and for this type the call writes an `int`.
+        unsafe { cuda().cuMemExportToShareableHandle(output, self.raw, AS_DESCRIPTOR, 0) }
+            .check()?;
+        // SAFETY: the call has opened this descriptor for us.
+        Ok(unsafe { OwnedFd::from_raw_fd(number) })
+    }
+
+    /// Opens exported memory in `context`, which must be current.
+    pub fn import(context: &Context, file: BorrowedFd) -> Result<Self> {
+        let number = Address(file.as_raw_fd() as usize).as_ptr();
+        let mut raw = 0;
+        // SAFETY: for this type the pointer is an open descriptor, and the call only writes `raw`.
+        unsafe { cuda().cuMemImportFromShareableHandle(&mut raw, number, AS_DESCRIPTOR) }
+            .check()?;
         Ok(Self {
             raw,
             _context: context.clone(),

@@ -16,11 +16,14 @@ use crate::device_context::DeviceContext;
 use crate::driver::FunctionAttribute::*;
 use crate::driver::{
     self, Function, Gpu, HiddenParameter, KernelLaunch, LaunchAttributes, Packer, ParameterRoom,
-    Shape, Signature,
+    Resolved, Shape, Signature,
 };
+use crate::image::Sampler;
 use crate::limits::{Limits, WARP_SIZE};
+use crate::memory::Memory;
 use crate::spirv::preload;
 use geometry::Bounds;
+use std::any::Any;
 use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -56,6 +59,35 @@ impl Instance {
             Some(translated) => translated.max_threads,
             None => self.plain.max_threads,
         }
+    }
+
+    /// What this code takes for a memory object or a sampler.
+    #[inline(never)]
+    fn resolve<'a>(&self, object: Argument<'a, Cuda>) -> Result<Resolved<'a>> {
+        let context = &self.context;
+        let is_translated = self.translated.is_some();
+        Ok(match object {
+            Argument::Buffer(Some(Memory::Buffer(buffer)), _) => {
+                Resolved::Buffer(buffer.span_on(context)?)
+            }
+            Argument::Buffer(Some(Memory::Image(image)), _) if is_translated => {
+                Resolved::Image(image.for_translated_kernel(context)?)
+            }
+            Argument::Buffer(Some(Memory::Image(image)), _) => {
+                Resolved::Image(image.for_native_kernel(context)?)
+            }
+            Argument::Sampler(sampler) => {
+                let sampler: &Sampler = (sampler as &dyn Any)
+                    .downcast_ref()
+                    .expect("the SDK passes what this adapter has made");
+                if is_translated {
+                    Resolved::Sampler(sampler.for_translated_kernel())
+                } else {
+                    Resolved::Sampler(sampler.for_native_kernel())
+                }
+            }
+            _ => return Err(Error::unsupported("this kind of argument")),
+        })
     }
 
     /// The function that runs blocks of this size, or the plain one if none can. The context is
@@ -189,7 +221,7 @@ impl Kernel {
     }
 
     /// Whether a launch of this shape must be cooperative, whatever the program has asked for.
-    pub fn needs_cooperative(&self, context: &DeviceContext, shape: Shape) -> Result<bool> {
+    fn needs_cooperative(&self, context: &DeviceContext, shape: Shape) -> Result<bool> {
         let is_available = context.limits.has_cooperative_launch;
         let has_barrier = self.requirements.has_grid_barrier;
         if has_barrier && !is_available && shape.grid != [1; 3] {
@@ -214,7 +246,7 @@ impl Kernel {
     ) -> Result<KernelLaunch<'a>> {
         let instance = self.instance_on(context.gpu())?;
         let signature = self.signature.as_ref();
-        let packer = Packer::new(room, launch, signature, |buffer| buffer.span_on(context))?;
+        let packer = Packer::new(room, launch, signature, |object| instance.resolve(object))?;
         let argument_bytes = packer.shared_bytes;
 
         let range = &launch.range;
@@ -296,21 +328,30 @@ impl Kernel {
         launch: KernelLaunch,
         options: &LaunchOptions,
     ) -> Result {
-        let is_cooperative =
-            options.cooperative || self.needs_cooperative(context, launch.shape)?;
+        let attributes = self.attributes(context, &launch, options)?;
+        if attributes == LaunchAttributes::default() {
+            return launch.run(stream);
+        }
+        launch.run_with(stream, &attributes)
+    }
+
+    /// The attributes that a launch needs, which its function is allowed from here on.
+    pub fn attributes(
+        &self,
+        context: &DeviceContext,
+        launch: &KernelLaunch,
+        options: &LaunchOptions,
+    ) -> Result<LaunchAttributes> {
         if let Some(cluster) = options.cluster {
             let blocks = cluster.into_iter().fold(1, u32::saturating_mul);
             if blocks > MAX_PORTABLE_CLUSTER {
                 launch.function.allow_non_portable_clusters()?;
             }
-        } else if !is_cooperative {
-            return launch.run(stream);
         }
-        let attributes = LaunchAttributes {
-            is_cooperative,
+        Ok(LaunchAttributes {
+            is_cooperative: options.cooperative || self.needs_cooperative(context, launch.shape)?,
             cluster: options.cluster,
-        };
-        launch.run_with(stream, &attributes)
+        })
     }
 }
 

@@ -5,8 +5,9 @@
 
 use super::advice;
 use crate::Cuda;
-use crate::copy::{CopyMode, copy};
-use crate::driver::{Location, Rows};
+use crate::copy::{CopyMode, copy, copy_pixels};
+use crate::driver::Location;
+use crate::external;
 use crate::graph::Graph;
 use crate::operands::{Operands, writes_ordinary_memory};
 use crate::spirv::preload;
@@ -82,34 +83,29 @@ fn issue_rare(
             flags,
             mapped,
         } => {
-            mapped.set(buffer.map(stream, offset..offset + bytes, flags, mode)?);
+            mapped.set(
+                buffer
+                    .buffer()?
+                    .map(stream, offset..offset + bytes, flags, mode)?,
+            );
             Ok(())
         }
-        Command::Unmap { buffer, mapped } => buffer.unmap(stream, mapped),
-        Command::Variable {
-            program,
-            name,
-            offset,
-            bytes,
-            host,
-            to_host,
+        Command::Unmap { buffer, mapped } => buffer.buffer()?.unmap(stream, mapped),
+        Command::Variable { .. } => copy(stream, operands.variable(command)?, mode),
+        Command::ImageTransfer { .. }
+        | Command::ImageCopy { .. }
+        | Command::BindlessCopy { .. } => copy_pixels(stream, operands.pixels(command)?, mode),
+        Command::Semaphore {
+            semaphore,
+            action,
+            value,
         } => {
-            let variable = program.global(gpu, name)?;
-            let size = variable.bytes();
-            ensure!(
-                offset.saturating_add(bytes) <= size,
-                UR_RESULT_ERROR_INVALID_VALUE,
-                "{bytes} bytes from {offset} exceed the {size} of {name:?}"
-            );
-            let on_gpu = variable.slice(offset, bytes)?;
-            let on_host = operands.span(Place::Pointer(host), bytes)?;
-            let rows = if to_host {
-                Rows::contiguous(on_host, on_gpu)?
-            } else {
-                Rows::contiguous(on_gpu, on_host)?
-            };
-            copy(stream, rows, mode)
+            if action == SemaphoreAction::Wait {
+                preload::load_all();
+            }
+            external::use_semaphore(stream, semaphore, action, value)
         }
+        Command::Signal(event) => stream.handle.record(event.end()),
         Command::HostTask(task) => {
             preload::load_all();
             stream.run_on_host(move || task.run())

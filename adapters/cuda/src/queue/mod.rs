@@ -13,7 +13,7 @@ use crate::device_context::{DeviceContext, DeviceContexts};
 use crate::driver::{self, Priority, StreamOptions};
 use crate::event::{Event, Start};
 use crate::graph::Graph;
-use crate::operands::buffer_uses;
+use crate::operands::{Operands, memory_uses};
 use crate::stream::Stream;
 use issue::issue;
 use out_of_order::OutOfOrder;
@@ -84,7 +84,7 @@ impl Queue {
             event.order_before(stream)?;
         }
         if self.buffers_move {
-            bring_buffers(stream, command)?;
+            bring_buffers(stream, command, submission.grant)?;
         }
         let mut event = None;
         if submission.wants_event && (self.is_timed || matches!(command, Command::Timestamp)) {
@@ -158,12 +158,17 @@ fn issue_timed(
 }
 
 #[inline(never)]
-fn bring_buffers(stream: &Arc<Stream>, command: Command<Cuda>) -> Result {
+fn bring_buffers(stream: &Arc<Stream>, command: Command<Cuda>, grant: &Grant) -> Result {
     if let Some(graph) = Graph::of(command) {
         return graph.bring_buffers_to(stream);
     }
-    for buffer_use in &buffer_uses(command) {
-        buffer_use.bring_to(stream)?;
+    if let Command::ImageTransfer { .. } | Command::ImageCopy { .. } = command {
+        // The pixels that a copy overwrites would be lost if it were refused only afterwards.
+        let context = &stream.context;
+        Operands { context, grant }.pixels(command)?;
+    }
+    for memory_use in &memory_uses(command) {
+        memory_use.bring_to(stream)?;
     }
     Ok(())
 }

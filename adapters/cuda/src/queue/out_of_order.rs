@@ -7,7 +7,7 @@
 use crate::Cuda;
 use crate::driver::StreamOptions;
 use crate::event::Event;
-use crate::stream::{Hazard, Stream};
+use crate::stream::Stream;
 use parking_lot::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -165,16 +165,16 @@ impl OutOfOrder {
         })
     }
 
-    /// The index of the next stream in turn. A command that need not wait for a host task should
-    /// not get in line behind one, so a stream with such a task is passed over if any has none.
+    /// The index of the next stream in turn. A command that need not wait for a host task or a
+    /// semaphore should not get in line behind one, so such a stream is passed over if any is free.
     fn take_turn(&self, turns: &mut Turns) -> usize {
-        let has_host_task = |index| {
+        let is_held_up = |index| {
             self.member(index)
-                .is_some_and(|member| member.stream.hazards.worst() == Some(Hazard::Host))
+                .is_some_and(|member| member.stream.may_wait_for_host())
         };
         let mut in_turn = (0..STREAMS).map(|step| (turns.next + step) % STREAMS);
         let index = in_turn
-            .find(|&index| !has_host_task(index))
+            .find(|&index| !is_held_up(index))
             .unwrap_or(turns.next);
         turns.next = (index + 1) % STREAMS;
         index

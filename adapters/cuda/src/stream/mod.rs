@@ -13,6 +13,7 @@ use crate::device_context::DeviceContext;
 use crate::driver::{self, EventKind, StreamOptions};
 use hazard::Hazards;
 use host_step::HostSteps;
+use parking_lot::Mutex;
 use spare_events::SpareEvents;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -23,6 +24,8 @@ pub struct Stream {
     pub handle: driver::Stream,
     pub hazards: Hazards,
     host_steps: HostSteps,
+    /// This lies behind the last wait for another API's semaphore.
+    pub semaphore_wait: Mutex<Option<Arc<driver::Event>>>,
     /// The latest time that the clock has given to an event of this stream.
     pub latest_end: Arc<AtomicU64>,
     pub context: Arc<DeviceContext>,
@@ -43,6 +46,7 @@ impl Stream {
             handle,
             hazards: Hazards::default(),
             host_steps: HostSteps::default(),
+            semaphore_wait: Mutex::default(),
             latest_end: Arc::default(),
             context: context.clone(),
         }
@@ -69,6 +73,13 @@ impl Stream {
     #[inline]
     pub fn recycle(&self, event: Arc<driver::Event>, kind: EventKind) {
         self.spare_events.put(event, kind);
+    }
+
+    /// Whether a host task or a semaphore may be holding the stream up until the program acts.
+    pub fn may_wait_for_host(&self) -> bool {
+        let mut semaphore_wait = self.semaphore_wait.lock();
+        semaphore_wait.take_if(|end| end.is_over());
+        semaphore_wait.is_some() || self.hazards.worst() == Some(Hazard::Host)
     }
 
     /// Notes that the kernel or graph which has just been queued writes ordinary host memory.

@@ -149,9 +149,9 @@ impl Device {
             // built into 2026.2 turns their exceptions into a bare error. It queues real native
             // commands either way.
             UR_DEVICE_INFO_ENQUEUE_NATIVE_COMMAND_SUPPORT_EXP => !ur_adapter_sdk::serves_libsycl(),
-            UR_DEVICE_INFO_BUILD_ON_SUBDEVICE | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP => {
-                true
-            }
+            UR_DEVICE_INFO_BUILD_ON_SUBDEVICE
+            | UR_DEVICE_INFO_ENQUEUE_HOST_TASK_SUPPORT_EXP
+            | UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP => true,
             _ => return None,
         })
     }

@@ -2,6 +2,7 @@
 
 use super::device;
 use super::event::Event;
+use super::event::reusable::ReusableEvents;
 use super::interop::{self, Reported};
 use super::pool::Pools;
 use super::prelude::*;
@@ -22,6 +23,7 @@ pub struct Context<B: Backend> {
     /// The events whose native handles the program has taken, for a driver that does not know an
     /// event's queue.
     pub exported_events: Mutex<HashMap<usize, Weak<Object<Event<B>>>>>,
+    pub reusable_events: ReusableEvents<B>,
     /// The ledgers of released queues whose work may still be running.
     retired: Mutex<Vec<Weak<Ledger>>>,
     /// The context's USM blocks hold this too, since they may be freed after the context is gone.
@@ -37,6 +39,7 @@ impl<B: Backend> Context<B> {
             pools: Pools::new(),
             queues: Mutex::default(),
             exported_events: Mutex::default(),
+            reusable_events: ReusableEvents::new(),
             retired: Mutex::default(),
             backend: Arc::new(backend),
             devices,
@@ -152,6 +155,7 @@ impl<B: Backend> Drop for Context<B> {
                 ledger.wait();
             }
         }
+        super::owned::close_context(self.id());
         Heap::get().close_context(self.id());
     }
 }

@@ -1,13 +1,15 @@
 //! What all `urEnqueue*` functions share, and those that move no memory.
 //!
 //! An [`Enqueue`] holds a call's queue, wait list and event output. It turns the wait list into a
-//! [`Submission`], and the back end's event into a handle.
+//! [`Submission`], and the back end's event into a handle. If the queue is capturing a graph, the
+//! command goes there instead, or is refused.
 
-use super::event::Event;
+use super::event::{Current, Event};
+use super::graph::capture;
 use super::memory::Memory;
 use super::prelude::*;
 use super::queue::EventSpan;
-use crate::callback::{self, ProgramCallback};
+use crate::callback::{self, RepeatedCallback};
 use crate::heap::Heap;
 use crate::owned_command::OwnedCommand;
 use smallvec::SmallVec;
@@ -58,6 +60,28 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         }
     }
 
+    pub fn is_blocking(&self) -> bool {
+        self.blocking
+    }
+
+    /// Whether the command belongs in a graph, and must not run.
+    #[inline(always)]
+    pub fn is_captured(&self) -> bool {
+        capture::is_any_queue_capturing() && self.belongs_to_a_capture()
+    }
+
+    pub fn awaited_events(&self) -> impl Iterator<Item = Result<&'a Object<Event<B>>>> {
+        self.wait_list.inputs().map(awaited_event)
+    }
+
+    /// Gives the program the handle that `make` returns, if it wants an event.
+    #[inline(always)]
+    pub fn give_event(&self, make: impl FnOnce() -> ur_event_handle_t) {
+        if self.event.is_wanted() {
+            self.event.set(make());
+        }
+    }
+
     /// Looks up a buffer or an image, which must be of the queue's context.
     pub fn memory(&self, handle: Input<'a, ur_mem_handle_t>) -> Result<&'a Object<Memory<B>>> {
         Memory::look_up_in(&self.queue.context, handle)
@@ -69,6 +93,9 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     }
 
     pub fn submit_granted(&self, kind: ur_command_t, command: Command<B>, grant: &Grant) -> Result {
+        if self.is_captured() {
+            return self.capture_marker(kind, command);
+        }
         self.submit_with(kind, |submission| {
             let granted = Submission {
                 grant,
@@ -79,10 +106,10 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     }
 
     /// For the commands whose every nanosecond counts: each caller gets its own copy of the back
-    /// end's `submit`, with only the code for its kind of command.
+    /// end's `submit`, with only the code for its kind of command. The caller has seen to captures.
     #[inline(always)]
     pub fn submit_inlined(&self, kind: ur_command_t, command: Command<B>, grant: &Grant) -> Result {
-        self.submit_with(
+        self.submit_uncaptured(
             kind,
             #[inline(always)]
             |submission| {
@@ -99,7 +126,10 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     /// Submits commands that run one after another, and count as one.
     #[inline]
     pub fn submit_chain(&self, kind: ur_command_t, chain: &[OwnedCommand<B>]) -> Result {
-        let outcome = self.submit_with(kind, |whole| self.queue.submit_chain(chain, whole));
+        if self.is_captured() {
+            return self.capture(kind, chain.iter().cloned().collect());
+        }
+        let outcome = self.submit_uncaptured(kind, |whole| self.queue.submit_chain(chain, whole));
         // Part of a chain that has failed may be queued, so this is needed after an error too.
         for source in chain.iter().filter_map(OwnedCommand::source) {
             Heap::get().keep(source);
@@ -107,43 +137,77 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         outcome
     }
 
-    /// Lets `submit` queue the command, and gives the program its event as one of type `kind`.
+    /// Lets `submit` queue a command that no graph can hold, and gives the program its event as one
+    /// of type `kind`.
     #[inline(always)]
     pub fn submit_with(
         &self,
         kind: ur_command_t,
         submit: impl FnOnce(Submission<B>) -> Result<Option<EventSpan<B>>>,
     ) -> Result {
-        // Most calls have no wait list, and then the vector is not even made.
+        if self.is_captured() {
+            return Err(capture::cannot_be_captured(kind));
+        }
+        self.submit_uncaptured(kind, submit)
+    }
+
+    #[inline(always)]
+    fn submit_uncaptured(
+        &self,
+        kind: ur_command_t,
+        submit: impl FnOnce(Submission<B>) -> Result<Option<EventSpan<B>>>,
+    ) -> Result {
+        // Most calls have no wait list, and then the vectors are not even made.
+        let mut changing = None;
         let mut events = None;
         let after = if self.wait_list.items().is_empty() {
             &[][..]
         } else {
-            self.look_up_wait_list(events.insert(WaitList::<B>::new()))?
+            let events = events.insert(WaitList::<B>::new());
+            self.look_up_wait_list(changing.insert(Vec::new()), events)?;
+            events
         };
         let submission = Submission {
             wants_event: self.event.is_wanted(),
             blocking: self.blocking,
             ..Submission::after(after)
         };
-        if let Some(span) = submit(submission)?
-            && self.event.is_wanted()
-        {
-            self.event.set(Event::publish(span, kind, self.queue));
+        if let Some(span) = submit(submission)? {
+            self.give_event(|| Event::publish(span, kind, self.queue));
         }
         Ok(())
     }
 
+    /// `changing` keeps what the events that may be signalled again stand for now.
     #[inline(never)]
-    fn look_up_wait_list<'b>(&self, events: &'b mut WaitList<'a, B>) -> Result<&'b [&'a B::Event]> {
-        for handle in self.wait_list.inputs() {
-            let event = handle
-                .object::<B>()
-                .map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST))?;
-            events.push(event.backend());
+    fn look_up_wait_list<'b>(
+        &self,
+        changing: &'b mut Vec<Current<B>>,
+        events: &mut WaitList<'b, B>,
+    ) -> Result
+    where
+        'a: 'b,
+    {
+        for event in self.awaited_events() {
+            let event = event?;
+            match event.fixed() {
+                Some(span) => events.push(&span.last),
+                None => changing.extend(event.current()?),
+            }
         }
-        Ok(events)
+        events.extend(changing.iter().map(|span| &span.last));
+        Ok(())
     }
+}
+
+/// Looks up an event of a wait list.
+#[inline(always)]
+pub fn awaited_event<B: Backend>(
+    handle: Input<'_, ur_event_handle_t>,
+) -> Result<&Object<Event<B>>> {
+    handle
+        .object::<B>()
+        .map_err(|error| error.with_code(UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST))
 }
 
 pub fn events_wait<B: Backend>(call: &Checked<urEnqueueEventsWait>) -> Result {
@@ -155,7 +219,11 @@ pub fn barrier<B: Backend>(call: &Checked<urEnqueueEventsWaitWithBarrier>) -> Re
 }
 
 pub fn barrier_ext<B: Backend>(call: &Checked<urEnqueueEventsWaitWithBarrierExt>) -> Result {
-    enqueue_of!(call)?.submit(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Command::Barrier)
+    let enqueue = enqueue_of!(call)?;
+    match enqueue.queue.context.reusable_events.find(&enqueue.event) {
+        Some(event) => event.signal(&enqueue),
+        None => enqueue.submit(UR_COMMAND_EVENTS_WAIT_WITH_BARRIER, Command::Barrier),
+    }
 }
 
 pub fn timestamp<B: Backend>(call: &Checked<urEnqueueTimestampRecordingExp>) -> Result {
@@ -168,14 +236,10 @@ pub fn host_task<B: Backend>(call: &Checked<urEnqueueHostTaskExp>) -> Result {
     let Some(function) = call.pfnHostTask.0 else {
         return enqueue.submit(UR_COMMAND_HOST_TASK_EXP, Command::Marker);
     };
-    // SAFETY: the program gives this function and its data to be called once, unless the call
-    // fails, and then the task is cancelled.
-    let task = HostTask::new(unsafe { ProgramCallback::new(function, call.data) });
-    let outcome = enqueue.submit(UR_COMMAND_HOST_TASK_EXP, Command::HostTask(task));
-    if outcome.is_err() {
-        task.cancel();
-    }
-    outcome
+    // SAFETY: the program gives this function and its data to be called each time that the command
+    // runs, which is once unless it is captured.
+    let task = unsafe { RepeatedCallback::new(function, call.data) };
+    enqueue.submit_chain(UR_COMMAND_HOST_TASK_EXP, &[OwnedCommand::HostTask(task)])
 }
 
 pub fn native_command<B: Backend>(call: &Checked<urEnqueueNativeCommandExp>) -> Result {

@@ -4,6 +4,7 @@ use super::enqueue::{Enqueue, enqueue_of};
 use super::memory::{self, Memory, MemoryKind};
 use super::prelude::*;
 use crate::memory::with_retry;
+use crate::owned_command::{OwnedCommand, OwnedPixels};
 use crate::transfer;
 use backend::{Context as _, ImageRequest, Memory as _};
 
@@ -32,7 +33,7 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         handle: Input<'a, ur_mem_handle_t>,
         origin: ur_rect_offset_t,
         size: [usize; 3],
-    ) -> Result<Pixels<'a, B>> {
+    ) -> Result<OwnedPixels<B>> {
         let image = self.memory(handle)?;
         image.ensure_is_image()?;
         transfer::ensure_not_empty(size)?;
@@ -40,7 +41,8 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         if let Some(extent) = image.image_extent() {
             check::image_region(origin, size, extent)?;
         }
-        Ok(Pixels(&image.backend, origin))
+        let image = image.share();
+        Ok(OwnedPixels { image, origin })
     }
 }
 
@@ -84,12 +86,13 @@ pub fn create<B: Backend>(call: &Checked<urMemImageCreate>) -> Result {
 pub fn create_with_native_handle<B: Backend>(
     call: &Checked<urMemImageCreateWithNativeHandle>,
 ) -> Result {
-    let handle = Memory::import(
-        call.hContext().object::<B>()?,
-        call.hNativeMem(),
-        call.pProperties().optional(),
-        MemoryKind::Image,
-    )?;
+    let context = call.hContext().object::<B>()?;
+    let format = call.pImageFormat().required()?;
+    let shape = call.pImageDesc().required()?;
+    let native = Memory::native_to_import(context, call.hNativeMem(), call.pProperties())?;
+    let imports = context.backend().imports()?;
+    let image = imports.import_image(native, format, shape)?;
+    let handle = Memory::publish(context, image, MemoryKind::Image, UR_MEM_FLAG_READ_WRITE);
     call.phMem().set(handle);
     Ok(())
 }
@@ -103,40 +106,36 @@ pub fn get_info<B: Backend>(call: &Checked<urMemImageGetInfo>) -> Result {
 pub fn read<B: Backend>(call: &Checked<urEnqueueMemImageRead>) -> Result {
     let enqueue = enqueue_of!(call)?.blocking(call.blockingRead);
     let size = transfer::region_size(call.region);
-    let command = Command::ImageTransfer {
+    let command = OwnedCommand::ImageTransfer {
         image: enqueue.pixels(call.hImage(), call.origin, size)?,
         size,
-        host: Address::of(call.pDst),
+        host: call.pDst().memory(),
         pitches: [call.rowPitch, call.slicePitch],
         to_host: true,
     };
-    // SAFETY: the program keeps room for the region at `pDst` until the read has run.
-    let grant = unsafe { Grant::of(command) };
-    enqueue.submit_granted(UR_COMMAND_MEM_IMAGE_READ, command, &grant)
+    enqueue.submit_chain(UR_COMMAND_MEM_IMAGE_READ, &[command])
 }
 
 pub fn write<B: Backend>(call: &Checked<urEnqueueMemImageWrite>) -> Result {
     let enqueue = enqueue_of!(call)?.blocking(call.blockingWrite);
     let size = transfer::region_size(call.region);
-    let command = Command::ImageTransfer {
+    let command = OwnedCommand::ImageTransfer {
         image: enqueue.pixels(call.hImage(), call.origin, size)?,
         size,
-        host: Address::of(call.pSrc),
+        host: call.pSrc().memory(),
         pitches: [call.rowPitch, call.slicePitch],
         to_host: false,
     };
-    // SAFETY: the program keeps the region's pixels at `pSrc` until the write has run.
-    let grant = unsafe { Grant::of(command) };
-    enqueue.submit_granted(UR_COMMAND_MEM_IMAGE_WRITE, command, &grant)
+    enqueue.submit_chain(UR_COMMAND_MEM_IMAGE_WRITE, &[command])
 }
 
 pub fn copy<B: Backend>(call: &Checked<urEnqueueMemImageCopy>) -> Result {
     let enqueue = enqueue_of!(call)?;
     let size = transfer::region_size(call.region);
-    let command = Command::ImageCopy {
+    let command = OwnedCommand::ImageCopy {
         to: enqueue.pixels(call.hImageDst(), call.dstOrigin, size)?,
         from: enqueue.pixels(call.hImageSrc(), call.srcOrigin, size)?,
         size,
     };
-    enqueue.submit(UR_COMMAND_MEM_IMAGE_COPY, command)
+    enqueue.submit_chain(UR_COMMAND_MEM_IMAGE_COPY, &[command])
 }

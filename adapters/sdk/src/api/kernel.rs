@@ -20,17 +20,80 @@ pub struct Kernel<B: Backend> {
     stored: OnceLock<Mutex<StoredArguments<B>>>,
     /// Whether the kernel may follow any pointer, on a driver whose own free would wait for it.
     names_any_block: AtomicBool,
+    hints: Mutex<Hints>,
+    /// This is held while the kernel is built again with specialization constants.
+    pub specializing: Mutex<()>,
     pub program: Ref<Program<B>>,
 }
 
+/// The hints that the program has given, other than the pointers that the kernel follows.
+#[derive(Default)]
+struct Hints {
+    indirect_access: Option<bool>,
+    cache: Option<ur_kernel_cache_config_t>,
+}
+
 impl<B: Backend> Kernel<B> {
-    fn publish(program: &Object<Program<B>>, backend: B::Kernel) -> ur_kernel_handle_t {
-        Object::publish(Self {
+    fn new(program: &Object<Program<B>>, backend: B::Kernel) -> Ref<Self> {
+        Object::new(Self {
             backend,
             stored: OnceLock::new(),
             names_any_block: AtomicBool::new(false),
+            hints: Mutex::default(),
+            specializing: Mutex::new(()),
             program: program.share(),
         })
+    }
+
+    pub fn create(program: &Object<Program<B>>, name: &CStr) -> Result<Ref<Self>> {
+        // libsycl reads the build log only after a build, so a kernel that fails later needs
+        // another way to tell why.
+        let show_late_failure = |error: Error| match error.code() {
+            UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE => crate::show_to_libsycl(error),
+            _ => error,
+        };
+        let created = program.use_backend().create_kernel(name);
+        let Some(kernel) = created.map_err(show_late_failure)? else {
+            let present = program.backend().kernel_names().ok();
+            return Err(no_such_kernel(&name.to_string_lossy(), present));
+        };
+        Ok(Self::new(program, kernel))
+    }
+
+    /// The kernel that runs in this one's place, if it has been given specialization constants.
+    pub fn specialized(&self) -> Option<Ref<Self>> {
+        self.stored.get()?.lock().specialized.clone()
+    }
+
+    /// Has later launches run another kernel, which takes over the hints that this one has had.
+    pub fn replace_by(&self, specialized: Ref<Self>) -> Result {
+        let hints = self.hints.lock();
+        if let Some(is_indirect) = hints.indirect_access {
+            specialized
+                .backend
+                .hint(Hint::IndirectAccess(is_indirect))?;
+        }
+        if let Some(config) = hints.cache {
+            specialized.backend.hint(Hint::Cache(config))?;
+        }
+        let mut stored = self.lock_stored();
+        if !stored.declared.is_empty() {
+            specialized.backend.hint(Hint::Pointers(&stored.declared))?;
+        }
+        let replaced = stored.specialized.replace(specialized);
+        // Letting go of a program may wait for the device.
+        drop((stored, hints));
+        drop(replaced);
+        Ok(())
+    }
+
+    /// Gives a hint to the back end's kernel, and to the one that runs in its place.
+    fn hint(&self, hint: Hint) -> Result {
+        self.backend.hint(hint)?;
+        match self.specialized() {
+            Some(specialized) => specialized.backend.hint(hint),
+            None => Ok(()),
+        }
     }
 
     /// Looks up a kernel, which must be this context's.
@@ -120,21 +183,17 @@ impl<B: Backend> Kernel<B> {
     }
 }
 
+impl<B: Backend> Object<Kernel<B>> {
+    /// The kernel that a launch would run now.
+    fn running(&self) -> Ref<Kernel<B>> {
+        self.specialized().unwrap_or_else(|| self.share())
+    }
+}
+
 pub fn create<B: Backend>(call: &Checked<urKernelCreate>) -> Result {
     let program = call.hProgram().object::<B>()?;
-    let name = call.pKernelName().text();
-    // libsycl reads the build log only after a build, so a kernel that fails later needs another
-    // way to tell why.
-    let show_late_failure = |error: Error| match error.code() {
-        UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE => crate::show_to_libsycl(error),
-        _ => error,
-    };
-    let created = program.backend.create_kernel(name);
-    let Some(kernel) = created.map_err(show_late_failure)? else {
-        let present = program.backend.kernel_names().ok();
-        return Err(no_such_kernel(&name.to_string_lossy(), present));
-    };
-    call.phKernel().set(Kernel::publish(program, kernel));
+    let kernel = Kernel::create(program, call.pKernelName().text())?;
+    call.phKernel().set(kernel.retained_handle());
     Ok(())
 }
 
@@ -155,8 +214,9 @@ pub fn create_with_native_handle<B: Backend>(
         }
     };
     context.ensure_owns("program", &program.context)?;
-    let kernel = imports.import_kernel(&program.backend, native)?;
-    call.phKernel().set(Kernel::publish(&program, kernel));
+    let kernel = imports.import_kernel(program.use_backend(), native)?;
+    call.phKernel()
+        .set(Kernel::new(&program, kernel).retained_handle());
     Ok(())
 }
 
@@ -199,10 +259,12 @@ pub fn set_exec_info<B: Backend>(call: &Checked<urKernelSetExecInfo>) -> Result 
         UR_RESULT_ERROR_INVALID_SIZE,
         "{setting:?} takes {needed} bytes"
     );
+    let mut hints = kernel.hints.lock();
     match setting {
         UR_KERNEL_EXEC_INFO_USM_INDIRECT_ACCESS => {
             let is_indirect = value[0] != 0;
-            kernel.backend.hint(Hint::IndirectAccess(is_indirect))?;
+            kernel.hint(Hint::IndirectAccess(is_indirect))?;
+            hints.indirect_access = Some(is_indirect);
             let free_waits = kernel.program.context.backend().free_waits();
             let names_any_block = is_indirect && free_waits == FreeWaits::ForAllWork;
             kernel.names_any_block.store(names_any_block, Relaxed);
@@ -211,7 +273,7 @@ pub fn set_exec_info<B: Backend>(call: &Checked<urKernelSetExecInfo>) -> Result 
             let (words, _) = value.as_chunks();
             let to_address = |&word| Address(usize::from_ne_bytes(word));
             let mut pointers: Vec<_> = words.iter().map(to_address).collect();
-            kernel.backend.hint(Hint::Pointers(&pointers))?;
+            kernel.hint(Hint::Pointers(&pointers))?;
             // The ledger gives the smallest addresses meanings of its own.
             pointers.retain(|&pointer| pointer >= LOWEST_ADDRESS);
             kernel.lock_stored().declared = pointers;
@@ -219,7 +281,8 @@ pub fn set_exec_info<B: Backend>(call: &Checked<urKernelSetExecInfo>) -> Result 
         _ => {
             let (words, _) = value.as_chunks();
             let config = ur_kernel_cache_config_t(u32::from_ne_bytes(words[0]));
-            kernel.backend.hint(Hint::Cache(config))?;
+            kernel.hint(Hint::Cache(config))?;
+            hints.cache = Some(config);
         }
     }
     Ok(())
@@ -250,6 +313,7 @@ pub fn get_info<B: Backend>(call: &Checked<urKernelGetInfo>) -> Result {
 pub fn get_group_info<B: Backend>(call: &Checked<urKernelGetGroupInfo>) -> Result {
     let kernel = call.hKernel().object::<B>()?;
     let device = &kernel.program.context.device(call.hDevice())?.backend;
+    let kernel = kernel.running();
     answer!(call, |reply| {
         kernel.backend.group_info(device, call.propName, reply)
     })
@@ -258,6 +322,7 @@ pub fn get_group_info<B: Backend>(call: &Checked<urKernelGetGroupInfo>) -> Resul
 pub fn get_sub_group_info<B: Backend>(call: &Checked<urKernelGetSubGroupInfo>) -> Result {
     let kernel = call.hKernel().object::<B>()?;
     let device = &kernel.program.context.device(call.hDevice())?.backend;
+    let kernel = kernel.running();
     answer!(call, |reply| {
         kernel.backend.sub_group_info(device, call.propName, reply)
     })
@@ -266,7 +331,7 @@ pub fn get_sub_group_info<B: Backend>(call: &Checked<urKernelGetSubGroupInfo>) -
 pub fn get_native_handle<B: Backend>(call: &Checked<urKernelGetNativeHandle>) -> Result {
     let kernel = call.hKernel().object::<B>()?;
     kernel.program.context.begin_interop()?;
-    call.phNativeKernel().set_native(&kernel.backend)
+    call.phNativeKernel().set_native(&kernel.running().backend)
 }
 
 /// The body of both functions that suggest a local size. The arguments make no difference to it.
@@ -279,7 +344,10 @@ macro_rules! suggest_local_size {
         let range = launch::range($call.numWorkDim, offset, global, &[])?;
         let mut local = [1; 3];
         if !range.is_empty() {
-            local = kernel.backend.suggest_local_size(queue.backend(), &range)?;
+            let running = kernel.running();
+            local = running
+                .backend
+                .suggest_local_size(queue.backend(), &range)?;
         }
         for (axis, size) in local.into_iter().enumerate() {
             $call.pSuggestedLocalWorkSize().set(axis, size);
@@ -303,6 +371,7 @@ pub fn suggest_cooperative_groups<B: Backend>(
 ) -> Result {
     let kernel = call.hKernel().object::<B>()?;
     let device = &kernel.program.context.device(call.hDevice())?.backend;
+    let kernel = kernel.running();
     // A range of one work-group checks the local size, and pads it to three dimensions.
     let local = call.pLocalWorkSize().items();
     let one_group = launch::range(call.workDim, &[], local, local)?;

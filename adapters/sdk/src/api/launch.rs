@@ -9,6 +9,9 @@ use super::kernel::Kernel;
 use super::prelude::*;
 use crate::arguments::{self, ON_STACK, OwnedArgument};
 use crate::heap::ANY_BLOCK;
+use crate::owned_command::{OwnedCommand, OwnedLaunch};
+use backend::Kernel as _;
+use smallvec::smallvec;
 use std::mem::MaybeUninit;
 
 /// No driver takes a larger value as an argument, so a larger size is a mistake.
@@ -128,7 +131,7 @@ fn borrow_rare_argument<'a, B: Backend>(
 }
 
 /// Copies an argument for a launch that is recorded.
-pub fn own_argument<B: Backend>(
+fn own_argument<B: Backend>(
     kernel: &Kernel<B>,
     argument: GivenArgument,
 ) -> Result<OwnedArgument<B>> {
@@ -152,7 +155,7 @@ pub fn own_argument<B: Backend>(
 
 /// Reads a launch's chain of properties, and checks that the device has each.
 #[inline(never)]
-fn read_options<B: Backend>(
+pub fn read_options<B: Backend>(
     device: &Object<Device<B>>,
     properties: Input<*const ur_kernel_launch_ext_properties_t>,
     range: &Range,
@@ -224,6 +227,9 @@ pub fn with_args<B: Backend>(call: &Checked<urEnqueueKernelLaunchWithArgsExp>) -
     }
 
     let given = call.pArgs();
+    if enqueue.is_captured() {
+        return capture(&enqueue, kernel, given, &launch);
+    }
     let count = given.items().len();
     if kernel.has_stored_state() || count > ON_STACK {
         return with_merged_args(&enqueue, kernel, given, &launch);
@@ -247,6 +253,48 @@ pub fn with_args<B: Backend>(call: &Checked<urEnqueueKernelLaunchWithArgsExp>) -
     Ok(())
 }
 
+/// Makes a launch that can be recorded, with the kernel's stored arguments and the given ones.
+pub fn own_launch<B: Backend>(
+    kernel: &Object<Kernel<B>>,
+    range: Range,
+    given: InputList<ur_exp_kernel_arg_properties_t>,
+) -> Result<OwnedLaunch<B>> {
+    let mut arguments = kernel.stored_arguments(given.items())?.into_vec();
+    for argument in given.structs() {
+        let owned = own_argument(kernel, argument)?;
+        arguments::set_at_index(&mut arguments, argument.raw().index, owned);
+    }
+    for (index, argument) in &arguments {
+        kernel.check_argument(*index, argument)?;
+    }
+    Ok(OwnedLaunch {
+        kernel: kernel.share(),
+        specialized: kernel.specialized(),
+        choices: Vec::new(),
+        range,
+        arguments,
+        options: LaunchOptions::default(),
+    })
+}
+
+#[cold]
+fn capture<B: Backend>(
+    enqueue: &Enqueue<B>,
+    kernel: &Object<Kernel<B>>,
+    given: InputList<ur_exp_kernel_arg_properties_t>,
+    launch: &Launch<B>,
+) -> Result {
+    let owned = OwnedLaunch {
+        options: launch.options,
+        ..own_launch(kernel, launch.range, given)?
+    };
+    if let Some(count) = kernel.backend.argument_count() {
+        owned.lend(|launch| launch.ensure_arguments(count))?;
+    }
+    let command = OwnedCommand::Launch(Box::new(owned));
+    enqueue.capture(UR_COMMAND_KERNEL_LAUNCH, smallvec![command])
+}
+
 #[inline(never)]
 fn with_merged_args<B: Backend>(
     enqueue: &Enqueue<B>,
@@ -260,7 +308,11 @@ fn with_merged_args<B: Backend>(
         merged.push((argument.raw().index, borrow_argument(kernel, argument)?));
     }
     arguments::normalize(&mut merged);
+    let specialized = kernel.specialized();
     let launch = Launch {
+        kernel: specialized
+            .as_ref()
+            .map_or(launch.kernel, |own| &own.backend),
         arguments: &merged,
         ..*launch
     };

@@ -3,7 +3,7 @@
 use super::interop;
 use super::prelude::*;
 use crate::memory::with_retry;
-use backend::{BufferRequest, Context as _, Memory as _};
+use backend::{BufferRequest, Context as _, Memory as _, NativeHandle};
 
 /// A buffer or an image.
 pub struct Memory<B: Backend> {
@@ -37,22 +37,14 @@ impl<B: Backend> Memory<B> {
         })
     }
 
-    pub fn import(
+    pub fn native_to_import(
         context: &Object<Context<B>>,
         native: Input<ur_native_handle_t>,
-        properties: Option<&ur_mem_native_properties_t>,
-        kind: MemoryKind,
-    ) -> Result<ur_mem_handle_t> {
+        properties: Input<*const ur_mem_native_properties_t>,
+    ) -> Result<NativeHandle<ur_mem_handle_t>> {
         context.begin_interop()?;
-        let ownership = interop::ownership(properties.map(|given| given.isNativeHandleOwned));
-        let native = native.native(ownership)?;
-        let backend = context.backend().imports()?.import_memory(native)?;
-        Ok(Self::publish(
-            context,
-            backend,
-            kind,
-            UR_MEM_FLAG_READ_WRITE,
-        ))
+        let is_owned = properties.optional().map(|given| given.isNativeHandleOwned);
+        native.native(interop::ownership(is_owned))
     }
 
     /// Looks up a memory object, which must be this context's.
@@ -139,12 +131,10 @@ pub fn buffer_partition<B: Backend>(call: &Checked<urMemBufferPartition>) -> Res
 pub fn buffer_create_with_native_handle<B: Backend>(
     call: &Checked<urMemBufferCreateWithNativeHandle>,
 ) -> Result {
-    let handle = Memory::import(
-        call.hContext().object::<B>()?,
-        call.hNativeMem(),
-        call.pProperties().optional(),
-        MemoryKind::Buffer,
-    )?;
+    let context = call.hContext().object::<B>()?;
+    let native = Memory::native_to_import(context, call.hNativeMem(), call.pProperties())?;
+    let buffer = context.backend().imports()?.import_memory(native)?;
+    let handle = Memory::publish(context, buffer, MemoryKind::Buffer, UR_MEM_FLAG_READ_WRITE);
     call.phMem().set(handle);
     Ok(())
 }

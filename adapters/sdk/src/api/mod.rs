@@ -9,17 +9,22 @@
 //! before the references to its parents, which keeps the promise that children go first.
 
 pub mod adapter;
+pub mod bindless;
 pub mod command_buffer;
 pub mod context;
 pub mod device;
 pub mod enqueue;
 pub mod event;
+pub mod external;
+pub mod graph;
 pub mod image;
 mod interop;
 pub mod ipc;
 pub mod kernel;
 pub mod launch;
 pub mod memory;
+pub mod memory_export;
+mod owned;
 pub mod platform;
 pub mod pool;
 pub mod program;
@@ -70,7 +75,11 @@ object_handles! {
     ur_usm_pool_handle_t => pool::Pool<B>,
     ur_physical_mem_handle_t => virtual_memory::PhysicalMemory<B>,
     ur_exp_command_buffer_handle_t => command_buffer::CommandBuffer<B>,
-    ur_exp_command_buffer_command_handle_t => command_buffer::CommandHandle,
+    ur_exp_command_buffer_command_handle_t => command_buffer::CommandHandle<B>,
+    ur_exp_graph_handle_t => graph::Graph<B>,
+    ur_exp_executable_graph_handle_t => graph::ExecutableGraph<B>,
+    ur_exp_external_mem_handle_t => external::ExternalMemory<B>,
+    ur_exp_external_semaphore_handle_t => external::Semaphore<B>,
 }
 
 /// The protocol of the `ur*Get` functions: as many handles as fit, and how many there are.

@@ -1,10 +1,12 @@
 //! Queues, and the submission of one command of the program's as several of the back end's.
 
+use super::graph::capture::Membership;
 use super::interop;
 use super::prelude::*;
 use crate::owned_command::OwnedCommand;
 use crate::tracked_queue::TrackedQueue;
 use backend::{Context as _, NativeHandle, Queue as _};
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 /// The pairs of queue flags that contradict each other.
@@ -19,6 +21,8 @@ const OPPOSITE_FLAGS: [[ur_queue_flags_t; 2]; 2] = [
 pub struct Queue<B: Backend> {
     pub tracked: TrackedQueue<B>,
     pub flags: ur_queue_flags_t,
+    /// This is there while the queue's commands go into a graph.
+    pub capture: Mutex<Option<Membership<B>>>,
     pub device: Ref<Device<B>>,
     pub context: Ref<Context<B>>,
 }
@@ -52,6 +56,7 @@ impl<B: Backend> Queue<B> {
         let queue = Object::new(Self {
             tracked: TrackedQueue::new(backend, flags),
             flags,
+            capture: Mutex::default(),
             device,
             context: context.share(),
         });
@@ -110,6 +115,14 @@ impl<B: Backend> Queue<B> {
         command: &OwnedCommand<B>,
         submission: Submission<B>,
     ) -> Result<Option<B::Event>> {
+        if let OwnedCommand::HostTask(function) = command {
+            let task = HostTask::new(function.for_one_run());
+            let outcome = self.submit(Command::HostTask(task), submission);
+            if outcome.is_err() {
+                task.cancel();
+            }
+            return outcome;
+        }
         command.lend(|command, grant| {
             let granted = Submission {
                 grant,
@@ -236,15 +249,6 @@ pub fn finish<B: Backend>(call: &Checked<urQueueFinish>) -> Result {
 
 pub fn flush<B: Backend>(call: &Checked<urQueueFlush>) -> Result {
     call.hQueue().object::<B>()?.backend().flush()
-}
-
-/// No queue of ours captures graphs, but libsycl asks before each submission.
-pub fn is_graph_capture_enabled<B: Backend>(
-    call: &Checked<urQueueIsGraphCaptureEnabledExp>,
-) -> Result {
-    call.hQueue().object::<B>()?;
-    call.pResult().set(false.into());
-    Ok(())
 }
 
 pub fn retain<B: Backend>(call: &Checked<urQueueRetain>) -> Result {

@@ -3,8 +3,10 @@
 
 use super::enqueue::{Enqueue, enqueue_of};
 use super::prelude::*;
+use super::program::Program;
 use crate::owned_command::{OwnedCommand, OwnedPlace};
 use crate::transfer::{self, RectSide};
+use smallvec::smallvec;
 use std::cell::Cell;
 
 impl<'a, B: Backend> Enqueue<'a, B> {
@@ -12,11 +14,11 @@ impl<'a, B: Backend> Enqueue<'a, B> {
         OwnedPlace::buffer(self.memory(handle)?, offset)
     }
 
-    fn program(&self, handle: Input<'a, ur_program_handle_t>) -> Result<&'a B::Program> {
+    fn program(&self, handle: Input<'a, ur_program_handle_t>) -> Result<&'a Object<Program<B>>> {
         let program = handle.object::<B>()?;
         let context = &self.queue.context;
         context.ensure_owns("program", &program.context)?;
-        Ok(&program.backend)
+        Ok(program)
     }
 }
 
@@ -160,6 +162,14 @@ pub fn usm_memcpy<B: Backend>(call: &Checked<urEnqueueUSMMemcpy>) -> Result {
     // SAFETY: the program keeps `size` bytes at `pDst` and `pSrc` valid until the copy has run.
     let grant = unsafe { Grant::of(copy) };
     let enqueue = enqueue_of!(call)?.blocking(call.blocking);
+    if enqueue.is_captured() {
+        let copy = OwnedCommand::Copy {
+            to: OwnedPlace::Pointer(call.pDst().memory()),
+            from: OwnedPlace::Pointer(call.pSrc().memory()),
+            bytes: call.size,
+        };
+        return enqueue.capture(UR_COMMAND_USM_MEMCPY, smallvec![copy]);
+    }
     enqueue.submit_inlined(UR_COMMAND_USM_MEMCPY, copy, &grant)
 }
 
@@ -237,38 +247,34 @@ pub fn usm_advise<B: Backend>(call: &Checked<urEnqueueUSMAdvise>) -> Result {
 
 pub fn variable_write<B: Backend>(call: &Checked<urEnqueueDeviceGlobalVariableWrite>) -> Result {
     let enqueue = enqueue_of!(call)?.blocking(call.blockingWrite);
-    let command = Command::Variable {
-        program: enqueue.program(call.hProgram())?,
-        name: call.name().text(),
+    let command = OwnedCommand::Variable {
+        program: enqueue.program(call.hProgram())?.share(),
+        name: call.name().text().into(),
         offset: call.offset,
         bytes: call.count,
-        host: Address::of(call.pSrc),
+        host: call.pSrc().memory(),
         to_host: false,
     };
-    // SAFETY: the program keeps `count` bytes at `pSrc` valid until the copy has run.
-    let grant = unsafe { Grant::of(command) };
-    enqueue.submit_granted(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE, command, &grant)
+    enqueue.submit_chain(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_WRITE, &[command])
 }
 
 pub fn variable_read<B: Backend>(call: &Checked<urEnqueueDeviceGlobalVariableRead>) -> Result {
     let enqueue = enqueue_of!(call)?.blocking(call.blockingRead);
-    let command = Command::Variable {
-        program: enqueue.program(call.hProgram())?,
-        name: call.name().text(),
+    let command = OwnedCommand::Variable {
+        program: enqueue.program(call.hProgram())?.share(),
+        name: call.name().text().into(),
         offset: call.offset,
         bytes: call.count,
-        host: Address::of(call.pDst),
+        host: call.pDst().memory(),
         to_host: true,
     };
-    // SAFETY: the program keeps `count` bytes at `pDst` valid until the copy has run.
-    let grant = unsafe { Grant::of(command) };
-    enqueue.submit_granted(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ, command, &grant)
+    enqueue.submit_chain(UR_COMMAND_DEVICE_GLOBAL_VARIABLE_READ, &[command])
 }
 
 pub fn pipe_write<B: Backend>(call: &Checked<urEnqueueWriteHostPipe>) -> Result {
     let enqueue = enqueue_of!(call)?.blocking(call.blocking);
     let command = Command::Pipe {
-        program: enqueue.program(call.hProgram())?,
+        program: enqueue.program(call.hProgram())?.use_backend(),
         name: call.pipe_symbol().text(),
         bytes: call.size,
         host: Address::of(call.pSrc),
@@ -282,7 +288,7 @@ pub fn pipe_write<B: Backend>(call: &Checked<urEnqueueWriteHostPipe>) -> Result 
 pub fn pipe_read<B: Backend>(call: &Checked<urEnqueueReadHostPipe>) -> Result {
     let enqueue = enqueue_of!(call)?.blocking(call.blocking);
     let command = Command::Pipe {
-        program: enqueue.program(call.hProgram())?,
+        program: enqueue.program(call.hProgram())?.use_backend(),
         name: call.pipe_symbol().text(),
         bytes: call.size,
         host: Address::of(call.pDst),

@@ -7,10 +7,11 @@ use crate::memory::with_retry;
 use backend::{Context as _, Native, VirtualMemory};
 
 pub struct PhysicalMemory<B: Backend> {
-    backend: Box<dyn Native>,
-    bytes: usize,
-    device: Ref<Device<B>>,
-    context: Ref<Context<B>>,
+    pub backend: Box<dyn Native>,
+    pub bytes: usize,
+    pub flags: ur_physical_mem_flags_t,
+    pub device: Ref<Device<B>>,
+    pub context: Ref<Context<B>>,
 }
 
 fn capability<B: Backend>(
@@ -76,13 +77,8 @@ pub fn physical_create<B: Backend>(call: &Checked<urPhysicalMemCreate>) -> Resul
     let context = call.hContext().object::<B>()?;
     let memory = context.backend().virtual_memory()?;
     let device = context.device(call.hDevice())?;
-    if let Some(properties) = call.pProperties().optional()
-        && properties.flags.contains(UR_PHYSICAL_MEM_FLAG_ENABLE_IPC)
-    {
-        return Err(Error::unsupported(
-            "sharing physical memory between processes",
-        ));
-    }
+    let properties = call.pProperties().optional();
+    let flags = properties.map(|given| given.flags).unwrap_or_default();
     let bytes = call.size;
     let page = memory.granularity(&device.backend, UR_VIRTUAL_MEM_GRANULARITY_INFO_MINIMUM)?;
     ensure!(
@@ -90,9 +86,17 @@ pub fn physical_create<B: Backend>(call: &Checked<urPhysicalMemCreate>) -> Resul
         UR_RESULT_ERROR_INVALID_SIZE,
         "{bytes} is not a multiple of {page}"
     );
+    let create = || {
+        if flags.contains(UR_PHYSICAL_MEM_FLAG_ENABLE_IPC) {
+            let exportable = context.backend().exportable_memory()?;
+            return exportable.create(&device.backend, bytes);
+        }
+        memory.create_physical(&device.backend, bytes)
+    };
     let physical = PhysicalMemory {
-        backend: with_retry(|| memory.create_physical(&device.backend, bytes))?,
+        backend: with_retry(create)?,
         bytes,
+        flags,
         device: device.share(),
         context: context.share(),
     };
@@ -106,7 +110,10 @@ pub fn physical_get_info<B: Backend>(call: &Checked<urPhysicalMemGetInfo>) -> Re
         UR_PHYSICAL_MEM_INFO_CONTEXT => reply.value::<ur_context_handle_t>(memory.context.handle()),
         UR_PHYSICAL_MEM_INFO_DEVICE => reply.value::<ur_device_handle_t>(memory.device.handle()),
         UR_PHYSICAL_MEM_INFO_SIZE => reply.number(memory.bytes),
-        UR_PHYSICAL_MEM_INFO_PROPERTIES => reply.value(ur_physical_mem_properties_t::empty()),
+        UR_PHYSICAL_MEM_INFO_PROPERTIES => reply.value(ur_physical_mem_properties_t {
+            flags: memory.flags,
+            ..ur_physical_mem_properties_t::empty()
+        }),
         UR_PHYSICAL_MEM_INFO_REFERENCE_COUNT => reply.number(memory.references()),
         _ => Ok(()),
     })

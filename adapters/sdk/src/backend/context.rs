@@ -4,8 +4,8 @@
 //! allocates from its driver and frees to it, and says what such a free waits for.
 
 use super::{
-    Backend, ContextImports, Graphs, HostRegistration, Images, Linker, Native, SharedMemory,
-    VirtualMemory,
+    Backend, BindlessImages, ContextImports, ExportableMemory, ExternalObjects, Graphs,
+    HostRegistration, Images, Linker, Native, SharedEvents, SharedMemory, VirtualMemory,
 };
 use crate::command::{Address, Region};
 use crate::deprecated::{self, Forward};
@@ -128,6 +128,26 @@ pub trait Context<B: Backend>: Native {
     /// The capability to share device memory with other processes.
     fn shared_memory(&self) -> Result<&dyn SharedMemory<B>> {
         Err(Error::unsupported("sharing memory between processes"))
+    }
+
+    /// The capability to share events with other processes.
+    fn shared_events(&self) -> Result<&dyn SharedEvents<B>> {
+        Err(Error::unsupported("sharing events between processes"))
+    }
+
+    /// The capability to make bindless images.
+    fn bindless_images(&self) -> Result<&dyn BindlessImages<B>> {
+        Err(Error::unsupported("bindless images"))
+    }
+
+    /// The capability to import the memory and the semaphores of other APIs.
+    fn external_objects(&self) -> Result<&dyn ExternalObjects<B>> {
+        Err(Error::unsupported("importing memory and semaphores"))
+    }
+
+    /// The capability to share physical memory as file descriptors.
+    fn exportable_memory(&self) -> Result<&dyn ExportableMemory<B>> {
+        Err(Error::unsupported("exporting memory"))
     }
 
     deprecated::context_methods!();

@@ -41,6 +41,7 @@
 mod capability;
 mod context;
 mod device;
+mod image;
 mod memory;
 mod platform;
 mod program;
@@ -51,6 +52,7 @@ pub use crate::deprecated::Import;
 pub use capability::*;
 pub use context::*;
 pub use device::*;
+pub use image::*;
 pub use memory::*;
 pub use platform::*;
 pub use program::*;

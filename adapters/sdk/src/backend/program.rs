@@ -144,6 +144,7 @@ pub trait Kernel<B: Backend>: Native {
 }
 
 /// What `urKernelSetExecInfo` tells about a kernel's launches.
+#[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Hint<'a> {
     /// Whether the kernel follows USM pointers that are not among its arguments.

@@ -53,7 +53,7 @@ pub(crate) fn ensure_argument_exists(index: u32, count: usize) -> Result {
 }
 
 /// The properties of a launch that not every device has.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct LaunchOptions {
     /// Whether all work-groups must run at once, so that they can synchronise.

@@ -13,7 +13,7 @@ pub use launch::{Argument, Launch, LaunchOptions, Range};
 pub use region::{Address, Grant, Region};
 
 use crate::Error;
-use crate::backend::{Backend, Graph};
+use crate::backend::{Backend, Graph, Native};
 use std::cell::Cell;
 use std::ffi::CStr;
 use ur_api::*;
@@ -200,6 +200,45 @@ pub enum Command<'a, B: Backend> {
     },
     /// Runs a graph that this adapter has made.
     Graph(&'a dyn Graph<B>),
+    /// Copies a box of pixels, of which at least one end is the memory of a bindless image. The box
+    /// lies inside that memory, and holds whole pixels.
+    BindlessCopy {
+        /// The target.
+        to: ImageEnd<'a, B>,
+        /// The source.
+        from: ImageEnd<'a, B>,
+        /// The bytes in a row, the rows in a slice, and the slices or layers. None is 0.
+        size: [usize; 3],
+    },
+    /// Waits for a semaphore of another API, or signals it.
+    Semaphore {
+        /// What [`ExternalObjects::import_semaphore`](crate::backend::ExternalObjects) has made.
+        semaphore: &'a dyn Native,
+        /// Which of the two it is.
+        action: SemaphoreAction,
+        /// The value, if and only if it is a timeline semaphore.
+        value: Option<u64>,
+    },
+    /// Makes an event of [`SharedEvents`](crate::backend::SharedEvents) stand for this command.
+    Signal(&'a B::Event),
+}
+
+/// What a command does with a semaphore.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SemaphoreAction {
+    /// The command is complete once the semaphore is signalled, or has reached the value.
+    Wait,
+    /// It signals the semaphore, or gives it the value.
+    Signal,
+}
+
+/// One end of a [`Command::BindlessCopy`].
+pub enum ImageEnd<'a, B: Backend> {
+    /// Memory of [`BindlessImages`](crate::backend::BindlessImages), and a position in it: the
+    /// byte in a row, the row, and the slice or layer.
+    Image(&'a dyn Native, [usize; 3]),
+    /// USM or ordinary host memory.
+    Linear(Rect<'a, B>),
 }
 
 impl<B: Backend> Command<'_, B> {
@@ -209,6 +248,8 @@ impl<B: Backend> Command<'_, B> {
             Self::Timestamp => "recording timestamps",
             Self::Map { .. } | Self::Unmap { .. } => "mapping buffers",
             Self::ImageTransfer { .. } | Self::ImageCopy { .. } => "images",
+            Self::BindlessCopy { .. } => "bindless images",
+            Self::Semaphore { .. } => "semaphores",
             Self::Variable { .. } => "device globals",
             Self::Pipe { .. } => "host pipes",
             Self::HostTask(_) => "host tasks",
@@ -285,4 +326,4 @@ macro_rules! copyable {
     )*};
 }
 
-copyable!(Submission Command Place Rect Pixels Argument);
+copyable!(Submission Command Place Rect Pixels ImageEnd Argument);

@@ -4,7 +4,7 @@
 //! `unsafe` block, so a driver layer can take one in a safe function. Commands hold plain
 //! addresses, and the [`Grant`] that comes with a command turns exactly those into regions.
 
-use super::{Command, Place};
+use super::{Command, ImageEnd, Place};
 use crate::Result;
 use crate::backend::Backend;
 use ur_api::*;
@@ -150,6 +150,10 @@ impl Grant {
                 region_at(to.start, to.extent(size)),
                 region_at(from.start, from.extent(size)),
             ],
+            Command::BindlessCopy { to, from, size } => [to, from].map(|end| match end {
+                ImageEnd::Linear(rect) => region_at(rect.start, rect.extent(size)),
+                ImageEnd::Image(..) => Region::EMPTY,
+            }),
             Command::Fill { to, bytes, .. } => [region_at(to, bytes), Region::EMPTY],
             Command::Prefetch { start, bytes, .. } | Command::Advise { start, bytes, .. } => {
                 only(start, bytes)

@@ -143,9 +143,14 @@ impl Heap {
         }
     }
 
+    /// Whether the program has given or taken a native handle.
+    pub fn is_exposed(&self) -> bool {
+        self.is_exposed.load(SeqCst)
+    }
+
     /// Whether all pending work ends by itself: none of it can be waiting for a thread of the
     /// program.
     pub fn has_only_device_work(&self) -> bool {
-        !self.is_exposed.load(SeqCst) && !host_task::host_tasks_are_pending()
+        !self.is_exposed() && !host_task::host_tasks_are_pending()
     }
 }

@@ -12,6 +12,7 @@
 //! | [`Spirv::translate`] | One for the program | Fails the build |
 
 mod dump;
+pub mod image;
 mod lazy;
 
 pub use dump::Dump;
@@ -51,6 +52,14 @@ pub fn options(dialect: Dialect) -> Options {
     let mut options = Options::new(dialect);
     options.prefers_speed = *PREFERS_SPEED;
     options
+}
+
+/// Whether the kernels of a module may keep anything between launches. One that cannot be read
+/// counts as if they may.
+pub(crate) fn has_mutable_variables(il: &[u8]) -> bool {
+    let link = |module| Program::link(&[module], Options::new(Dialect::Cuda));
+    let program = Module::new(il).and_then(link);
+    !program.is_ok_and(|program| !program.has_mutable_variables())
 }
 
 fn as_error(code: ur_result_t) -> impl Fn(ur_spirv::Error) -> Error {

@@ -69,9 +69,13 @@ impl Unit {
 #[derive(Clone, Copy)]
 pub enum Parameter {
     /// A number, or a pointer to global memory. It is the next parameter of the kernel's function.
-    Scalar { is_restrict: bool },
+    Scalar {
+        is_restrict: bool,
+    },
     /// A block of local memory. Its address is the next parameter of the kernel's function.
-    Local { alignment: u64 },
+    Local {
+        alignment: u64,
+    },
     /// A struct or a vector, whose bytes are this slot.
     Bytes(SlotId),
     /// An image of OpenCL C. The function knows it only by its number, as it does a sampler.

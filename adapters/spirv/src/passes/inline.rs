@@ -5,9 +5,9 @@
 //! which lets unoptimised code be understood. The rest is left to the driver's compiler.
 
 use super::clean_up;
-use crate::{Options, Result};
 use crate::budget::Budget;
 use crate::ir::*;
+use crate::{Options, Result};
 use std::collections::HashMap;
 
 /// In instructions.

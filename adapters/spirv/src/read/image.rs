@@ -29,8 +29,9 @@ pub fn image_type(declaration: Instruction) -> Result<ImageType> {
     let is_depth = declaration.word(2)? == 1;
     let is_array = declaration.word(3)? != 0;
     let is_multisampled = declaration.word(4)? != 0;
+    let is_array_of_volumes = is_array && dimensions == 3;
     ensure!(
-        !is_depth && !is_multisampled && !(is_array && dimensions == 3),
+        !(is_depth || is_multisampled || is_array_of_volumes),
         "depth images, multisampled images and arrays of volumes are not supported"
     );
     let qualifier = declaration.word(7).ok();

@@ -1,8 +1,8 @@
 //! SPIR-V's types: their layout in memory, and the scalars that their values are made of.
 
-use super::{decorations, image};
 use super::instruction::{Id, Instruction, name_or_number};
 use super::linked::Linked;
+use super::{decorations, image};
 use crate::ir::{ImageType, Space, Type, U64};
 use crate::{Error, Result};
 use spirv::{Op, StorageClass};

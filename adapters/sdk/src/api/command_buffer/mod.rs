@@ -8,10 +8,10 @@ pub mod update;
 
 use super::enqueue::{Enqueue, enqueue_of};
 use super::prelude::*;
-use crate::heap::Heap;
-use crate::recording::{Order, Recording};
+use crate::recording::Recording;
 use backend::{Context as _, Graph};
 use parking_lot::{Mutex, MutexGuard};
+use std::sync::Weak;
 
 pub struct CommandBuffer<B: Backend> {
     state: Mutex<State<B>>,
@@ -31,15 +31,16 @@ struct State<B: Backend> {
     recording: Recording<B>,
     /// What the program has added through the native handle since the last native command.
     native: Option<Box<dyn Graph<B>>>,
-    /// The objects behind the command handles, which last as long as the command buffer. They are
-    /// in the order of their nodes.
-    commands: Vec<Ref<CommandHandle>>,
+    /// The objects behind the command handles, which last as long as the command buffer.
+    commands: Vec<Ref<CommandHandle<B>>>,
     is_final: bool,
 }
 
 /// What the handle of a recorded command points to.
-pub struct CommandHandle {
-    node: usize,
+pub struct CommandHandle<B: Backend> {
+    buffer: Weak<Object<CommandBuffer<B>>>,
+    /// The command's index in the recording, which is also its sync point.
+    index: usize,
 }
 
 impl<B: Backend> CommandBuffer<B> {
@@ -69,26 +70,13 @@ impl<B: Backend> CommandBuffer<B> {
     }
 }
 
-impl<B: Backend> Drop for CommandBuffer<B> {
-    fn drop(&mut self) {
-        for source in self.state.get_mut().recording.sources() {
-            Heap::get().keep(source);
-        }
-    }
-}
-
 pub fn create<B: Backend>(call: &Checked<urCommandBufferCreateExp>) -> Result {
     let context = call.hContext().object::<B>()?;
     let device = context.device(call.hDevice())?;
     let description = call.pCommandBufferDesc().required()?;
-    let order = if description.isInOrder.into() {
-        Order::Sequential
-    } else {
-        Order::BySyncPoints
-    };
     let buffer = CommandBuffer {
         state: Mutex::new(State {
-            recording: Recording::new(order),
+            recording: Recording::new(),
             native: None,
             commands: Vec::new(),
             is_final: false,
@@ -126,6 +114,10 @@ pub fn run<B: Backend>(call: &Checked<urEnqueueCommandBufferExp>) -> Result {
         UR_RESULT_ERROR_INVALID_DEVICE,
         "the command buffer is for another device"
     );
+    if enqueue.is_captured() {
+        let commands = buffer.lock_finalized()?.recording.commands().to_vec();
+        return enqueue.capture_recording(UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP, commands);
+    }
     enqueue.submit_with(UR_COMMAND_ENQUEUE_COMMAND_BUFFER_EXP, |submission| {
         buffer.lock_finalized()?.recording.run(queue, submission)
     })
@@ -152,10 +144,11 @@ pub fn get_native_handle<B: Backend>(call: &Checked<urCommandBufferGetNativeHand
     let buffer = call.hCommandBuffer().object::<B>()?;
     buffer.context.begin_interop()?;
     let state = &mut *buffer.state.lock();
-    let graph = match (state.recording.graph(), &mut state.native) {
-        (Some(finalized), _) => finalized,
-        (None, Some(native)) => &**native,
-        (None, native) => {
+    let graph = match (state.recording.single_graph(), &mut state.native) {
+        (Ok(finalized), _) => finalized,
+        (Err(error), _) if state.is_final => return Err(error),
+        (_, Some(native)) => &**native,
+        (_, native) => {
             let graphs = buffer.context.backend().graphs()?;
             &**native.insert(graphs.create_empty(&buffer.device.backend)?)
         }

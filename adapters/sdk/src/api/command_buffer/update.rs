@@ -1,12 +1,16 @@
-//! Changing the launches of a finalized command buffer.
+//! Changing the launches and the events of a finalized command buffer.
 //!
 //! The updates are applied to copies first, so nothing changes unless every one of them is valid.
 
-use super::{CommandHandle, State};
+use super::append::awaited_events;
+use super::{CommandBuffer, CommandHandle, State};
+use crate::api::event::{Event, Role};
 use crate::api::launch;
 use crate::api::prelude::*;
 use crate::arguments::{OwnedArgument, set_at_index};
 use crate::owned_command::OwnedLaunch;
+use crate::recording::Recorded;
+use parking_lot::MutexGuard;
 use std::collections::BTreeMap;
 
 /// One update as the program gives it, with pointers and handles that are valid during the call.
@@ -19,44 +23,116 @@ pub fn launches<B: Backend>(call: &Checked<urCommandBufferUpdateKernelLaunchExp>
         UR_RESULT_ERROR_INVALID_SIZE,
         "there are no updates"
     );
-    ensure!(
-        buffer.is_updatable(),
-        UR_RESULT_ERROR_INVALID_OPERATION,
-        "create the command buffer with isUpdatable"
-    );
-    let mut state = buffer.lock_finalized()?;
+    let mut state = buffer.lock_for_update()?;
     let mut changed = BTreeMap::new();
     for update in call.pUpdateKernelLaunch().structs() {
         // SAFETY: the handles of an update live during the call.
         let command = unsafe { Input::new(update.raw().hCommand) }.object::<B>()?;
-        let recorded = state.launch_of(command)?;
+        let is_own = std::ptr::eq(command.buffer.as_ptr(), buffer);
+        let recorded = state.recording.commands().get(command.index);
+        let Some(recorded) = recorded.and_then(Recorded::as_launch).filter(|_| is_own) else {
+            return Err(error!(
+                UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
+                "hCommand is not a kernel launch of this command buffer"
+            ));
+        };
         let launch = changed
-            .entry(command.node)
+            .entry(command.index)
             .or_insert_with(|| recorded.clone());
         update_kernel(launch, update)?;
         launch.range = updated_range(launch.range, update)?;
         update_arguments(launch, update)?;
+        update_options(launch, &buffer.device, update)?;
     }
-    for (node, launch) in changed {
-        state.recording.replace_launch(node, launch)?;
+
+    let context = buffer.context.backend();
+    let device = &buffer.device.backend;
+    let mut replaced = Vec::new();
+    for (index, launch) in changed {
+        let old = state.recording.commands()[index].as_launch().cloned();
+        if let Err(error) = state
+            .recording
+            .replace_launch(index, launch, context, device)
+        {
+            for (index, old) in replaced {
+                // The driver has taken each of these before.
+                let _ = state.recording.replace_launch(index, old, context, device);
+            }
+            return Err(error);
+        }
+        replaced.extend(old.map(|old| (index, old)));
     }
     Ok(())
 }
 
-impl<B: Backend> State<B> {
-    fn launch_of(&self, command: &Object<CommandHandle>) -> Result<&OwnedLaunch<B>> {
-        let position = self
-            .commands
-            .binary_search_by_key(&command.node, |own| own.node);
-        let is_own = position.is_ok_and(|position| self.commands[position].is(command));
-        match self.recording.launch_at(command.node) {
-            Some(launch) if is_own => Ok(launch),
-            _ => Err(error!(
+pub fn signal_event<B: Backend>(call: &Checked<urCommandBufferUpdateSignalEventExp>) -> Result {
+    let command = call.hCommand().object::<B>()?;
+    let buffer = command.buffer()?;
+    let mut state = buffer.lock_for_update()?;
+    let Some(old) = &state.recording.commands()[command.index].signal else {
+        return Err(error!(
+            UR_RESULT_ERROR_INVALID_OPERATION,
+            "the command signals no event; pass phEvent when it is appended"
+        ));
+    };
+    let new = Event::changing(&buffer.context, old.kind(), Role::Recorded);
+    call.phSignalEvent().set(new.retained_handle());
+    state.recording.replace_signal(command.index, new);
+    Ok(())
+}
+
+pub fn wait_events<B: Backend>(call: &Checked<urCommandBufferUpdateWaitEventsExp>) -> Result {
+    let command = call.hCommand().object::<B>()?;
+    let buffer = command.buffer()?;
+    let events = awaited_events(&buffer, &call.phEventWaitList())?;
+    let mut state = buffer.lock_for_update()?;
+    let count = state.recording.commands()[command.index].waits.len();
+    ensure!(
+        events.len() == count,
+        UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST,
+        "the command was appended with {count} events to wait for, so it takes as many now"
+    );
+    state.recording.replace_waits(command.index, events);
+    Ok(())
+}
+
+impl<B: Backend> CommandHandle<B> {
+    fn buffer(&self) -> Result<Ref<CommandBuffer<B>>> {
+        self.buffer.upgrade().ok_or_else(|| {
+            error!(
                 UR_RESULT_ERROR_INVALID_COMMAND_BUFFER_COMMAND_HANDLE_EXP,
-                "hCommand is not a kernel launch of this command buffer"
-            )),
-        }
+                "the command's command buffer has been released"
+            )
+        })
     }
+}
+
+impl<B: Backend> CommandBuffer<B> {
+    fn lock_for_update(&self) -> Result<MutexGuard<'_, State<B>>> {
+        ensure!(
+            self.is_updatable(),
+            UR_RESULT_ERROR_INVALID_OPERATION,
+            "create the command buffer with isUpdatable"
+        );
+        self.lock_finalized()
+    }
+}
+
+/// No function that appends a launch takes its properties, so an update's chain is their way in.
+fn update_options<B: Backend>(
+    launch: &mut OwnedLaunch<B>,
+    device: &Object<Device<B>>,
+    update: Update,
+) -> Result {
+    let chain = update.raw().pNext;
+    // SAFETY: `pNext` of the program's struct is null or starts a chain that lives during the call.
+    let found = unsafe { find_extension::<ur_kernel_launch_ext_properties_t>(chain) };
+    if let Some(properties) = found {
+        // SAFETY: the properties are a struct of that chain.
+        let properties = unsafe { Input::new(&raw const *properties) };
+        launch.options = launch::read_options(device, properties, &launch.range)?;
+    }
+    Ok(())
 }
 
 /// Another kernel starts with no arguments.
@@ -72,6 +148,7 @@ fn update_kernel<B: Backend>(launch: &mut OwnedLaunch<B>, update: Update) -> Res
             "hNewKernel was not among the command's alternatives"
         );
         launch.kernel = kernel.share();
+        launch.specialized = kernel.specialized();
         launch.arguments.clear();
     }
     Ok(())
@@ -145,11 +222,6 @@ fn updated_range(old: Range, update: Update) -> Result<Range> {
         new.dimensions == old.dimensions || (offset.is_some() && global.is_some()),
         UR_RESULT_ERROR_INVALID_VALUE,
         "a new number of dimensions needs a new global size and offset"
-    );
-    ensure!(
-        !new.is_empty(),
-        UR_RESULT_ERROR_INVALID_VALUE,
-        "an update cannot make a launch empty"
     );
     Ok(new)
 }

@@ -149,11 +149,22 @@ impl<B: Backend> Object<Device<B>> {
             | UR_DEVICE_INFO_ASYNC_USM_ALLOCATIONS_SUPPORT_EXP
             | UR_DEVICE_INFO_USM_CONTEXT_MEMCPY_SUPPORT_EXP => reply.number(has_usm()),
             UR_DEVICE_INFO_COMMAND_BUFFER_SUPPORT_EXP
+            | UR_DEVICE_INFO_COMMAND_BUFFER_EVENT_SUPPORT_EXP
+            | UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP
+            | UR_DEVICE_INFO_REUSABLE_EVENTS_SUPPORT_EXP
             | UR_DEVICE_INFO_MULTI_DEVICE_COMPILE_SUPPORT_EXP => reply.number(true),
-            UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => reply.number(
-                ur_device_command_buffer_update_capability_flags_t::ALL.0
-                    & !UR_DEVICE_COMMAND_BUFFER_UPDATE_CAPABILITY_FLAG_EVENTS.0,
-            ),
+            UR_DEVICE_INFO_COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP => {
+                reply.value(ur_device_command_buffer_update_capability_flags_t::ALL)
+            }
+            UR_DEVICE_INFO_PER_EVENT_PROFILING_SUPPORT_EXP => {
+                reply.number(self.number(UR_DEVICE_INFO_TIMESTAMP_RECORDING_SUPPORT_EXP))
+            }
+            UR_DEVICE_INFO_DYNAMIC_LINK_SUPPORT_EXP => {
+                reply.number(self.number(UR_DEVICE_INFO_LINKER_AVAILABLE))
+            }
+            UR_DEVICE_INFO_KERNEL_SET_SPECIALIZATION_CONSTANTS => {
+                reply.number(self.number(UR_DEVICE_INFO_PROGRAM_SET_SPECIALIZATION_CONSTANTS))
+            }
 
             // These answers follow from others.
             UR_DEVICE_INFO_NUM_COMPUTE_UNITS => {

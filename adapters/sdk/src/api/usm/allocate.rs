@@ -196,8 +196,11 @@ fn allocate_in_order<B: Backend>(
         bytes,
         alignment: 0,
         // The host could touch the other kinds at once, while the queue still uses the block for
-        // its last owner.
-        ordered_on: queue.tracked.id.filter(|_| is_device_memory),
+        // its last owner. So could a graph, which may run on any queue.
+        ordered_on: queue
+            .tracked
+            .id
+            .filter(|_| is_device_memory && !enqueue.is_captured()),
     };
     let address = request.allocate()?;
     if let Err(error) = submit_allocation(enqueue, &request, address) {
@@ -219,12 +222,13 @@ fn submit_allocation<B: Backend>(
         _ => UR_COMMAND_ENQUEUE_USM_DEVICE_ALLOC_EXP,
     };
     if request.needs_zeroing() {
-        if request.source.kind == UR_USM_TYPE_DEVICE {
+        if request.source.kind == UR_USM_TYPE_DEVICE && !enqueue.is_captured() {
             return request.zero(address, |fill, grant| {
                 enqueue.submit_granted(kind, fill, grant)
             });
         }
-        // The host may write this memory at once, and a queued fill would overwrite that.
+        // The host may write this memory at once, and a queued fill would overwrite that. A graph
+        // gets its memory once, for all of its runs.
         request.zero_now(address)?;
     }
     enqueue.submit(kind, Command::Marker)

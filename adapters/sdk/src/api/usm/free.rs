@@ -2,6 +2,7 @@
 
 use super::source::UsmSource;
 use crate::api::enqueue::{Enqueue, enqueue_of};
+use crate::api::owned::{self, Key};
 use crate::api::prelude::*;
 use crate::heap::{Free, Heap};
 use backend::{Context as _, ForeignUsm};
@@ -18,6 +19,11 @@ fn free_block<B: Backend>(context: &Context<B>, address: Address, how: Free) -> 
 /// directly.
 #[cold]
 fn free_foreign<B: Backend>(context: &Context<B>, address: Address, how: Free) -> Result {
+    // The driver takes these for USM too, but its free is not theirs.
+    let mappings = [Key::Mapping(address), Key::Exportable(address)];
+    if mappings.into_iter().any(owned::remove) {
+        return Ok(());
+    }
     if let Some(found) = context.backend().find_foreign_usm(address) {
         let is_known = || Heap::get().find(address, |_, _| ()).is_some();
         if found.base == address && !is_known() {
@@ -27,10 +33,14 @@ fn free_foreign<B: Backend>(context: &Context<B>, address: Address, how: Free) -
             return Ok(());
         }
     }
-    Err(error!(
+    Err(not_allocated(address))
+}
+
+fn not_allocated(address: Address) -> Error {
+    error!(
         UR_RESULT_ERROR_INVALID_MEM_OBJECT,
         "no live allocation of this context starts at {:#x}; was it freed already?", address.0
-    ))
+    )
 }
 
 /// Takes an allocation of the driver's into the heap, so that its free waits as any other does.
@@ -63,6 +73,13 @@ pub fn now<B: Backend>(call: &Checked<urUSMFree>) -> Result {
 pub fn in_order<B: Backend>(call: &Checked<urEnqueueUSMFreeExp>) -> Result {
     let enqueue = enqueue_of!(call)?;
     let queue = enqueue.queue;
+    if enqueue.is_captured() {
+        let address = Address::of(call.pMem);
+        if super::describe(&queue.context, address).is_none_or(|found| found.base != address) {
+            return Err(not_allocated(address));
+        }
+        return enqueue.capture_free(address);
+    }
     enqueue.submit_with(UR_COMMAND_ENQUEUE_USM_FREE_EXP, |submission| {
         let span = queue.submit_one(Command::Marker, submission)?;
         let how = Free::Queued(queue.tracked.id);

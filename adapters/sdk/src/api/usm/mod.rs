@@ -7,19 +7,23 @@ pub mod allocate;
 pub mod free;
 mod source;
 
+use super::owned::{self, InContext, Key};
 use super::prelude::*;
 use crate::heap::Heap;
 use crate::owned_command::OwnedPlace;
 use crate::transfer;
 use backend::{Context as _, DeviceAccess};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// What `urUSMGetMemAllocInfo` tells about an allocation.
 #[derive(Default)]
-struct Description {
+pub struct Description {
     kind: ur_usm_type_t,
-    base: Address,
-    bytes: usize,
+    pub base: Address,
+    pub bytes: usize,
+    /// Whether it is the heap's. Beyond one of the driver's there may be more of the same memory.
+    pub is_ours: bool,
     device: ur_device_handle_t,
     /// The address of the pool's object, or 0.
     pool: usize,
@@ -37,7 +41,7 @@ enum Known {
 
 /// Describes the allocation that holds an address. There is none for ordinary memory, and for
 /// memory that is freed or another native context's.
-fn describe<B: Backend>(context: &Context<B>, address: Address) -> Option<Description> {
+pub fn describe<B: Backend>(context: &Context<B>, address: Address) -> Option<Description> {
     let known = Heap::get().find(address, |base, block| {
         if address.0 - base.0 >= block.bytes {
             return Known::NotAllocated;
@@ -49,6 +53,7 @@ fn describe<B: Backend>(context: &Context<B>, address: Address) -> Option<Descri
             kind: block.placement.kind,
             base,
             bytes: block.bytes,
+            is_ours: true,
             device: ur_device_handle_t(Address(block.placement.device).as_ptr()),
             pool: block.account.handle.load(Relaxed),
         })
@@ -69,6 +74,7 @@ fn describe_by_driver<B: Backend>(context: &Context<B>, address: Address) -> Opt
         kind: found.kind,
         base: found.base,
         bytes: found.bytes,
+        is_ours: false,
         device: device.map(|device| device.handle()).unwrap_or_default(),
         pool: 0,
     })
@@ -137,4 +143,31 @@ pub fn unregister_host_memory<B: Backend>(call: &Checked<urUSMHostAllocUnregiste
     let start = unsafe { Region::new(Address::of(call.pHostMem), 0) };
     let context = call.hContext().object::<B>()?.backend();
     context.host_registration()?.unregister(start)
+}
+
+/// This is a hint, so it is no error that a driver has no use for it, or that the memory is USM.
+pub fn import<B: Backend>(call: &Checked<urUSMImportExp>) -> Result {
+    let context = call.hContext().object::<B>()?;
+    let start = Address::of(call.pMem);
+    transfer::check_pointer_range(start, call.size)?;
+    let Ok(registration) = context.backend().host_registration() else {
+        return Ok(());
+    };
+    // SAFETY: the program keeps `size` bytes at `pMem` until it releases them.
+    let memory = unsafe { Region::new(start, call.size) };
+    if let Some(object) = registration.prepare_for_copies(memory) {
+        let prepared = InContext {
+            _object: object,
+            _context: context.share_backend(),
+        };
+        owned::insert(context.id(), Key::Imported(start), Arc::new(prepared));
+    }
+    Ok(())
+}
+
+pub fn release<B: Backend>(call: &Checked<urUSMReleaseExp>) -> Result {
+    if call.hContext().object_for_release::<B>()?.is_some() {
+        owned::remove(Key::Imported(Address::of(call.pMem)));
+    }
+    Ok(())
 }

@@ -1,7 +1,8 @@
 //! Command buffers that the driver replays as a whole.
 //!
 //! The SDK records the commands, and offers them to the adapter when the program finalizes the
-//! command buffer. It holds that command buffer's lock around every call here.
+//! command buffer or instantiates a captured graph. It holds that object's lock around every call
+//! here. Events, host tasks and semaphores stay with the SDK, which offers what lies between them.
 
 use crate::backend::{Backend, Native};
 use crate::command::{Launch, Node};
@@ -29,8 +30,15 @@ pub trait Graph<B: Backend>: Native + Any {
     fn finalize(&mut self) -> Result;
 
     /// Replaces the launch of the node with this index, for later runs only. It does not wait for
-    /// the runs that are pending.
+    /// the runs that are pending. After `UR_RESULT_ERROR_UNSUPPORTED_FEATURE`, the SDK compiles
+    /// the nodes again instead.
     fn update(&self, _node: usize, _launch: &Launch<B>) -> Result {
         Err(Error::unsupported("updating a command buffer"))
+    }
+
+    /// The driver's handle for the form of the graph that runs, if that is an object of its own.
+    /// It is valid while this graph lives, and this does not wait.
+    fn native_executable(&self) -> Result<usize> {
+        self.native()
     }
 }

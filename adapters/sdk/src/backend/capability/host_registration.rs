@@ -13,6 +13,14 @@ pub trait HostRegistration<B: Backend> {
     /// Ends the registration that starts at `start`, an empty region, or fails if there is none.
     /// It blocks as the driver's own call does.
     fn unregister(&self, start: Region) -> Result;
+
+    /// Makes copies to and from ordinary memory faster until the result is dropped, or returns
+    /// `None` if it cannot. No copy may fail for it, not even one that reaches beyond the memory.
+    ///
+    /// It does not wait. The drop may, since the program is free to unmap the memory afterwards.
+    fn prepare_for_copies(&self, _memory: Region) -> Option<Box<dyn Send + Sync>> {
+        None
+    }
 }
 
 /// What devices may do with registered memory.

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::backend::{Backend, Sampler};
-use crate::command::Address;
+use crate::command::{Address, Region};
 use ur_api::*;
 
 /// Makes images and samplers. See [`Context::images`](crate::backend::Context::images).
@@ -28,4 +28,13 @@ pub struct ImageRequest<'a> {
     /// The program's pixels, if and only if `flags` ask to use or copy them. They are valid as
     /// [`BufferRequest::host`](crate::backend::BufferRequest::host) is.
     pub host: Option<Address>,
+}
+
+impl ImageRequest<'_> {
+    /// The program's pixels, if there are any. The back end works out how many bytes the shape and
+    /// the pitches span, as it does for the host's side of a transfer.
+    pub fn host_region(&self, bytes: usize) -> Option<Region> {
+        // SAFETY: the program has given this memory for an image of this shape and these pitches.
+        self.host.map(|start| unsafe { Region::new(start, bytes) })
+    }
 }

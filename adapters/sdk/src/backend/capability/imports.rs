@@ -101,6 +101,17 @@ pub trait ContextImports<B: Backend> {
     /// Wraps a buffer or an image.
     fn import_memory(&self, memory: NativeHandle<ur_mem_handle_t>) -> Result<B::Memory>;
 
+    /// Wraps an image, for a driver that does not know all of its format and shape. These are as
+    /// the program gave them.
+    fn import_image(
+        &self,
+        image: NativeHandle<ur_mem_handle_t>,
+        _format: &ur_image_format_t,
+        _shape: &ur_image_desc_t,
+    ) -> Result<B::Memory> {
+        self.import_memory(image)
+    }
+
     /// Wraps a sampler.
     fn import_sampler(
         &self,

@@ -1,23 +1,86 @@
 //! Events: their queries and times, waiting for them, their callbacks and their native handles.
+//!
+//! Nearly every event stands for one command. The others stand for whatever last signalled them,
+//! and count as complete until something has. Whoever uses such an event takes the command that it
+//! stands for at that moment, so a later signal changes no wait that is already queued.
 
+pub mod reusable;
+
+use super::graph::capture::{CapturedCommand, outside_its_capture};
 use super::interop::{self, Reported};
 use super::prelude::*;
 use super::queue::EventSpan;
 use crate::callback::{self, Caller};
 use crate::heap::Heap;
 use backend::{Context as _, Event as _, Queue as _};
+use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 
 pub struct Event<B: Backend> {
-    span: EventSpan<B>,
+    target: Target<B>,
     kind: ur_command_t,
     parent: Parent<B>,
 }
 
+enum Target<B: Backend> {
+    Fixed(EventSpan<B>),
+    Changing(Role, Box<Mutex<Binding<B>>>),
+}
+
+/// Why an event is not simply that of one queued command.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The program signals it with barriers.
+    Reusable,
+    /// It is reusable, and has the time of each signal.
+    Timed,
+    /// It is reusable, and other processes may open it.
+    Exported,
+    /// It is reusable, and another process has made it.
+    Opened,
+    /// Each run of a command buffer signals it.
+    Recorded,
+    /// Its command went into a graph.
+    Captured,
+}
+
+/// What a changing event stands for at present.
+pub enum Binding<B: Backend> {
+    Nothing,
+    Command(Arc<EventSpan<B>>),
+    Captured(CapturedCommand<B>),
+}
+
 enum Parent<B: Backend> {
     Queue(Ref<Queue<B>>),
-    /// The event is imported, and its queue is not known.
+    /// The event belongs to no queue, or is imported and its queue is not known.
     Context(Ref<Context<B>>),
+}
+
+/// The back end's events that an event stands for.
+pub enum Current<B: Backend> {
+    Fixed(Ref<Event<B>>),
+    Bound(Arc<EventSpan<B>>),
+}
+
+impl<B: Backend> Clone for Current<B> {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Fixed(event) => Self::Fixed(event.clone()),
+            Self::Bound(span) => Self::Bound(span.clone()),
+        }
+    }
+}
+
+impl<B: Backend> std::ops::Deref for Current<B> {
+    type Target = EventSpan<B>;
+
+    fn deref(&self) -> &EventSpan<B> {
+        match self {
+            Self::Fixed(event) => event.fixed().expect("the event has been found fixed"),
+            Self::Bound(span) => span,
+        }
+    }
 }
 
 impl<B: Backend> Event<B> {
@@ -28,15 +91,82 @@ impl<B: Backend> Event<B> {
         queue: &Object<Queue<B>>,
     ) -> ur_event_handle_t {
         Object::publish(Self {
-            span,
+            target: Target::Fixed(span),
             kind,
             parent: Parent::Queue(queue.share()),
         })
     }
 
+    /// Makes an event that stands for nothing yet, and belongs to no queue.
+    pub fn changing(context: &Object<Context<B>>, kind: ur_command_t, role: Role) -> Ref<Self> {
+        Self::unbound(Parent::Context(context.share()), kind, role)
+    }
+
+    /// Makes an event of a queue that stands for nothing yet.
+    pub fn changing_in(queue: &Object<Queue<B>>, kind: ur_command_t, role: Role) -> Ref<Self> {
+        Self::unbound(Parent::Queue(queue.share()), kind, role)
+    }
+
+    fn unbound(parent: Parent<B>, kind: ur_command_t, role: Role) -> Ref<Self> {
+        Object::new(Self {
+            target: Target::Changing(role, Box::new(Mutex::new(Binding::Nothing))),
+            kind,
+            parent,
+        })
+    }
+
+    /// The one command of an ordinary event.
     #[inline(always)]
-    pub fn backend(&self) -> &B::Event {
-        &self.span.last
+    pub fn fixed(&self) -> Option<&EventSpan<B>> {
+        match &self.target {
+            Target::Fixed(span) => Some(span),
+            Target::Changing(..) => None,
+        }
+    }
+
+    /// As [`Self::fixed`], for a caller that keeps using the back end's event.
+    pub fn of_one_command(&self) -> Result<&EventSpan<B>> {
+        self.fixed().ok_or_else(|| {
+            error!(
+                UR_RESULT_ERROR_INVALID_EVENT,
+                "this call takes the event of one queued command, not a reusable or recorded one"
+            )
+        })
+    }
+
+    pub fn kind(&self) -> ur_command_t {
+        self.kind
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        match self.target {
+            Target::Fixed(_) => None,
+            Target::Changing(role, _) => Some(role),
+        }
+    }
+
+    /// Makes a changing event stand for something else.
+    pub fn bind(&self, new: Binding<B>) {
+        if let Target::Changing(_, binding) = &self.target {
+            let old = std::mem::replace(&mut *binding.lock(), new);
+            drop(old);
+        }
+    }
+
+    pub fn captured_command(&self) -> Option<CapturedCommand<B>> {
+        let Target::Changing(_, binding) = &self.target else {
+            return None;
+        };
+        match &*binding.lock() {
+            Binding::Captured(command) => Some(command.clone()),
+            _ => None,
+        }
+    }
+
+    /// Whether the event is complete, and nothing will signal it again.
+    pub fn is_over_for_good(&self) -> bool {
+        let status = self.fixed().map(|span| span.last.status());
+        matches!(status, Some(Ok(UR_EVENT_STATUS_COMPLETE)))
     }
 
     fn queue(&self) -> Option<&Ref<Queue<B>>> {
@@ -46,26 +176,62 @@ impl<B: Backend> Event<B> {
         }
     }
 
-    fn context(&self) -> &Object<Context<B>> {
+    pub fn context(&self) -> &Object<Context<B>> {
         match &self.parent {
             Parent::Queue(queue) => &queue.context,
             Parent::Context(context) => context,
         }
     }
+}
+
+impl<B: Backend> Object<Event<B>> {
+    /// What the event stands for now, if anything. A captured command has not been queued, so
+    /// nothing outside its capture can wait for it.
+    #[inline]
+    pub fn current(&self) -> Result<Option<Current<B>>> {
+        let Target::Changing(_, binding) = &self.target else {
+            return Ok(Some(Current::Fixed(self.share())));
+        };
+        match &*binding.lock() {
+            Binding::Nothing => Ok(None),
+            Binding::Command(span) => Ok(Some(Current::Bound(span.clone()))),
+            Binding::Captured(_) => Err(outside_its_capture()),
+        }
+    }
+
+    fn status(&self) -> Result<ur_event_status_t> {
+        if let Some(span) = self.fixed() {
+            return span.last.status();
+        }
+        match self.current() {
+            Ok(Some(span)) => span.last.status(),
+            _ => Ok(UR_EVENT_STATUS_COMPLETE),
+        }
+    }
 
     fn timestamp(&self, moment: ur_profiling_info_t) -> Result<u64> {
-        let last = self.backend();
-        let first = self.span.first.as_deref().unwrap_or(last);
+        let Ok(Some(span)) = self.current() else {
+            return Err(error!(
+                UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
+                "no command that has been queued signals this event"
+            ));
+        };
+        let last = &span.last;
+        let first = span.first.as_deref().unwrap_or(last);
         match moment {
             UR_PROFILING_INFO_COMMAND_END | UR_PROFILING_INFO_COMMAND_COMPLETE => {
                 last.timestamp(moment)
             }
             // A timestamp is one moment, however long the driver takes over it.
-            UR_PROFILING_INFO_COMMAND_START if self.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP => {
+            UR_PROFILING_INFO_COMMAND_START if self.is_timestamp() => {
                 last.timestamp(UR_PROFILING_INFO_COMMAND_END)
             }
             _ => first.timestamp(moment),
         }
+    }
+
+    fn is_timestamp(&self) -> bool {
+        self.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP || self.role() == Some(Role::Timed)
     }
 }
 
@@ -104,9 +270,12 @@ pub fn create_with_native_handle<B: Backend>(
         Some(queue) => Parent::Queue(queue),
         None => Parent::Context(context.share()),
     };
-    let span = EventSpan::of(backend);
-    call.phEvent()
-        .set(Object::publish(Event { span, kind, parent }));
+    let event = Event {
+        target: Target::Fixed(EventSpan::of(backend)),
+        kind,
+        parent,
+    };
+    call.phEvent().set(Object::publish(event));
     Ok(())
 }
 
@@ -138,7 +307,7 @@ pub fn get_info<B: Backend>(call: &Checked<urEventGetInfo>) -> Result {
         },
         UR_EVENT_INFO_CONTEXT => reply.value::<ur_context_handle_t>(event.context().handle()),
         UR_EVENT_INFO_COMMAND_TYPE => reply.value(event.kind),
-        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.backend().status()?),
+        UR_EVENT_INFO_COMMAND_EXECUTION_STATUS => reply.value(event.status()?),
         UR_EVENT_INFO_REFERENCE_COUNT => reply.number(event.references()),
         _ => Ok(()),
     })
@@ -148,7 +317,7 @@ pub fn get_profiling_info<B: Backend>(call: &Checked<urEventGetProfilingInfo>) -
     let event = call.hEvent().object::<B>()?;
     if let Some(queue) = event.queue() {
         ensure!(
-            queue.is_timed() || event.kind == UR_COMMAND_TIMESTAMP_RECORDING_EXP,
+            queue.is_timed() || event.is_timestamp(),
             UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE,
             "the command was not timed; create its queue with UR_QUEUE_FLAG_PROFILING_ENABLE"
         );
@@ -172,8 +341,9 @@ pub fn wait<B: Backend>(call: &Checked<urEventWait>) -> Result {
     callback::before_waiting();
     for handle in call.phEventWaitList().inputs() {
         // The event's callback may release it during the wait.
-        let event = handle.object::<B>()?.share();
-        event.backend().wait()?;
+        if let Some(span) = handle.object::<B>()?.current()? {
+            span.last.wait()?;
+        }
     }
     Heap::get().after_wait();
     Ok(())
@@ -183,7 +353,12 @@ pub fn get_native_handle<B: Backend>(call: &Checked<urEventGetNativeHandle>) -> 
     let event = call.hEvent().object::<B>()?;
     let context = event.context();
     context.begin_interop()?;
-    let native = event.backend().native()?;
+    if event.current()?.is_none() {
+        let span = EventSpan::of(completed_event(context)?);
+        event.bind(Binding::Command(Arc::new(span)));
+    }
+    let span = event.current()?.expect("a binding is never undone");
+    let native = span.last.native()?;
 
     let mut exported = context.exported_events.lock();
     // Pruning only when the map is full, and then doubling it, keeps the cost for each event
@@ -216,20 +391,26 @@ pub fn set_callback<B: Backend>(call: &Checked<urEventSetCallback>) -> Result {
     let function = unsafe { std::mem::transmute::<*const (), MayThrow>(function as _) };
     let data = Address::of(call.pUserData);
 
-    let held = event.clone();
+    let span = event.current()?;
+    let held_span = span.clone();
     let notify_program = move || {
+        let _held_span = held_span;
         // SAFETY: the program gave this function and its data to be called for this event, which
-        // `held` keeps alive.
-        let call_program = || unsafe { function(held.handle(), status, data.as_ptr()) };
+        // the closure keeps alive.
+        let call_program = || unsafe { function(event.handle(), status, data.as_ptr()) };
         callback::without_exceptions("an event's callback", call_program);
         // Letting go of the last reference may release the queue, which waits for the driver.
         callback::before_waiting();
     };
-    let caller = if event.backend().waits_for_callbacks() {
+    let Some(span) = span else {
+        callback::deliver(notify_program, Caller::GoesOn);
+        return Ok(());
+    };
+    let caller = if span.last.waits_for_callbacks() {
         Caller::Waits
     } else {
         Caller::GoesOn
     };
     let deliver = move || callback::deliver(notify_program, caller);
-    event.backend().notify(status, Box::new(deliver))
+    span.last.notify(status, Box::new(deliver))
 }

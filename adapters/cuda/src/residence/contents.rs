@@ -1,4 +1,4 @@
-//! Which GPUs hold the current contents of each byte of a buffer.
+//! Which GPUs hold the current contents of each byte of a buffer, or each pixel of an image.
 //!
 //! The program orders the commands that touch the same bytes. So a command moves just the bytes
 //! that it reads, and two GPUs can write different parts of a buffer at once. The buffer is split

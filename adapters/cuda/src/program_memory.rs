@@ -1,4 +1,5 @@
-//! The program's own memory as a buffer's storage, for `UR_MEM_FLAG_USE_HOST_POINTER`.
+//! The program's own memory as a buffer's storage, for `UR_MEM_FLAG_USE_HOST_POINTER`, or prepared
+//! for copies by `urUSMImportExp`.
 //!
 //! The memory is pinned, and kernels reach it over the bus. The driver pins a byte only once, so
 //! buffers over the same memory share one registration, which ends with the last of them.
@@ -32,6 +33,13 @@ struct PinnedRange {
 
 /// What we have pinned. A range stays listed until the driver has unpinned it.
 static PINNED: Mutex<Vec<PinnedRange>> = Mutex::new(Vec::new());
+
+/// Whether we have pinned any of these addresses.
+pub fn is_any_pinned(range: Range<Address>) -> bool {
+    let overlaps =
+        |ours: &PinnedRange| ours.range.start < range.end && range.start < ours.range.end;
+    PINNED.lock().iter().any(overlaps)
+}
 
 impl ProgramMemory {
     /// Returns `None` if the driver will not have the memory: it is read-only, or only a part of it

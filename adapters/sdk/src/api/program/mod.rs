@@ -1,23 +1,42 @@
 //! Programs: making, building, linking and querying them.
 
+pub mod dynamic_link;
+pub mod specialization;
+
 use super::prelude::*;
 use super::{device, interop};
 use backend::{Context as _, Image, NativeHandle, Program as _};
+use dynamic_link::StandIn;
+use parking_lot::Mutex;
+use specialization::Recipe;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub struct Program<B: Backend> {
-    pub backend: B::Program,
+    /// This is there once the program has been linked dynamically.
+    stand_in: OnceLock<Box<StandIn<B>>>,
+    own: B::Program,
+    recipe: Mutex<Recipe>,
+    /// It was built with unresolved symbols allowed, and has not been linked dynamically since.
+    awaits_link: AtomicBool,
+    /// The program has kernels or variables of it, or has linked it dynamically.
+    is_in_use: AtomicBool,
     devices: Vec<Ref<Device<B>>>,
     pub context: Ref<Context<B>>,
 }
 
 impl<B: Backend> Program<B> {
-    fn publish(
+    fn new(
         context: &Object<Context<B>>,
         backend: B::Program,
         devices: Vec<Ref<Device<B>>>,
-    ) -> ur_program_handle_t {
-        Object::publish(Self {
-            backend,
+    ) -> Ref<Self> {
+        Object::new(Self {
+            stand_in: OnceLock::new(),
+            own: backend,
+            recipe: Mutex::default(),
+            awaits_link: AtomicBool::new(false),
+            is_in_use: AtomicBool::new(false),
             devices,
             context: context.share(),
         })
@@ -32,12 +51,35 @@ impl<B: Backend> Program<B> {
         for native_device in imported.native_devices {
             devices.push(context.device_from_native(native_device)?);
         }
-        Ok(Object::new(Self {
-            backend: imported.program,
-            devices,
-            context: context.share(),
-        }))
+        Ok(Self::new(context, imported.program, devices))
     }
+
+    /// As [`Self::backend`], for a call after which the program's code and variables must stay.
+    pub fn use_backend(&self) -> &B::Program {
+        self.is_in_use.store(true, Relaxed);
+        self.backend()
+    }
+
+    fn build(&self, devices: &[Ref<Device<B>>], options: &CStr, step: Step) -> Result {
+        let devices = &device::backends(devices);
+        match step {
+            Step::Compile => self.own.compile(devices, options)?,
+            Step::Build => self.backend().build(devices, options)?,
+            Step::BuildIncomplete => self.build_incomplete(devices, options)?,
+        }
+        let mut recipe = self.recipe.lock();
+        recipe.options = options.into();
+        recipe.is_only_compiled = step != Step::Build;
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Compile,
+    Build,
+    /// A build that allows unresolved symbols.
+    BuildIncomplete,
 }
 
 /// Looks up devices, which must be the context's and at least one.
@@ -97,7 +139,7 @@ fn create<B: Backend>(
         context
             .backend()
             .create_program(&device::backends(&devices), image, &metadata)?;
-    Ok(Program::publish(context, backend, devices))
+    Ok(Program::new(context, backend, devices).retained_handle())
 }
 
 pub fn create_with_il<B: Backend>(call: &Checked<urProgramCreateWithIL>) -> Result {
@@ -151,30 +193,32 @@ pub fn build<B: Backend>(call: &Checked<urProgramBuild>) -> Result {
     let program = call.hProgram().object::<B>()?;
     let context = call.hContext().object::<B>()?;
     context.ensure_owns("program", &program.context)?;
-    let devices = device::backends(&program.devices);
-    program.backend.build(&devices, call.pOptions().text())
+    program.build(&program.devices, call.pOptions().text(), Step::Build)
 }
 
 pub fn build_for_devices<B: Backend>(call: &Checked<urProgramBuildExp>) -> Result {
     let program = call.hProgram().object::<B>()?;
     let chosen = devices_in(&program.context, call.phDevices())?;
-    let devices = device::backends(&chosen);
-    program.backend.build(&devices, call.pOptions().text())
+    let allows_unresolved = UR_EXP_PROGRAM_FLAG_ALLOW_UNRESOLVED_SYMBOLS;
+    let step = if call.flags.contains(allows_unresolved) {
+        Step::BuildIncomplete
+    } else {
+        Step::Build
+    };
+    program.build(&chosen, call.pOptions().text(), step)
 }
 
 pub fn compile<B: Backend>(call: &Checked<urProgramCompile>) -> Result {
     let program = call.hProgram().object::<B>()?;
     let context = call.hContext().object::<B>()?;
     context.ensure_owns("program", &program.context)?;
-    let devices = device::backends(&program.devices);
-    program.backend.compile(&devices, call.pOptions().text())
+    program.build(&program.devices, call.pOptions().text(), Step::Compile)
 }
 
 pub fn compile_for_devices<B: Backend>(call: &Checked<urProgramCompileExp>) -> Result {
     let program = call.hProgram().object::<B>()?;
     let chosen = devices_in(&program.context, call.phDevices())?;
-    let devices = device::backends(&chosen);
-    program.backend.compile(&devices, call.pOptions().text())
+    program.build(&chosen, call.pOptions().text(), Step::Compile)
 }
 
 /// Links, and gives the program the result even if the link fails, since it holds the log.
@@ -194,11 +238,11 @@ fn link_parts<B: Backend>(
     for handle in handles.inputs() {
         let part = handle.object::<B>()?;
         context.ensure_owns("program", &part.context)?;
-        parts.push(&part.backend);
+        parts.push(&part.own);
     }
     let linker = context.backend().linker()?;
     let linked = linker.link(&device::backends(&devices), &parts, options)?;
-    result.set(Program::publish(context, linked.program, devices));
+    result.set(Program::new(context, linked.program, devices).retained_handle());
     linked.outcome
 }
 
@@ -232,34 +276,11 @@ pub fn link_for_devices<B: Backend>(call: &Checked<urProgramLinkExp>) -> Result 
     )
 }
 
-pub fn set_specialization_constants<B: Backend>(
-    call: &Checked<urProgramSetSpecializationConstants>,
-) -> Result {
-    let program = call.hProgram().object::<B>()?;
-    ensure!(
-        call.count != 0,
-        UR_RESULT_ERROR_INVALID_SIZE,
-        "there are no constants to set"
-    );
-    for constant in call.pSpecConstants().items() {
-        ensure!(
-            !constant.pValue.is_null(),
-            UR_RESULT_ERROR_INVALID_VALUE,
-            "constant {} has no value",
-            constant.id
-        );
-        // SAFETY: the program has `size` bytes at a constant's `pValue`.
-        let value = unsafe { InputList::new(constant.pValue, constant.size) };
-        program.backend.specialize(constant.id, value.bytes())?;
-    }
-    Ok(())
-}
-
 pub fn get_function_pointer<B: Backend>(call: &Checked<urProgramGetFunctionPointer>) -> Result {
     let program = call.hProgram().object::<B>()?;
     let device = program.context.device(call.hDevice())?;
     let name = call.pFunctionName().text();
-    let address = program.backend.function(&device.backend, name)?;
+    let address = program.use_backend().function(&device.backend, name)?;
     call.ppFunctionPointer().set(address.as_ptr());
     Ok(())
 }
@@ -270,7 +291,7 @@ pub fn get_variable_pointer<B: Backend>(
     let program = call.hProgram().object::<B>()?;
     let device = program.context.device(call.hDevice())?;
     let name = call.pGlobalVariableName().text();
-    let global = program.backend.device_global(&device.backend, name)?;
+    let global = program.use_backend().device_global(&device.backend, name)?;
     call.pGlobalVariableSizeRet().set(global.bytes);
     call.ppGlobalVariablePointerRet().set(global.start.as_ptr());
     Ok(())
@@ -288,7 +309,7 @@ fn answer_binaries<B: Backend>(
     let array = unsafe { InputList::new(array, call.propSize / size_of::<*mut u8>()) };
     let mut buffers = array.items().to_vec();
     if buffers.len() >= program.devices.len() {
-        for (buffer, binary) in buffers.iter().zip(program.backend.binaries()?) {
+        for (buffer, binary) in buffers.iter().zip(program.backend().binaries()?) {
             if !buffer.is_null() {
                 // SAFETY: the program has sized each buffer by UR_PROGRAM_INFO_BINARY_SIZES, which
                 // the back end keeps the same.
@@ -307,11 +328,11 @@ pub fn get_info<B: Backend>(call: &Checked<urProgramGetInfo>) -> Result {
         UR_PROGRAM_INFO_CONTEXT => reply.value::<ur_context_handle_t>(program.context.handle()),
         UR_PROGRAM_INFO_NUM_DEVICES => reply.number(program.devices.len()),
         UR_PROGRAM_INFO_DEVICES => reply.list(&device::handles(&program.devices)),
-        UR_PROGRAM_INFO_IL => reply.list(&program.backend.il()?),
-        UR_PROGRAM_INFO_NUM_KERNELS => reply.number(program.backend.kernel_names()?.len()),
-        UR_PROGRAM_INFO_KERNEL_NAMES => reply.text(program.backend.kernel_names()?.join(";")),
+        UR_PROGRAM_INFO_IL => reply.list(&program.own.il()?),
+        UR_PROGRAM_INFO_NUM_KERNELS => reply.number(program.backend().kernel_names()?.len()),
+        UR_PROGRAM_INFO_KERNEL_NAMES => reply.text(program.backend().kernel_names()?.join(";")),
         UR_PROGRAM_INFO_BINARY_SIZES => {
-            let sizes: Vec<_> = program.backend.binaries()?.iter().map(Vec::len).collect();
+            let sizes: Vec<_> = program.backend().binaries()?.iter().map(Vec::len).collect();
             reply.list(&sizes)
         }
         UR_PROGRAM_INFO_BINARIES => answer_binaries(program, call, reply),
@@ -323,12 +344,12 @@ pub fn get_build_info<B: Backend>(call: &Checked<urProgramGetBuildInfo>) -> Resu
     let program = call.hProgram().object::<B>()?;
     let device = &program.context.device(call.hDevice())?.backend;
     answer!(call, |reply| {
-        program.backend.build_info(device, call.propName, reply)
+        program.backend().build_info(device, call.propName, reply)
     })
 }
 
 pub fn get_native_handle<B: Backend>(call: &Checked<urProgramGetNativeHandle>) -> Result {
     let program = call.hProgram().object::<B>()?;
     program.context.begin_interop()?;
-    call.phNativeProgram().set_native(&program.backend)
+    call.phNativeProgram().set_native(program.use_backend())
 }
