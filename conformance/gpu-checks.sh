@@ -1,14 +1,15 @@
 #!/bin/bash
 # Runs the checks that need an NVIDIA GPU, from the pack that `cargo xtask gpu-pack` makes.
 #
-# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [translator] [fuzz] [sanitizer] [bench] [speed]
+# Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [translator] [features] [fuzz]
+#                      [sanitizer] [bench] [speed]
 #
 # Each argument names a step, which is a function below. With no argument all steps run. A check
 # that fails does not stop the others, and the exit status is 0 only if none has failed.
 set -u -o pipefail
 cd "$(dirname "$0")" || exit
 PATH=$PWD/dist/bin:$PATH
-steps=(c_host conformance sycl spirv translator fuzz sanitizer bench speed)
+steps=(c_host conformance sycl spirv translator features fuzz sanitizer bench speed)
 passed=0
 failed=0
 
@@ -109,6 +110,21 @@ translator() {
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check each_check spir64/{groups,lowering,unoptimised}
 }
 
+# Images, graphs and sharing in SYCL, on both platforms. `vulkan` needs NVIDIA's Vulkan driver. The
+# arguments are a command to run each program under.
+run_features() {
+  local platform program
+  for platform in 'nvptx64 cuda:*' 'spir64 opencl:gpu'; do
+    for program in "${platform% *}"/{images,bindless,graphs} ./vulkan ./extensions_2026; do
+      ONEAPI_DEVICE_SELECTOR=${platform#* } check with_libsycl "$@" urrun -- "$program"
+    done
+  done
+}
+
+features() {
+  run_features timeout 120
+}
+
 # Random kernels on the SPIR-V platform, against the results that were recorded with them.
 fuzz() {
   check ./ur-fuzz run campaign --loader dist/lib/libur_loader.so.0 --device 'SPIR-V translated'
@@ -132,6 +148,7 @@ sanitizer() {
   check with_libsycl sanitized urrun -- nvptx64/language
   check with_libsycl sanitized urrun -- nvptx64/runtime
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_libsycl sanitized urrun -- spir64/language
+  run_features sanitized
   # With -g, the report names the line of the SYCL source that writes out of bounds.
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' \
     check prints 'mistakes.cpp:31' with_libsycl sanitized urrun -- spir64/mistakes past_the_end

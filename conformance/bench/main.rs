@@ -63,6 +63,10 @@ pub trait DeviceApi: Send {
     fn record(&self, _launches: usize) -> Option<Box<dyn Fn() + '_>> {
         None
     }
+    /// As [`Self::record`], but the launches go to the queue, which captures them.
+    fn capture(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
+        self.record(launches)
+    }
 }
 
 /// An open loader, and those of its devices that have device memory.

@@ -210,4 +210,24 @@ impl DeviceApi for Runtime {
             run!(self.urEnqueueCommandBufferExp(self.launch.queue, commands, 0, null(), null_mut()))
         }))
     }
+
+    fn capture(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
+        calls::choose(self.client);
+        if !self
+            .rig
+            .has(UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP)
+        {
+            return None;
+        }
+        let queue = self.launch.queue;
+        ok!(urQueueBeginGraphCaptureExp(queue));
+        for _ in 0..launches {
+            self.launch();
+        }
+        let graph = make!(urQueueEndGraphCaptureExp(queue));
+        let executable = make!(urGraphInstantiateGraphExp(graph));
+        Some(Box::new(move || {
+            run!(self.urEnqueueGraphExp(queue, executable, 0, null(), null_mut()))
+        }))
+    }
 }

@@ -128,10 +128,19 @@ impl Bench<'_> {
         self.table
             .row("launch, from eight threads", Unit::Nanoseconds, rounds);
 
-        // The recording is made before the row, and so is left out here if the row is not wanted.
-        let work = "replay 100 launches and wait";
+        self.replays("replay 100 launches and wait", |api| api.record(100));
+        self.replays("replay 100 captured launches and wait", |api| {
+            api.capture(100)
+        });
+        self.replays("replay 1 captured launch and wait", |api| api.capture(1));
+    }
+
+    /// The recording is made before the row, and so is left out here if the row is not wanted.
+    fn replays(&self, work: &str, record: fn(&dyn DeviceApi) -> Option<Box<dyn Fn() + '_>>) {
         if self.table.wants(work) {
-            let rounds = self.apis.filter_map(replay_and_wait);
+            let rounds = self
+                .apis
+                .filter_map(|api| Some(replay_and_wait(api, record(api)?)));
             self.table.row(work, Unit::Nanoseconds, rounds);
         }
     }
@@ -164,12 +173,11 @@ fn launch_from_threads(api: &dyn DeviceApi) -> Option<Round<'_>> {
     Some(Box::new(move || timed(1, &run_threads) / launches as f64))
 }
 
-fn replay_and_wait(api: &dyn DeviceApi) -> Option<Round<'_>> {
-    let replay = api.record(100)?;
-    Some(Box::new(move || {
+fn replay_and_wait<'a>(api: &'a dyn DeviceApi, replay: Box<dyn Fn() + 'a>) -> Round<'a> {
+    Box::new(move || {
         timed(50, || {
             replay();
             api.finish();
         })
-    }))
+    })
 }

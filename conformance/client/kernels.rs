@@ -53,6 +53,7 @@ impl Rig {
             (UR_BACKEND_CUDA, Module::Basic) => generated!("basic.ptx"),
             (UR_BACKEND_CUDA, Module::Caller) => generated!("caller.ptx"),
             (UR_BACKEND_CUDA, Module::Callee) => generated!("callee.ptx"),
+            (UR_BACKEND_CUDA, Module::Image) => generated!("image.ptx"),
             _ if !self.takes_spirv() => module.source(),
             (_, Module::Basic) => generated!("basic.spv"),
             (_, Module::Caller) => generated!("caller.spv"),

@@ -148,6 +148,8 @@ impl Rig {
             "platform" => Some(address(self.platform)),
             "device" => retained!(urDeviceRetain(self.device)),
             "context" => retained!(urContextRetain(context)),
+            // A queue that is left capturing would take the commands of later samples.
+            "queue" if call.name_has_any("Capture GetGraph") => Some(self.queue_to_capture(call)),
             "queue" => retained!(urQueueRetain(self.queue)),
             "event" => Some(address(self.profiled_event())),
             "mem" if call.name_has_any("Image") => {
@@ -173,8 +175,49 @@ impl Rig {
             }
             "physical_mem" => self.physical_page(),
             "exp_command_buffer" => self.command_buffer_for(call),
+            "exp_command_buffer_command" => self.recorded_command(),
+            "exp_graph" => make_if_supported!(urGraphCreateExp(context)),
+            "exp_executable_graph" => {
+                let graph = make_if_supported!(urGraphCreateExp(context))?;
+                let graph = ur_exp_graph_handle_t(Pointer(graph).raw());
+                make_if_supported!(urGraphInstantiateGraphExp(graph))
+            }
             _ => None,
         }
+    }
+
+    fn queue_to_capture(&self, call: &AnyCall) -> usize {
+        let queue = self.new_queue(IN_ORDER);
+        if call.name_has_any("EndGraphCapture GetGraph") {
+            call!(urQueueBeginGraphCaptureExp(queue));
+        }
+        address(queue)
+    }
+
+    /// A command of a finalized command buffer that can be updated. It signals an event.
+    fn recorded_command(&self) -> Option<usize> {
+        let desc = ur_exp_command_buffer_desc_t {
+            isUpdatable: true.into(),
+            ..ur_exp_command_buffer_desc_t::empty()
+        };
+        let commands =
+            make_if_supported!(urCommandBufferCreateExp(self.context, self.device, &desc))?;
+        let commands = ur_exp_command_buffer_handle_t(Pointer(commands).raw());
+        let command = make_if_supported!(urCommandBufferAppendUSMFillExp(
+            commands,
+            self.allocate(4).raw(),
+            zeroes().raw(),
+            4,
+            4,
+            0,
+            null(),
+            0,
+            null(),
+            null_mut(),
+            &mut Default::default()
+        ));
+        ok!(urCommandBufferFinalizeExp(commands));
+        command
     }
 
     fn profiled_event(&self) -> ur_event_handle_t {
@@ -252,6 +295,8 @@ fn plain_input(call: &AnyCall, field: &Field) -> usize {
             size: 4,
             ..ur_buffer_region_t::empty()
         }),
+        "filePath" => Pointer::of(c"/dev/null".as_ptr()).0,
+        "pSamplerDesc" => leaked(sampling()),
         "pKernelName" => Pointer::of(c"affine".as_ptr()).0,
         // There are four because a case raises the dimensions to that, and the tracer reads them.
         "pGlobalWorkSize" | "pLocalWorkSize" => leaked([1usize; 4]),

@@ -36,6 +36,10 @@ pub fn build(sh: &Shell, architecture: &str) -> Result<()> {
     sycl::build_benchmark(sh, architecture, &format!("{PACK}/speed"))?;
     compile_c_hosts(sh)?;
     copy_libsycl(sh)?;
+    let vulkan = tools::install_vulkan(sh)?;
+    sycl::build_vulkan_program(sh, &vulkan, &format!("{PACK}/vulkan"))?;
+    sh.copy_file(vulkan.join("lib/libvulkan.so.1"), format!("{PACK}/oneapi"))?;
+    compile_newest_extensions(sh)?;
     cmd!(sh, "tar -czf {PACK}.tar.gz -C target gpu-pack").run()?;
     println!("on the GPU machine: tar -xzf gpu-pack.tar.gz && gpu-pack/gpu-checks.sh");
     Ok(())
@@ -62,6 +66,22 @@ fn compile_c_hosts(sh: &Shell) -> Result<()> {
     )
     .run()?;
     cmd!(sh, "cc -I{intel} {source} -o {PACK}/vector_add_intel -ldl").run()?;
+    Ok(())
+}
+
+/// This program has no kernels, so it needs only the headers and the libsycl of its release.
+fn compile_newest_extensions(sh: &Shell) -> Result<()> {
+    let release = &oneapi::V2026_2;
+    let prefix = tools::prefix(release);
+    let libsycl = prefix.join(format!("lib/libsycl.so.{}", release.libsycl_version));
+    let headers = prefix.join("include");
+    let source = "conformance/programs/sycl/extensions_2026.cpp";
+    cmd!(
+        sh,
+        "c++ -std=c++17 -w -I{headers} {source} {libsycl} -o {PACK}/extensions_2026"
+    )
+    .run()?;
+    sh.copy_file(libsycl, format!("{PACK}/oneapi"))?;
     Ok(())
 }
 

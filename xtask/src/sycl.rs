@@ -6,6 +6,7 @@
 use crate::root;
 use crate::tools::{self, COMPILER_RELEASE};
 use anyhow::{Result, ensure};
+use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 use std::thread;
@@ -90,6 +91,7 @@ fn programs() -> Vec<Program> {
         ),
         test("images", "images.cpp", &[]),
         test("bindless", "bindless.cpp", &[]),
+        test("graphs", "graphs.cpp", &[]),
         test("runtime", "runtime.cpp", &["-pthread"]),
         test("founding", "founding.cpp", &["-ldl"]),
         test(
@@ -165,6 +167,28 @@ pub fn build_benchmark(sh: &Shell, architecture: &str, output: &str) -> Result<(
     .arg("-Xsycl-target-backend=nvptx64-nvidia-cuda")
     .arg(format!("--cuda-gpu-arch={architecture}"))
     .arg(format!("--cuda-path={}", toolkit.display()))
+    .run()?;
+    Ok(())
+}
+
+/// Compiles the program that shares memory with Vulkan, for both targets. It is useless without a GPU.
+pub fn build_vulkan_program(sh: &Shell, vulkan: &Path, output: &str) -> Result<()> {
+    let prefix = tools::prefix(COMPILER_RELEASE);
+    let icpx = prefix.join("bin/icpx");
+    let toolkit = prefix.join("cuda");
+    cmd!(
+        sh,
+        "{icpx} -fsycl -O2 -std=c++20 -static-intel {SOURCES}/vulkan.cpp -o {output}"
+    )
+    .arg("-fsycl-targets=nvptx64-nvidia-cuda,spir64")
+    .args([
+        "-Xsycl-target-backend=nvptx64-nvidia-cuda",
+        "--cuda-gpu-arch=sm_80",
+    ])
+    .arg(format!("--cuda-path={}", toolkit.display()))
+    .arg("-idirafter")
+    .arg(vulkan.join("include"))
+    .arg(vulkan.join("lib/libvulkan.so.1"))
     .run()?;
     Ok(())
 }

@@ -21,6 +21,7 @@ const NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc==13.0.88";
 /// The last NVRTC that compiles for GPUs before sm_75.
 const OLD_NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc-cu12==12.9.86";
 const SPIRV_TOOLS_PACKAGE: &str = "spirv-tools=2026.4";
+const VULKAN_PACKAGES: [&str; 2] = ["libvulkan-headers=1.4", "libvulkan-loader=1.4"];
 const DPNP_PACKAGE: &str = "dpnp==0.20.0";
 /// What the SYCL compiler needs to target NVIDIA GPUs.
 const CUDA_PACKAGES: &[&str] = &[
@@ -157,6 +158,13 @@ pub fn install_assembler(sh: &Shell) -> Result<PathBuf> {
     let folder = root().join("target/tools/spirv-tools");
     install_from_conda_forge(sh, &folder, &[SPIRV_TOOLS_PACKAGE.into()])?;
     Ok(folder.join("bin/spirv-as"))
+}
+
+/// Installs Vulkan's headers and loader, and returns their prefix.
+pub fn install_vulkan(sh: &Shell) -> Result<PathBuf> {
+    let folder = root().join("target/tools/vulkan");
+    install_from_conda_forge(sh, &folder, &VULKAN_PACKAGES.map(String::from))?;
+    Ok(folder)
 }
 
 fn install_from_conda_forge(sh: &Shell, folder: &Path, packages: &[String]) -> Result<()> {

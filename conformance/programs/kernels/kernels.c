@@ -126,7 +126,16 @@ KERNEL(call, ints, out, int, value, int, unused) { out[0] = tripled(value); }
 int tripled(int value) { return 3 * value; }
 #endif
 
-#ifdef MODULE_image
+#if defined(MODULE_image) && defined(__NVPTX__)
+/* Such a kernel gets a surface and the sampler's modes as a word, and applies those itself. */
+KERNEL(sample, ints, out, unsigned long, image, unsigned, sampler) {
+  int pixel[4];
+  asm("suld.b.2d.v4.b32.clamp {%0, %1, %2, %3}, [%4, {%5, %6}];"
+      : "=r"(pixel[0]), "=r"(pixel[1]), "=r"(pixel[2]), "=r"(pixel[3])
+      : "l"(image), "r"((int)(16 * (ID(0) + 1))), "r"((int)ID(1)));
+  out[LINEAR_ID] = pixel[0];
+}
+#elif defined(MODULE_image)
 KERNEL(sample, ints, out, __read_only image2d_t, image, sampler_t, sampler) {
   out[LINEAR_ID] = read_imagei(image, sampler, (int2)(ID(0) + 1, ID(1))).x;
 }

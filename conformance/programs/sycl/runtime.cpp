@@ -107,6 +107,30 @@ CHECK(profiling) {
   EXPECT(event.get_profiling_info<command_submit>() <= event.get_profiling_info<command_start>());
 }
 
+CHECK(profiling_tags_need_no_profiling_queue) {
+  NEED(ext_oneapi_queue_profiling_tag);
+  Array<int> data(q, 1 << 16);
+  for (auto queue : {q, in_order(q)}) {
+    auto before = exp_::submit_profiling_tag(queue);
+    auto work = affine(queue, data.data, data.size, 2, 1);
+    auto after = exp_::submit_profiling_tag(queue);
+    using End = sycl::info::event_profiling::command_end;
+    EXPECT(before.get_profiling_info<End>() < after.get_profiling_info<End>());
+    EXPECT(work.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete);
+  }
+}
+
+CHECK(host_memory_is_prepared_for_copies) {
+  auto values = counting(1 << 18);
+  exp_::prepare_for_device_copy(values.data(), 4 * values.size(), q);
+  Array<int> data(q, values.size());
+  q.copy(values.data(), data.data, data.size).wait();
+  affine(q, data.data, data.size, 2, 1).wait();
+  q.copy(data.data, values.data(), data.size).wait();
+  exp_::release_from_device_copy(values.data(), q);
+  EXPECT(values[0] == 1 && values.back() == (1 << 19) - 1);
+}
+
 CHECK(threads_share_a_kernel) {
   Array<int> data(q, 8);
   std::vector<std::thread> threads;

@@ -13,6 +13,8 @@ cases!(
     buffer_commands_are_recorded,
     launches_can_be_updated,
     an_update_can_choose_another_kernel,
+    every_kind_of_argument_and_size_is_updated,
+    an_update_gives_a_launch_properties,
     bad_updates_change_nothing,
     a_released_command_buffer_finishes,
     finalizing_bears_releases_on_other_threads,
@@ -291,6 +293,82 @@ fn an_update_can_choose_another_kernel(rig: &Rig) {
     ));
     enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
     rig.holds(data, &[42]);
+}
+
+/// The launch starts with no work-items, and then gets a buffer, groups and more local memory.
+fn every_kind_of_argument_and_size_is_updated(rig: &Rig) {
+    let commands = create(rig, Recording::Updatable);
+    let [old, new] = [(); 2].map(|()| rig.buffer(&counting(8)));
+    let arguments = [old.into(), Arg::Local(4), Arg::Local(4)];
+    let launch = rig.launch(rig.kernel(c"reverse"), arguments).over(&[0]);
+    let command = launch.append_updatable(commands, &[]);
+    ok!(urCommandBufferFinalizeExp(commands));
+    enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+
+    let most = rig.ask(UR_DEVICE_INFO_MAX_WORK_GROUP_SIZE).number() as usize;
+    let mut group = most.min(4);
+    let new_buffer = ur_exp_command_buffer_update_memobj_arg_desc_t {
+        hNewMemObjArg: new,
+        ..ur_exp_command_buffer_update_memobj_arg_desc_t::empty()
+    };
+    let local_sizes = [1, 2].map(|index| ValueUpdate {
+        argIndex: index,
+        argSize: 4 * group,
+        ..ValueUpdate::empty()
+    });
+    let mut global = 8;
+    let update = Update {
+        pNewGlobalWorkSize: &mut global,
+        pNewLocalWorkSize: &mut group,
+        numNewMemObjArgs: 1,
+        pNewMemObjArgList: &new_buffer,
+        numNewValueArgs: 2,
+        pNewValueArgList: local_sizes.as_ptr(),
+        ..update_of(command)
+    };
+    ok!(urCommandBufferUpdateKernelLaunchExp(commands, 1, &update));
+    enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+
+    let mut expected: Vec<_> = counting(8).iter().map(|value| 3 * value).collect();
+    expected.chunks_mut(group).for_each(<[i32]>::reverse);
+    assert_eq!(rig.read::<i32>(new), expected);
+    assert_eq!(rig.read::<i32>(old), counting(8));
+}
+
+/// A cooperative launch with more groups than can run at once shows that the node has the property.
+fn an_update_gives_a_launch_properties(rig: &Rig) {
+    let supported: ur_kernel_launch_properties_flags_t =
+        rig.ask(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES).value();
+    if !supported.contains(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE) {
+        skip("the device has no UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE");
+    }
+    let commands = create(rig, Recording::Updatable);
+    let data = rig.upload(&[20; 128]);
+    let launch = rig.affine(data, 128, 2, 2).in_groups(&[32]);
+    let command = launch.append_updatable(commands, &[]);
+    ok!(urCommandBufferFinalizeExp(commands));
+
+    let cooperative = ur_kernel_launch_ext_properties_t {
+        flags: UR_KERNEL_LAUNCH_FLAG_COOPERATIVE,
+        ..ur_kernel_launch_ext_properties_t::empty()
+    };
+    let update = Update {
+        pNext: (&raw const cooperative).cast(),
+        ..update_of(command)
+    };
+    ok!(urCommandBufferUpdateKernelLaunchExp(commands, 1, &update));
+    let [mut global, mut local] = [1 << 26, 32];
+    let too_large = Update {
+        pNewGlobalWorkSize: &mut global,
+        pNewLocalWorkSize: &mut local,
+        ..update_of(command)
+    };
+    fails!(
+        UR_RESULT_ERROR_OUT_OF_RESOURCES,
+        urCommandBufferUpdateKernelLaunchExp(commands, 1, &too_large)
+    );
+    enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+    rig.holds(data, &[42; 128]);
 }
 
 /// Each wrong update has its own code. Too many arguments are refused on appending, too.

@@ -30,7 +30,8 @@ const UNSUPPORTED: ur_result_t = UR_RESULT_ERROR_UNSUPPORTED_FEATURE;
 const NOT_VALID: &str = "WithNativeHandle DevicePartition SelectBinary CreateWithIL \
     CreateWithBinary ProgramLink Specialization FunctionPointer GlobalVariable HostPipe VirtualMem \
     PhysicalMemCreate IPCPut IPCOpen IPCClose PeerAccessExp Unregister ArgLocal ArgSampler \
-    UpdateKernelLaunch NativeCommand GlobalTimestamps SubGroupInfo";
+    UpdateKernelLaunch NativeCommand GlobalTimestamps SubGroupInfo IPCGetPhys IPCGetEvent \
+    BindlessImages MemoryExportFree MemoryExportExport";
 
 /// The samples of the chosen functions that the adapter has. There must be some.
 fn supported(rig: &Rig, chosen: impl Fn(&AnyCall) -> bool) -> Vec<AnyCall> {

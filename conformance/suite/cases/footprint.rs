@@ -8,6 +8,8 @@ use std::ffi::c_char;
 cases!(
     a_million_events_leave_memory_level,
     a_thousand_contexts_leave_memory_level,
+    images_and_their_refusals_leave_memory_level,
+    graphs_leave_memory_level,
     soak_of_ten_million_launches,
     cached_memory_is_bounded,
     cached_memory_comes_back_before_an_allocation_fails,
@@ -73,6 +75,69 @@ fn soak_of_ten_million_launches(rig: &Rig) {
     });
     // The count includes the million that warm up.
     rig.holds(data, &[11_000_000]);
+}
+
+/// Each round would lose a MiB with any image that is not freed, or that goes only with its context.
+fn images_and_their_refusals_leave_memory_level(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    let has_bindless = rig.has(UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP);
+    let size = [256, 256, 1];
+    let shape = image::shape_of(UR_MEM_TYPE_IMAGE2D, size);
+    let pixels = Pointer::leak(vec![1u8; MIB]).raw();
+    let flags = UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER;
+    let short_rows = ur_image_desc_t {
+        rowPitch: 16,
+        ..shape
+    };
+    stays_level(rig, 100, |_| {
+        let context = rig.context;
+        let mut image = make!(urMemImageCreate(
+            context,
+            flags,
+            &IMAGE_FORMAT,
+            &shape,
+            pixels
+        ));
+        ok!(urMemRelease(image));
+        fails!(
+            UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            urMemImageCreate(
+                context,
+                flags,
+                &IMAGE_FORMAT,
+                &short_rows,
+                pixels,
+                &mut image
+            )
+        );
+        if has_bindless {
+            let size = [512, 512, 1];
+            bindless::Pixels::allocate(rig, UR_MEM_TYPE_IMAGE2D, size).free(rig);
+            let own = Rig::new(rig.target());
+            bindless::Pixels::allocate(&own, UR_MEM_TYPE_IMAGE2D, size);
+            ok!(urQueueRelease(own.queue));
+            ok!(urContextRelease(own.context));
+        }
+    });
+}
+
+/// Each graph holds a buffer of 64 KiB, and so would any of its events or executables.
+fn graphs_leave_memory_level(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_GRAPH_RECORD_AND_REPLAY_SUPPORT_EXP);
+    stays_level(rig, 1000, |_| {
+        let buffer = rig.buffer(&[1; 16384]);
+        ok!(urQueueBeginGraphCaptureExp(rig.queue));
+        let first = rig.affine(buffer, 1, 1, 1).event();
+        rig.affine(buffer, 1, 1, 1).after(first).run();
+        let graph = make!(urQueueEndGraphCaptureExp(rig.queue));
+        let executable = make!(urGraphInstantiateGraphExp(graph));
+        enqueue!(urEnqueueGraphExp(rig.queue, executable));
+        rig.finish();
+        ok!(urEventRelease(first));
+        ok!(urMemRelease(buffer));
+        ok!(urGraphDestroyExp(graph));
+        ok!(urGraphExecutableGraphDestroyExp(executable));
+    });
 }
 
 fn a_thousand_contexts_leave_memory_level(rig: &Rig) {

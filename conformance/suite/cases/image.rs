@@ -1,6 +1,7 @@
 //! Images and samplers.
 //!
-//! Every image here is three pixels by two, with four `i32` channels.
+//! Every image here has four `i32` channels, and most are three pixels by two. [`super::sampling`]
+//! has the other formats.
 
 use super::*;
 
@@ -10,11 +11,15 @@ cases!(
     images_are_written_copied_and_read,
     kernels_sample_images,
     kernels_from_opencl_c_sample_images,
+    an_image_comes_back_from_the_driver,
+    a_sampler_comes_back_from_the_driver,
+    released_images_and_samplers_serve_their_launches,
+    every_type_of_image_is_copied_and_read,
     regions_past_the_edge_are_refused,
     srgb_is_answered
 );
 
-const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
+pub const ORIGIN: ur_rect_offset_t = ur_rect_offset_t { x: 0, y: 0, z: 0 };
 const WHOLE: ur_rect_region_t = ur_rect_region_t {
     width: 3,
     height: 2,
@@ -72,10 +77,6 @@ fn images_exist_only_where_claimed(rig: &Rig) {
         &mut Default::default()
     ));
     assert_eq!(sampler_result, expected);
-    assert!(
-        !rig.has(UR_DEVICE_INFO_BINDLESS_IMAGES_SUPPORT_EXP),
-        "the suite has no cases for bindless images"
-    );
 }
 
 fn impossible_images_are_refused(rig: &Rig) {
@@ -92,6 +93,28 @@ fn impossible_images_are_refused(rig: &Rig) {
         let result = try_create(rig, UR_MEM_FLAG_READ_WRITE, IMAGE_FORMAT, shape);
         assert_eq!(result, UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR);
     }
+
+    let widest = rig.ask(UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH).number() as usize;
+    for width in [0, widest + 1, usize::MAX] {
+        let shape = ur_image_desc_t {
+            width,
+            ..image_shape()
+        };
+        let result = try_create(rig, UR_MEM_FLAG_READ_WRITE, IMAGE_FORMAT, shape);
+        assert_eq!(result, UR_RESULT_ERROR_INVALID_IMAGE_SIZE, "{width}");
+    }
+
+    let packed_with_alpha = ur_image_format_t {
+        channelType: UR_IMAGE_CHANNEL_TYPE_UNORM_SHORT_565,
+        ..IMAGE_FORMAT
+    };
+    let result = try_create(
+        rig,
+        UR_MEM_FLAG_READ_WRITE,
+        packed_with_alpha,
+        image_shape(),
+    );
+    assert_eq!(result, UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT);
 }
 
 fn images_are_written_copied_and_read(rig: &Rig) {
@@ -113,62 +136,63 @@ fn images_are_written_copied_and_read(rig: &Rig) {
         second_column,
         two_columns
     ));
+    assert_eq!(first_channels(rig, to), [20, 10, 11, 23, 13, 14]);
+}
+
+/// Reads an image whose pixels have the same value in every channel.
+fn first_channels(rig: &Rig, image: ur_mem_handle_t) -> [i32; 6] {
     let mut pixels = [[0; 4]; 6];
     let host = pixels.as_mut_ptr().cast();
     enqueue!(urEnqueueMemImageRead(
-        rig.queue, to, BLOCKING, ORIGIN, WHOLE, 0, 0, host
+        rig.queue, image, BLOCKING, ORIGIN, WHOLE, 0, 0, host
     ));
-    assert_eq!(pixels, [20, 10, 11, 23, 13, 14].map(|value| [value; 4]));
+    assert_eq!(pixels, pixels.map(|pixel| [pixel[0]; 4]));
+    pixels.map(|pixel| pixel[0])
 }
 
 /// The program is SPIR-V if the device takes that.
 fn kernels_sample_images(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
-    let program = rig.program_from(&rig.image(Module::Image));
-    if call!(urProgramBuild(rig.context, program, null())) != UR_RESULT_SUCCESS {
-        let refusal = "the kernel \"sample\": OpSampledImage is not supported";
-        mentions(last_message(), refusal);
-        skip("the device's SPIR-V is translated, and the translator has no images");
-    }
-    samples_an_image(rig, program);
+    samples_an_image(rig, rig.build(&rig.image(Module::Image)));
 }
 
 fn kernels_from_opencl_c_sample_images(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    need_an_opencl_driver(rig);
     samples_an_image(rig, rig.build(&Module::Image.source()));
 }
 
+/// The CUDA adapter's platform for SPIR-V also reports OpenCL as its back end.
+fn need_an_opencl_driver(rig: &Rig) {
+    let backend: ur_backend_t =
+        ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).value();
+    if backend != UR_BACKEND_OPENCL {
+        skip("it is about the opencl driver's own API");
+    }
+}
+
+/// What the kernel `sample` finds in `numbered_image(10)`. It reads each pixel's right neighbour,
+/// and the sampler repeats the edge.
+const SHIFTED: [i32; 6] = [11, 12, 12, 14, 15, 15];
+
+fn sample_launch(rig: &Rig, program: ur_program_handle_t, arguments: &[Arg]) -> Launch {
+    let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
+    rig.launch(kernel, arguments).over(&[3, 2])
+}
+
 fn samples_an_image(rig: &Rig, program: ur_program_handle_t) {
-    // The kernel reads each pixel's right neighbour, and the sampler repeats the edge.
-    const SHIFTED: [i32; 6] = [11, 12, 12, 14, 15, 15];
     let image = numbered_image(rig, 10);
     let out = rig.buffer(&[0; 6]);
     let sampler = make!(urSamplerCreate(rig.context, &sampling()));
-    let kernel = make!(urKernelCreate(program, c"sample".as_ptr()));
     let arguments = [out.into(), image.into(), Arg::Sampler(sampler)];
-    rig.launch(kernel, arguments).over(&[3, 2]).run();
+    sample_launch(rig, program, &arguments).run();
     assert_eq!(rig.read::<i32>(out), SHIFTED);
 
-    // The second launch has objects that have been out to the driver and back, and the kernel
-    // stores its sampler.
-    let native_image = make!(urMemGetNativeHandle(image, rig.device));
+    // This kernel stores its sampler.
     let out = rig.buffer(&[0; 6]);
-    let imported_image: ur_mem_handle_t = make!(urMemImageCreateWithNativeHandle(
-        native_image,
-        rig.context,
-        &IMAGE_FORMAT,
-        &image_shape(),
-        null()
-    ));
-    let native_sampler = make!(urSamplerGetNativeHandle(sampler));
-    let imported_sampler = make!(urSamplerCreateWithNativeHandle(
-        native_sampler,
-        rig.context,
-        null()
-    ));
-    ok!(urKernelSetArgSampler(kernel, 2, null(), imported_sampler));
-    let arguments = [out.into(), imported_image.into()];
-    rig.launch(kernel, arguments).over(&[3, 2]).run();
+    let launch = sample_launch(rig, program, &[out.into(), image.into()]);
+    ok!(urKernelSetArgSampler(launch.kernel, 2, null(), sampler));
+    launch.run();
     assert_eq!(rig.read::<i32>(out), SHIFTED);
 
     ask!(urSamplerGetInfo(sampler, UR_SAMPLER_INFO_ADDRESSING_MODE))
@@ -180,6 +204,156 @@ fn samples_an_image(rig: &Rig, program: ur_program_handle_t) {
         urSamplerGetInfo,
         UR_SAMPLER_INFO_REFERENCE_COUNT
     );
+}
+
+fn an_image_comes_back_from_the_driver(rig: &Rig) {
+    let image = numbered_image(rig, 10);
+    let mut native = Default::default();
+    let result = call!(urMemGetNativeHandle(image, rig.device, &mut native));
+    if result == UR_RESULT_ERROR_UNSUPPORTED_FEATURE {
+        skip("the platform gives out no native handles");
+    }
+    let imported: ur_mem_handle_t = make!(urMemImageCreateWithNativeHandle(
+        native,
+        rig.context,
+        &IMAGE_FORMAT,
+        &image_shape(),
+        null()
+    ));
+    assert_eq!(first_channels(rig, imported), [10, 11, 12, 13, 14, 15]);
+    ok!(urMemRelease(imported));
+    assert_eq!(first_channels(rig, image), [10, 11, 12, 13, 14, 15]);
+}
+
+fn a_sampler_comes_back_from_the_driver(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    need_an_opencl_driver(rig);
+    let sampler = make!(urSamplerCreate(rig.context, &sampling()));
+    let native = make!(urSamplerGetNativeHandle(sampler));
+    let imported = make!(urSamplerCreateWithNativeHandle(native, rig.context, null()));
+    let out = rig.buffer(&[0; 6]);
+    let image = numbered_image(rig, 10);
+    let arguments = [out.into(), image.into(), Arg::Sampler(imported)];
+    sample_launch(rig, rig.build(&rig.image(Module::Image)), &arguments).run();
+    assert_eq!(rig.read::<i32>(out), SHIFTED);
+}
+
+/// A pending launch keeps its image and its sampler, and so does a recorded one.
+fn released_images_and_samplers_serve_their_launches(rig: &Rig) {
+    let image = numbered_image(rig, 10);
+    let sampler = make!(urSamplerCreate(rig.context, &sampling()));
+    let program = rig.build(&rig.image(Module::Image));
+    let [queued, recorded] = [(); 2].map(|()| rig.buffer(&[0; 6]));
+    let launch_into = |out: ur_mem_handle_t| {
+        let arguments = [out.into(), image.into(), Arg::Sampler(sampler)];
+        sample_launch(rig, program, &arguments)
+    };
+    let commands = command_buffer::create(rig, command_buffer::Recording::InOrder);
+    launch_into(recorded).append(commands);
+    ok!(urCommandBufferFinalizeExp(commands));
+    let launch = launch_into(queued);
+
+    rig.slow(rig.buffer(&[0]), 1).run();
+    launch.run();
+    ok!(urMemRelease(image));
+    ok!(urSamplerRelease(sampler));
+    // This may take the place of an image that has gone too early.
+    numbered_image(rig, 50);
+    enqueue!(urEnqueueCommandBufferExp(rig.queue, commands));
+    assert_eq!(rig.read::<i32>(queued), SHIFTED);
+    assert_eq!(rig.read::<i32>(recorded), SHIFTED);
+}
+
+/// The five types of image, and the size of each along the axes of a region.
+pub const TYPES: [(ur_mem_type_t, [usize; 3]); 5] = [
+    (UR_MEM_TYPE_IMAGE1D, [5, 1, 1]),
+    (UR_MEM_TYPE_IMAGE1D_ARRAY, [5, 3, 1]),
+    (UR_MEM_TYPE_IMAGE2D, [5, 3, 1]),
+    (UR_MEM_TYPE_IMAGE2D_ARRAY, [5, 3, 2]),
+    (UR_MEM_TYPE_IMAGE3D, [5, 3, 2]),
+];
+
+pub fn shape_of(kind: ur_mem_type_t, [width, rows, slices]: [usize; 3]) -> ur_image_desc_t {
+    let (height, depth, layers) = match kind {
+        UR_MEM_TYPE_IMAGE1D_ARRAY => (1, 1, rows),
+        UR_MEM_TYPE_IMAGE2D_ARRAY => (rows, 1, slices),
+        _ => (rows, slices, 1),
+    };
+    ur_image_desc_t {
+        r#type: kind,
+        width,
+        height,
+        depth,
+        arraySize: layers,
+        ..ur_image_desc_t::empty()
+    }
+}
+
+pub fn region_of(size: [usize; 3]) -> ur_rect_region_t {
+    let [width, height, depth] = size.map(|length| length as u64);
+    ur_rect_region_t {
+        width,
+        height,
+        depth,
+    }
+}
+
+/// Each image starts from host memory, gets its twin's last pixel as its first, and is read into
+/// rows and slices that have gaps.
+fn every_type_of_image_is_copied_and_read(rig: &Rig) {
+    const PIXEL: usize = 16;
+    const UNTOUCHED: [i32; 4] = [-1; 4];
+    rig.need(UR_DEVICE_INFO_IMAGE_SUPPORT);
+    for (kind, size) in TYPES {
+        let [width, rows, slices] = size;
+        let count = width * rows * slices;
+        let mut pixels: Vec<_> = (0..count as i32).map(|number| [number; 4]).collect();
+        let [image, twin] = [(); 2].map(|()| {
+            make!(urMemImageCreate(
+                rig.context,
+                UR_MEM_FLAG_ALLOC_COPY_HOST_POINTER,
+                &IMAGE_FORMAT,
+                &shape_of(kind, size),
+                pixels.as_mut_ptr().cast()
+            ))
+        });
+        let [x, y, z] = size.map(|length| length as u64 - 1);
+        enqueue!(urEnqueueMemImageCopy(
+            rig.queue,
+            twin,
+            image,
+            ur_rect_offset_t { x, y, z },
+            ORIGIN,
+            region_of([1; 3])
+        ));
+        pixels[0] = pixels[count - 1];
+
+        let per_row = width + 2;
+        let per_slice = per_row * (rows + 1);
+        let (row_pitch, slice_pitch) = match kind {
+            UR_MEM_TYPE_IMAGE1D | UR_MEM_TYPE_IMAGE2D => (per_row, 0),
+            UR_MEM_TYPE_IMAGE1D_ARRAY => (per_row, per_row),
+            _ => (per_row, per_slice),
+        };
+        let mut found = vec![UNTOUCHED; per_slice * slices];
+        let mut expected = found.clone();
+        for (index, row) in pixels.chunks(width).enumerate() {
+            let start = index / rows * per_slice + index % rows * per_row;
+            expected[start..start + width].copy_from_slice(row);
+        }
+        enqueue!(urEnqueueMemImageRead(
+            rig.queue,
+            image,
+            BLOCKING,
+            ORIGIN,
+            region_of(size),
+            row_pitch * PIXEL,
+            slice_pitch * PIXEL,
+            found.as_mut_ptr().cast()
+        ));
+        assert_eq!(found, expected, "{kind:?}");
+        ok!(urMemRelease(image));
+    }
 }
 
 fn regions_past_the_edge_are_refused(rig: &Rig) {

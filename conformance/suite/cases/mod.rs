@@ -80,17 +80,21 @@ macro_rules! counts_references {
 
 mod accuracy;
 mod arguments;
+mod bindless;
 mod buffer;
 mod callback;
 mod command_buffer;
+mod command_events;
 mod copy;
 mod cuda;
 mod device;
+mod dynamic_link;
 mod errors;
 mod event;
 mod footprint;
 mod free;
 mod gate;
+mod graph;
 mod image;
 mod kernel;
 mod native;
@@ -101,7 +105,10 @@ mod queries;
 mod queue;
 mod random;
 mod reference;
+mod reusable_event;
+mod sampling;
 mod scale;
+mod sharing;
 mod spirv;
 mod spvasm;
 mod threads;
@@ -111,16 +118,20 @@ mod usm;
 subjects!(
     accuracy,
     arguments,
+    bindless,
     buffer,
     callback,
     command_buffer,
+    command_events,
     copy,
     cuda,
     device,
+    dynamic_link,
     errors,
     event,
     footprint,
     free,
+    graph,
     image,
     kernel,
     native,
@@ -131,7 +142,10 @@ subjects!(
     queue,
     random,
     reference,
+    reusable_event,
+    sampling,
     scale,
+    sharing,
     spirv,
     spvasm,
     threads,
@@ -179,6 +193,24 @@ fn in_threads(count: usize, work: impl Fn(usize) + Sync) {
             });
         }
     });
+}
+
+/// Carries the bytes of an IPC handle to another process, as JSON.
+const TOKEN_VARIABLE: &str = "UR_CONFORMANCE_TOKEN";
+
+/// Starts the case again in another process, which must pass.
+fn run_again_with_token(token: &[u8]) {
+    let status = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(std::env::args_os().skip(1))
+        .env(TOKEN_VARIABLE, serde_json::to_string(token).unwrap())
+        .status();
+    assert!(status.unwrap().success());
+}
+
+/// The token, in the process that [`run_again_with_token`] has started.
+fn token_from_parent() -> Option<Vec<u8>> {
+    let json = std::env::var(TOKEN_VARIABLE).ok()?;
+    Some(serde_json::from_str(&json).unwrap())
 }
 
 #[track_caller]

@@ -42,7 +42,7 @@ fn restamp(image: &mut [u8]) {
 }
 
 /// Runs one work-item of a kernel with this value as its second argument, and gives what it writes.
-fn output_of(rig: &Rig, program: ur_program_handle_t, name: &CStr, value: i32) -> i32 {
+pub fn output_of(rig: &Rig, program: ur_program_handle_t, name: &CStr, value: i32) -> i32 {
     let kernel = make!(urKernelCreate(program, name.as_ptr()));
     let out = rig.buffer(&[0]);
     rig.launch(kernel, [out.into(), value.into(), 0.into()])

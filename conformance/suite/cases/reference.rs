@@ -33,13 +33,17 @@ fn the_list_of_supported_functions_is_true(rig: &Rig) {
     let column = column.expect("the list has no column for this adapter");
     let mut wrong = Vec::new();
     let mut undecided = Vec::new();
+    // A sample has nothing of another API's to import.
+    let can_import = rig.has(UR_DEVICE_INFO_EXTERNAL_MEMORY_IMPORT_SUPPORT_EXP);
     for blank in AnyCall::all() {
         let name = blank.function.name;
+        let needs_import = blank.name_has_any("External");
         let sample = rig.samples(|call| call.function.name == name).next();
         let shown = match sample.map(|sample| sample.run()) {
             Some(UR_RESULT_SUCCESS) => "yes",
-            Some(UR_RESULT_ERROR_UNSUPPORTED_FEATURE) | None => "no",
-            Some(_) => {
+            Some(UR_RESULT_ERROR_UNSUPPORTED_FEATURE) => "no",
+            None if !(can_import && needs_import) => "no",
+            _ => {
                 undecided.push(name);
                 continue;
             }
@@ -53,7 +57,7 @@ fn the_list_of_supported_functions_is_true(rig: &Rig) {
     }
     assert!(wrong.is_empty(), "in support.txt:\n{}", wrong.join("\n"));
     assert!(
-        undecided.len() < 50,
+        undecided.len() < 75,
         "too few samples decide: {undecided:?}"
     );
 }

@@ -3,7 +3,6 @@
 //! `free.rs` and `pool.rs` have what happens to it after a free.
 
 use super::*;
-use std::process::Command;
 
 cases!(
     host_and_shared_memory_work_where_claimed,
@@ -387,15 +386,12 @@ fn virtual_memory_is_mapped_and_protected(rig: &Rig) {
     ok!(urVirtualMemFree(context, start, 2 * page));
 }
 
-/// Carries the bytes of an IPC handle to the other process, as JSON.
-const TOKEN_VARIABLE: &str = "UR_CONFORMANCE_TOKEN";
-
 /// The case starts itself again as the other process, whose kernel changes the memory.
 fn another_process_opens_device_memory(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_IPC_MEMORY_SUPPORT_EXP);
-    match std::env::var(TOKEN_VARIABLE) {
-        Ok(token) => change_shared_memory(rig, serde_json::from_str(&token).unwrap()),
-        Err(_) => share_memory(rig),
+    match token_from_parent() {
+        Some(token) => change_shared_memory(rig, token),
+        None => share_memory(rig),
     }
 }
 
@@ -410,12 +406,7 @@ fn share_memory(rig: &Rig) {
         urIPCOpenMemHandleExp(rig.context, rig.device, token, bytes - 1, &mut null_mut())
     );
 
-    let json = serde_json::to_string(Pointer::of(token).on_host::<u8>(bytes)).unwrap();
-    let status = Command::new(std::env::current_exe().unwrap())
-        .args(std::env::args_os().skip(1))
-        .env(TOKEN_VARIABLE, json)
-        .status();
-    assert!(status.unwrap().success());
+    run_again_with_token(Pointer::of(token).on_host(bytes));
     ok!(urIPCPutMemHandleExp(rig.context, token));
     rig.holds(memory, &[42; 4]);
 }

@@ -99,6 +99,25 @@ impl Memory {
         // SAFETY: an `ImageRequest` proves that `host` goes with its flags, format and shape.
         let raw =
             unsafe { cl3::memory::create_image(context.raw(), flags, &format, &description, host) };
+        // PoCL has this one code for a format that it lacks and for an image that is too large.
+        if raw == Err(CL_INVALID_OPERATION) {
+            let is_asked_for = |listed: &cl_image_format| {
+                listed.image_channel_order == format.image_channel_order
+                    && listed.image_channel_data_type == format.image_channel_data_type
+            };
+            let formats = context.image_formats(CL_MEM_READ_WRITE, description.image_type)?;
+            ensure!(
+                formats.iter().any(is_asked_for),
+                UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
+                "this OpenCL driver has no images of {:?} and {:?}",
+                request.format.channelOrder,
+                request.format.channelType
+            );
+            return Err(error!(
+                UR_RESULT_ERROR_INVALID_IMAGE_SIZE,
+                "the image is larger than the device's UR_DEVICE_INFO_IMAGE* limits"
+            ));
+        }
         let raw = raw.check("clCreateImage")?;
         // SAFETY: the driver has just created the image.
         Self::with_queried_size(unsafe { Owned::from_raw(raw) })

@@ -6,7 +6,7 @@ use super::prelude::*;
 use crate::memory::with_retry;
 use crate::owned_command::{OwnedCommand, OwnedPixels};
 use crate::transfer;
-use backend::{Context as _, ImageRequest, Memory as _};
+use backend::{Context as _, ImageRequest, ImageShape, Memory as _};
 
 impl<B: Backend> Memory<B> {
     fn ensure_is_image(&self) -> Result {
@@ -68,6 +68,15 @@ pub fn create<B: Backend>(call: &Checked<urMemImageCreate>) -> Result {
         "ur_api.h defines no image format of {:?} and {:?}",
         format.channelOrder,
         format.channelType
+    );
+    // Drivers refuse these with various codes and no reason, or not at all.
+    let pixel_bytes = ImageShape::new(format, shape)?.pixel_bytes;
+    ensure!(
+        shape.rowPitch == 0 || shape.rowPitch / pixel_bytes >= shape.width,
+        UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        "a row pitch of {} bytes has no room for {} pixels of {pixel_bytes}",
+        shape.rowPitch,
+        shape.width
     );
 
     let request = ImageRequest {
