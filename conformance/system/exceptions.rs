@@ -7,14 +7,14 @@ use crate::support::*;
 
 tests!(through_the_c_abi, from_host_tasks_of_sycl_2026);
 
-/// Compiles a fixture in `folder`, and links it to `library`.
-fn compile_cpp(folder: &Path, fixture: &str, headers: &Path, library: &Path) -> PathBuf {
+/// Compiles a file of `conformance` into `folder`, and links it to `library`.
+pub fn compile_cpp(folder: &Path, source: &str, headers: &Path, library: &Path) -> PathBuf {
     let program = folder.join("program");
     let library_folder = library.parent().unwrap();
     run("c++")
         .args("-std=c++17 -w -pthread -I")
         .arg(headers)
-        .arg(repository("conformance/system/fixtures").join(fixture))
+        .arg(repository("conformance").join(source))
         .arg(library)
         .arg(format!("-Wl,-rpath,{}", library_folder.display()))
         .arg("-o")
@@ -27,7 +27,7 @@ fn through_the_c_abi() {
     let folder = scratch();
     let program = compile_cpp(
         folder.path(),
-        "throwing_callbacks.cpp",
+        "system/fixtures/throwing_callbacks.cpp",
         &dist("include"),
         &loader(),
     );
@@ -54,7 +54,7 @@ fn from_host_tasks_of_sycl_2026() {
         let folder = scratch();
         let program = compile_cpp(
             folder.path(),
-            "throwing_host_task.cpp",
+            "system/fixtures/throwing_host_task.cpp",
             &oneapi(release, "include"),
             &oneapi(release, "lib/libsycl.so"),
         );

@@ -1,4 +1,5 @@
-//! The translation of each module in `programs/spvasm` compiles under the real NVRTC.
+//! The translation of each module in `programs/spvasm`, and of the kernels that use images, compiles
+//! under the real NVRTC.
 //!
 //! NVRTC needs no GPU, so this is as far as CI can follow CUDA C++. The oldest architectures lack
 //! instructions that the library uses elsewhere, and each needs its own release of NVRTC.
@@ -12,6 +13,8 @@ tests!(
     modules_compile_for_sm_90,
     modules_compile_for_the_oldest_gpus_of_cuda_13,
     modules_compile_for_the_oldest_gpus_of_cuda_12,
+    kernels_with_images_compile,
+    kernels_with_bindless_images_compile,
     every_module_is_a_case_of_the_suite
 );
 
@@ -146,6 +149,37 @@ fn modules_compile_for_the_oldest_gpus_of_cuda_13() {
 
 fn modules_compile_for_the_oldest_gpus_of_cuda_12() {
     modules_compile(Nvrtc::of_cuda_12(), "sm_50");
+}
+
+fn all_kernels_compile(nvrtc: &Nvrtc, file: &Path, architecture: &str) {
+    let modules = crate::spirv::modules_in(file);
+    let mut kernel_count = 0;
+    for module in modules {
+        let module = Module::new(&module).unwrap();
+        let program = Program::link(&[module], Options::new(Dialect::Cuda)).unwrap();
+        let translation = program.translate_all().unwrap();
+        assert!(
+            translation.refusals.is_empty(),
+            "{:?}",
+            translation.refusals
+        );
+        kernel_count += translation.kernels.len();
+        if let Err(log) = nvrtc.compile(&translation, architecture) {
+            panic!("{log}");
+        }
+    }
+    assert!(kernel_count > 10, "{file:?} has {kernel_count} kernels");
+}
+
+fn kernels_with_images_compile() {
+    let module = repository("conformance/programs/kernels/generated/images.spv");
+    all_kernels_compile(&Nvrtc::of_cuda_13(), &module, "sm_90");
+    all_kernels_compile(&Nvrtc::of_cuda_12(), &module, "sm_50");
+}
+
+fn kernels_with_bindless_images_compile() {
+    let program = crate::sycl::program("bindless");
+    all_kernels_compile(&Nvrtc::of_cuda_13(), &program, "sm_90");
 }
 
 /// The suite lists the modules by hand, so one could be forgotten there.

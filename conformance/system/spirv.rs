@@ -72,6 +72,13 @@ fn module_at(bytes: &[u8]) -> Option<&[u8]> {
     bytes.get(..module_end)
 }
 
+/// The modules in a program or a library, unless they are compressed.
+pub fn modules_in(file: &Path) -> Vec<Vec<u8>> {
+    let bytes = fs::read(file).unwrap();
+    let found = (0..bytes.len()).filter_map(|start| module_at(&bytes[start..]));
+    found.map(Vec::from).collect()
+}
+
 fn dpnp_folder() -> PathBuf {
     need(repository("target/tools/dpnp"), "run `cargo xtask test`")
 }
@@ -81,9 +88,7 @@ fn modules_of_dpnp() -> Vec<Vec<u8>> {
     let mut modules = Vec::new();
     for file in files_under(&dpnp_folder()) {
         if file.extension() == Some("so".as_ref()) {
-            let bytes = fs::read(file).unwrap();
-            let found = (0..bytes.len()).filter_map(|start| module_at(&bytes[start..]));
-            modules.extend(found.map(Vec::from));
+            modules.extend(modules_in(&file));
         }
     }
     for file in files_under(&oneapi("2026.1", "lib")) {

@@ -31,7 +31,7 @@ tests!(
 const BASIC: &[u8] = include_bytes!("../programs/kernels/generated/basic.spv");
 const LAUNCHES: &[u8] = include_bytes!("../programs/kernels/generated/launches.spv");
 const LARGE_PARAMETER: &[u8] = include_bytes!("../programs/kernels/generated/large_parameter.spv");
-const IMAGE: &[u8] = include_bytes!("../programs/kernels/generated/image.spv");
+const ONLY_REFUSED: &[u8] = include_bytes!("../programs/kernels/generated/refused.spv");
 const REFUSALS: &[u8] = include_bytes!("../programs/spvasm/generated/refusals.spv");
 
 fn kernel(program: ur_program_handle_t, name: &CStr) -> ur_kernel_handle_t {
@@ -203,7 +203,7 @@ fn nothing_is_left_to_load_behind_work_that_waits() {
 fn a_program_of_only_refused_kernels_fails_to_build() {
     let body = || {
         let rig = Rig::new(open()[0]);
-        let program = rig.program_from(IMAGE);
+        let program = rig.program_from(ONLY_REFUSED);
         let message = fails!(
             UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE,
             urProgramBuild(rig.context, program, null())

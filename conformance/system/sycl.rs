@@ -10,6 +10,9 @@ tests!(
     translated_on_intel_s_cpu_driver,
     translated_on_pocl_3,
     on_pocl_7,
+    images_on_every_driver,
+    graphs_on_every_driver,
+    the_extensions_of_2026_on_every_driver,
     sycl_ls_describes_every_driver,
     upstream_s_trace_switches_work,
     the_wrong_loader_refuses_and_names_the_right_one,
@@ -75,6 +78,7 @@ fn translated_on_pocl_3() {
     urrun(program("globals"), Driver::Pocl3).succeeds();
     urrun(program("language"), Driver::Pocl3)
         .args("group_algorithms sub_groups atomics local_memory_and_barriers")
+        .arg("an_aligned_argument_follows_a_small_one")
         .succeeds();
 }
 
@@ -87,6 +91,51 @@ fn on_pocl_7() {
         &refused.stderr,
         "this OpenCL driver has no clEnqueueWriteGlobalVariableINTEL",
     );
+}
+
+fn images_on_every_driver() {
+    for driver in [Driver::Intel, Driver::Translated] {
+        let output = urrun(program("images"), driver).succeeds();
+        contains(&output.stdout, " 0 wrong, 0 skipped");
+    }
+    // PoCL has no halves.
+    for (driver, route) in [
+        (Driver::Pocl3, "translate"),
+        (Driver::Pocl7, "translate"),
+        (Driver::Pocl7, "native"),
+    ] {
+        let images = urrun(program("images"), driver).env("UR_OPENCL_SPIRV", route);
+        let output = images.args("--skip pixels_of_halves").succeeds();
+        contains(&output.stdout, " 0 wrong, 0 skipped");
+    }
+}
+
+/// No CPU driver has the virtual memory in which a graph keeps its own allocations.
+fn graphs_on_every_driver() {
+    for driver in [Driver::Intel, Driver::Pocl7, Driver::Pocl3] {
+        let graphs = urrun(program("graphs"), driver).args("--skip a_graph_owns_memory");
+        contains(&graphs.succeeds().stdout, " 0 wrong, 0 skipped");
+    }
+}
+
+/// No CPU driver shares anything with another process.
+fn the_extensions_of_2026_on_every_driver() {
+    let folder = scratch();
+    let program = crate::exceptions::compile_cpp(
+        folder.path(),
+        "programs/sycl/extensions_2026.cpp",
+        &oneapi("2026.2", "include"),
+        &oneapi("2026.2", "lib/libsycl.so"),
+    );
+    for driver in [Driver::Intel, Driver::Pocl7, Driver::Pocl3] {
+        let output = urrun(program.clone(), driver)
+            .args("--skip another_process_writes_and_signals")
+            .env("UR_TRACE", "2")
+            .succeeds();
+        contains(&output.stdout, " 0 wrong, 0 skipped");
+        let calls = ["---> urEnqueueGraphExp(", "---> urEventCreateExp("];
+        contains_all(&output.stderr, &calls);
+    }
 }
 
 fn sycl_ls_describes_every_driver() {

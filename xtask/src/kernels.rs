@@ -76,6 +76,11 @@ const MODULES: &[Module] = &[
         ..Module::spirv_only("large_parameter")
     },
     Module {
+        source: "launches.cl",
+        opencl_standard: "CL2.0",
+        ..Module::spirv_only("refused")
+    },
+    Module {
         source: "images.cl",
         ..Module::spirv_only("images")
     },

@@ -8,9 +8,9 @@ use crate::Cuda;
 use crate::device_context::DeviceContext;
 use crate::driver::{self, LaunchAttributes, NodeId, ParameterRoom};
 use crate::memory::MemoryUse;
-use crate::operands::{Operands, memory_uses, writes_ordinary_memory};
+use crate::operands::{Operands, memory_uses, uploads_ordinary_memory, writes_ordinary_memory};
 use crate::spirv::preload;
-use crate::stream::Stream;
+use crate::stream::{Hazard, Stream};
 use parking_lot::Mutex;
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -26,21 +26,30 @@ pub struct Graph {
     /// What a run must know, by the index of the command. Most commands need no entry, and so cost
     /// a run nothing.
     effects: Mutex<BTreeMap<usize, Effects>>,
+    /// A graph of the program's cannot run outside this one.
+    has_children: bool,
     context: Arc<DeviceContext>,
 }
 
 /// What a run must know of one command.
 struct Effects {
     buffers: Vec<MemoryUse>,
+    /// It is a copy from ordinary host memory.
+    uploads: bool,
+    /// It is a copy to such memory.
+    downloads: bool,
     writes_ordinary_memory: bool,
     may_wait_for_host: bool,
 }
 
 impl Effects {
     fn of(context: &DeviceContext, command: Command<Cuda>) -> Option<Self> {
+        let writes_ordinary_memory = writes_ordinary_memory(context, command);
         let effects = Self {
             buffers: memory_uses(command),
-            writes_ordinary_memory: writes_ordinary_memory(context, command),
+            uploads: uploads_ordinary_memory(command),
+            downloads: writes_ordinary_memory && !matches!(command, Command::Launch(_)),
+            writes_ordinary_memory,
             may_wait_for_host: match command {
                 Command::Launch(launch) => !launch.kernel.requirements.never_polls,
                 // Nothing is known of what the program has put into a graph of its own.
@@ -49,6 +58,7 @@ impl Effects {
             },
         };
         let matters = !effects.buffers.is_empty()
+            || effects.uploads
             || effects.writes_ordinary_memory
             || effects.may_wait_for_host;
         matters.then_some(effects)
@@ -73,6 +83,7 @@ impl Graph {
             last_nodes: Vec::new(),
             attributes: BTreeMap::new(),
             effects: Mutex::default(),
+            has_children: false,
             context: context.clone(),
         })
     }
@@ -143,7 +154,10 @@ impl Graph {
             // These need no node, so whatever waits for them waits for what they do.
             Command::Marker | Command::Prefetch { .. } | Command::Advise { .. } => Ok(after),
             command => match Self::of(command) {
-                Some(child) => Ok(vec![graph.add_child(&after, &child.handle)?]),
+                Some(child) => {
+                    self.has_children = true;
+                    Ok(vec![graph.add_child(&after, &child.handle)?])
+                }
                 None => Err(command.unsupported()),
             },
         }
@@ -161,9 +175,22 @@ impl Graph {
     pub fn run(&self, stream: &Stream) -> Result {
         let mut is_hazard = false;
         let mut may_wait_for_host = false;
+        let mut has_uploads = false;
+        let mut has_downloads = false;
         for effects in self.effects.lock().values() {
+            has_uploads |= effects.uploads;
+            has_downloads |= effects.downloads;
             is_hazard |= effects.writes_ordinary_memory;
             may_wait_for_host |= effects.may_wait_for_host;
+        }
+        // The launch reads an upload's source and waits for a download, as the call for a copy
+        // does. Behind a host task, the SDK therefore queues the commands one by one.
+        match stream.hazards.worst() {
+            Some(Hazard::Device) if has_uploads => stream.handle.synchronize()?,
+            Some(Hazard::Host) if (has_uploads || has_downloads) && !self.has_children => {
+                return Err(Error::unsupported("this graph behind a host task"));
+            }
+            _ => {}
         }
         if may_wait_for_host {
             preload::load_all();

@@ -170,9 +170,36 @@ fn slice_of<'a>(whole: Span<'a>, rect: Rect<Cuda>, index: usize) -> Result<Pitch
     })
 }
 
+fn is_ordinary(address: Address) -> bool {
+    address != Address(0) && Allocation::containing(address).is_none()
+}
+
+/// Whether this command is a copy whose source is memory from `malloc`.
+pub fn uploads_ordinary_memory(command: Command<Cuda>) -> bool {
+    let source = match command {
+        Command::Copy { from, .. } => from,
+        Command::CopyRect { from, .. }
+        | Command::BindlessCopy {
+            from: ImageEnd::Linear(from),
+            ..
+        } => from.start,
+        Command::ImageTransfer {
+            host,
+            to_host: false,
+            ..
+        }
+        | Command::Variable {
+            host,
+            to_host: false,
+            ..
+        } => Place::Pointer(host),
+        _ => return false,
+    };
+    matches!(source, Place::Pointer(address) if is_ordinary(address))
+}
+
 /// Whether the GPU may write memory from `malloc` when it runs this command.
 pub fn writes_ordinary_memory(context: &DeviceContext, command: Command<Cuda>) -> bool {
-    let is_ordinary = |address| address != Address(0) && Allocation::containing(address).is_none();
     let target = match command {
         Command::Copy { to, .. } => to,
         Command::CopyRect { to, .. }

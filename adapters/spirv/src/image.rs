@@ -7,8 +7,12 @@
 pub use spirv::{ImageChannelDataType, ImageChannelOrder, SamplerAddressingMode};
 
 const TYPE_SHIFT: u32 = 32;
-const ORDER_SHIFT: u32 = 40;
-const LAYOUT_SHIFT: u32 = 48;
+const ORDER_SHIFT: u32 = 37;
+const LAYERS_SHIFT: u32 = 42;
+const LAYOUT_SHIFT: u32 = 56;
+
+/// This is far more than a GPU has.
+const MOST_LAYERS: usize = (1 << (LAYOUT_SHIFT - LAYERS_SHIFT)) - 1;
 
 /// The layout of a surface whose pixels no kernel can take as they are.
 const CONVERTED: u8 = 0xfe;
@@ -43,11 +47,18 @@ fn layout_of(order: ImageChannelOrder, ty: ImageChannelDataType) -> u8 {
 
 /// What a kernel takes for a CUDA surface object, as an argument or as a bindless handle.
 ///
-/// A kernel that is given the bare object takes its pixels for what it asks of them.
-pub fn surface_word(object: u32, order: ImageChannelOrder, ty: ImageChannelDataType) -> u64 {
+/// A kernel that is given the bare object takes its pixels for what it asks of them. The layers of
+/// an array are here because the driver loads no code that asks a surface for them.
+pub fn surface_word(
+    object: u32,
+    order: ImageChannelOrder,
+    ty: ImageChannelDataType,
+    layers: usize,
+) -> u64 {
     u64::from(object)
         | (ty as u64) << TYPE_SHIFT
         | (order as u64) << ORDER_SHIFT
+        | (layers.min(MOST_LAYERS) as u64) << LAYERS_SHIFT
         | u64::from(layout_of(order, ty)) << LAYOUT_SHIFT
 }
 

@@ -126,7 +126,7 @@ KERNEL(call, ints, out, int, value, int, unused) { out[0] = tripled(value); }
 int tripled(int value) { return 3 * value; }
 #endif
 
-#if defined(MODULE_image) && defined(__NVPTX__)
+#if defined(MODULE_image) && defined(REGISTER)
 /* Such a kernel gets a surface and the sampler's modes as a word, and applies those itself. */
 KERNEL(sample, ints, out, unsigned long, image, unsigned, sampler) {
   int pixel[4];

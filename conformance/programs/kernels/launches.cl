@@ -64,3 +64,10 @@ kernel void look_up(global int *out, table_t table) { *out = table.values[*out];
 
 kernel void clear(global int *out) { *out = 0; }
 #endif
+
+/* The translator has no depth images, so it refuses the only kernel of this module. */
+#ifdef MODULE_refused
+kernel void sample(global float *out, read_only image2d_depth_t image) {
+  *out = read_imagef(image, (int2)(0, 0));
+}
+#endif

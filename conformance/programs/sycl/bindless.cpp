@@ -269,8 +269,8 @@ CHECK(boxes_are_copied_everywhere) {
   q.ext_oneapi_copy(second.memory.get_handle(), {2, 0, 0}, shape, rows, {3, 2, 0}, shape, pitch, box).wait();
   q.ext_oneapi_copy(rows, {3, 2, 0}, shape, pitch, other_rows, {1, 1, 0}, shape, pitch, box).wait();
   q.ext_oneapi_copy(other_rows, {1, 1, 0}, shape, pitch, third.memory.get_handle(), {3, 1, 0}, shape, box).wait();
-  q.ext_oneapi_copy(third.memory.get_handle(), {3, 1, 0}, shape, found.data(), {4, 1, 0}, {7, 3, 0}, box).wait();
-  EXPECT(found == std::vector<float>{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 9, 10, 0, 0, 0, 0, 0, 15, 16, 0});
+  q.ext_oneapi_copy(third.memory.get_handle(), {3, 1, 0}, shape, found.data(), {2, 1, 0}, {7, 3, 0}, box).wait();
+  EXPECT(found == std::vector<float>{0, 0, 0, 0, 0, 0, 0, 0, 0, 9, 10, 0, 0, 0, 0, 0, 15, 16, 0, 0, 0});
   EXPECT(third.read<float>(20) == std::vector<float>{0, 0, 0, 0, 0, 0, 0, 0, 9, 10, 0, 0, 0, 15, 16, 0, 0, 0, 0, 0});
   sycl::free(rows, q);
   sycl::free(other_rows, q);

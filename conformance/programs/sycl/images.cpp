@@ -254,9 +254,5 @@ CHECK(channels_are_converted_and_saturated) {
   converts(q, Order::rgba, Type::unsigned_int8, Bytes{0, 7, 255, 1}, sycl::uint4(0, 7, 255, 1), sycl::uint4(0, 7, 300, 1));
   converts(q, Order::rgba, Type::fp16, Shorts{0x3c00, 0x3800, 0, 0x4000}, float4(1, 0.5f, 0, 2), float4(1, 0.5f, 0, 2));
   converts(q, Order::r, Type::fp32, 2.5f, float4(2.5f, 0, 0, 1), float4(2.5f, 9, 9, 9));
-}
-
-CHECK(blue_comes_first) {
-  need_any_format(q);
   converts(q, Order::bgra, Type::unorm_int8, Bytes{0, 51, 255, 102}, float4(1, 0.2f, 0, 0.4f), float4(1, 0.2f, 0, 0.4f));
 }

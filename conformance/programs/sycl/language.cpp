@@ -137,6 +137,18 @@ CHECK(reductions) {
 
 template <class T> using Atomic = sycl::atomic_ref<T, sycl::memory_order::relaxed, sycl::memory_scope::device>;
 
+// An accessor's offset is a struct of eight bytes, and it comes before the vector among the arguments.
+CHECK(an_aligned_argument_follows_a_small_one) {
+  sycl::float4 given(1, 2, 3, 4);
+  sycl::buffer<sycl::float4> found(1);
+  q.submit([&](sycl::handler &h) {
+    sycl::accessor out(found, h);
+    h.single_task([=] { out[0] = given; });
+  });
+  sycl::float4 seen = sycl::host_accessor(found)[0];
+  EXPECT(seen.x() == 1 && seen.w() == 4);
+}
+
 CHECK(atomics) {
   NEED(atomic64);
   Array<long> wide(q, 3);

@@ -12,6 +12,7 @@ cases!(
     another_queue_joins_through_an_event,
     a_graph_grows_with_each_capture,
     transfers_and_host_tasks_are_captured,
+    a_run_s_copies_keep_their_place_behind_a_host_task,
     runs_of_graphs_and_command_buffers_are_captured,
     a_graph_waits_for_outside_events,
     a_captured_free_keeps_memory_for_every_run,
@@ -177,6 +178,33 @@ fn transfers_and_host_tasks_are_captured(rig: &Rig) {
         wait(event!(urEnqueueGraphExp(queue, executable)));
         assert_eq!(host.on_host::<i32>(4), [first, 70, 7, 7]);
     }
+}
+
+/// The task writes what one graph uploads. No run may wait in its call, since the gate is shut.
+fn a_run_s_copies_keep_their_place_behind_a_host_task(rig: &Rig) {
+    let [input, output] = [(); 2].map(|()| Pointer::leak(vec![0]));
+    let device = rig.allocate(4);
+    let upload = capture(rig, || {
+        enqueue_copy(rig.queue, device, input, 4);
+        rig.affine(device, 1, 10, 2).run();
+    });
+    let download = capture(rig, || enqueue_copy(rig.queue, output, device, 4));
+    let gate = Gate::close(rig, rig.queue);
+    host_task(rig.queue, &[], move || input.on_host(1)[0] = 4);
+    replay(rig, upload);
+    replay(rig, download);
+    gate.open();
+    rig.finish();
+    assert_eq!(output.on_host::<i32>(1), [42]);
+
+    // One graph's download is the next one's upload.
+    let pass_back = capture(rig, || {
+        rig.slow(device, 7).run();
+        enqueue_copy(rig.queue, input, device, 4);
+    });
+    replay(rig, pass_back);
+    replay(rig, upload);
+    rig.holds(device, &[72]);
 }
 
 fn runs_of_graphs_and_command_buffers_are_captured(rig: &Rig) {

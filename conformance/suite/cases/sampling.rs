@@ -28,6 +28,10 @@ fn build(rig: &Rig) -> ur_program_handle_t {
     rig.build(IMAGES)
 }
 
+fn is_pocl(rig: &Rig) -> bool {
+    rig.platform_name().starts_with("Portable")
+}
+
 fn kernel(program: ur_program_handle_t, name: &str) -> ur_kernel_handle_t {
     let name = CString::new(name).unwrap();
     make!(urKernelCreate(program, name.as_ptr()))
@@ -162,7 +166,12 @@ fn every_format_is_converted(rig: &Rig) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut tried = 0;
     let mut wrong = Vec::new();
+    // In formats of fewer channels, PoCL gets the missing ones wrong.
+    let least_channels = if is_pocl(rig) { 4 } else { 1 };
     for (order, channels) in CHANNELS {
+        if channels.len() < least_channels {
+            continue;
+        }
         for (channel_type, bytes, meaning) in CHANNEL_TYPES {
             let format = ur_image_format_t {
                 channelOrder: order,
@@ -173,6 +182,7 @@ fn every_format_is_converted(rig: &Rig) {
                 continue;
             };
             tried += 1;
+            println!("trying {channels} of {channel_type:?}");
             let (pixels, expected): (Vec<_>, Vec<_>) = (0..WIDTH)
                 .map(|_| random_pixel(&mut random, channels, bytes, meaning))
                 .unzip();
@@ -310,7 +320,7 @@ fn every_mode_finds_its_pixels(rig: &Rig) {
 
 fn every_mode_finds_its_layer(rig: &Rig) {
     let version = rig.ask(UR_DEVICE_INFO_DRIVER_VERSION).text();
-    if rig.platform_name().starts_with("Portable") && version.starts_with("3.") {
+    if is_pocl(rig) && version.starts_with("3.") {
         skip("PoCL 3 scales a layer's number as it does the other coordinates");
     }
     sample_in_every_mode(rig, &[("1d_array", 1), ("2d_array", 2)]);

@@ -92,17 +92,10 @@ impl Context {
 
     /// The channel order of each format in which a kernel can read a 2-D image.
     pub fn readable_channel_orders(&self) -> Result<Vec<cl_channel_order>> {
-        let formats = self.image_formats(CL_MEM_READ_ONLY, CL_MEM_OBJECT_IMAGE2D)?;
-        let orders = formats.iter().map(|format| format.image_channel_order);
-        Ok(orders.collect())
-    }
-
-    pub(super) fn image_formats(
-        &self,
-        flags: cl_mem_flags,
-        kind: cl_mem_object_type,
-    ) -> Result<Vec<cl_image_format>> {
         let function = &core()?.clGetSupportedImageFormats;
+        let flags = CL_MEM_READ_ONLY;
+        let kind = CL_MEM_OBJECT_IMAGE2D;
+
         let mut count = 0;
         // SAFETY: with no list the call only writes `count`.
         function.call(|get| unsafe { get(self.raw(), flags, kind, 0, null_mut(), &mut count) })?;
@@ -118,7 +111,8 @@ impl Context {
         let list = formats.as_mut_ptr();
         // SAFETY: the list has room for `count` formats.
         function.call(|get| unsafe { get(self.raw(), flags, kind, count, list, null_mut()) })?;
-        Ok(formats)
+        let orders = formats.iter().map(|format| format.image_channel_order);
+        Ok(orders.collect())
     }
 
     /// Allocates USM with the SDK's alignment. `device` is `None` for host memory.

@@ -82,6 +82,24 @@ impl Memory {
             image_channel_order: CHANNEL_ORDERS.to_opencl(request.format.channelOrder.0),
             image_channel_data_type: CHANNEL_TYPES.to_opencl(request.format.channelType.0),
         };
+        let no_such_format = || {
+            error!(
+                UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
+                "this OpenCL driver has no images of {:?} and {:?}",
+                request.format.channelOrder,
+                request.format.channelType
+            )
+        };
+        // OpenCL's three channels are always packed. NVIDIA's driver makes any such image, and
+        // fails at its first use.
+        let has_three_channels = [CL_RGB, CL_RGBx].contains(&format.image_channel_order);
+        let is_packed = matches!(
+            format.image_channel_data_type,
+            CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010
+        );
+        if has_three_channels && !is_packed {
+            return Err(no_such_format());
+        }
         let shape = request.shape;
         let description = cl_image_desc {
             image_type: IMAGE_TYPES.to_opencl(shape.r#type.0),
@@ -99,24 +117,9 @@ impl Memory {
         // SAFETY: an `ImageRequest` proves that `host` goes with its flags, format and shape.
         let raw =
             unsafe { cl3::memory::create_image(context.raw(), flags, &format, &description, host) };
-        // PoCL has this one code for a format that it lacks and for an image that is too large.
+        // The SDK has checked the size, which is PoCL's other reason for this code.
         if raw == Err(CL_INVALID_OPERATION) {
-            let is_asked_for = |listed: &cl_image_format| {
-                listed.image_channel_order == format.image_channel_order
-                    && listed.image_channel_data_type == format.image_channel_data_type
-            };
-            let formats = context.image_formats(CL_MEM_READ_WRITE, description.image_type)?;
-            ensure!(
-                formats.iter().any(is_asked_for),
-                UR_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT,
-                "this OpenCL driver has no images of {:?} and {:?}",
-                request.format.channelOrder,
-                request.format.channelType
-            );
-            return Err(error!(
-                UR_RESULT_ERROR_INVALID_IMAGE_SIZE,
-                "the image is larger than the device's UR_DEVICE_INFO_IMAGE* limits"
-            ));
+            return Err(no_such_format());
         }
         let raw = raw.check("clCreateImage")?;
         // SAFETY: the driver has just created the image.

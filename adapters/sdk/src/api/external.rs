@@ -160,6 +160,7 @@ pub fn unmap_range<B: Backend>(
         return Ok(());
     };
     context.backend().external_objects()?;
+    context.device(call.hDevice())?;
     let start = Address::of(call.pMem);
     ensure!(
         owned::remove(Key::Mapping(start)),

@@ -46,6 +46,32 @@ impl<'a, B: Backend> Enqueue<'a, B> {
     }
 }
 
+/// A device that states no limit is left to its back end.
+fn ensure_some_device_holds<B: Backend>(context: &Context<B>, shape: &ImageShape) -> Result {
+    let limits = match shape.kind {
+        UR_MEM_TYPE_IMAGE3D => [
+            UR_DEVICE_INFO_IMAGE3D_MAX_WIDTH,
+            UR_DEVICE_INFO_IMAGE3D_MAX_HEIGHT,
+            UR_DEVICE_INFO_IMAGE3D_MAX_DEPTH,
+        ],
+        _ => [
+            UR_DEVICE_INFO_IMAGE2D_MAX_WIDTH,
+            UR_DEVICE_INFO_IMAGE2D_MAX_HEIGHT,
+            UR_DEVICE_INFO_IMAGE_MAX_ARRAY_SIZE,
+        ],
+    };
+    for (size, limit) in shape.extent().into_iter().zip(limits) {
+        let of_each = context.devices.iter().map(|device| device.number(limit));
+        let most = of_each.max().unwrap_or(0);
+        ensure!(
+            most == 0 || size as u64 <= most,
+            UR_RESULT_ERROR_INVALID_IMAGE_SIZE,
+            "the image is too large: {size} is more than the {limit:?} of {most}"
+        );
+    }
+    Ok(())
+}
+
 pub fn create<B: Backend>(call: &Checked<urMemImageCreate>) -> Result {
     let context = call.hContext().object::<B>()?;
     let shape = call.pImageDesc().required()?;
@@ -70,7 +96,9 @@ pub fn create<B: Backend>(call: &Checked<urMemImageCreate>) -> Result {
         format.channelType
     );
     // Drivers refuse these with various codes and no reason, or not at all.
-    let pixel_bytes = ImageShape::new(format, shape)?.pixel_bytes;
+    let checked = ImageShape::new(format, shape)?;
+    ensure_some_device_holds(context, &checked)?;
+    let pixel_bytes = checked.pixel_bytes;
     ensure!(
         shape.rowPitch == 0 || shape.rowPitch / pixel_bytes >= shape.width,
         UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,

@@ -105,6 +105,7 @@ pub fn free<B: Backend>(call: &Checked<urMemoryExportFreeExportableMemoryExp>) -
         return Ok(());
     };
     context.backend().exportable_memory()?;
+    context.device(call.hDevice())?;
     let start = Address::of(call.pMem);
     if !owned::remove(Key::Exportable(start)) {
         return Err(not_exportable(start));
@@ -119,6 +120,7 @@ pub fn export<B: Backend>(call: &Checked<urMemoryExportExportMemoryHandleExp>) -
     if call.handleTypeToExport != UR_EXP_EXTERNAL_MEM_TYPE_OPAQUE_FD {
         return Err(only_descriptors(call.handleTypeToExport));
     }
+    context.device(call.hDevice())?;
     let start = Address::of(call.pMem);
     let memory = owned::find::<Exportable<B>>(Key::Exportable(start));
     let memory = memory.ok_or_else(|| not_exportable(start))?;

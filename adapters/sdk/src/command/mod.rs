@@ -198,7 +198,8 @@ pub enum Command<'a, B: Backend> {
         /// The buffers that the work uses.
         buffers: &'a [&'a B::Memory],
     },
-    /// Runs a graph that this adapter has made.
+    /// Runs a graph that this adapter has made. After `UR_RESULT_ERROR_UNSUPPORTED_FEATURE`, the SDK
+    /// queues the graph's commands for this run instead.
     Graph(&'a dyn Graph<B>),
     /// Copies a box of pixels, of which at least one end is the memory of a bindless image. The box
     /// lies inside that memory, and holds whole pixels.

@@ -203,11 +203,10 @@ impl<B: Backend> Recording<B> {
                 launch.lend(|launch| graph.update(segment.first_nodes[position], launch))
             }
         };
-        let needs_new_graph = match updated {
-            Ok(()) => false,
-            Err(error) if error.code() == UR_RESULT_ERROR_UNSUPPORTED_FEATURE => true,
-            Err(error) => return Err(error),
-        };
+        let needs_new_graph = is_declined(&updated);
+        if !needs_new_graph {
+            updated?;
+        }
 
         let new = OwnedCommand::Launch(Box::new(launch));
         let old = std::mem::replace(&mut self.commands[index].chain[0], new);
@@ -230,12 +229,18 @@ impl<B: Backend> Recording<B> {
 
     fn compile_again(&mut self, place: usize, context: &B::Context, device: &B::Device) -> Result {
         let new = self.compile(self.segments[place].commands.clone(), context, device)?;
-        // The driver keeps the runs of one graph in order, but not those of two.
+        self.mark_last_run()?;
+        self.segments[place] = new;
+        Ok(())
+    }
+
+    /// The driver keeps the runs of one graph in order, and nothing else with them. So this comes
+    /// before a run that takes another way.
+    fn mark_last_run(&mut self) -> Result {
         if let Some(queue) = std::mem::take(&mut self.last_queue).upgrade() {
             let end = queue.submit_one(Command::Marker, Submission::after(&[]).with_event())?;
             self.last_run = end.map(Arc::new);
         }
-        self.segments[place] = new;
         Ok(())
     }
 
@@ -254,31 +259,8 @@ impl<B: Backend> Recording<B> {
         queue: &Object<Queue<B>>,
         submission: Submission<B>,
     ) -> Result<Option<EventSpan<B>>> {
-        let has_events = |first: &Recorded<B>| !first.waits.is_empty() || first.signal.is_some();
-        let outcome = match &self.segments[..] {
-            [
-                Segment {
-                    graph: Some(graph), ..
-                },
-            ] if !self.commands.first().is_some_and(has_events) => {
-                if !std::ptr::eq(self.last_queue.as_ptr(), queue) {
-                    self.last_queue = Arc::downgrade(&queue.share());
-                }
-                let command = Command::Graph(&**graph);
-                match self.last_run.take() {
-                    None => queue.submit_one(command, submission),
-                    Some(earlier) => {
-                        let after = &[submission.after, &[&earlier.last]].concat();
-                        queue.submit_one(
-                            command,
-                            Submission {
-                                after,
-                                ..submission
-                            },
-                        )
-                    }
-                }
-            }
+        let outcome = match self.run_as_one_graph(queue, submission) {
+            Some(outcome) if !is_declined(&outcome) => outcome,
             _ => self.run_segments(queue, submission),
         };
         // Part of a run that has failed may be queued, so this is needed after an error too.
@@ -291,11 +273,48 @@ impl<B: Backend> Recording<B> {
         outcome
     }
 
+    /// Returns `None` unless one graph of the driver's is the whole recording.
+    fn run_as_one_graph(
+        &mut self,
+        queue: &Object<Queue<B>>,
+        submission: Submission<B>,
+    ) -> Option<Result<Option<EventSpan<B>>>> {
+        let has_events = |first: &Recorded<B>| !first.waits.is_empty() || first.signal.is_some();
+        let [only] = &self.segments[..] else {
+            return None;
+        };
+        if self.commands.first().is_some_and(has_events) {
+            return None;
+        }
+        let command = Command::Graph(only.graph.as_deref()?);
+        let outcome = match &self.last_run {
+            None => queue.submit_one(command, submission),
+            Some(earlier) => {
+                let after = &[submission.after, &[&earlier.last]].concat();
+                queue.submit_one(
+                    command,
+                    Submission {
+                        after,
+                        ..submission
+                    },
+                )
+            }
+        };
+        if outcome.is_ok() {
+            self.last_run = None;
+            if !std::ptr::eq(self.last_queue.as_ptr(), queue) {
+                self.last_queue = Arc::downgrade(&queue.share());
+            }
+        }
+        Some(outcome)
+    }
+
     fn run_segments(
         &mut self,
         queue: &Queue<B>,
         submission: Submission<B>,
     ) -> Result<Option<EventSpan<B>>> {
+        self.mark_last_run()?;
         let mut first = None;
         for (place, segment) in self.segments.iter().enumerate() {
             let head = segment.commands.first().map(|&index| &self.commands[index]);
@@ -312,9 +331,10 @@ impl<B: Backend> Recording<B> {
                 first = queue.submit(Command::Marker, part)?.map(Box::new);
             }
 
-            let end = match &segment.graph {
-                Some(graph) => queue.submit_one(Command::Graph(&**graph), part)?,
-                None => {
+            let graph = segment.graph.as_deref();
+            let end = match graph.map(|graph| queue.submit_one(Command::Graph(graph), part)) {
+                Some(outcome) if !is_declined(&outcome) => outcome?,
+                _ => {
                     let commands = segment.commands.iter();
                     let parts = commands.flat_map(|&index| &self.commands[index].chain);
                     queue.submit_chain(parts, part)?
@@ -356,6 +376,11 @@ impl<B: Backend> Recording<B> {
         }
         addresses.into_iter().collect()
     }
+}
+
+/// Whether the back end leaves it to the SDK to do this in another way.
+fn is_declined<T>(outcome: &Result<T>) -> bool {
+    matches!(outcome, Err(error) if error.code() == UR_RESULT_ERROR_UNSUPPORTED_FEATURE)
 }
 
 impl<B: Backend> Drop for Recording<B> {

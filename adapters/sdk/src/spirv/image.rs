@@ -38,7 +38,12 @@ pub fn surface(object: u64, shape: &ImageShape) -> Result<u64> {
     };
     let channel_type = ImageChannelDataType::from_u32(shape.channel_type.0)
         .expect("the API numbers the types of channels as SPIR-V does");
-    Ok(image::surface_word(narrow(object)?, order, channel_type))
+    Ok(image::surface_word(
+        narrow(object)?,
+        order,
+        channel_type,
+        shape.layers,
+    ))
 }
 
 /// The value for a texture object.

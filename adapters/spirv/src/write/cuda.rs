@@ -52,6 +52,10 @@ impl Language for Cuda {
         }
     }
 
+    fn max_argument_alignment(&self) -> u64 {
+        u64::MAX
+    }
+
     fn hidden_arguments(&self, takes_buffer: bool) -> Vec<Argument> {
         let unpacking =
             "Launch launch = hidden.launch; global_ptr buffer = ur_known_global(hidden.buffer);";

@@ -101,7 +101,7 @@ impl Body<'_> {
                     format!("ur_sample_image__{form}")
                 }
             }
-            ImageOp::Size(axis) if axis == ty.dimensions => "ur_image_size__array_size".into(),
+            ImageOp::Size(axis) if axis == ty.dimensions => "ur_image_layers".into(),
             ImageOp::Size(axis) => {
                 format!("ur_image_size__{}", ["width", "height", "depth"][axis])
             }

@@ -191,11 +191,17 @@ fn arguments(
             let unit = alignment.min(8);
             let ty = format!("Bytes{kernel_index}_{}", arguments.len());
             let words = format!("u{} words[{}];", 8 * unit, (bytes / unit).max(1));
-            let _ = writeln!(
-                types,
-                "typedef struct {{ {words} }} ALIGN({alignment}) {ty};"
-            );
-            format!("{ty} {}", body.slot_name(slot))
+            let name = body.slot_name(slot);
+            let passed = alignment.min(body.around.language.max_argument_alignment());
+            let _ = writeln!(types, "typedef struct {{ {words} }} ALIGN({passed}) {ty};");
+            if passed < alignment {
+                arguments.push(Argument {
+                    declaration: format!("{ty} {name}_passed"),
+                    unpacking: Some(format!("{ty} {name} ALIGN({alignment}) = {name}_passed;")),
+                });
+                continue;
+            }
+            format!("{ty} {name}")
         } else {
             let value = values
                 .next()

@@ -42,6 +42,9 @@ trait Language {
     /// How a kernel takes a block of local memory. `static_bytes` of dynamic memory come before it.
     fn local_argument(&self, name: &str, alignment: u64, static_bytes: u64) -> Argument;
 
+    /// A struct argument that needs more alignment than this is copied first.
+    fn max_argument_alignment(&self) -> u64;
+
     /// What a kernel takes after its own arguments, and the statements that unpack it.
     fn hidden_arguments(&self, takes_buffer: bool) -> Vec<Argument>;
 

@@ -54,6 +54,11 @@ impl Language for OpenCl {
         }
     }
 
+    /// PoCL 3 passes a struct as if it had no more, while the kernel looks for it where it should be.
+    fn max_argument_alignment(&self) -> u64 {
+        8
+    }
+
     fn hidden_arguments(&self, takes_buffer: bool) -> Vec<Argument> {
         let buffer = Argument {
             declaration: "global_ptr buffer".into(),

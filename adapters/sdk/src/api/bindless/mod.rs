@@ -106,11 +106,16 @@ pub fn allocate<B: Backend>(call: &Checked<urBindlessImagesImageAllocateExp>) ->
 }
 
 /// Both functions that free take both kinds of memory.
-fn free_memory<B: Backend>(context: Input<ur_context_handle_t>, handle: usize) -> Result {
+fn free_memory<B: Backend>(
+    context: Input<ur_context_handle_t>,
+    device: Input<ur_device_handle_t>,
+    handle: usize,
+) -> Result {
     let Some(context) = context.object_for_release::<B>()? else {
         return Ok(());
     };
     context.backend().bindless_images()?;
+    context.device(device)?;
     let memory = ImageMemory::find(handle).ok_or_else(|| unknown_memory(handle))?;
     if !memory.is_level {
         for &level in memory.levels.lock().values() {
@@ -122,11 +127,11 @@ fn free_memory<B: Backend>(context: Input<ur_context_handle_t>, handle: usize) -
 }
 
 pub fn free<B: Backend>(call: &Checked<urBindlessImagesImageFreeExp>) -> Result {
-    free_memory::<B>(call.hContext(), call.hImageMem.0)
+    free_memory::<B>(call.hContext(), call.hDevice(), call.hImageMem.0)
 }
 
 pub fn free_mipmap<B: Backend>(call: &Checked<urBindlessImagesMipmapFreeExp>) -> Result {
-    free_memory::<B>(call.hContext(), call.hMem.0)
+    free_memory::<B>(call.hContext(), call.hDevice(), call.hMem.0)
 }
 
 pub fn get_level<B: Backend>(call: &Checked<urBindlessImagesMipmapGetLevelExp>) -> Result {

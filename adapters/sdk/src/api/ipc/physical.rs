@@ -73,6 +73,7 @@ pub fn open<B: Backend>(call: &Checked<urIPCOpenPhysMemHandleExp>) -> Result {
 
 /// This is the release of an opened handle, which `urPhysicalMemRelease` also does.
 pub fn close<B: Backend>(call: &Checked<urIPCClosePhysMemHandleExp>) -> Result {
+    call.hContext().object_for_release::<B>()?;
     // SAFETY: the handle is this call's, and nothing here borrows its object.
     unsafe { Object::<PhysicalMemory<B>>::release(call.hPhysMem) }
 }

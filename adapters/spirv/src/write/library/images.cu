@@ -71,14 +71,14 @@ FUNCTION uint4 ur_read_image__$1__$2(u64 image, u32 x, u32 y, u32 z) {
   if (channels == 3 || !ur_is_laid_out_as(image, $2)) return ur_read_any_image__$1(image, x, y, z);
   uint4 pixel = ur_spread(ur_load_pixel__$1(image, channels * bytes, x, y, z), 8 * bytes);
   if (!($2 >> 6)) return pixel;
-  return make_uint4(ur_from_half(pixel.x), ur_from_half(pixel.y), ur_from_half(pixel.z), ur_from_half(pixel.w));
+  return make_uint4(ur_widen_channel(pixel.x), ur_widen_channel(pixel.y), ur_widen_channel(pixel.z), ur_widen_channel(pixel.w));
 }
 
 FUNCTION void ur_write_image__$1__$2(u64 image, u32 x, u32 y, u32 z, u32 red, u32 green, u32 blue, u32 alpha) {
   const u32 channels = $2 & 7, bytes = $2 >> 3 & 7;
   uint4 pixel = make_uint4(red, green, blue, alpha);
   if (channels == 3 || !ur_is_laid_out_as(image, $2)) return ur_write_any_image__$1(image, x, y, z, pixel);
-  if ($2 >> 6) pixel = make_uint4(ur_to_half(red), ur_to_half(green), ur_to_half(blue), ur_to_half(alpha));
+  if ($2 >> 6) pixel = make_uint4(ur_narrow_channel(red), ur_narrow_channel(green), ur_narrow_channel(blue), ur_narrow_channel(alpha));
   ur_store_pixel__$1(image, channels * bytes, x, y, z, ur_squeeze(pixel, 8 * bytes));
 }
 
@@ -152,7 +152,7 @@ FUNCTION uint4 ur_filter__$1__$2(u64 image, u32 sampler, f32 x, f32 y, f32 z) {
   if (DIMENSIONS_$1 > 2) axes[2] = ur_neighbours(z, ur_image_size__depth(image), sampler);
   if (LAYER_AXIS_$1 < 3) {
     u32 layer = __float2uint_rn(LAYER_AXIS_$1 == 1 ? y : z);
-    axes[LAYER_AXIS_$1 % 3].first = min(layer, ur_image_size__array_size(image) - 1);
+    axes[LAYER_AXIS_$1 % 3].first = min(layer, ur_image_layers(image) - 1);
   }
   auto corner = [&](int bits) {
     i32 column = bits & 1 ? axes[0].second : axes[0].first;

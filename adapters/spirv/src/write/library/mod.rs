@@ -45,20 +45,29 @@ impl Library {
             exact: HashMap::new(),
             templates: HashMap::new(),
         };
-        let paragraphs = COMMON_FILES
-            .iter()
-            .chain(files)
-            .flat_map(|file| file.split("\n\n"));
-        for paragraph in paragraphs.map(without_comments) {
-            match helper_names(&paragraph).next() {
-                Some(name) if name.contains('$') => library
-                    .templates
-                    .insert(stem(name).into(), paragraph.clone()),
-                Some(name) => library.exact.insert(name.into(), paragraph.clone()),
-                None => None,
-            };
-        }
+        library.add(&COMMON_FILES);
+        library.add(files);
         library
+    }
+
+    /// These files' paragraphs win over those that were added before, but not over each other.
+    fn add(&mut self, files: &[&str]) {
+        let mut added = HashSet::new();
+        let paragraphs = files.iter().flat_map(|file| file.split("\n\n"));
+        for paragraph in paragraphs.map(without_comments) {
+            let Some(name) = helper_names(&paragraph).next() else {
+                continue;
+            };
+            let is_template = name.contains('$');
+            let (table, key) = if is_template {
+                (&mut self.templates, stem(name).to_owned())
+            } else {
+                (&mut self.exact, name.to_owned())
+            };
+            let is_new = added.insert((is_template, key.clone()));
+            debug_assert!(is_new, "the library defines {name} twice");
+            table.insert(key, paragraph);
+        }
     }
 
     pub fn defines(&self, name: &str) -> bool {

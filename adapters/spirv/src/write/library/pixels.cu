@@ -2,17 +2,19 @@
 //
 // An image is the word of `src/image.rs`. The numbers of its channel type and order are SPIR-V's.
 
-FUNCTION u32 ur_image_channel_type(u64 image) { return (u8)(image >> 32); }
+FUNCTION u32 ur_image_channel_type(u64 image) { return image >> 32 & 31; }
 enum { SNORM_8, SNORM_16, UNORM_8, UNORM_16, UNORM_565, UNORM_555, UNORM_101010, SIGNED_8, SIGNED_16,
        SIGNED_32, UNSIGNED_8, UNSIGNED_16, UNSIGNED_32, HALF_FLOAT, SINGLE_FLOAT };
 
-FUNCTION u32 ur_image_order(u64 image) { return (u8)(image >> 40); }
+FUNCTION u32 ur_image_order(u64 image) { return image >> 37 & 31; }
 enum { ORDER_R, ORDER_A, ORDER_RG, ORDER_RA, ORDER_RGB, ORDER_RGBA, ORDER_BGRA, ORDER_ARGB, ORDER_INTENSITY,
        ORDER_LUMINANCE, ORDER_RX, ORDER_RGX, ORDER_RGBX, ORDER_SRGBA = 17, ORDER_ABGR = 19 };
 
+FUNCTION u32 ur_image_layers(u64 image) { return image >> 42 & 0x3fff; }
+
 // A plain layout has the channels in its three lowest bits, their bytes in the next three, and then
 // a bit for halves. A bare surface object has the layout 0.
-FUNCTION u32 ur_image_layout(u64 image) { return (u8)(image >> 48); }
+FUNCTION u32 ur_image_layout(u64 image) { return image >> 56; }
 enum { FOUR_WORDS = 4 | 4 << 3, LAYOUT_OF_TEXTURE = 0xff };
 
 FUNCTION bool ur_is_laid_out_as(u64 image, u32 layout) {
@@ -75,13 +77,13 @@ FUNCTION uint4 ur_squeeze(uint4 words, u32 bits) {
   return make_uint4((words.x & 0xff) | (words.y & 0xff) << 8 | (words.z & 0xff) << 16 | words.w << 24, 0, 0, 0);
 }
 
-FUNCTION u32 ur_from_half(u32 bits) {
+FUNCTION u32 ur_widen_channel(u32 bits) {
   f32 value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((u16)bits));
   return __float_as_uint(value);
 }
 
-FUNCTION u32 ur_to_half(u32 bits) {
+FUNCTION u32 ur_narrow_channel(u32 bits) {
   u16 half;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(__uint_as_float(bits)));
   return half;
@@ -114,7 +116,7 @@ FUNCTION u32 ur_decode_channel(u64 image, u32 stored) {
   case UNORM_16: return ur_from_fraction(stored, 65535);
   case SIGNED_8: return (i8)stored;
   case SIGNED_16: return (i16)stored;
-  case HALF_FLOAT: return ur_from_half(stored);
+  case HALF_FLOAT: return ur_widen_channel(stored);
   default: return stored;
   }
 }
@@ -129,7 +131,7 @@ FUNCTION u32 ur_encode_channel(u64 image, u32 word) {
   case SIGNED_16: return min(max((i32)word, -32768), 32767);
   case UNSIGNED_8: return min(word, 255u);
   case UNSIGNED_16: return min(word, 65535u);
-  case HALF_FLOAT: return ur_to_half(word);
+  case HALF_FLOAT: return ur_narrow_channel(word);
   default: return word;
   }
 }
