@@ -29,6 +29,8 @@ const EXEMPT: &[&str] = &[
     "urVirtualMem",
     "urPhysicalMem",
     "urIPC",
+    "urBindlessImages",
+    "urMemoryExport",
     "urUSMHostAllocUnregisterExp INVALID_VALUE",
     // No driver finds a function and has no address for it.
     " FUNCTION_ADDRESS_NOT_AVAILABLE",

@@ -49,6 +49,7 @@ fn on_intel_s_cpu_driver() {
 fn with_translated_spirv() {
     suite(Driver::Translated, "intel-translated.txt")
         .args("spirv:: accuracy:: kernel:: program:: image:: command_buffer::")
+        .args("sampling:: dynamic_link::")
         .succeeds();
 }
 

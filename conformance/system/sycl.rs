@@ -112,8 +112,14 @@ fn images_on_every_driver() {
 
 /// No CPU driver has the virtual memory in which a graph keeps its own allocations.
 fn graphs_on_every_driver() {
-    for driver in [Driver::Intel, Driver::Pocl7, Driver::Pocl3] {
+    for (driver, also_skipped) in [
+        (Driver::Intel, ""),
+        (Driver::Pocl7, ""),
+        // libsycl times nothing on a driver that cannot read its clock.
+        (Driver::Pocl3, "a_run_is_timed"),
+    ] {
         let graphs = urrun(program("graphs"), driver).args("--skip a_graph_owns_memory");
+        let graphs = graphs.args(also_skipped);
         contains(&graphs.succeeds().stdout, " 0 wrong, 0 skipped");
     }
 }

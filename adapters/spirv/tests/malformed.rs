@@ -5,6 +5,7 @@ use ur_spirv::{Dialect, MODULE_BYTES, Module, translate};
 
 const BUILTINS: &[u8] =
     include_bytes!("../../../conformance/programs/kernels/generated/builtins.spv");
+const IMAGES: &[u8] = include_bytes!("../../../conformance/programs/kernels/generated/images.spv");
 const WITHOUT_GENERIC: Dialect = Dialect::OpenCl {
     has_generic_space: false,
     has_sub_groups: false,
@@ -221,7 +222,7 @@ fn damage_never_panics() {
         .iter()
         .map(|file| std::fs::read(file).unwrap())
         .collect();
-    modules.push(BUILTINS.into());
+    modules.extend([BUILTINS.into(), IMAGES.into()]);
 
     let mut random = fastrand::Rng::with_seed(6);
     let mut translated = 0;

@@ -561,6 +561,9 @@ fn bad_shapes_and_formats_are_refused(rig: &Rig) {
         ..image_shape()
     };
     refuses(FORMAT, too_many_levels, IMAGE_SIZE, "at most 2 levels");
+    let unknown_type = describe(ur_mem_type_t(UNKNOWN_ENUMERATOR as u32), [1; 3]);
+    let result = try_allocate(rig, FORMAT, unknown_type);
+    assert_eq!(result, UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR);
     let three_floats = ur_image_format_t {
         channelOrder: UR_IMAGE_CHANNEL_ORDER_RGB,
         ..FORMAT
@@ -593,6 +596,10 @@ fn bad_copies_are_refused(rig: &Rig) {
     let mut part_of_a_pixel = whole(SIZE);
     part_of_a_pixel.copyExtent.width = 3;
     assert_eq!(try_copy(rig, image, host, part_of_a_pixel), VALUE);
+    let mut unknown_type = host;
+    unknown_type.shape.r#type = ur_mem_type_t(UNKNOWN_ENUMERATOR as u32);
+    let result = try_copy(rig, image, unknown_type, whole(SIZE));
+    assert_eq!(result, UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR);
     let small = image.at(rig.allocate(PIXEL));
     assert_eq!(try_copy(rig, small, image, whole(SIZE)), IMAGE_SIZE);
     assert_eq!(image.read(rig), numbers(12));
@@ -601,6 +608,11 @@ fn bad_copies_are_refused(rig: &Rig) {
 fn stale_handles_are_refused(rig: &Rig) {
     let (context, device) = (rig.context, rig.device);
     let image = Pixels::allocate(rig, UR_MEM_TYPE_IMAGE2D, [3, 2, 1]);
+    let (query, no_size) = (UR_IMAGE_INFO_WIDTH, null_mut());
+    fails!(
+        UR_RESULT_ERROR_INVALID_NULL_POINTER,
+        urBindlessImagesImageGetInfoExp(context, image.memory, query, null_mut(), no_size)
+    );
     let handle = image.unsampled(rig);
     let destroy = || {
         call!(urBindlessImagesUnsampledImageHandleDestroyExp(

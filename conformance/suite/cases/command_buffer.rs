@@ -335,23 +335,28 @@ fn every_kind_of_argument_and_size_is_updated(rig: &Rig) {
     assert_eq!(rig.read::<i32>(old), counting(8));
 }
 
-/// A cooperative launch with more groups than can run at once shows that the node has the property.
-fn an_update_gives_a_launch_properties(rig: &Rig) {
+/// The properties of a cooperative launch. It skips the case on a device that has none.
+pub fn cooperative(rig: &Rig) -> ur_kernel_launch_ext_properties_t {
     let supported: ur_kernel_launch_properties_flags_t =
         rig.ask(UR_DEVICE_INFO_KERNEL_LAUNCH_CAPABILITIES).value();
     if !supported.contains(UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE) {
         skip("the device has no UR_KERNEL_LAUNCH_PROPERTIES_FLAG_COOPERATIVE");
     }
+    ur_kernel_launch_ext_properties_t {
+        flags: UR_KERNEL_LAUNCH_FLAG_COOPERATIVE,
+        ..ur_kernel_launch_ext_properties_t::empty()
+    }
+}
+
+/// A cooperative launch with more groups than can run at once shows that the node has the property.
+fn an_update_gives_a_launch_properties(rig: &Rig) {
+    let cooperative = cooperative(rig);
     let commands = create(rig, Recording::Updatable);
     let data = rig.upload(&[20; 128]);
     let launch = rig.affine(data, 128, 2, 2).in_groups(&[32]);
     let command = launch.append_updatable(commands, &[]);
     ok!(urCommandBufferFinalizeExp(commands));
 
-    let cooperative = ur_kernel_launch_ext_properties_t {
-        flags: UR_KERNEL_LAUNCH_FLAG_COOPERATIVE,
-        ..ur_kernel_launch_ext_properties_t::empty()
-    };
     let update = Update {
         pNext: (&raw const cooperative).cast(),
         ..update_of(command)

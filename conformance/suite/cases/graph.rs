@@ -14,6 +14,7 @@ cases!(
     transfers_and_host_tasks_are_captured,
     a_run_s_copies_keep_their_place_behind_a_host_task,
     runs_of_graphs_and_command_buffers_are_captured,
+    a_captured_launch_keeps_its_properties,
     a_graph_waits_for_outside_events,
     a_captured_free_keeps_memory_for_every_run,
     a_capture_bears_other_threads,
@@ -222,6 +223,26 @@ fn runs_of_graphs_and_command_buffers_are_captured(rig: &Rig) {
     ok!(urCommandBufferReleaseExp(commands));
     replay(rig, outer);
     rig.holds(data, &[121]);
+}
+
+/// Only a cooperative launch can have too many groups to run at once.
+fn a_captured_launch_keeps_its_properties(rig: &Rig) {
+    let cooperative = command_buffer::cooperative(rig);
+    let data = rig.upload(&[20; 128]);
+    let launch = rig.affine(data, 128, 2, 2).in_groups(&[32]);
+    let executable = capture(rig, || {
+        assert_eq!(launch.try_run_with(&cooperative), UR_RESULT_SUCCESS);
+    });
+    replay(rig, executable);
+    rig.holds(data, &[42; 128]);
+
+    begin(rig, rig.queue);
+    let too_large = launch.over(&[1 << 26]);
+    assert_eq!(too_large.try_run_with(&cooperative), UR_RESULT_SUCCESS);
+    fails!(
+        UR_RESULT_ERROR_OUT_OF_RESOURCES,
+        urGraphInstantiateGraphExp(end(rig.queue), &mut Default::default())
+    );
 }
 
 fn a_graph_waits_for_outside_events(rig: &Rig) {

@@ -3,13 +3,16 @@
 //! Memory that this runtime exports stands in for another API's. `programs/sycl/vulkan.cpp` shares
 //! memory and semaphores with a real one.
 
+use super::bindless::Pixels;
 use super::*;
 use std::os::fd::{IntoRawFd, RawFd};
 use std::path::Path;
 
 cases!(
     exported_memory_is_imported,
+    imported_memory_holds_an_image,
     bad_exports_are_refused,
+    only_semaphores_are_used_as_such,
     bad_descriptors_are_refused_and_stay_open,
     another_process_maps_physical_memory,
     another_process_signals_an_event,
@@ -38,6 +41,18 @@ fn allocate_exportable(rig: &Rig, bytes: usize) -> Pointer {
         DESCRIPTOR
     ));
     Pointer::of(start)
+}
+
+fn export(rig: &Rig, exportable: Pointer) -> RawFd {
+    let mut descriptor: RawFd = -1;
+    ok!(urMemoryExportExportMemoryHandleExp(
+        rig.context,
+        rig.device,
+        DESCRIPTOR,
+        exportable.raw(),
+        (&raw mut descriptor).cast()
+    ));
+    descriptor
 }
 
 fn try_import(
@@ -79,15 +94,7 @@ fn exported_memory_is_imported(rig: &Rig) {
     let round = || {
         let exportable = allocate_exportable(rig, bytes);
         wait(rig.affine(exportable, 2048, 0, 20).event());
-        let mut descriptor: RawFd = -1;
-        ok!(urMemoryExportExportMemoryHandleExp(
-            context,
-            device,
-            DESCRIPTOR,
-            exportable.raw(),
-            (&raw mut descriptor).cast()
-        ));
-        let imported = try_import(rig, descriptor, bytes).unwrap();
+        let imported = try_import(rig, export(rig, exportable), bytes).unwrap();
 
         let (whole, start) = (bytes as u64, &mut null_mut());
         fails!(
@@ -126,12 +133,68 @@ fn exported_memory_is_imported(rig: &Rig) {
     assert_eq!(open_descriptors(), descriptors);
 }
 
+/// Two images over the same memory have the same pixels.
+fn imported_memory_holds_an_image(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_EXTERNAL_MEMORY_IMPORT_SUPPORT_EXP);
+    let (context, device) = (rig.context, rig.device);
+    let bytes = rig.page_bytes();
+    let descriptor = export(rig, allocate_exportable(rig, bytes));
+    let imported = try_import(rig, descriptor, bytes).unwrap();
+    let map = |size| {
+        let mut image = Pixels::of_image(Default::default(), UR_MEM_TYPE_IMAGE2D, size);
+        let result = call!(urBindlessImagesMapExternalArrayExp(
+            context,
+            device,
+            &bindless::FORMAT,
+            &image.shape,
+            imported,
+            &mut image.memory
+        ));
+        (result, image)
+    };
+    assert_eq!(map([4096, 4096, 1]).0, UR_RESULT_ERROR_INVALID_IMAGE_SIZE);
+    let [written, read] = [(); 2].map(|()| {
+        let (result, image) = map([8, 4, 1]);
+        assert_eq!(result, UR_RESULT_SUCCESS, "{}", last_message());
+        image
+    });
+    ok!(urBindlessImagesReleaseExternalMemoryExp(
+        context, device, imported
+    ));
+    written.write(rig, bindless::numbers(32));
+    written.free(rig);
+    assert_eq!(read.read(rig), bindless::numbers(32));
+    read.free(rig);
+}
+
+fn only_semaphores_are_used_as_such(rig: &Rig) {
+    rig.need(UR_DEVICE_INFO_EXTERNAL_SEMAPHORE_IMPORT_SUPPORT_EXP);
+    let (queue, no_value) = (rig.queue, false.into());
+    let other = ur_exp_external_semaphore_handle_t(rig.new_queue(IN_ORDER).0);
+    let results = [
+        try_enqueue!(urBindlessImagesWaitExternalSemaphoreExp(
+            queue, other, no_value, 0
+        )),
+        try_enqueue!(urBindlessImagesSignalExternalSemaphoreExp(
+            queue, other, no_value, 0
+        )),
+        call!(urBindlessImagesReleaseExternalSemaphoreExp(
+            rig.context,
+            rig.device,
+            other
+        )),
+    ];
+    assert_eq!(results, [UR_RESULT_ERROR_INVALID_ARGUMENT; 3]);
+    rig.finish();
+}
+
 fn bad_exports_are_refused(rig: &Rig) {
     rig.need(UR_DEVICE_INFO_MEMORY_EXPORT_EXPORTABLE_DEVICE_MEM_EXP);
     let (context, device) = (rig.context, rig.device);
     let of_windows = UR_EXP_EXTERNAL_MEM_TYPE_WIN32_NT;
     for (alignment, bytes, kind, code) in [
         (3, 64, DESCRIPTOR, UR_RESULT_ERROR_UNSUPPORTED_ALIGNMENT),
+        (1 << 40, 64, DESCRIPTOR, VALUE),
         (0, 0, DESCRIPTOR, UR_RESULT_ERROR_INVALID_USM_SIZE),
         (0, usize::MAX, DESCRIPTOR, UR_RESULT_ERROR_UNSUPPORTED_SIZE),
         (0, 64, of_windows, UR_RESULT_ERROR_UNSUPPORTED_FEATURE),

@@ -90,14 +90,12 @@ impl Memory {
                 request.format.channelType
             )
         };
-        // OpenCL's three channels are always packed. NVIDIA's driver makes any such image, and
-        // fails at its first use.
-        let has_three_channels = [CL_RGB, CL_RGBx].contains(&format.image_channel_order);
-        let is_packed = matches!(
-            format.image_channel_data_type,
-            CL_UNORM_SHORT_565 | CL_UNORM_SHORT_555 | CL_UNORM_INT_101010
-        );
-        if has_three_channels && !is_packed {
+        // NVIDIA's driver has no format of three channels. It makes such an image anyway, and then
+        // fails at its first use or reads other pixels.
+        let order = format.image_channel_order;
+        if [CL_RGB, CL_RGBx].contains(&order)
+            && !context.readable_channel_orders()?.contains(&order)
+        {
             return Err(no_such_format());
         }
         let shape = request.shape;

@@ -56,7 +56,7 @@ impl Serve<Signal> for Mock {
 }
 
 #[test]
-fn an_adapter_serves_a_function_that_the_sdk_lacks() {
+fn an_adapter_serves_a_function_with_the_sdks_lookups() {
     Client::new().with_queue(|context, queue| {
         let import = |context, size| {
             attempt!(urUSMImportExp {
@@ -83,7 +83,11 @@ fn an_adapters_entry_wins_over_the_sdks() {
 
 #[test]
 fn an_entry_with_another_functions_signature_is_ignored() {
-    assert!(entry_of(UR_FUNCTION_USM_RELEASE_EXP).is_none());
+    // The SDK's own function is in its place, and that logs nothing.
+    Client::new().with_queue(|context, _| {
+        succeed!(urUSMReleaseExp { hContext: context });
+        assert!(take_log().is_empty());
+    });
 }
 
 #[test]

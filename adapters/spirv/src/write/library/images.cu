@@ -178,6 +178,25 @@ APART uint4 ur_filter_any_image__$1(u64 image, u32 sampler, f32 x, f32 y, f32 z)
   return ur_filter__$1__false(image, sampler, x, y, z);
 }
 
+// The nearest pixel of four words, where the hardware sees to the edge. A sampled image is only read.
+FUNCTION uint4 ur_nearest_pixel__$1(u64 image, u32 sampler, f32 x, f32 y, f32 z) {
+  if (sampler & IS_NORMALIZED) {
+    x = __fmul_rn(x, ur_image_size__width(image));
+    if (DIMENSIONS_$1 > 1) y = __fmul_rn(y, ur_image_size__height(image));
+    if (DIMENSIONS_$1 > 2) z = __fmul_rn(z, ur_image_size__depth(image));
+  }
+  auto whole = [](f32 place) { return __float2int_rd(fminf(fmaxf(place, -1), 1 << 20)); };
+  uint4 pixel;
+#define LOAD(outside) \
+  asm("suld.b.$1.v4.b32." outside " {%0, %1, %2, %3}, [%4, " ur_coordinates__$1 "];" \
+      : "=r"(pixel.x), "=r"(pixel.y), "=r"(pixel.z), "=r"(pixel.w) \
+      : "l"(ur_object_of(image)), "r"(16 * whole(x)), "r"(whole(y)), "r"(whole(z)))
+  if (sampler >> 2 == ADDRESS_CLAMP) LOAD("zero");
+  else LOAD("clamp");
+#undef LOAD
+  return pixel;
+}
+
 // Integers are never mixed, and a whole coordinate names one pixel.
 template <class... Level>
 FUNCTION uint4 ur_sample_image__$1__$2__$3__$4(u64 image, u64 sampler, u32 x, u32 y, u32 z, Level... level) {
@@ -186,5 +205,7 @@ FUNCTION uint4 ur_sample_image__$1__$2__$3__$4(u64 image, u64 sampler, u32 x, u3
   auto as_float = [](u32 word) { return is_whole ? (f32)(i32)word : __uint_as_float(word); };
   u32 mode = is_whole || "$2"[0] == 's' ? sampler & ~IS_LINEAR : sampler;
   if (!ur_is_laid_out_as(image, FOUR_WORDS)) return ur_filter_any_image__$1(image, mode, as_float(x), as_float(y), as_float(z));
+  if (LAYER_AXIS_$1 == 3 && !(mode & IS_LINEAR) && mode >> 2 <= ADDRESS_CLAMP)
+    return ur_nearest_pixel__$1(image, mode, as_float(x), as_float(y), as_float(z));
   return ur_filter__$1__true(image, mode, as_float(x), as_float(y), as_float(z));
 }
