@@ -25,6 +25,12 @@ impl GivenEnd<'_> {
     /// The loader for oneAPI 2025.3 has to guess which ends are images, and takes a line in USM for
     /// one. So what we know of the memory counts for more than what the call says.
     fn resolve<B: Backend>(&self, queue: &Queue<B>, size: [usize; 3]) -> Result<OwnedImageEnd<B>> {
+        let kind = self.description.r#type;
+        ensure!(
+            kind.name().is_some(),
+            UR_RESULT_ERROR_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+            "{kind:?} is no type of image"
+        );
         let address = self.memory.address();
         let is_image = ImageMemory::find(address.0).is_some()
             || (self.is_said_to_be_an_image && usm::describe(&queue.context, address).is_none());
