@@ -124,7 +124,7 @@ fn graphs_on_every_driver() {
     }
 }
 
-/// No CPU driver shares anything with another process.
+/// No CPU driver has bindless images, or shares anything with another process.
 fn the_extensions_of_2026_on_every_driver() {
     let folder = scratch();
     let program = crate::exceptions::compile_cpp(
@@ -135,7 +135,7 @@ fn the_extensions_of_2026_on_every_driver() {
     );
     for driver in [Driver::Intel, Driver::Pocl7, Driver::Pocl3] {
         let output = urrun(program.clone(), driver)
-            .args("--skip another_process_writes_and_signals")
+            .args("--skip another_process_writes_and_signals a_box_of_an_image_is_copied")
             .env("UR_TRACE", "2")
             .succeeds();
         contains(&output.stdout, " 0 wrong, 0 skipped");

@@ -62,6 +62,18 @@ CHECK(a_reusable_event_is_timed) {
   }
 }
 
+// This release counts a region's rows in bytes, where 2025.3 counts pixels.
+CHECK(a_box_of_an_image_is_copied) {
+  NEED(ext_oneapi_bindless_images);
+  exp_::image_descriptor shape({4, 3}, 1, sycl::image_channel_type::signed_int32);
+  exp_::image_mem memory(shape, q);
+  auto values = counting(12);
+  std::vector<int> found(6);
+  q.ext_oneapi_copy(values.data(), memory.get_handle(), shape).wait();
+  q.ext_oneapi_copy(memory.get_handle(), {2, 1, 0}, shape, found.data(), {1, 0, 0}, {3, 2, 0}, {2, 2, 1}).wait();
+  EXPECT(found == std::vector{0, 6, 7, 0, 10, 11});
+}
+
 // Handles go to the other process in its environment, with a letter for each half of a byte.
 static void pass_on(const char *name, const ipc::handle &handle) {
   std::string text;

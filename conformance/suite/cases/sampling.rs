@@ -58,7 +58,7 @@ fn create(rig: &Rig, format: ur_image_format_t, shape: ur_image_desc_t) -> Optio
 
 /// Each order, with the colours that its channels hold. `L` goes to red, green and blue, and `I`
 /// to alpha as well.
-const CHANNELS: [(ur_image_channel_order_t, &str); 11] = [
+const CHANNELS: [(ur_image_channel_order_t, &str); 15] = [
     (UR_IMAGE_CHANNEL_ORDER_R, "R"),
     (UR_IMAGE_CHANNEL_ORDER_A, "A"),
     (UR_IMAGE_CHANNEL_ORDER_RG, "RG"),
@@ -68,6 +68,10 @@ const CHANNELS: [(ur_image_channel_order_t, &str); 11] = [
     (UR_IMAGE_CHANNEL_ORDER_BGRA, "BGRA"),
     (UR_IMAGE_CHANNEL_ORDER_ARGB, "ARGB"),
     (UR_IMAGE_CHANNEL_ORDER_ABGR, "ABGR"),
+    (UR_IMAGE_CHANNEL_ORDER_SRGBA, "RGBA"),
+    (UR_IMAGE_CHANNEL_ORDER_RX, "R"),
+    (UR_IMAGE_CHANNEL_ORDER_RGX, "RG"),
+    (UR_IMAGE_CHANNEL_ORDER_RGBX, "RGB"),
     (UR_IMAGE_CHANNEL_ORDER_LUMINANCE, "L"),
     (UR_IMAGE_CHANNEL_ORDER_INTENSITY, "I"),
 ];
@@ -156,6 +160,16 @@ fn random_pixel(
     (pixel, colour)
 }
 
+/// Turns a colour from sRGB into linear light. Its alpha stays as it is.
+fn undo_srgb(colour: &mut [f64; 4]) {
+    for channel in &mut colour[..3] {
+        *channel = match *channel {
+            dark @ ..=0.04045 => dark / 12.92,
+            bright => ((bright + 0.055) / 1.055).powf(2.4),
+        };
+    }
+}
+
 /// A kernel reads the colours that random pixels stand for. Another writes those colours, which
 /// gives the same pixels again.
 fn every_format_is_converted(rig: &Rig) {
@@ -178,14 +192,20 @@ fn every_format_is_converted(rig: &Rig) {
                 channelType: channel_type,
             };
             let [Some(source), Some(target)] = [(); 2].map(|()| create(rig, format, shape)) else {
-                assert!(channels != "RGBA" || matches!(meaning, Meaning::Packed(_)));
+                let is_required = order == UR_IMAGE_CHANNEL_ORDER_RGBA;
+                assert!(!is_required || matches!(meaning, Meaning::Packed(_)));
                 continue;
             };
             tried += 1;
-            println!("trying {channels} of {channel_type:?}");
-            let (pixels, expected): (Vec<_>, Vec<_>) = (0..WIDTH)
+            println!("trying {order:?} of {channel_type:?}");
+            let (pixels, mut expected): (Vec<_>, Vec<_>) = (0..WIDTH)
                 .map(|_| random_pixel(&mut random, channels, bytes, meaning))
                 .unzip();
+            let mut tolerance = 1e-6;
+            if order == UR_IMAGE_CHANNEL_ORDER_SRGBA {
+                expected.iter_mut().for_each(undo_srgb);
+                tolerance = 1e-3;
+            }
             let mut pixels = pixels.concat();
             let from = pixels.as_mut_ptr().cast();
             enqueue!(urEnqueueMemImageWrite(
@@ -204,9 +224,9 @@ fn every_format_is_converted(rig: &Rig) {
                 launch.over(&[WIDTH]).run();
             }
             let found = rig.read::<u32>(colours).into_iter().map(as_number);
-            let is_close = |(found, expected): (f64, f64)| (found - expected).abs() < 1e-6;
+            let is_close = |(found, expected): (f64, f64)| (found - expected).abs() < tolerance;
             if !found.zip(expected.concat()).all(is_close) {
-                wrong.push(("read", channels, channel_type));
+                wrong.push(("read", order, channel_type));
             }
             let mut written = vec![0u8; pixels.len()];
             let to = written.as_mut_ptr().cast();
@@ -214,7 +234,7 @@ fn every_format_is_converted(rig: &Rig) {
                 rig.queue, target, BLOCKING, ORIGIN, row, 0, 0, to
             ));
             if written != pixels {
-                wrong.push(("write", channels, channel_type));
+                wrong.push(("write", order, channel_type));
             }
         }
     }
