@@ -145,6 +145,8 @@ sanitizer() {
   check sanitized ur-conformance --timeout 40 --expect-skips expected-skips/cuda.txt \
     buffer:: kernel:: usm:: cuda:: threads::threads_allocate --skip side_by_side \
     --skip released --skip keep --skip order --skip be_updated --skip native_graph
+  check sanitized ur-conformance --timeout 40 --expect-skips expected-skips/cuda.txt \
+    bindless:: sampling:: image::every image::kernels sharing::exported sharing::imported
   check with_libsycl sanitized urrun -- nvptx64/language
   check with_libsycl sanitized urrun -- nvptx64/runtime
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_libsycl sanitized urrun -- spir64/language

@@ -55,6 +55,11 @@ impl Target {
         ask!(urPlatformGetInfo(self.platform, UR_PLATFORM_INFO_NAME)).text()
     }
 
+    /// The CUDA adapter's SPIR-V platform reports another back end than its adapter's.
+    pub fn adapter_backend(&self) -> ur_backend_t {
+        ask!(urAdapterGetInfo(self.adapter, UR_ADAPTER_INFO_BACKEND)).value()
+    }
+
     pub fn ask(&self, query: ur_device_info_t) -> InfoQuery<impl Query> {
         InfoQuery::new("urDeviceGetInfo", move |capacity, value, size| {
             call!(urDeviceGetInfo(self.device, query, capacity, value, size))

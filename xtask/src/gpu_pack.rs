@@ -37,7 +37,7 @@ pub fn build(sh: &Shell, architecture: &str) -> Result<()> {
     compile_c_hosts(sh)?;
     copy_libsycl(sh)?;
     let vulkan = tools::install_vulkan(sh)?;
-    sycl::build_vulkan_program(sh, &vulkan, &format!("{PACK}/vulkan"))?;
+    sycl::build_vulkan_program(sh, architecture, &vulkan, &format!("{PACK}/vulkan"))?;
     sh.copy_file(vulkan.join("lib/libvulkan.so.1"), format!("{PACK}/oneapi"))?;
     compile_newest_extensions(sh)?;
     cmd!(sh, "tar -czf {PACK}.tar.gz -C target gpu-pack").run()?;

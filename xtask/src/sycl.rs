@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Mutex;
 use std::thread;
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 const SOURCES: &str = "conformance/programs/sycl";
 
@@ -150,46 +150,43 @@ pub fn build(sh: &Shell, target: Target, wanted: Programs) -> Result<()> {
     Ok(())
 }
 
-/// Compiles the speed benchmark as a user would, with icpx's default flags. The one program holds
-/// both SPIR-V and code for GPUs of this architecture.
-pub fn build_benchmark(sh: &Shell, architecture: &str, output: &str) -> Result<()> {
+/// The command for a program that holds both SPIR-V and code for GPUs of this architecture.
+fn for_both_targets<'a>(sh: &'a Shell, architecture: &str, source: &str, output: &str) -> Cmd<'a> {
     let prefix = tools::prefix(COMPILER_RELEASE);
     let icpx = prefix.join("bin/icpx");
     let toolkit = prefix.join("cuda");
     cmd!(
         sh,
-        "{icpx} -fsycl -static-intel {SOURCES}/speed.cpp -o {output}"
+        "{icpx} -fsycl -static-intel {SOURCES}/{source} -o {output}"
     )
-    // The host pass cannot unroll the kernels' loops, and would say so for each.
-    .arg("-Wno-pass-failed")
-    .arg("-Wno-deprecated-declarations")
     .arg("-fsycl-targets=nvptx64-nvidia-cuda,spir64")
     .arg("-Xsycl-target-backend=nvptx64-nvidia-cuda")
     .arg(format!("--cuda-gpu-arch={architecture}"))
     .arg(format!("--cuda-path={}", toolkit.display()))
-    .run()?;
+}
+
+/// Compiles the speed benchmark as a user would, with icpx's default flags.
+pub fn build_benchmark(sh: &Shell, architecture: &str, output: &str) -> Result<()> {
+    for_both_targets(sh, architecture, "speed.cpp", output)
+        // The host pass cannot unroll the kernels' loops, and would say so for each.
+        .arg("-Wno-pass-failed")
+        .arg("-Wno-deprecated-declarations")
+        .run()?;
     Ok(())
 }
 
-/// Compiles the program that shares memory with Vulkan, for both targets. It is useless without a GPU.
-pub fn build_vulkan_program(sh: &Shell, vulkan: &Path, output: &str) -> Result<()> {
-    let prefix = tools::prefix(COMPILER_RELEASE);
-    let icpx = prefix.join("bin/icpx");
-    let toolkit = prefix.join("cuda");
-    cmd!(
-        sh,
-        "{icpx} -fsycl -O2 -std=c++20 -static-intel {SOURCES}/vulkan.cpp -o {output}"
-    )
-    .arg("-fsycl-targets=nvptx64-nvidia-cuda,spir64")
-    .args([
-        "-Xsycl-target-backend=nvptx64-nvidia-cuda",
-        "--cuda-gpu-arch=sm_80",
-    ])
-    .arg(format!("--cuda-path={}", toolkit.display()))
-    .arg("-idirafter")
-    .arg(vulkan.join("include"))
-    .arg(vulkan.join("lib/libvulkan.so.1"))
-    .run()?;
+/// Compiles the program that shares memory with the Vulkan in this prefix. It needs a GPU to run.
+pub fn build_vulkan_program(
+    sh: &Shell,
+    architecture: &str,
+    vulkan: &Path,
+    output: &str,
+) -> Result<()> {
+    for_both_targets(sh, architecture, "vulkan.cpp", output)
+        .args(["-std=c++20", "-idirafter"])
+        .arg(vulkan.join("include"))
+        .arg(vulkan.join("lib/libvulkan.so.1"))
+        .run()?;
     Ok(())
 }
 

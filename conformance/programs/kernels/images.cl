@@ -20,14 +20,15 @@ CONVERT(float, f)
 CONVERT(int, i)
 CONVERT(uint, ui)
 
-/* `number` gives each pixel its own number, counting from 1. `sample` replaces each set of
- * coordinates with the colour that it finds there. */
+/* `number` gives each pixel its own red, counting from 1. `sample` replaces the first of each set of
+ * coordinates with the red that it finds there. It leaves the other channels unused on purpose, which
+ * makes NVIDIA's assembler shrink a load. */
 #define SHAPE(name, place, axes)                                                                   \
   kernel void number_##name(write_only image##name##_t image) {                                    \
-    write_imagef(image, place, (float4)(INDEX + 1));                                               \
+    write_imagef(image, place, (float4)(INDEX + 1, -1, -1, -1));                                   \
   }                                                                                                \
   kernel void sample_##name(global float4 *data, read_only image##name##_t image, sampler_t how) { \
-    data[X] = read_imagef(image, how, data[X].axes);                                               \
+    data[X].x = read_imagef(image, how, data[X].axes).x;                                           \
   }
 
 SHAPE(1d, X, x)

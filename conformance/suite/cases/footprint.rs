@@ -2,6 +2,7 @@
 //!
 //! These cases run one at a time, because they measure the device's free memory or fault it.
 
+use super::bindless::pixels::Pixels;
 use super::*;
 use std::ffi::c_char;
 
@@ -112,9 +113,9 @@ fn images_and_their_refusals_leave_memory_level(rig: &Rig) {
         );
         if has_bindless {
             let size = [512, 512, 1];
-            bindless::Pixels::allocate(rig, UR_MEM_TYPE_IMAGE2D, size).free(rig);
+            Pixels::allocate(rig, UR_MEM_TYPE_IMAGE2D, size).free(rig);
             let own = Rig::new(rig.target());
-            bindless::Pixels::allocate(&own, UR_MEM_TYPE_IMAGE2D, size);
+            Pixels::allocate(&own, UR_MEM_TYPE_IMAGE2D, size);
             ok!(urQueueRelease(own.queue));
             ok!(urContextRelease(own.context));
         }

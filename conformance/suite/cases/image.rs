@@ -162,11 +162,8 @@ fn kernels_from_opencl_c_sample_images(rig: &Rig) {
     samples_an_image(rig, rig.build(&Module::Image.source()));
 }
 
-/// The CUDA adapter's platform for SPIR-V also reports OpenCL as its back end.
 fn need_an_opencl_driver(rig: &Rig) {
-    let backend: ur_backend_t =
-        ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).value();
-    if backend != UR_BACKEND_OPENCL {
+    if rig.adapter_backend() != UR_BACKEND_OPENCL {
         skip("it is about the opencl driver's own API");
     }
 }

@@ -26,9 +26,7 @@ fn listed(function: &str, column: usize) -> &'static str {
 }
 
 fn the_list_of_supported_functions_is_true(rig: &Rig) {
-    // A platform may report another back end than its adapter's.
-    let backend: ur_backend_t =
-        ask!(urAdapterGetInfo(rig.adapter, UR_ADAPTER_INFO_BACKEND)).value();
+    let backend = rig.adapter_backend();
     let column = COLUMNS.iter().position(|&known| known == backend);
     let column = column.expect("the list has no column for this adapter");
     let mut wrong = Vec::new();

@@ -201,10 +201,11 @@ fn every_format_is_converted(rig: &Rig) {
             let (pixels, mut expected): (Vec<_>, Vec<_>) = (0..WIDTH)
                 .map(|_| random_pixel(&mut random, channels, bytes, meaning))
                 .unzip();
-            let mut tolerance = 1e-6;
-            if order == UR_IMAGE_CHANNEL_ORDER_SRGBA {
+            // OpenCL lets an sRGB colour be off by half a step, and need not write one at all.
+            let is_srgb = order == UR_IMAGE_CHANNEL_ORDER_SRGBA;
+            let tolerance = if is_srgb { 5e-3 } else { 1e-6 };
+            if is_srgb {
                 expected.iter_mut().for_each(undo_srgb);
-                tolerance = 1e-3;
             }
             let mut pixels = pixels.concat();
             let from = pixels.as_mut_ptr().cast();
@@ -233,7 +234,7 @@ fn every_format_is_converted(rig: &Rig) {
             enqueue!(urEnqueueMemImageRead(
                 rig.queue, target, BLOCKING, ORIGIN, row, 0, 0, to
             ));
-            if written != pixels {
+            if written != pixels && !(is_srgb && rig.adapter_backend() == UR_BACKEND_OPENCL) {
                 wrong.push(("write", order, channel_type));
             }
         }

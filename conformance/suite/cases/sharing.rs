@@ -3,7 +3,7 @@
 //! Memory that this runtime exports stands in for another API's. `programs/sycl/vulkan.cpp` shares
 //! memory and semaphores with a real one.
 
-use super::bindless::Pixels;
+use super::bindless::pixels::{FORMAT, Pixels, numbers};
 use super::*;
 use std::os::fd::{IntoRawFd, RawFd};
 use std::path::Path;
@@ -145,7 +145,7 @@ fn imported_memory_holds_an_image(rig: &Rig) {
         let result = call!(urBindlessImagesMapExternalArrayExp(
             context,
             device,
-            &bindless::FORMAT,
+            &FORMAT,
             &image.shape,
             imported,
             &mut image.memory
@@ -161,9 +161,9 @@ fn imported_memory_holds_an_image(rig: &Rig) {
     ok!(urBindlessImagesReleaseExternalMemoryExp(
         context, device, imported
     ));
-    written.write(rig, bindless::numbers(32));
+    written.write(rig, numbers(32));
     written.free(rig);
-    assert_eq!(read.read(rig), bindless::numbers(32));
+    assert_eq!(read.read(rig), numbers(32));
     read.free(rig);
 }
 

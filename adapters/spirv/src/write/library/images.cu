@@ -178,19 +178,20 @@ APART uint4 ur_filter_any_image__$1(u64 image, u32 sampler, f32 x, f32 y, f32 z)
   return ur_filter__$1__false(image, sampler, x, y, z);
 }
 
-// The nearest pixel of four words, where the hardware sees to the edge: `$2` is `clamp` or `zero`. A
-// loop of these is as fast as the hardware only if it has few other instructions.
+// The nearest pixel of four words, where `$2` is what lies outside: the `edge` or the `border`. A loop
+// of these is as fast as the hardware only if it has few other instructions. The hardware's own
+// clamping is of no use: if only one channel is needed, the load shrinks and finds the edge's alpha.
 FUNCTION uint4 ur_nearest_pixel__$1__$2(u64 image, bool is_normalized, f32 x, f32 y, f32 z) {
   auto whole = [&](f32 place, u32 size) {
     place = __fmul_rn(place, is_normalized ? (f32)size : 1.0f);
-    // A negative index is 0 at an edge that repeats, and otherwise as far outside as a large one.
-    return min("$2"[0] == 'c' ? __float2uint_rd(place) : (u32)__float2int_rd(place), 1u << 20);
+    // The first conversion makes a negative index 0, and the second makes it a large one.
+    return "$2"[0] == 'e' ? min(__float2uint_rd(place), size - 1) : min((u32)__float2int_rd(place), size);
   };
   u32 column = whole(x, ur_image_size__width(image));
   u32 row = DIMENSIONS_$1 > 1 ? whole(y, ur_image_size__height(image)) : 0;
   u32 slice = DIMENSIONS_$1 > 2 ? whole(z, ur_image_size__depth(image)) : 0;
   uint4 pixel;
-  asm("suld.b.$1.v4.b32.$2 {%0, %1, %2, %3}, [%4, " ur_coordinates__$1 "];"
+  asm("suld.b.$1.v4.b32.zero {%0, %1, %2, %3}, [%4, " ur_coordinates__$1 "];"
       : "=r"(pixel.x), "=r"(pixel.y), "=r"(pixel.z), "=r"(pixel.w)
       : "l"(ur_object_of(image)), "r"(16 * column), "r"(row), "r"(slice));
   return pixel;
@@ -206,9 +207,9 @@ FUNCTION uint4 ur_sample_image__$1__$2__$3__$4(u64 image, u64 sampler, u32 x, u3
   bool is_plain = ur_is_laid_out_as(image, FOUR_WORDS);
   u32 nearest_mode = LAYER_AXIS_$1 == 3 && is_plain ? mode & ~IS_NORMALIZED : ~0u;
   if ((nearest_mode | ADDRESS_CLAMP_TO_EDGE << 2) == ADDRESS_CLAMP_TO_EDGE << 2)
-    return ur_nearest_pixel__$1__clamp(image, mode & IS_NORMALIZED, as_float(x), as_float(y), as_float(z));
+    return ur_nearest_pixel__$1__edge(image, mode & IS_NORMALIZED, as_float(x), as_float(y), as_float(z));
   if (nearest_mode == ADDRESS_CLAMP << 2)
-    return ur_nearest_pixel__$1__zero(image, mode & IS_NORMALIZED, as_float(x), as_float(y), as_float(z));
+    return ur_nearest_pixel__$1__border(image, mode & IS_NORMALIZED, as_float(x), as_float(y), as_float(z));
   if (sampler == SAMPLER_OF_TEXTURE) return ur_sample_texture__$1__$2__$3__$4(image, sampler, x, y, z, level...);
   if (!is_plain) return ur_filter_any_image__$1(image, mode, as_float(x), as_float(y), as_float(z));
   return ur_filter__$1__true(image, mode, as_float(x), as_float(y), as_float(z));
