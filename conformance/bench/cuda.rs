@@ -3,7 +3,7 @@
 //! It takes no native handle from the runtime, which would from then on leave every free to the
 //! driver. So it finds the GPU by its PCI address, and loads the kernel itself.
 
-use crate::DeviceApi;
+use crate::{DeviceApi, Replay};
 use std::ffi::CString;
 use ur_conformance::prelude::*;
 
@@ -120,7 +120,7 @@ impl DeviceApi for Driver {
         Some(Box::new(Self::new(self.context, self.function, self.data)))
     }
 
-    fn record(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
+    fn record(&self, launches: usize) -> Option<Replay<'_>> {
         bare!(cuStreamBeginCapture_v2(
             self.stream,
             CU_STREAM_CAPTURE_MODE_GLOBAL

@@ -37,6 +37,9 @@ struct Options {
     probe: Vec<String>,
 }
 
+/// Queues one run of some recorded launches.
+pub type Replay<'a> = Box<dyn Fn() + 'a>;
+
 /// One way to reach a device, with an in-order queue of its own.
 pub trait DeviceApi: Send {
     /// Asks for the number of compute units. The loop is inside, since one query costs little more
@@ -60,11 +63,11 @@ pub trait DeviceApi: Send {
         None
     }
     /// Records this many launches and returns what replays them, or `None` if it cannot record.
-    fn record(&self, _launches: usize) -> Option<Box<dyn Fn() + '_>> {
+    fn record(&self, _launches: usize) -> Option<Replay<'_>> {
         None
     }
     /// As [`Self::record`], but the launches go to the queue, which captures them.
-    fn capture(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
+    fn capture(&self, launches: usize) -> Option<Replay<'_>> {
         self.record(launches)
     }
 }

@@ -4,8 +4,8 @@
 //! beforehand. The client's macros would add a lock to each, and would call whichever loader is
 //! current.
 
-use crate::DeviceApi;
 use crate::table::{Columns, Round, Table, Unit, timed};
+use crate::{DeviceApi, Replay};
 use std::path::Path;
 use std::sync::Arc;
 use ur_api::call::{Call, Entry, urDeviceGetInfo};
@@ -191,7 +191,7 @@ impl DeviceApi for Runtime {
         }))
     }
 
-    fn record(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
+    fn record(&self, launches: usize) -> Option<Replay<'_>> {
         calls::choose(self.client);
         let desc = ur_exp_command_buffer_desc_t {
             isInOrder: true.into(),
@@ -211,7 +211,7 @@ impl DeviceApi for Runtime {
         }))
     }
 
-    fn capture(&self, launches: usize) -> Option<Box<dyn Fn() + '_>> {
+    fn capture(&self, launches: usize) -> Option<Replay<'_>> {
         calls::choose(self.client);
         if !self
             .rig

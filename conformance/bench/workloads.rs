@@ -3,8 +3,8 @@
 //! A workload is a function that runs one round and gives the nanoseconds for one operation. What
 //! it does outside [`timed`] is not counted.
 
-use crate::DeviceApi;
 use crate::table::{Columns, Round, Table, Unit, timed};
+use crate::{DeviceApi, Replay};
 use std::sync::Mutex;
 use ur_conformance::prelude::*;
 
@@ -136,7 +136,7 @@ impl Bench<'_> {
     }
 
     /// The recording is made before the row, and so is left out here if the row is not wanted.
-    fn replays(&self, work: &str, record: fn(&dyn DeviceApi) -> Option<Box<dyn Fn() + '_>>) {
+    fn replays(&self, work: &str, record: fn(&dyn DeviceApi) -> Option<Replay<'_>>) {
         if self.table.wants(work) {
             let rounds = self
                 .apis
@@ -173,7 +173,7 @@ fn launch_from_threads(api: &dyn DeviceApi) -> Option<Round<'_>> {
     Some(Box::new(move || timed(1, &run_threads) / launches as f64))
 }
 
-fn replay_and_wait<'a>(api: &'a dyn DeviceApi, replay: Box<dyn Fn() + 'a>) -> Round<'a> {
+fn replay_and_wait<'a>(api: &'a dyn DeviceApi, replay: Replay<'a>) -> Round<'a> {
     Box::new(move || {
         timed(50, || {
             replay();
