@@ -163,11 +163,13 @@ fn a_released_queue_finishes_its_work(rig: &Rig) {
 /// Intel's CPU driver can lose a worker thread to each such release. It then runs nothing that is
 /// only polled, so the case polls.
 fn busy_queues_may_be_released(rig: &Rig) {
-    let scratch = rig.upload(&[0; 128]);
-    let counters = scratch.plus(4 * 64);
-    for round in 0..2000 {
+    const ROUNDS: usize = 2000;
+    let marks = rig.upload(&vec![0; 64 * ROUNDS]);
+    let counters = rig.upload(&[0; 64]);
+    for round in 0..ROUNDS {
         let queue = rig.new_queue(ORDERS[round % 2]);
-        rig.affine(scratch, 64, 0, 0).on(queue).run();
+        let own_marks = marks.plus(4 * 64 * round);
+        rig.affine(own_marks, 64, 0, 1).on(queue).run();
         ok!(urQueueRelease(queue));
         if round % 20 == 0 {
             let event = rig.affine(counters, 64, 1, 1).event();
@@ -175,6 +177,8 @@ fn busy_queues_may_be_released(rig: &Rig) {
         }
     }
     rig.holds(counters, &[100; 64]);
+    // That driver may crash if the process exits while its kernels are running.
+    eventually(|| !rig.download::<i32>(marks, 64 * ROUNDS).contains(&0));
 }
 
 /// A queue cannot have both priorities.
