@@ -6,10 +6,10 @@
 use crate::Cuda;
 use crate::device::Device;
 use crate::device_context::{DeviceContext, DeviceContexts};
+use crate::downcast::own;
 use crate::driver::GpuAttribute::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT;
 use crate::driver::{Array, Mipmap, Surface, Texels, Texture};
 use crate::image::limits;
-use std::any::Any;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::{
     BindlessImages, ImageShape, ImageUse, Native, NativeHandle, SampledMemory, Sampling,
@@ -34,11 +34,6 @@ impl ImageMemory {
             pixels: Some(pixels),
             context: context.clone(),
         })
-    }
-
-    pub fn of(memory: &dyn Native) -> &Self {
-        let found = (memory as &dyn Any).downcast_ref();
-        found.expect("the SDK passes what this adapter has made")
     }
 
     fn pixels(&self) -> &Pixels {
@@ -117,7 +112,7 @@ impl BindlessImages<Cuda> for DeviceContexts {
     }
 
     fn level(&self, mipmap: &dyn Native, level: u32) -> Result<Box<dyn Native>> {
-        let memory = ImageMemory::of(mipmap);
+        let memory = own::<ImageMemory>(mipmap);
         let Pixels::Mipmap(mipmap) = memory.pixels() else {
             return Err(error!(
                 UR_RESULT_ERROR_INVALID_VALUE,
@@ -147,7 +142,7 @@ impl BindlessImages<Cuda> for DeviceContexts {
         memory: &dyn Native,
         shape: &ImageShape,
     ) -> Result<Box<dyn Native>> {
-        let memory = ImageMemory::of(memory);
+        let memory = own::<ImageMemory>(memory);
         let _current = memory.context_on(device)?.enter()?;
         let surface = Surface::new(memory.array()?)?;
         let number = if device.is_for_spirv() {
@@ -170,7 +165,7 @@ impl BindlessImages<Cuda> for DeviceContexts {
     ) -> Result<Box<dyn Native>> {
         let (context, texels) = match source {
             SampledMemory::Image(memory) => {
-                let memory = ImageMemory::of(memory);
+                let memory = own::<ImageMemory>(memory);
                 let texels = match memory.pixels() {
                     Pixels::Array(array) => Texels::Array(array),
                     Pixels::Mipmap(mipmap) => Texels::Mipmap(mipmap),

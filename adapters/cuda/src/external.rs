@@ -4,11 +4,11 @@ use crate::Cuda;
 use crate::bindless::{ImageMemory, Pixels};
 use crate::device::Device;
 use crate::device_context::{DeviceContext, DeviceContexts};
+use crate::downcast::own;
 use crate::driver::{self, EventKind, ExternalMemory, MappedRange};
 use crate::image::limits;
 use crate::stream::Stream;
 use crate::watcher;
-use std::any::Any;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::{ExternalObjects, ImageShape, Native, SemaphoreKind};
@@ -46,11 +46,6 @@ impl Drop for Mapping {
 struct Semaphore(Arc<driver::Semaphore>);
 
 impl Native for Semaphore {}
-
-fn own<T: 'static>(object: &dyn Native) -> &T {
-    let found = (object as &dyn Any).downcast_ref();
-    found.expect("the SDK passes what this adapter has made")
-}
 
 /// The driver has no code of its own for a descriptor that is not what it is said to be.
 fn refused(error: Error) -> Error {

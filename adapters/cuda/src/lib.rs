@@ -5,7 +5,7 @@
 //!
 //! 1. [`driver`] wraps NVIDIA's libraries in safe types, and is the only place for `unsafe` code.
 //! 2. [`limits`], [`clock`], [`slots`], [`gate`] and [`watcher`] need nothing but the driver.
-//!    [`device_context`] holds one GPU's share of them.
+//!    [`device_context`] holds one GPU's share of them. [`downcast`] needs only the SDK.
 //! 3. [`stream`], [`event`], [`program_memory`], [`copy`] and [`usm`] order work and move bytes.
 //!    [`residence`], [`buffer`], [`image`] and [`memory`] keep memory objects on the right GPU.
 //! 4. [`spirv`], [`kernel`], [`device`] and [`program`] make device code and launch it.
@@ -28,6 +28,7 @@ mod context;
 mod copy;
 mod device;
 mod device_context;
+mod downcast;
 mod event;
 mod external;
 mod gate;

@@ -1,7 +1,7 @@
 //! A memory object, which is a buffer or an image, and the parts of it that a command touches.
 
 use crate::buffer::Buffer;
-use crate::driver::Gpu;
+use crate::driver::{Gpu, StreamOptions};
 use crate::image::Image;
 use crate::residence::Access;
 use crate::stream::Stream;
@@ -31,10 +31,22 @@ impl Memory {
         }
     }
 
+    /// The program may read and write through the handle at once, so the contents move there now.
     fn native_on_gpu(&self, gpu: Option<Gpu>) -> Result<usize> {
+        let contexts = match self {
+            Self::Buffer(buffer) => buffer.contexts(),
+            Self::Image(image) => &image.contexts,
+        };
+        let context = contexts.chosen_for_native_handle(gpu)?;
+        if contexts.len() > 1 {
+            let _current = context.enter()?;
+            let stream = Arc::new(Stream::new(context, StreamOptions::default())?);
+            MemoryUse::whole(self, Access::Update).bring_to(&stream)?;
+            stream.handle.synchronize()?;
+        }
         match self {
-            Self::Buffer(buffer) => buffer.native_on(gpu),
-            Self::Image(image) => image.native_on(gpu),
+            Self::Buffer(buffer) => Ok(buffer.span_on(context)?.start().0),
+            Self::Image(image) => image.native_array_on(context),
         }
     }
 }

@@ -7,6 +7,7 @@
 use crate::Cuda;
 use crate::bindless::ImageMemory;
 use crate::device_context::DeviceContext;
+use crate::downcast::own;
 use crate::driver::{Allocation, Pitched, PixelCopy, PixelEnd, Rows, Span};
 use crate::memory::{Memory, MemoryUse};
 use crate::residence::Access;
@@ -149,7 +150,7 @@ impl<'a> Operands<'a> {
     fn image_end(self, end: ImageEnd<'a, Cuda>, size: [usize; 3]) -> Result<PixelEnd<'a>> {
         Ok(match end {
             ImageEnd::Image(memory, origin) => {
-                PixelEnd::Array(ImageMemory::of(memory).array()?, origin)
+                PixelEnd::Array(own::<ImageMemory>(memory).array()?, origin)
             }
             ImageEnd::Linear(rect) => PixelEnd::Linear {
                 span: self.span(rect.start, rect.extent(size))?,
@@ -227,8 +228,8 @@ pub fn writes_ordinary_memory(context: &DeviceContext, command: Command<Cuda>) -
     matches!(target, Place::Pointer(address) if is_ordinary(address))
 }
 
-/// The parts of buffers and images that a command touches. A copy's source comes before its target. Mapping
-/// and unmapping see to their own bytes.
+/// The parts of buffers and images that a command touches. A copy's source comes before its
+/// target. Mapping and unmapping see to their own bytes.
 pub fn memory_uses(command: Command<Cuda>) -> Vec<MemoryUse> {
     let mut uses = Vec::new();
     match command {

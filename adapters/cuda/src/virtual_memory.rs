@@ -6,8 +6,8 @@
 use crate::Cuda;
 use crate::device::Device;
 use crate::device_context::DeviceContexts;
+use crate::downcast::own;
 use crate::driver::virtual_memory::{self as driver, Access, Granularity, PhysicalMemory};
-use std::any::Any;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use ur_adapter_sdk::prelude::*;
 
@@ -15,11 +15,6 @@ impl backend::Native for PhysicalMemory {
     fn native(&self) -> Result<usize> {
         Ok(PhysicalMemory::native(self))
     }
-}
-
-fn own(physical: &dyn backend::Native) -> &PhysicalMemory {
-    let found = (physical as &dyn Any).downcast_ref();
-    found.expect("the SDK passes what this adapter has made")
 }
 
 impl backend::ExportableMemory<Cuda> for DeviceContexts {
@@ -34,7 +29,7 @@ impl backend::ExportableMemory<Cuda> for DeviceContexts {
 
     fn export(&self, physical: &dyn backend::Native) -> Result<OwnedFd> {
         let _current = self.first().enter()?;
-        own(physical).export()
+        own::<PhysicalMemory>(physical).export()
     }
 
     fn import(&self, device: &Device, file: BorrowedFd) -> Result<Box<dyn backend::Native>> {
@@ -76,7 +71,7 @@ impl backend::VirtualMemory<Cuda> for DeviceContexts {
 
     fn map_range(&self, range: Region, physical: &dyn backend::Native, offset: usize) -> Result {
         let current = self.first().enter()?;
-        own(physical).map(&current, range, offset)
+        own::<PhysicalMemory>(physical).map(&current, range, offset)
     }
 
     fn unmap_range(&self, range: Region) -> Result {

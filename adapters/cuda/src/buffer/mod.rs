@@ -8,7 +8,7 @@ mod storage;
 
 use crate::copy::CopyMode;
 use crate::device_context::{DeviceContext, DeviceContexts};
-use crate::driver::{Gpu, Span, StreamOptions};
+use crate::driver::Span;
 use crate::residence::Access;
 use crate::stream::Stream;
 use std::ops::Range;
@@ -88,16 +88,7 @@ impl Buffer {
         }
     }
 
-    /// The program may read and write through the address at once, so the contents move there now.
-    pub fn native_on(&self, gpu: Option<Gpu>) -> Result<usize> {
-        let contexts = &self.storage.contexts;
-        let context = contexts.chosen_for_native_handle(gpu)?;
-        if contexts.len() > 1 {
-            let _current = context.enter()?;
-            let stream = Arc::new(Stream::new(context, StreamOptions::default())?);
-            self.bring_to(&stream, 0..self.bytes, Access::Update)?;
-            stream.handle.synchronize()?;
-        }
-        Ok(self.span_on(context)?.start().0)
+    pub fn contexts(&self) -> &DeviceContexts {
+        &self.storage.contexts
     }
 }

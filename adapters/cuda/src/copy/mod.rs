@@ -7,7 +7,7 @@
 mod staging;
 mod threads;
 
-use crate::driver::{Allocation, MemoryKind, PixelCopy, Rows};
+use crate::driver::{Allocation, MemoryKind, MemoryKinds, PixelCopy, Rows};
 use crate::program_memory::is_any_pinned;
 use crate::stream::{Hazard, Stream};
 use std::mem::ManuallyDrop;
@@ -44,7 +44,9 @@ fn copy_by_kind_of_memory(stream: &Stream, mut rows: Rows, mode: CopyMode) -> Re
     }
 
     match stream.hazards.worst() {
-        Some(Hazard::Host) if mode == CopyMode::NonBlocking => return in_order(stream, rows),
+        Some(Hazard::Host) if mode == CopyMode::NonBlocking => {
+            return in_order(stream, rows, kinds);
+        }
         Some(_) => stream.handle.synchronize()?,
         None => {}
     }
@@ -59,9 +61,8 @@ fn copy_by_kind_of_memory(stream: &Stream, mut rows: Rows, mode: CopyMode) -> Re
     }
 }
 
-/// Queues a copy whose host half is a step of the stream.
-fn in_order(stream: &Stream, mut rows: Rows) -> Result {
-    let kinds = rows.locate();
+/// Queues a copy whose host half is a step of the stream. Its ends have been located as `kinds`.
+fn in_order(stream: &Stream, rows: Rows, kinds: MemoryKinds) -> Result {
     if kinds.to == MemoryKind::Gpu {
         staging::upload_in_order(stream, rows)
     } else if kinds.from == MemoryKind::Gpu {
@@ -75,7 +76,12 @@ fn in_order(stream: &Stream, mut rows: Rows) -> Result {
 fn by_the_driver(stream: &Stream, rows: Rows) -> Result {
     stream.handle.copy(rows).or_else(|error| {
         let is_partly_pinned = rows.ends().into_iter().any(is_any_pinned);
-        after_refusal(stream, error, is_partly_pinned, &|| in_order(stream, rows))
+        let queue_in_order = || {
+            let mut rows = rows;
+            let kinds = rows.locate();
+            in_order(stream, rows, kinds)
+        };
+        after_refusal(stream, error, is_partly_pinned, &queue_in_order)
     })
 }
 

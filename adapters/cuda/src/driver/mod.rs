@@ -66,7 +66,7 @@ pub use api::{start, version};
 pub use array::{Array, ElementFormat, Mipmap, Surfaces};
 pub use binary::Binary;
 pub use context::{Context, Current};
-pub use copy::{HostRows, MemoryKind, Pitched, Rows, Staged};
+pub use copy::{HostRows, MemoryKind, MemoryKinds, Pitched, Rows, Staged};
 pub use cudarc::driver::sys::{
     CUdevice_P2PAttribute as PeerAttribute, CUdevice_attribute as GpuAttribute,
     CUfunc_cache as CachePreference, CUfunction_attribute as FunctionAttribute,

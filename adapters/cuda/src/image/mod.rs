@@ -11,8 +11,7 @@ pub use sampler::Sampler;
 use crate::copy::{CopyMode, copy_pixels};
 use crate::device_context::{DeviceContext, DeviceContexts};
 use crate::driver::{
-    Array, Gpu, HostMemory, Pitched, PixelCopy, PixelEnd, Rows, Span, StreamOptions, Surface,
-    Surfaces,
+    Array, HostMemory, Pitched, PixelCopy, PixelEnd, Rows, Span, StreamOptions, Surface, Surfaces,
 };
 use crate::residence::{Access, Residence, Source};
 use crate::stream::Stream;
@@ -24,7 +23,7 @@ use ur_adapter_sdk::prelude::*;
 use ur_adapter_sdk::{memory, spirv};
 
 pub struct Image {
-    contexts: DeviceContexts,
+    pub contexts: DeviceContexts,
     pub shape: ImageShape,
     /// There is one for each of the contexts.
     copies: Vec<OnceLock<OnGpu>>,
@@ -313,16 +312,8 @@ impl Image {
         residence.bring_to(stream, here, range, access, queue_copy)
     }
 
-    /// The program may read and write the array at once, so the pixels move there now.
-    pub fn native_on(&self, gpu: Option<Gpu>) -> Result<usize> {
-        let context = self.contexts.chosen_for_native_handle(gpu)?;
-        if self.contexts.len() > 1 {
-            let _current = context.enter()?;
-            let stream = Arc::new(Stream::new(context, StreamOptions::default())?);
-            let pixel_count = self.shape.extent().iter().product();
-            self.bring_to(&stream, 0..pixel_count, Access::Update)?;
-            stream.handle.synchronize()?;
-        }
+    /// The driver's handle for the array of a GPU. [`Self::bring_to`] puts the pixels there.
+    pub fn native_array_on(&self, context: &DeviceContext) -> Result<usize> {
         Ok(self.copy_on(context)?.array.native())
     }
 }

@@ -13,6 +13,7 @@ pub use requirements::Requirements;
 
 use crate::Cuda;
 use crate::device_context::DeviceContext;
+use crate::downcast::own;
 use crate::driver::FunctionAttribute::*;
 use crate::driver::{
     self, Function, Gpu, HiddenParameter, KernelLaunch, LaunchAttributes, Packer, ParameterRoom,
@@ -23,7 +24,6 @@ use crate::limits::{Limits, WARP_SIZE};
 use crate::memory::Memory;
 use crate::spirv::preload;
 use geometry::Bounds;
-use std::any::Any;
 use std::ffi::CString;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -77,9 +77,7 @@ impl Instance {
                 Resolved::Image(image.for_native_kernel(context)?)
             }
             Argument::Sampler(sampler) => {
-                let sampler: &Sampler = (sampler as &dyn Any)
-                    .downcast_ref()
-                    .expect("the SDK passes what this adapter has made");
+                let sampler = own::<Sampler>(sampler);
                 if is_translated {
                     Resolved::Sampler(sampler.for_translated_kernel())
                 } else {

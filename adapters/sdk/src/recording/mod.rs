@@ -15,11 +15,13 @@ use crate::owned_command::{self, OwnedCommand, OwnedLaunch, OwnedNode};
 use crate::tracked_queue::for_each_address;
 use crate::transfer::Chain;
 use crate::{Error, Result};
+use derive_where::derive_where;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 use ur_api::*;
 
 /// What the program sees as one command.
+#[derive_where(Clone)]
 pub struct Recorded<B: Backend> {
     /// Its parts, of which there is at least one.
     pub chain: Chain<B>,
@@ -58,17 +60,6 @@ impl<B: Backend> Recorded<B> {
 
     fn may_wait_for_host(&self) -> bool {
         !self.waits.is_empty() || !self.fits_a_graph()
-    }
-}
-
-impl<B: Backend> Clone for Recorded<B> {
-    fn clone(&self) -> Self {
-        Self {
-            chain: self.chain.clone(),
-            after: self.after.clone(),
-            waits: self.waits.clone(),
-            signal: self.signal.clone(),
-        }
     }
 }
 

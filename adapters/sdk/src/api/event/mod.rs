@@ -13,6 +13,7 @@ use super::queue::EventSpan;
 use crate::callback::{self, Caller};
 use crate::heap::Heap;
 use backend::{Context as _, Event as _, Queue as _};
+use derive_where::derive_where;
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 
@@ -58,18 +59,10 @@ enum Parent<B: Backend> {
 }
 
 /// The back end's events that an event stands for.
+#[derive_where(Clone)]
 pub enum Current<B: Backend> {
     Fixed(Ref<Event<B>>),
     Bound(Arc<EventSpan<B>>),
-}
-
-impl<B: Backend> Clone for Current<B> {
-    fn clone(&self) -> Self {
-        match self {
-            Self::Fixed(event) => Self::Fixed(event.clone()),
-            Self::Bound(span) => Self::Bound(span.clone()),
-        }
-    }
 }
 
 impl<B: Backend> std::ops::Deref for Current<B> {

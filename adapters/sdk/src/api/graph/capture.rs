@@ -13,6 +13,7 @@ use crate::api::prelude::*;
 use crate::owned_command::OwnedCommand;
 use crate::recording::Recorded;
 use crate::transfer::Chain;
+use derive_where::derive_where;
 use smallvec::smallvec;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -42,19 +43,11 @@ impl<B: Backend> Drop for Membership<B> {
 }
 
 /// What the event of a captured command stands for.
+#[derive_where(Clone)]
 pub struct CapturedCommand<B: Backend> {
     graph: Weak<Object<Graph<B>>>,
     capture: u64,
     index: usize,
-}
-
-impl<B: Backend> Clone for CapturedCommand<B> {
-    fn clone(&self) -> Self {
-        Self {
-            graph: self.graph.clone(),
-            ..*self
-        }
-    }
 }
 
 pub struct Capture<B: Backend> {
