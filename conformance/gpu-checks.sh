@@ -2,14 +2,14 @@
 # Runs the checks that need an NVIDIA GPU, from the pack that `cargo xtask gpu-pack` makes.
 #
 # Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [translator] [features] [fuzz]
-#                      [sanitizer] [bench] [speed]
+#                      [mkl] [dpnp] [sanitizer] [bench] [speed] [mkl_speed]
 #
 # Each argument names a step, which is a function below. With no argument all steps run. A check
 # that fails does not stop the others, and the exit status is 0 only if none has failed.
 set -u -o pipefail
 cd "$(dirname "$0")" || exit
 PATH=$PWD/dist/bin:$PATH
-steps=(c_host conformance sycl spirv translator features fuzz sanitizer bench speed)
+steps=(c_host conformance sycl spirv translator features fuzz mkl dpnp sanitizer bench speed mkl_speed)
 passed=0
 failed=0
 
@@ -130,6 +130,28 @@ fuzz() {
   check ./ur-fuzz run campaign --loader dist/lib/libur_loader.so.0 --device 'SPIR-V translated'
 }
 
+with_onemkl() {
+  EXPECTED_RESULTS=$PWD/mkl/results \
+    LD_LIBRARY_PATH=$PWD/mkl/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
+}
+
+# oneMKL's routines on both platforms, against its own results on the CPU. These need NVIDIA's
+# libraries.
+mkl() {
+  ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_onemkl each_check mkl/{blas,lapack,transforms,calls,kernels}
+  check on_cuda with_onemkl each_check mkl/{transforms,calls}
+}
+
+# This and mkl_speed need a `python3` that has dpnp, and the latter CuPy too.
+dpnp() {
+  ONEAPI_DEVICE_SELECTOR='opencl:gpu' check urrun -- python3 mkl/dpnp_routines.py
+}
+
+mkl_speed() {
+  ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_onemkl with_libsycl urrun -- mkl/speed
+  ONEAPI_DEVICE_SELECTOR='opencl:gpu' check urrun -- python3 mkl/dpnp_speed.py
+}
+
 # API errors are not reported, because the adapter counts a kernel's parameters by asking until
 # one fails.
 sanitized() {
@@ -151,6 +173,9 @@ sanitizer() {
   check with_libsycl sanitized urrun -- nvptx64/runtime
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check with_libsycl sanitized urrun -- spir64/language
   run_features sanitized
+  for program in blas lapack transforms; do
+    check with_onemkl with_libsycl sanitized urrun -- "mkl/$program"
+  done
   # With -g, the report names the line of the SYCL source that writes out of bounds.
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' \
     check prints 'mistakes.cpp:31' with_libsycl sanitized urrun -- spir64/mistakes past_the_end

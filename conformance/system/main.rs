@@ -32,6 +32,7 @@ mod injection;
 mod install;
 mod loader;
 mod mishaps;
+mod mkl;
 mod nvrtc;
 mod outside;
 mod reference;
@@ -62,6 +63,7 @@ const SUBJECTS: &[&[Test]] = &[
     frozen::TESTS,
     dpctl::TESTS,
     suite::TESTS,
+    mkl::TESTS,
     sycl::TESTS,
     fuzz::TESTS,
     translated_sycl::TESTS,

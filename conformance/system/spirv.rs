@@ -268,7 +268,7 @@ fn the_second_platform_needs_nvrtc_and_can_be_chosen() {
     }
     contains(
         &urinfo("--doctor", "UR_CUDA_NVRTC", "/nowhere"),
-        "next: run `pip install nvidia-cuda-nvrtc`",
+        "next: run `pip install 'nvidia-cuda-nvrtc==13.*'`",
     );
     contains(
         &urinfo("--doctor", "UR_CUDA_SPIRV_PLATFORM", "0"),

@@ -10,6 +10,7 @@ mod track;
 mod work;
 
 pub use calls::Calls;
+pub use work::routine;
 
 use crate::output::warn;
 use crate::record::Record;

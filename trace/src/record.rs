@@ -69,7 +69,7 @@ pub struct Record {
     /// A number that a call shares with the work that it queued.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow: Option<u64>,
-    /// A kernel's name, or a copy's direction.
+    /// A kernel's or a library routine's name, or a copy's direction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// The size of a copy or a fill.

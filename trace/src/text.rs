@@ -6,6 +6,7 @@
 
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use ur_api::reflect::{Arguments, Record, Reflect, Type};
+use ur_api::routine::Ticket;
 use ur_api::*;
 
 /// Room for nearly every line, in a size that allocators keep at hand.
@@ -161,7 +162,14 @@ impl Printer for Text {
     fn value(&mut self, value: Value) {
         match value {
             Value::Address(0) => self.push("nullptr"),
-            Value::Address(address) => self.hex(address),
+            Value::Address(address) => {
+                self.hex(address);
+                if let Some(routine) = Ticket::at(address).and_then(Ticket::name) {
+                    self.push(" (");
+                    self.string(routine.as_bytes());
+                    self.push(")");
+                }
+            }
             Value::Bool(value) => self.push(if value { "true" } else { "false" }),
             Value::Unsigned(number) => self.push(itoa::Buffer::new().format(number)),
             Value::Signed(number) => self.push(itoa::Buffer::new().format(number)),

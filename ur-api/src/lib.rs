@@ -22,9 +22,13 @@ pub mod client;
 mod deprecated;
 pub mod error;
 pub mod exception;
+#[doc(hidden)]
+pub mod nvidia;
 pub mod plugin;
 pub mod reflect;
 pub mod release;
+#[doc(hidden)]
+pub mod routine;
 pub mod setting;
 
 use std::ffi::{c_char, c_void};

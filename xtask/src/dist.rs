@@ -44,6 +44,10 @@ pub fn build(sh: &Shell) -> Result<()> {
             folder(place)?.join(format!("libur_adapter_{name}.so.0")),
         )?;
     }
+    sh.copy_file(
+        "target/release/libur_mkl.so",
+        folder("lib")?.join("libur_mkl.so.0"),
+    )?;
     sh.copy_file("LICENSE", folder(&format!("share/doc/{NAME}"))?)?;
 
     fill_in(sh, &format!("{NAME}.pc"), &folder("lib/pkgconfig")?)?;

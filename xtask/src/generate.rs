@@ -53,6 +53,7 @@ fn generated_files() -> Result<BTreeMap<&'static str, String>> {
     for (name, write) in FILES {
         write(&table, files.entry(name).or_default())?;
     }
+    files.extend(crate::mkl::generated_files()?);
     Ok(files)
 }
 

@@ -5,7 +5,7 @@
 
 use crate::sycl::{self, Programs, Target};
 use crate::tools::{self, COMPILER_RELEASE};
-use crate::{dist, fuzz, oneapi};
+use crate::{dist, fuzz, oneapi, onemkl, root};
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
@@ -41,7 +41,47 @@ pub fn build(sh: &Shell, architecture: &str) -> Result<()> {
     sh.copy_file(vulkan.join("lib/libvulkan.so.1"), format!("{PACK}/oneapi"))?;
     compile_newest_extensions(sh)?;
     cmd!(sh, "tar -czf {PACK}.tar.gz -C target gpu-pack").run()?;
-    println!("on the GPU machine: tar -xzf gpu-pack.tar.gz && gpu-pack/gpu-checks.sh");
+    add_onemkl(sh)?;
+    cmd!(sh, "tar -czf {PACK}-mkl.tar.gz -C target gpu-pack/mkl").run()?;
+    println!("on the GPU machine, unpack both archives and run gpu-pack/gpu-checks.sh");
+    Ok(())
+}
+
+/// Adds the programs that call oneMKL, its libraries, and the results that it gives on the CPU. The
+/// libraries are large, so all this has an archive of its own.
+fn add_onemkl(sh: &Shell) -> Result<()> {
+    let release = COMPILER_RELEASE;
+    let programs = [onemkl::TESTS, &["kernels", "speed"]].concat();
+    onemkl::build(sh, release, &programs)?;
+    let folder = sh.create_dir(format!("{PACK}/mkl"))?;
+    let libraries = sh.create_dir(folder.join("lib"))?;
+    let mut files = std::collections::BTreeSet::new();
+    for program in programs {
+        sh.copy_file(format!("{}/{program}", onemkl::folder(release)), &folder)?;
+        files.extend(onemkl::libraries(release, program)?);
+    }
+    // This release's oneMKL links OpenCL.
+    let runtime = tools::prefix(release).join("lib");
+    files.insert(runtime.join("libOpenCL.so.1"));
+    for file in files {
+        sh.copy_file(file, &libraries)?;
+    }
+    for script in sh.read_dir("conformance/programs/python")? {
+        if script.extension() == Some("py".as_ref()) {
+            sh.copy_file(script, &folder)?;
+        }
+    }
+
+    let results = sh.create_dir(folder.join("results"))?;
+    let library_path = std::env::join_paths([tools::onemkl_prefix(release).join("lib"), runtime])?;
+    for program in ["blas", "lapack", "transforms"] {
+        sh.cmd(folder.join(program))
+            .env("LD_LIBRARY_PATH", &library_path)
+            .env("OCL_ICD_VENDORS", root().join("target/tools/icd/intel"))
+            .env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu")
+            .env("RECORD_RESULTS", &results)
+            .run()?;
+    }
     Ok(())
 }
 

@@ -10,9 +10,11 @@ mod fuzz;
 mod generate;
 mod gpu_pack;
 mod kernels;
+mod mkl;
 #[allow(dead_code, reason = "the loader and the tools read the rest")]
 #[path = "../../ur-api/src/release/oneapi.rs"]
 mod oneapi;
+mod onemkl;
 mod package;
 mod support;
 mod sycl;
@@ -69,7 +71,7 @@ enum Task {
         #[arg(long, default_value = "sm_90", value_parser = gpu_pack::architecture)]
         arch: String,
     },
-    /// Write the header and the Rust lists from the API table
+    /// Write the header and the Rust lists from the API table, and oneMKL's entry points from theirs
     Generate {
         /// Fail instead if one is out of date
         #[arg(long)]
@@ -94,6 +96,11 @@ enum Task {
         headers: PathBuf,
         /// Such as 2026.2
         release: String,
+    },
+    /// Add a oneMKL release's entry points to the list of those that adapters/mkl takes over
+    ImportMkl {
+        /// The folder that holds its libmkl_sycl_* libraries
+        libraries: PathBuf,
     },
 }
 
@@ -169,5 +176,6 @@ fn main() -> Result<()> {
         Task::Generate { check } => generate::generate(check),
         Task::Kernels(options) => kernels::compile(sh, &options),
         Task::Import { headers, release } => generate::import(&headers, &release),
+        Task::ImportMkl { libraries } => mkl::import(&libraries),
     }
 }

@@ -121,7 +121,7 @@ pub fn build(sh: &Shell, target: Target, wanted: Programs) -> Result<()> {
         let is_wanted = wanted == Programs::All || wanted == Programs::Only(program.output);
         let is_pointless = target == Target::Nvidia && ABOUT_TRANSLATION.contains(&program.output);
         let output = format!("{folder}/{}", program.output);
-        if !is_wanted || is_pointless || is_up_to_date(&output, &program.source) {
+        if !is_wanted || is_pointless || is_up_to_date(&output, &[&program.source, file!()]) {
             continue;
         }
         // Intel's own maths libraries are linked in, so that a program needs only libsycl.
@@ -190,21 +190,20 @@ pub fn build_vulkan_program(
     Ok(())
 }
 
-fn is_up_to_date(output: &str, source: &str) -> bool {
+/// Every program also depends on `checks.hpp`.
+pub fn is_up_to_date(output: &str, inputs: &[&str]) -> bool {
     // A missing file has no time, which compares as older than any.
     let modified = |file: &str| root().join(file).metadata().ok()?.modified().ok();
-    let inputs = [source, &format!("{SOURCES}/checks.hpp"), file!()];
-    inputs
-        .iter()
-        .all(|input| modified(output) > modified(input))
+    let is_older = |input: &str| modified(input) < modified(output);
+    is_older(&format!("{SOURCES}/checks.hpp")) && inputs.iter().all(|input| is_older(input))
 }
 
-struct Compilation {
-    output: String,
-    command: Command,
+pub struct Compilation {
+    pub output: String,
+    pub command: Command,
 }
 
-fn run_on_all_cores(compilations: Vec<Compilation>) -> Result<()> {
+pub fn run_on_all_cores(compilations: Vec<Compilation>) -> Result<()> {
     let waiting = Mutex::new(compilations.into_iter());
     let take_next = || waiting.lock().expect("the lock is held only here").next();
     let work = || {

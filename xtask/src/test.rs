@@ -4,7 +4,7 @@
 //! So this module first builds and installs all of those. The unit tests are not optimised, and the
 //! system tests reuse the optimised build of `target/dist`.
 
-use crate::{dist, frozen, fuzz, package, sycl, tools};
+use crate::{dist, frozen, fuzz, onemkl, package, sycl, tools};
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
@@ -58,8 +58,10 @@ fn prepare(sh: &Shell, options: &Options) -> Result<()> {
     frozen::fetch_missing_commits(sh)?;
     install_beside_the_build(sh)?;
     package::pack(sh)?;
+    onemkl::build_without_icpx(sh)?;
     if options.sycl {
         tools::install_sycl(sh)?;
+        onemkl::build(sh, tools::COMPILER_RELEASE, onemkl::TESTS)?;
         sycl::build(sh, sycl::Target::Spirv, sycl::Programs::All)?;
         sycl::build(sh, sycl::Target::Nvidia, sycl::Programs::Only("vector_add"))?;
         fuzz::build_campaign(sh, "target/fuzz/slice", FUZZ_SEEDS)?;

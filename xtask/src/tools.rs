@@ -23,6 +23,17 @@ const OLD_NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc-cu12==12.9.86";
 const SPIRV_TOOLS_PACKAGE: &str = "spirv-tools=2026.4";
 const VULKAN_PACKAGES: [&str; 2] = ["libvulkan-headers=1.4", "libvulkan-loader=1.4"];
 const DPNP_PACKAGE: &str = "dpnp==0.20.0";
+const ONEMKL_PACKAGES: &[&str] = &[
+    "mkl",
+    "mkl-include",
+    "onemkl-sycl-include",
+    "onemkl-sycl-blas",
+    "onemkl-sycl-dft",
+    "onemkl-sycl-lapack",
+    "onemkl-sycl-rng",
+    "onemkl-sycl-sparse",
+    "onemkl-sycl-vm",
+];
 /// What the SYCL compiler needs to target NVIDIA GPUs.
 const CUDA_PACKAGES: &[&str] = &[
     "cuda-nvcc-tools=12.9",
@@ -36,6 +47,11 @@ const ICD_LOADER_FOLDER: &str = "target/tools/icd-loader";
 /// Where a release is installed.
 pub fn prefix(release: &OneApi) -> PathBuf {
     root().join(format!("target/tools/oneapi-{}", release.name))
+}
+
+/// Where a release's oneMKL is installed, with nothing that it depends on.
+pub fn onemkl_prefix(release: &OneApi) -> PathBuf {
+    root().join(format!("target/tools/onemkl-{}", release.name))
 }
 
 /// Runs `install` unless `folder` already holds exactly these packages.
@@ -73,7 +89,6 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             install_environment(sh, release, version)?;
         }
     }
-    // The tests only read the SPIR-V in dpnp's libraries.
     install_without_dependencies(sh, "dpnp", DPNP_PACKAGE)?;
     install_without_dependencies(sh, "nvrtc-12", OLD_NVRTC_PACKAGE)?;
 
@@ -124,6 +139,22 @@ fn install_without_dependencies(sh: &Shell, name: &str, package: &str) -> Result
         cmd!(
             sh,
             "{python} -m pip install --no-deps --no-compile --target {folder} {package}"
+        )
+        .run()?;
+        Ok(())
+    })
+}
+
+/// Installs the first oneMKL of a release, whose version is the release's own.
+pub fn install_onemkl(sh: &Shell, release: &OneApi) -> Result<()> {
+    let versioned = |package| format!("{package}=={}.0", release.name);
+    let packages: &Vec<_> = &ONEMKL_PACKAGES.iter().map(versioned).collect();
+    let folder = &onemkl_prefix(release);
+    let python = prefix(DRIVER_RELEASE).join("bin/python");
+    install_once(sh, folder, packages, || {
+        cmd!(
+            sh,
+            "{python} -m pip install --quiet --no-deps --prefix {folder} {packages...}"
         )
         .run()?;
         Ok(())

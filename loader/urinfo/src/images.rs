@@ -96,6 +96,7 @@ pub struct Contents {
     pub images: Vec<Image>,
     pub uses_sycl: bool,
     pub launches_kernels: bool,
+    pub onemkl_imports: Vec<String>,
 }
 
 pub fn read(file: &[u8]) -> Result<Contents> {
@@ -127,6 +128,11 @@ pub fn read(file: &[u8]) -> Result<Contents> {
         images,
         uses_sycl: !sycl_imports.is_empty(),
         launches_kernels: has_kernel_list || imports_a_launch,
+        onemkl_imports: sycl_imports
+            .into_iter()
+            .filter(|name| name.contains(crate::onemkl::NAMESPACE))
+            .map(String::from)
+            .collect(),
     })
 }
 

@@ -1,10 +1,11 @@
 //! `urinfo --inspect`: a file's device images and kernels, which of those translate, and which
-//! devices can run them.
+//! devices can run them. It also names the oneMKL routines that NVIDIA GPUs lack.
 //!
 //! The file is only read, so it may be for another machine. Drivers are started only if it has
 //! images to compare with their devices.
 
 use crate::images::{self, Contents, FatbinPart, Image};
+use crate::onemkl::Routines;
 use crate::survey::{Device, Survey};
 use crate::translation::{self, FOR_CUDA, Translation};
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,7 @@ pub struct Inspection {
     finding: Option<&'static str>,
     translations: Vec<Translation>,
     devices: Vec<Verdict>,
+    onemkl: Option<Routines>,
 }
 
 #[derive(Serialize)]
@@ -45,6 +47,7 @@ impl Inspection {
         }
         Ok(Self {
             version: 1,
+            onemkl: Routines::among(&contents.onemkl_imports)?,
             images: contents.images,
             finding,
             translations,
@@ -53,9 +56,17 @@ impl Inspection {
     }
 
     pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        if let Some(finding) = self.finding {
-            return writeln!(out, "{finding}");
+        match self.finding {
+            Some(finding) => writeln!(out, "{finding}")?,
+            None => self.print_images(out)?,
         }
+        match &self.onemkl {
+            Some(routines) => routines.print(out),
+            None => Ok(()),
+        }
+    }
+
+    fn print_images(&self, out: &mut impl Write) -> io::Result<()> {
         let mut by_target = BTreeMap::<&str, Vec<&Image>>::new();
         for image in &self.images {
             by_target.entry(&image.target).or_default().push(image);

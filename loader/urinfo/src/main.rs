@@ -7,6 +7,7 @@ mod doctor;
 mod images;
 mod inspect;
 mod linkage;
+mod onemkl;
 mod query;
 mod survey;
 mod translation;

@@ -1,15 +1,16 @@
 //! The variables that lead each oneAPI release to this runtime.
 //!
 //! A libsycl that imports the API gets our loader preloaded. One that has Intel's loader inside it
-//! is given our adapters. What the user has set is extended or left alone, and never lost.
+//! is given our adapters. Both get the library that takes over oneMKL's routines. What the user has set is extended or left alone, and never lost.
 
 use anyhow::{Result, ensure};
 use std::collections::HashSet;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use ur_api::client::Client;
 use ur_api::release::oneapi::{self, Linkage, LoaderBuild};
+use ur_api::routine::MKL_LIBRARY;
 use ur_loader::places;
 use ur_loader::release::Release;
 
@@ -27,8 +28,8 @@ impl Variable {
     }
 
     /// The variable with one more entry at the front of its list.
-    fn with_first(name: &'static str, first: &Path) -> Self {
-        let mut value = OsString::from(first);
+    fn with_first(name: &'static str, first: impl Into<OsString>) -> Self {
+        let mut value = first.into();
         if let Some(rest) = env::var_os(name)
             && !rest.is_empty()
         {
@@ -43,11 +44,15 @@ pub fn variables(release: Option<Release>, libsycl: Option<&Path>) -> Result<Vec
     let our_libraries = Client::installed_libraries()?;
     let oneapi_libraries = libsycl.and_then(Path::parent);
     let linkage = release.and_then(Release::facts).map(|facts| &facts.linkage);
-    let mut variables = match linkage {
-        Some(Linkage::Static) => vec![force_adapters(&our_libraries, oneapi_libraries)],
-        Some(Linkage::Dynamic { build, .. }) => preload(&our_libraries, build)?,
-        None => preload(&our_libraries, &oneapi::MAIN_BUILD)?,
+    let loader = match linkage {
+        Some(Linkage::Static) => None,
+        Some(Linkage::Dynamic { build, .. }) => Some(*build),
+        None => Some(&oneapi::MAIN_BUILD),
     };
+    let mut variables = preload(&our_libraries, loader)?;
+    if loader.is_none() {
+        variables.push(force_adapters(&our_libraries, oneapi_libraries));
+    }
     let Some(oneapi_libraries) = oneapi_libraries else {
         return Ok(variables);
     };
@@ -78,31 +83,49 @@ fn is_stock_configuration(file: &Path) -> bool {
 }
 
 /// The library path alone would lose to an RPATH, which conda's libsycl has. Preloading does not.
-fn preload(our_libraries: &Path, build: &LoaderBuild) -> Result<Vec<Variable>> {
-    let mut folder = our_libraries.to_owned();
-    folder.extend(build.subfolder);
-    let loader = folder.join(oneapi::LOADER);
-    ensure!(
-        loader.exists(),
-        "{} is missing; install the runtime again",
-        loader.display()
-    );
-    let folder_text = folder.to_string_lossy();
+fn preload(our_libraries: &Path, loader: Option<&LoaderBuild>) -> Result<Vec<Variable>> {
+    let folder_text = our_libraries.to_string_lossy();
     ensure!(
         !folder_text.contains([':', ';']),
         "the dynamic linker cannot take the path {folder_text}; move the runtime"
     );
-    // LD_PRELOAD is also split at spaces. It can then name a link that only our folder has, which
+    // LD_PRELOAD is also split at spaces. It can then give names that only our folders have, which
     // the library path finds.
-    let preloaded = if folder_text.contains(' ') {
-        Path::new(oneapi::PRELOAD_LINK)
-    } else {
-        &loader
+    let has_space = folder_text.contains(' ');
+    let mut folders = Vec::new();
+    let mut preloaded = Vec::new();
+    let mut add = |file: PathBuf, unique_name: &str| {
+        ensure!(
+            file.exists(),
+            "{} is missing; install the runtime again",
+            file.display()
+        );
+        preloaded.push(if has_space { unique_name.into() } else { file });
+        Ok(())
     };
-    Ok(vec![
-        Variable::with_first("LD_PRELOAD", preloaded),
-        Variable::with_first("LD_LIBRARY_PATH", &folder),
-    ])
+    if let Some(build) = loader {
+        let mut folder = our_libraries.to_owned();
+        folder.extend(build.subfolder);
+        add(folder.join(oneapi::LOADER), oneapi::PRELOAD_LINK)?;
+        folders.push(folder);
+    }
+    add(our_libraries.join(MKL_LIBRARY), MKL_LIBRARY)?;
+    if has_space {
+        folders.push(our_libraries.to_owned());
+        folders.dedup();
+    }
+
+    let mut variables = vec![
+        Variable::with_first("LD_PRELOAD", env::join_paths(preloaded)?),
+        // AddressSanitizer wants to be the first library, in case another replaces `malloc`. Ours
+        // do not.
+        Variable::with_first("ASAN_OPTIONS", "verify_asan_link_order=0"),
+    ];
+    if !folders.is_empty() {
+        let folders = env::join_paths(folders)?;
+        variables.push(Variable::with_first("LD_LIBRARY_PATH", folders));
+    }
+    Ok(variables)
 }
 
 /// Forcing is the one way past the OpenCL adapter inside such a libsycl. It ends the search, so the

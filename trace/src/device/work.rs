@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use std::mem::offset_of;
 use ur_api::call::*;
 use ur_api::reflect::Arguments;
+use ur_api::routine::Ticket;
 use ur_api::*;
 
 /// What one call queues.
@@ -21,8 +22,13 @@ pub struct Work {
 
 enum Action {
     Launch(ur_kernel_handle_t),
-    Copy { from: End, to: End },
+    Copy {
+        from: End,
+        to: End,
+    },
     Fill,
+    /// The kernels of a library's routine, with its name.
+    Routine(&'static str),
     CommandBuffer,
 }
 
@@ -62,6 +68,15 @@ fn image_copy(call: &urBindlessImagesImageCopyExp) -> Action {
         UR_EXP_IMAGE_COPY_FLAG_HOST_TO_HOST => memcpy(call.pSrc, call.pDst),
         _ => BETWEEN_OBJECTS,
     }
+}
+
+/// The name of the library's routine that this fill stands for, if it stands for one.
+pub fn routine(call: &urEnqueueUSMFill) -> Option<&'static str> {
+    Ticket::at(call.pMem.addr())?.name()
+}
+
+fn fill(call: &urEnqueueUSMFill) -> Action {
+    routine(call).map_or(Action::Fill, Action::Routine)
 }
 
 const BETWEEN_OBJECTS: Action = Action::Copy {
@@ -109,7 +124,7 @@ impl Work {
             urEnqueueCommandBufferExp => Action::CommandBuffer, None;
             urEnqueueGraphExp => Action::CommandBuffer, None;
             urEnqueueMemBufferFill => Action::Fill, length(call.size);
-            urEnqueueUSMFill => Action::Fill, length(call.size);
+            urEnqueueUSMFill => fill(&call), length(call.size).filter(|_| routine(&call).is_none());
             urEnqueueUSMFill2D => Action::Fill, area(call.width, call.height);
             urEnqueueUSMMemcpy => memcpy(call.pSrc, call.pDst), length(call.size);
             urEnqueueUSMMemcpy2D => memcpy(call.pSrc, call.pDst), area(call.width, call.height);
@@ -132,7 +147,7 @@ impl Work {
 
     pub fn kind(&self) -> Kind {
         match self.action {
-            Action::Launch(_) => Kind::Kernel,
+            Action::Launch(_) | Action::Routine(_) => Kind::Kernel,
             Action::Copy { .. } => Kind::Copy,
             Action::Fill => Kind::Fill,
             Action::CommandBuffer => Kind::Commands,
@@ -163,6 +178,7 @@ impl Work {
             }
             Action::Copy { from, to } => format!("{} to {}", place(from), place(to)),
             Action::Fill => "fill".into(),
+            Action::Routine(name) => name.into(),
             Action::CommandBuffer => "(command buffer)".into(),
         }
     }

@@ -5,7 +5,7 @@
 
 use super::{Performed, Watched};
 use crate::chrome::Timeline;
-use crate::device::{Calls, Link, Span, Timer};
+use crate::device::{self, Calls, Link, Span, Timer};
 use crate::json;
 use crate::process::{self, PerProcess};
 use crate::record::{Kind, Record};
@@ -28,6 +28,9 @@ impl Watched<'_> {
         let is_shown = self.is_shown(settings);
         let has_lines = is_shown && settings.format != Format::Summary;
         let mut record = Record::starting(self.given.function.name);
+        if let Some(fill) = self.given.downcast() {
+            record.name = device::routine(&fill).map(String::from);
+        }
         let slot = if has_lines {
             sink::begin(self.note(&record).as_bytes())
         } else {

@@ -217,7 +217,7 @@ fn sub_group_sizes(description: &Description) -> &'static [u32] {
 }
 
 fn extensions(description: &Description, capability: ComputeCapability) -> String {
-    let mut names = vec!["cl_khr_fp64", "cl_khr_subgroups"];
+    let mut names = vec!["cl_khr_fp64", "cl_khr_subgroups", routine::EXTENSION];
     if capability.is_at_least(5, 3) {
         names.push("cl_khr_fp16");
     }

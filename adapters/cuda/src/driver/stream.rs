@@ -130,6 +130,12 @@ impl Stream {
         unsafe { cuda().cuStreamSynchronize(self.raw) }.check()
     }
 
+    /// Lets a library queue a routine's work. The stream's context is current.
+    pub fn run_routine(&self, routine: &Routine) -> Result {
+        // SAFETY: the stream lives as long as `self`. In another context, the library's calls fail.
+        unsafe { routine.queue_on(self.native()) }
+    }
+
     /// Moves `event` behind everything that the stream has been given.
     #[inline(always)]
     pub fn record(&self, event: &Event) -> Result {

@@ -105,6 +105,7 @@ fn issue_rare(
             }
             external::use_semaphore(stream, semaphore, action, value)
         }
+        Command::Routine(routine) => stream.handle.run_routine(routine),
         Command::Signal(event) => stream.handle.record(event.end()),
         Command::HostTask(task) => {
             preload::load_all();

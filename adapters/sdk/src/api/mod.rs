@@ -29,6 +29,7 @@ pub mod platform;
 pub mod pool;
 pub mod program;
 pub mod queue;
+mod routine;
 pub mod sampler;
 pub mod transfer;
 pub mod usm;

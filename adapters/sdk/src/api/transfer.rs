@@ -8,6 +8,7 @@ use crate::owned_command::{OwnedCommand, OwnedPlace};
 use crate::transfer::{self, RectSide};
 use smallvec::smallvec;
 use std::cell::Cell;
+use ur_api::routine::Ticket;
 
 impl<'a, B: Backend> Enqueue<'a, B> {
     fn buffer(&self, handle: Input<'a, ur_mem_handle_t>, offset: usize) -> Result<OwnedPlace<B>> {
@@ -197,6 +198,9 @@ pub fn usm_memcpy_2d<B: Backend>(call: &Checked<urEnqueueUSMMemcpy2D>) -> Result
 
 pub fn usm_fill<B: Backend>(call: &Checked<urEnqueueUSMFill>) -> Result {
     let enqueue = enqueue_of!(call)?;
+    if let Some(ticket) = Ticket::at(call.pMem.addr()) {
+        return super::routine::enqueue(&enqueue, ticket);
+    }
     let to = OwnedPlace::Pointer(call.pMem().memory());
     let pattern = call.pPattern().bytes();
     let chain = transfer::fill(&enqueue.queue.context, to, pattern, call.size)?;

@@ -6,11 +6,14 @@
 
 mod launch;
 mod region;
+mod routine;
 
 pub use crate::host_task::HostTask;
 pub(crate) use launch::ensure_argument_exists;
 pub use launch::{Argument, Launch, LaunchOptions, Range};
 pub use region::{Address, Grant, Region};
+#[doc(hidden)]
+pub use routine::Routine;
 
 use crate::Error;
 use crate::backend::{Backend, Graph, Native};
@@ -222,6 +225,9 @@ pub enum Command<'a, B: Backend> {
     },
     /// Makes an event of [`SharedEvents`](crate::backend::SharedEvents) stand for this command.
     Signal(&'a B::Event),
+    /// Lets a library put a routine's work on a stream. Only the CUDA adapter runs it.
+    #[doc(hidden)]
+    Routine(&'a Routine),
 }
 
 /// What a command does with a semaphore.

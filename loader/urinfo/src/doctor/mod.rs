@@ -82,7 +82,7 @@ impl Diagnosis {
                 adapters::folders(&survey.discovery),
             ),
             section("Adapters", adapters::files(&survey.discovery)),
-            section("NVIDIA driver", nvidia::findings(&survey)),
+            section("NVIDIA driver", nvidia::findings(&survey, &installations)),
             section("OpenCL drivers", registry.findings(&installations)),
             section("oneAPI", releases::findings(&installations)),
             section("Devices", device_findings),

@@ -1,15 +1,18 @@
-//! The state of NVIDIA's driver, and of the compiler that lets its GPUs run SPIR-V.
+//! The state of NVIDIA's driver, of the compiler that lets its GPUs run SPIR-V, and of the
+//! libraries that run oneMKL's routines there.
 //!
 //! The driver has three parts that a container may lack one by one: the kernel module, the device
 //! files and the library.
 
+use super::releases::Installation;
 use super::{Finding, fact, problem};
 use crate::survey::{FoundDevice, Survey};
 use std::path::Path;
+use ur_api::nvidia::{CUBLAS, CUFFT, CUSOLVER, CUSPARSE, NVRTC};
 use ur_api::release::loaded_library;
 use ur_api::{UR_BACKEND_CUDA, UR_BACKEND_OPENCL};
 
-pub fn findings(survey: &Survey) -> Vec<Finding> {
+pub fn findings(survey: &Survey, installations: &[Installation]) -> Vec<Finding> {
     let devices = survey.devices();
     let gpu = devices
         .iter()
@@ -35,6 +38,7 @@ pub fn findings(survey: &Survey) -> Vec<Finding> {
     if let Some(gpu) = gpu {
         findings.push(fact("libcuda.so.1 works"));
         findings.push(spirv_support(gpu, &devices));
+        findings.extend(onemkl_support(gpu, installations));
     } else if loaded_library("libcuda.so.1").is_some() {
         findings.push(why_the_library_has_no_gpu());
     } else if module_version.is_some() {
@@ -62,17 +66,49 @@ fn why_the_library_has_no_gpu() -> Finding {
     }
 }
 
+/// The driver's major version of CUDA, which no library may exceed. It is the platform's version.
+fn cuda_version(gpu: &FoundDevice) -> i32 {
+    let version = gpu.platform.version.trim_start_matches("CUDA ");
+    let major = version.split('.').next().unwrap_or_default();
+    major.parse().unwrap_or_default()
+}
+
+/// A missing library hides no device, and most programs need none, so each is only a fact.
+fn onemkl_support(gpu: &FoundDevice, installations: &[Installation]) -> Vec<Finding> {
+    let cuda = cuda_version(gpu);
+    // A program finds the wheels that are installed beside its libsycl.
+    let environments: Vec<_> = installations
+        .iter()
+        .map(|found| found.folder.clone())
+        .collect();
+    let needs = [
+        (CUBLAS, "BLAS and LAPACK"),
+        (CUSOLVER, "LAPACK"),
+        (CUFFT, "DFT"),
+        (CUSPARSE, "sparse products"),
+    ];
+    let mut findings = Vec::new();
+    for (library, routines) in needs {
+        let title = library.title;
+        findings.push(fact(match library.find(cuda, &environments) {
+            Some(file) => format!("{title}: {}", file.display()),
+            None => format!(
+                "{title} is not found; for oneMKL's {routines} on the GPU, run `{}`",
+                library.install_command(cuda)
+            ),
+        }));
+    }
+    findings
+}
+
 fn spirv_support(gpu: &FoundDevice, devices: &[FoundDevice]) -> Finding {
     if !gpu.device.takes_spirv {
-        // NVRTC must not be newer than the driver, whose CUDA version is the platform's version.
-        let package = if gpu.platform.version.starts_with("CUDA 12") {
-            "nvidia-cuda-nvrtc-cu12"
-        } else {
-            "nvidia-cuda-nvrtc"
-        };
         return problem(
             "NVRTC is not found, so programs that hold only SPIR-V cannot use the GPU",
-            format!("run `pip install {package}`, or name the folder of libnvrtc in UR_CUDA_NVRTC"),
+            format!(
+                "run `{}`, or name the folder of libnvrtc in UR_CUDA_NVRTC",
+                NVRTC.install_command(cuda_version(gpu))
+            ),
         );
     }
     // libsycl gives SPIR-V only to a platform that reports OpenCL, so the CUDA adapter has one.

@@ -175,6 +175,9 @@ pub fn usm_memcpy<B: Backend>(call: &Checked<urCommandBufferAppendUSMMemcpyExp>)
 
 pub fn usm_fill<B: Backend>(call: &Checked<urCommandBufferAppendUSMFillExp>) -> Result {
     let append = append_of!(call, UR_COMMAND_USM_FILL);
+    if let Some(ticket) = ur_api::routine::Ticket::at(call.pMemory.addr()) {
+        return Err(crate::api::routine::cannot_be_recorded(ticket));
+    }
     let to = OwnedPlace::Pointer(call.pMemory().memory());
     let pattern = call.pPattern().bytes();
     let chain = transfer::fill(&append.buffer.context, to, pattern, call.size)?;

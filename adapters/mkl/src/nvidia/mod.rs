@@ -1,0 +1,23 @@
+//! NVIDIA's libraries and driver, behind safe methods.
+//!
+//! A [`Gpu`] is one job's hold on a stream. Its methods take column-major operands, and add nothing
+//! to what the library does. An operand's address only ever goes to the GPU, so whether the memory
+//! is there rests on the program, as it does for a kernel. Every pointer that a library follows on
+//! the host is one of ours.
+
+mod convert;
+mod cublas;
+mod cufft;
+mod cusolver;
+mod cusparse;
+mod driver;
+mod gpu;
+mod helpers;
+mod library;
+mod session;
+
+pub use cufft::{Kind, Placement, Shape};
+pub use cusparse::Csr;
+pub use driver::is_pageable;
+pub use gpu::Gpu;
+pub use library::{CUBLAS, CUFFT, CUSOLVER, CUSPARSE, Library};

@@ -1,0 +1,298 @@
+//! `adapters/mkl`, with the real libsycl and oneMKL of each release.
+//!
+//! The programs are in `conformance/programs/mkl`. Their GPU is the fake driver's, and its libraries
+//! are `fixtures/fake_libraries`, whose work runs late. What they compute is compared with what
+//! oneMKL computes on the CPU without our library. `gpu-checks.sh mkl` runs the same on a real GPU.
+
+use crate::fake_cuda::FakeDriver;
+use crate::support::*;
+use object::{Object, ObjectSymbol};
+use std::collections::BTreeSet;
+
+tests!(
+    results_are_onemkl_s_on_2025_3,
+    results_are_onemkl_s_on_2026_1,
+    results_are_onemkl_s_on_2026_2,
+    calls_keep_their_order_and_throw_on_2025_3,
+    calls_keep_their_order_and_throw_on_2026,
+    calls_for_the_cpu_are_passed_on,
+    dpnp_on_the_cpu_is_unchanged,
+    every_entry_point_is_taken_over,
+    a_missing_library_names_its_package,
+    a_trace_names_each_routine,
+    urinfo_names_the_routines_that_are_lacking
+);
+
+const SONAMES: [&str; 4] = [
+    "libcublas.so.12",
+    "libcusolver.so.11",
+    "libcufft.so.11",
+    "libcusparse.so.12",
+];
+
+fn onemkl(release: &str) -> PathBuf {
+    let folder = repository(&format!("target/tools/onemkl-{release}/lib"));
+    need(folder, "run `cargo xtask test --sycl`")
+}
+
+fn program(release: &str, name: &str) -> PathBuf {
+    let file = repository(&format!("target/mkl/{release}/{name}"));
+    need(file, "run `cargo xtask test --sycl`")
+}
+
+/// A release's libraries, and a folder with a file that registers its CPU driver.
+struct Installation {
+    release: &'static str,
+    folder: TempDir,
+}
+
+impl Installation {
+    fn of(release: &'static str) -> Self {
+        let folder = scratch();
+        let driver = oneapi(release, "lib/libintelocl.so");
+        fs::write(folder.path().join("intel.icd"), driver.to_str().unwrap()).unwrap();
+        Self { release, folder }
+    }
+
+    fn with_libraries(&self, command: Run, more: &[&Path]) -> Run {
+        let own = [onemkl(self.release), oneapi(self.release, "lib")];
+        let folders = more.iter().copied().chain(own.iter().map(PathBuf::as_path));
+        command.env("LD_LIBRARY_PATH", std::env::join_paths(folders).unwrap())
+    }
+
+    fn on_cpu(&self, command: Run) -> Run {
+        self.with_libraries(command, &[])
+            .env("OCL_ICD_VENDORS", self.folder.path())
+            .env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu")
+    }
+
+    fn on_gpu(&self, gpu: &FakeDriver, command: Run) -> Run {
+        self.with_libraries(command, &[gpu.folder()])
+            .env("ONEAPI_DEVICE_SELECTOR", "cuda:0")
+    }
+
+    fn under(&self, tool: Run, name: &str) -> Run {
+        tool.arg("--").arg(program(self.release, name))
+    }
+}
+
+fn gpu_with_libraries() -> FakeDriver {
+    let gpu = FakeDriver::compile("-Wl,-soname,libcuda.so.1");
+    let sources = fs::read_dir(repository("conformance/system/fixtures/fake_libraries")).unwrap();
+    let mut compiler = run("cc").args("-O1 -shared -fPIC");
+    for source in sources.map(|entry| entry.unwrap().path()) {
+        if source.extension() == Some("c".as_ref()) {
+            compiler = compiler.arg(source);
+        }
+    }
+    let library = gpu.folder().join("libraries.so");
+    compiler
+        .arg(gpu.folder().join("libcuda.so.1"))
+        .args("-lm -o")
+        .arg(&library)
+        .succeeds();
+    for soname in SONAMES {
+        std::os::unix::fs::symlink(&library, gpu.folder().join(soname)).unwrap();
+    }
+    gpu
+}
+
+fn results_are_onemkl_s(release: &'static str, programs: &[&str]) {
+    let installation = Installation::of(release);
+    let gpu = gpu_with_libraries();
+    let results = scratch();
+    for name in programs {
+        let on_intel_s_runtime = installation.on_cpu(run(program(release, name)));
+        on_intel_s_runtime
+            .env("RECORD_RESULTS", results.path())
+            .succeeds();
+        let output = installation
+            .on_gpu(&gpu, installation.under(tool("urrun"), name))
+            .env("EXPECTED_RESULTS", results.path())
+            .succeeds();
+        contains_all(&output.stdout, &["Fake GPU 0", " 0 wrong, 0 skipped"]);
+    }
+}
+
+fn results_are_onemkl_s_on_2025_3() {
+    results_are_onemkl_s("2025.3", &["blas", "lapack", "transforms"]);
+}
+
+fn results_are_onemkl_s_on_2026_1() {
+    results_are_onemkl_s("2026.1", &["transforms"]);
+}
+
+fn results_are_onemkl_s_on_2026_2() {
+    results_are_onemkl_s("2026.2", &["blas", "lapack", "transforms"]);
+}
+
+/// The seeds choose how late the work runs. The second platform is the one for SPIR-V.
+fn calls_keep_their_order_and_throw(release: &'static str) {
+    let installation = Installation::of(release);
+    let gpu = gpu_with_libraries();
+    let nvrtc = oneapi("2026.1", "").join("../nvrtc-12/nvidia/cuda_nvrtc/lib");
+    let platforms = [("cuda:0", "CUDA BACKEND"), ("opencl:gpu", "SPIR-V")];
+    for seed in 0..4 * setting("SCHEDULES", 1) {
+        let (selector, platform) = platforms[seed % 2];
+        let output = installation
+            .on_gpu(&gpu, installation.under(tool("urrun"), "calls"))
+            .env("ONEAPI_DEVICE_SELECTOR", selector)
+            .env("UR_CUDA_NVRTC", &nvrtc)
+            .env("FAKE_CUDA_SEED", seed.to_string())
+            .succeeds();
+        let only_skip = "skipped sizes_pass_32_bits";
+        contains_all(
+            &output.stdout,
+            &[platform, only_skip, " 0 wrong, 1 skipped"],
+        );
+    }
+}
+
+fn calls_keep_their_order_and_throw_on_2025_3() {
+    calls_keep_their_order_and_throw("2025.3");
+}
+
+fn calls_keep_their_order_and_throw_on_2026() {
+    calls_keep_their_order_and_throw("2026.1");
+    calls_keep_their_order_and_throw("2026.2");
+}
+
+/// This also shows that the checks of order and of exceptions describe oneMKL itself.
+fn calls_for_the_cpu_are_passed_on() {
+    let installation = Installation::of("2026.2");
+    let calls = installation.under(tool("urrun"), "calls");
+    let output = installation.on_cpu(calls).succeeds();
+    contains(&output.stdout, "10 right, 0 wrong, 6 skipped");
+
+    // Every kind of argument arrives as it was.
+    let results = scratch();
+    let alone = installation.on_cpu(run(program("2026.2", "blas")));
+    let ours = installation.on_cpu(installation.under(tool("urrun"), "blas"));
+    let checks = "level_1 level_1_in_halves products";
+    for (blas, role) in [(alone, "RECORD_RESULTS"), (ours, "EXPECTED_RESULTS")] {
+        let output = blas.args(checks).env(role, results.path()).succeeds();
+        contains(&output.stdout, "3 right, 0 wrong");
+    }
+}
+
+fn dpnp_on_the_cpu_is_unchanged() {
+    let installation = Installation::of("2026.2");
+    let python = oneapi("2026.2", "bin/python");
+    let digests = |python: Run| {
+        installation
+            .on_cpu(python.arg(repository("conformance/programs/python/dpnp_routines.py")))
+            .env("PYTHONPATH", repository("target/tools/dpnp"))
+            // Otherwise the order of oneMKL's sums depends on where the arrays lie.
+            .env("MKL_CBWR", "AUTO")
+            .succeeds()
+            .stdout
+    };
+    let on_ours = digests(tool("urrun").arg("--").arg(&python));
+    contains(&on_ours, "raises LinAlgError");
+    assert_eq!(on_ours, digests(run(&python)));
+}
+
+fn exports(library: &Path) -> BTreeSet<String> {
+    let contents = fs::read(library).unwrap();
+    let library = object::File::parse(&*contents).unwrap();
+    let defined = library
+        .dynamic_symbols()
+        .filter(|symbol| symbol.is_definition());
+    defined
+        .map(|symbol| symbol.name().unwrap().into())
+        .collect()
+}
+
+/// One that we left to oneMKL would ask for native handles, and the next call would hang.
+fn every_entry_point_is_taken_over() {
+    let ours = exports(&dist("lib/libur_mkl.so.0"));
+    let public = r"^_ZN6oneapi3mkl(4blas(12column|9row)_major|6lapack\d+[a-z_]+(I.*)?[El]RN4sycl3_V15queue|3dft\d+compute_(for|back)wardI)";
+    let public = regex::Regex::new(public).unwrap();
+    let nested = regex::Regex::new(r"6lapack(8internal|3omp|3ucf)").unwrap();
+    for (release, version) in [("2026.1", 6), ("2026.2", 6), ("2025.3", 5)] {
+        for domain in ["blas", "lapack", "dft"] {
+            let library = onemkl(release).join(format!("libmkl_sycl_{domain}.so.{version}"));
+            let mut theirs = exports(&library);
+            theirs.retain(|symbol| public.is_match(symbol) && !nested.is_match(symbol));
+            assert!(theirs.len() > 50, "{}", library.display());
+            assert_eq!(theirs.difference(&ours).next(), None);
+        }
+    }
+}
+
+fn a_missing_library_names_its_package() {
+    let installation = Installation::of("2026.2");
+    let gpu = gpu_with_libraries();
+    fs::remove_file(gpu.folder().join("libcusolver.so.11")).unwrap();
+    fs::remove_file(gpu.folder().join("libcufft.so.11")).unwrap();
+    fs::write(gpu.folder().join("libcufft.so.11"), "no library").unwrap();
+
+    let calls = installation.under(tool("urrun"), "calls");
+    let checks = "single_precision_is_whole an_unfit_matrix_throws_its_info \
+                  a_descriptor_keeps_its_plan_until_it_changes";
+    let output = installation.on_gpu(&gpu, calls.args(checks)).fails();
+    let parts = [
+        "ok      single_precision_is_whole",
+        "lapack::getrf: it needs cuSOLVER",
+        "`pip install nvidia-cusolver-cu12`",
+        "commit: cuFFT does not load",
+        "`pip install nvidia-cufft-cu12`",
+    ];
+    contains_all(&output.stdout, &parts);
+
+    let doctor = installation.on_gpu(&gpu, tool("urinfo").arg("--doctor"));
+    let cublas = format!("cuBLAS: {}/libcublas.so.12", gpu.folder().display());
+    let parts = [&cublas, "cuSOLVER is not found", "nvidia-cusolver-cu12"];
+    contains_all(&doctor.output().stdout, &parts);
+}
+
+fn a_trace_names_each_routine() {
+    let gpu = gpu_with_libraries();
+    for release in ["2026.1", "2026.2"] {
+        let installation = Installation::of(release);
+        let trace = |options: &str| {
+            let file = installation.folder.path().join("trace");
+            let urtrace = tool("urtrace").args(options).arg("--file").arg(&file);
+            let calls = installation.under(urtrace, "calls");
+            let check = calls.arg("a_call_returns_before_its_dependencies_end");
+            installation.on_gpu(&gpu, check).succeeds();
+            fs::read_to_string(file).unwrap()
+        };
+        contains(&trace(""), "(\"oneapi::mkl::blas::gemm\"), .patternSize");
+        let work = "\"kind\":\"kernel\",\"function\":\"urEnqueueUSMFill\"";
+        let timeline = trace("--format chrome");
+        let slices: Vec<_> = timeline
+            .lines()
+            .filter(|line| line.contains(work))
+            .collect();
+        assert_eq!(slices.len(), 4);
+        contains(slices[0], "\"name\":\"oneapi::mkl::blas::gemm\"");
+        contains(
+            &trace("--format summary"),
+            "oneapi::mkl::dft::compute_forward",
+        );
+    }
+}
+
+fn urinfo_names_the_routines_that_are_lacking() {
+    let inspect = |file: PathBuf| tool("urinfo").arg("--inspect").arg(file).succeeds().stdout;
+    let report = inspect(program("2026.2", "calls"));
+    let lacking = [
+        "  oneapi::mkl::blas::scal, on buffers\n",
+        "  oneapi::mkl::lapack::potri\n",
+        "  oneapi::mkl::sparse::sort_matrix\n",
+    ];
+    contains_all(&report, &lacking);
+    lacks(&report, "gemm");
+
+    let extensions = repository("target/tools/dpnp/dpnp/backend/extensions");
+    for domain in ["blas", "lapack", "fft"] {
+        let files = fs::read_dir(extensions.join(domain)).unwrap();
+        let mut files = files.map(|entry| entry.unwrap().path());
+        let module = files.find(|file| file.extension() == Some("so".as_ref()));
+        contains(
+            &inspect(module.unwrap()),
+            "oneMKL routines all run on NVIDIA GPUs",
+        );
+    }
+}
