@@ -115,10 +115,7 @@ pub fn compile(sh: &Shell, options: &Options) -> Result<()> {
             update(format!("{stem}.ptx"), to_ptx(clang(sh, module), &source)?)?;
         }
     }
-    let helpers = format!("{MKL_FOLDER}/helpers.c");
-    let optimising = llvm_tool(sh, "clang").args(["-O2", "-fno-ident", "-ffp-contract=off"]);
-    let ptx = to_ptx(optimising, Path::new(&helpers))?;
-    update(format!("{MKL_FOLDER}/generated/helpers.ptx"), ptx)?;
+    update(format!("{MKL_FOLDER}/generated/helpers.ptx"), mkl_helpers(sh)?)?;
     for source in sh.read_dir(ASSEMBLY_FOLDER)? {
         if source.extension() == Some("spvasm".as_ref()) {
             let name = source.file_stem().unwrap_or_default().display();
@@ -127,6 +124,20 @@ pub fn compile(sh: &Shell, options: &Options) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Users' drivers compile this PTX, so NVIDIA's assembler must take it.
+fn mkl_helpers(sh: &Shell) -> Result<Vec<u8>> {
+    // Jump tables came with a later version of PTX than the oldest GPUs need.
+    let flags = ["-O2", "-fno-ident", "-ffp-contract=off", "-fno-jump-tables"];
+    let source = Path::new(MKL_FOLDER).join("helpers.c");
+    let ptx = to_ptx(llvm_tool(sh, "clang").args(flags), &source)?;
+    let scratch = sh.create_temp_dir()?;
+    let file = scratch.path().join("helpers.ptx");
+    sh.write_file(&file, &ptx)?;
+    let ptxas = tools::prefix(COMPILER_RELEASE).join("bin/ptxas");
+    cmd!(sh, "{ptxas} --gpu-name sm_90 {file} -o {file}.cubin").quiet().run()?;
+    Ok(ptx)
 }
 
 /// The assembler takes the module's version from the comment `; Version:` at its head.

@@ -1,72 +1,107 @@
 """Times dpnp's dense routines beside CuPy's, on the same matrices and the same GPU.
 
-Run it as `urrun -- python dpnp_speed.py [SIZE]`. Each figure is the median of whole calls, from
-Python until the GPU is idle. The two libraries take turns, and their results must agree.
+Run it as `urrun -- python dpnp_speed.py [SIZE]`. The two libraries take turns, their results must
+agree, and each figure is a median. There are two figures for each routine:
+
+- One call, from Python until the GPU is idle. This includes all of each library's Python code.
+- A call among others that are queued back to back, where that code overlaps the GPU's work.
 """
 
+import functools
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import cupy
 import dpnp
 import numpy
+from dpnp.fft.dpnp_utils_fft import _commit_descriptor, _compute_result
 
-# It gets the library, a general matrix, a positive definite one, and a complex one.
-Routine = Callable[[Any, Any, Any, Any], Any]
+QUEUED_CALLS = 10
+# Each figure takes at least this many rounds, and at least this long.
+FEWEST_ROUNDS = 3
+SECONDS = 0.3
+
+
+@dataclass
+class Operands:
+    library: Any
+    general: Any
+    definite: Any
+    signal: Any
+
+    @functools.cached_property
+    def descriptor(self) -> Any:
+        """What dpnp.fft.fft commits anew in each call, and the strides of its result."""
+        strides = (self.signal.shape[1], 1)
+        return _commit_descriptor(self.signal, True, False, True, strides, 1, True)
+
+
+def fft_alone(operands: Operands) -> Any:
+    """The transform, without the pass in which dpnp divides its result by 1."""
+    if operands.library is cupy:
+        return cupy.fft.fft(operands.signal)
+    descriptor, strides = operands.descriptor
+    return _compute_result(descriptor, operands.signal, None, True, True, strides)
+
+
+Routine = Callable[[Operands], Any]
 
 ROUTINES: dict[str, Routine] = {
-    "matmul": lambda xp, general, definite, _: general @ definite,
-    "fft": lambda xp, _, __, signal: xp.fft.fft(signal),
-    "solve": lambda xp, general, definite, _: xp.linalg.solve(definite, general),
-    "cholesky": lambda xp, _, definite, __: xp.linalg.cholesky(definite),
-    "eigh": lambda xp, _, definite, __: xp.linalg.eigh(definite)[0],
+    "matmul": lambda on: on.general @ on.definite,
+    "fft": lambda on: on.library.fft.fft(on.signal),
+    "fft alone": fft_alone,
+    "solve": lambda on: on.library.linalg.solve(on.definite, on.general),
+    "cholesky": lambda on: on.library.linalg.cholesky(on.definite),
+    "eigh": lambda on: on.library.linalg.eigh(on.definite)[0],
 }
 
-# Each routine runs at least this often, and for at least this long.
-FEWEST_ROUNDS = 5
-SECONDS = 1.0
 
-
-def timed(library: Any, routine: Routine, operands: list[Any]) -> tuple[float, Any]:
+def seconds_per_call(routine: Routine, operands: Operands, calls: int) -> float:
     start = time.perf_counter()
-    result = routine(library, *operands)
-    if library is dpnp:
+    for _ in range(calls):
+        result = routine(operands)
+    if operands.library is dpnp:
         dpnp.synchronize_array_data(result)
     else:
         cupy.cuda.get_current_stream().synchronize()
-    return time.perf_counter() - start, result
+    return (time.perf_counter() - start) / calls
 
 
-def compare(name: str, routine: Routine, on_host: list[Any]) -> bool:
-    """Prints both times, and says whether the results agree."""
-    operands = {xp: [xp.asarray(array) for array in on_host] for xp in (cupy, dpnp)}
-    expected, found = (xp.asnumpy(timed(xp, routine, operands[xp])[1]) for xp in operands)
+def figures(routine: Routine, both: list[Operands], calls: int) -> str:
+    rounds: list[list[float]] = []
+    start = time.perf_counter()
+    while len(rounds) < FEWEST_ROUNDS or time.perf_counter() - start < SECONDS:
+        rounds.append([seconds_per_call(routine, operands, calls) for operands in both])
+    theirs, ours = (1e3 * statistics.median(times) for times in zip(*rounds, strict=True))
+    return f"{theirs:9.3f}{ours:9.3f}{ours / theirs:7.2f}"
+
+
+def agree(routine: Routine, both: list[Operands]) -> bool:
+    expected, found = (operands.library.asnumpy(routine(operands)) for operands in both)
     tolerance = numpy.sqrt(numpy.finfo(found.dtype).eps) * abs(expected).max()
-    agrees = bool(abs(found - expected).max() <= tolerance)
-
-    times: dict[Any, list[float]] = {cupy: [], dpnp: []}
-    while len(times[dpnp]) < FEWEST_ROUNDS or sum(times[dpnp]) < SECONDS:
-        for library, own in times.items():
-            own.append(timed(library, routine, operands[library])[0])
-    theirs, ours = (1e3 * statistics.median(own) for own in times.values())
-    figures = f"CuPy {theirs:8.3f} ms   dpnp {ours:8.3f} ms   {ours / theirs:.2f}"
-    print(f"{name:9}{on_host[0].dtype!s:9}{figures}{'' if agrees else '   RESULTS DIFFER'}")
-    return agrees
+    return bool(abs(found - expected).max() <= tolerance)
 
 
 def main() -> None:
     size = int(sys.argv[1]) if len(sys.argv) > 1 else 4096
     general = numpy.random.default_rng(14).standard_normal((size, size))
     definite = general + general.T + size * numpy.eye(size)
-    agreements = []
+    print(f"{'ms':18}{'one call: CuPy, dpnp':>25}{'queued: CuPy, dpnp':>25}")
+    differences = 0
     for real in (numpy.float32, numpy.float64):
         on_host = [general.astype(real), definite.astype(real)]
         on_host.append(on_host[0] + 1j * on_host[0].T.copy())
-        agreements += [compare(name, routine, on_host) for name, routine in ROUTINES.items()]
-    sys.exit(not all(agreements))
+        both = [Operands(library, *map(library.asarray, on_host)) for library in (cupy, dpnp)]
+        for name, routine in ROUTINES.items():
+            verdict = "" if agree(routine, both) else "   RESULTS DIFFER"
+            differences += bool(verdict)
+            times = figures(routine, both, 1) + figures(routine, both, QUEUED_CALLS)
+            print(f"{name:10}{real.__name__:8}{times}{verdict}")
+    sys.exit(differences > 0)
 
 
 if __name__ == "__main__":

@@ -118,7 +118,7 @@ impl OutOfOrder {
         } else if matches!(command, Command::Native { .. }) {
             &self.first
         } else {
-            self.choose(after)?
+            self.choose(after, matches!(command, Command::Routine(_)))?
         };
         let outcome = submit_to(&member.stream);
         // A command that fails may still have queued some of its parts.
@@ -134,11 +134,13 @@ impl OutOfOrder {
         Ok(())
     }
 
-    fn choose(&self, after: &[&Event]) -> Result<&Member> {
+    fn choose(&self, after: &[&Event], is_routine: bool) -> Result<&Member> {
         let mut turns = self.turns.lock();
         // A command stays in the stream of one that it waits for, which makes that wait free.
         let index = match after.last().and_then(|event| self.index_of(event)) {
             Some(index) => index,
+            // Each stream that runs routines needs its own handles and plans from the libraries.
+            None if is_routine && !self.first.stream.may_wait_for_host() => 0,
             None => self.take_turn(&mut turns),
         };
         let member = match self.member(index) {
