@@ -17,6 +17,7 @@ tests!(
     calls_keep_their_order_and_throw_on_2026,
     calls_for_the_cpu_are_passed_on,
     dpnp_on_the_cpu_is_unchanged,
+    sycl_sees_each_gpu_through_the_cuda_adapter_alone,
     every_entry_point_is_taken_over,
     a_missing_library_names_its_package,
     a_trace_names_each_routine,
@@ -40,18 +41,20 @@ fn program(release: &str, name: &str) -> PathBuf {
     need(file, "run `cargo xtask test --sycl`")
 }
 
-/// A release's libraries, and a folder with a file that registers its CPU driver.
+/// The fake driver has CUDA 12.
+fn nvrtc() -> PathBuf {
+    let folder = repository("target/tools/nvrtc-12/nvidia/cuda_nvrtc/lib");
+    need(folder, "run `cargo xtask test`")
+}
+
+/// The libraries of a release.
 struct Installation {
     release: &'static str,
-    folder: TempDir,
 }
 
 impl Installation {
     fn of(release: &'static str) -> Self {
-        let folder = scratch();
-        let driver = oneapi(release, "lib/libintelocl.so");
-        fs::write(folder.path().join("intel.icd"), driver.to_str().unwrap()).unwrap();
-        Self { release, folder }
+        Self { release }
     }
 
     fn with_libraries(&self, command: Run, more: &[&Path]) -> Run {
@@ -61,8 +64,7 @@ impl Installation {
     }
 
     fn on_cpu(&self, command: Run) -> Run {
-        self.with_libraries(command, &[])
-            .env("OCL_ICD_VENDORS", self.folder.path())
+        self.with_libraries(command.on(Driver::Intel), &[])
             .env("ONEAPI_DEVICE_SELECTOR", "opencl:cpu")
     }
 
@@ -130,21 +132,23 @@ fn results_are_onemkl_s_on_2026_2() {
 fn calls_keep_their_order_and_throw(release: &'static str) {
     let installation = Installation::of(release);
     let gpu = gpu_with_libraries();
-    let nvrtc = oneapi("2026.1", "").join("../nvrtc-12/nvidia/cuda_nvrtc/lib");
-    let platforms = [("cuda:0", "CUDA BACKEND"), ("opencl:gpu", "SPIR-V")];
+    let platforms = [("cuda:*", "CUDA BACKEND"), ("opencl:gpu", "SPIR-V")];
+    let layers = ["", "UR_LAYER_PARAMETER_VALIDATION,UR_LAYER_BOUNDS_CHECKING"];
     for seed in 0..4 * setting("SCHEDULES", 1) {
         let (selector, platform) = platforms[seed % 2];
         let output = installation
             .on_gpu(&gpu, installation.under(tool("urrun"), "calls"))
             .env("ONEAPI_DEVICE_SELECTOR", selector)
-            .env("UR_CUDA_NVRTC", &nvrtc)
+            .env("UR_CUDA_NVRTC", nvrtc())
             .env("FAKE_CUDA_SEED", seed.to_string())
+            .env("UR_ENABLE_LAYERS", layers[seed / 2 % 2])
             .succeeds();
         let only_skip = "skipped sizes_pass_32_bits";
         contains_all(
             &output.stdout,
             &[platform, only_skip, " 0 wrong, 1 skipped"],
         );
+        contains(&output.stderr, "lapack::orgqr: unimplemented functionality");
     }
 }
 
@@ -162,7 +166,7 @@ fn calls_for_the_cpu_are_passed_on() {
     let installation = Installation::of("2026.2");
     let calls = installation.under(tool("urrun"), "calls");
     let output = installation.on_cpu(calls).succeeds();
-    contains(&output.stdout, "10 right, 0 wrong, 6 skipped");
+    contains(&output.stdout, "11 right, 0 wrong, 7 skipped");
 
     // Every kind of argument arrives as it was.
     let results = scratch();
@@ -190,6 +194,49 @@ fn dpnp_on_the_cpu_is_unchanged() {
     let on_ours = digests(tool("urrun").arg("--").arg(&python));
     contains(&on_ours, "raises LinAlgError");
     assert_eq!(on_ours, digests(run(&python)));
+}
+
+/// The CPU driver poses as NVIDIA's OpenCL here.
+fn sycl_sees_each_gpu_through_the_cuda_adapter_alone() {
+    const POSING: &str = r#"
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <string.h>
+int clGetPlatformInfo(void *platform, int query, size_t room, char *to, size_t *size) {
+  const char *text = query == 0x902 ? "NVIDIA CUDA" : query == 0x901 ? "OpenCL 3.0 CUDA 12.0" : 0;
+  int (*real)() = dlsym(RTLD_NEXT, "clGetPlatformInfo");
+  if (!text) return real(platform, query, room, to, size);
+  if (to) strcpy(to, text);
+  if (size) *size = strlen(text) + 1;
+  return 0;
+}"#;
+    let installation = Installation::of("2026.2");
+    let gpu = FakeDriver::compile("");
+    let lists_it = |command: Run, name: &str, value: &str| {
+        let command = installation
+            .with_libraries(
+                command.on(Driver::Intel),
+                &[gpu.folder(), &repository("target/tools/icd-loader")],
+            )
+            .env("UR_CUDA_NVRTC", nvrtc())
+            .env(name, value);
+        let listing = with_opencl_shim(command, gpu.folder(), POSING)
+            .succeeds()
+            .stdout;
+        contains(&listing, "NVIDIA CUDA BACKEND");
+        listing.contains("NVIDIA CUDA,")
+    };
+    let dpctl = || {
+        let script = "import dpctl; print(*(f'{each.name},' for each in dpctl.get_platforms()))";
+        tool("urrun")
+            .arg(oneapi("2026.2", "bin/python"))
+            .arg("-c")
+            .arg(script)
+    };
+    assert!(!lists_it(dpctl(), "UR_CUDA_SPIRV_PLATFORM", "1"));
+    assert!(lists_it(dpctl(), "UR_CUDA_SPIRV_PLATFORM", "0"));
+    assert!(lists_it(dpctl(), "UR_CUDA_NVRTC", "/nowhere"));
+    assert!(lists_it(tool("urinfo"), "UR_CUDA_SPIRV_PLATFORM", "1"));
 }
 
 fn exports(library: &Path) -> BTreeSet<String> {
@@ -251,7 +298,7 @@ fn a_trace_names_each_routine() {
     for release in ["2026.1", "2026.2"] {
         let installation = Installation::of(release);
         let trace = |options: &str| {
-            let file = installation.folder.path().join("trace");
+            let file = gpu.folder().join("trace");
             let urtrace = tool("urtrace").args(options).arg("--file").arg(&file);
             let calls = installation.under(urtrace, "calls");
             let check = calls.arg("a_call_returns_before_its_dependencies_end");

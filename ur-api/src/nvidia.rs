@@ -4,7 +4,7 @@
 //! The search only looks at file names. The adapters and the tools share it, so that `urinfo
 //! --doctor` lists the files that a program will load.
 
-use crate::release;
+use crate::{release, setting};
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -93,6 +93,30 @@ impl Library {
     pub fn find(&self, cuda: i32, beside: &[PathBuf]) -> Option<PathBuf> {
         folders(beside).find_map(|folder| self.in_folder(&folder, cuda))
     }
+}
+
+/// The setting that names NVRTC's library or its folder, and turns the search for it off.
+pub const NVRTC_SETTING: &str = "UR_CUDA_NVRTC";
+
+/// NVRTC's file for a driver of this major version of CUDA.
+pub fn find_nvrtc(cuda: i32) -> Option<PathBuf> {
+    match setting::get(NVRTC_SETTING).map(PathBuf::from) {
+        Some(given) if given.is_file() => Some(given),
+        Some(given) => NVRTC.in_folder(&given, cuda),
+        None => NVRTC.find(cuda, &[]),
+    }
+}
+
+/// Whether the user lets the CUDA adapter offer its platform for SPIR-V, or why that is not clear.
+pub fn wants_spirv_platform() -> Result<bool, String> {
+    let switch = setting::parse("UR_CUDA_SPIRV_PLATFORM", setting::switch)?;
+    Ok(switch != Some(false))
+}
+
+/// The major version of CUDA in a platform's version, such as `OpenCL 3.0 CUDA 13.0`.
+pub fn cuda_version_in(platform_version: &str) -> Option<i32> {
+    let (_, version) = platform_version.split_once("CUDA ")?;
+    version.split('.').next()?.parse().ok()
 }
 
 /// The folders to try, best first. The environments are only listed once the search gets to them.

@@ -60,6 +60,10 @@ fn add_onemkl(sh: &Shell) -> Result<()> {
         sh.copy_file(format!("{}/{program}", onemkl::folder(release)), &folder)?;
         files.extend(onemkl::libraries(release, program)?);
     }
+    // oneMKL opens these for the work that it does on the host, such as seeding an engine.
+    for name in ["def", "vml_def"] {
+        files.insert(onemkl::library(release, name)?);
+    }
     // This release's oneMKL links OpenCL.
     let runtime = tools::prefix(release).join("lib");
     files.insert(runtime.join("libOpenCL.so.1"));

@@ -115,7 +115,10 @@ pub fn compile(sh: &Shell, options: &Options) -> Result<()> {
             update(format!("{stem}.ptx"), to_ptx(clang(sh, module), &source)?)?;
         }
     }
-    update(format!("{MKL_FOLDER}/generated/helpers.ptx"), mkl_helpers(sh)?)?;
+    update(
+        format!("{MKL_FOLDER}/generated/helpers.ptx"),
+        mkl_helpers(sh)?,
+    )?;
     for source in sh.read_dir(ASSEMBLY_FOLDER)? {
         if source.extension() == Some("spvasm".as_ref()) {
             let name = source.file_stem().unwrap_or_default().display();
@@ -136,7 +139,9 @@ fn mkl_helpers(sh: &Shell) -> Result<Vec<u8>> {
     let file = scratch.path().join("helpers.ptx");
     sh.write_file(&file, &ptx)?;
     let ptxas = tools::prefix(COMPILER_RELEASE).join("bin/ptxas");
-    cmd!(sh, "{ptxas} --gpu-name sm_90 {file} -o {file}.cubin").quiet().run()?;
+    cmd!(sh, "{ptxas} --gpu-name sm_90 {file} -o {file}.cubin")
+        .quiet()
+        .run()?;
     Ok(ptx)
 }
 

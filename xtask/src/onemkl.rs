@@ -7,7 +7,7 @@ use crate::oneapi::{self, OneApi};
 use crate::sycl::{Compilation, is_up_to_date, run_on_all_cores};
 use crate::tools::{self, COMPILER_RELEASE};
 use anyhow::{Context, Result};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use xshell::{Shell, cmd};
 
 const SOURCES: &str = "conformance/programs/mkl";
@@ -27,13 +27,13 @@ pub fn libraries(release: &OneApi, program: &str) -> Result<Vec<PathBuf>> {
         "kernels" => &["sycl_vm", "sycl_rng"][..],
         _ => &["sycl_blas", "sycl_lapack", "sycl_dft", "sycl_sparse"],
     };
-    let folder = tools::onemkl_prefix(release).join("lib");
     let names = domains.iter().chain(&["intel_ilp64", "sequential", "core"]);
-    names.map(|name| library(&folder, name)).collect()
+    names.map(|name| library(release, name)).collect()
 }
 
 /// The wheels have each library only under its soname, whose number differs between releases.
-fn library(folder: &Path, name: &str) -> Result<PathBuf> {
+pub fn library(release: &OneApi, name: &str) -> Result<PathBuf> {
+    let folder = tools::onemkl_prefix(release).join("lib");
     let start = format!("libmkl_{name}.so.");
     let mut files = folder.read_dir()?.flatten();
     let file = files.find(|file| file.file_name().to_string_lossy().starts_with(&start));

@@ -154,7 +154,7 @@ pub fn install_onemkl(sh: &Shell, release: &OneApi) -> Result<()> {
     install_once(sh, folder, packages, || {
         cmd!(
             sh,
-            "{python} -m pip install --quiet --no-deps --prefix {folder} {packages...}"
+            "{python} -m pip install --quiet --no-deps --ignore-installed --prefix {folder} {packages...}"
         )
         .run()?;
         Ok(())

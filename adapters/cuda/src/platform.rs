@@ -44,9 +44,9 @@ pub fn all() -> Result<Vec<Platform>> {
 }
 
 fn offers_spirv() -> bool {
-    match setting::parse("UR_CUDA_SPIRV_PLATFORM", setting::switch) {
-        Ok(Some(false)) => return false,
-        Ok(_) => {}
+    match nvidia::wants_spirv_platform() {
+        Ok(false) => return false,
+        Ok(true) => {}
         Err(problem) => tracing::warn!("{problem}"),
     }
     match nvrtc::library_file() {
@@ -96,8 +96,8 @@ impl backend::Platform<Cuda> for Platform {
         ensure!(
             !self.description.is_for_spirv,
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            "this platform reports OpenCL but runs on CUDA, so it has no native handles; libraries \
-             that need them, such as oneMKL's BLAS and FFT, must use another device"
+            "this platform reports OpenCL but runs on CUDA, so it has no native handles; oneMKL \
+             needs none if it is linked dynamically and the program is started with `urrun --`"
         );
         Ok(())
     }

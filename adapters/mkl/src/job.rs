@@ -2,7 +2,8 @@
 //!
 //! The work is kept under a ticket, as [`ur_api::routine`] describes. libsycl mostly passes that on
 //! during the call, and a failure is then thrown from the call. Behind a host task the work runs
-//! later, on another thread, and a failure goes to the queue's handler unless the caller waits.
+//! later, on another thread, and unless the caller waits, nobody is left to throw to. The fill fails
+//! then, and the failure is printed too, because libsycl may drop it.
 
 use crate::cxx::sycl::{Dependencies, Event, Queue};
 use crate::error::{Error, Result, without_panics};
@@ -11,6 +12,7 @@ use crate::reader::{Named, Reader};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use ur_api::routine::{Redeemed, Ticket};
@@ -134,7 +136,11 @@ pub fn redeem(ticket: Ticket, open: impl FnOnce() -> Result<Gpu>) -> Redeemed {
             *failure = Some(error);
             Ok(())
         }
-        Report::Gone => Err(format!("{}: {error}", name())),
+        Report::Gone => {
+            let failure = format!("{}: {error}", name());
+            let _ = writeln!(std::io::stderr(), "{failure}; its results are not valid");
+            Err(failure)
+        }
     });
     redeemed(outcome, job.named)
 }

@@ -1,4 +1,4 @@
-//! Platforms: one for each driver that the ICD loader finds. None is hidden by name.
+//! Platforms: one for each driver that the ICD loader finds.
 
 use crate::context::Context;
 use crate::device::Device;
@@ -6,6 +6,7 @@ use crate::query::forward;
 use crate::{OpenCl, driver};
 use opencl_sys::*;
 use std::ffi::CStr;
+use std::path::PathBuf;
 use ur_adapter_sdk::backend::{ImportedDevice, NativeHandle, PlatformImports};
 use ur_adapter_sdk::prelude::*;
 
@@ -23,8 +24,29 @@ pub fn all() -> Result<Vec<Platform>> {
         let advice = "install one, or name its .icd file's folder in OCL_ICD_VENDORS";
         return Err(error.with_advice(advice));
     }
-    let platforms = handles.into_iter().map(|handle| Platform { handle });
-    Ok(platforms.collect())
+    let shown = handles.into_iter().filter(|handle| !is_superseded(handle));
+    Ok(shown.map(|handle| Platform { handle }).collect())
+}
+
+/// Whether this is NVIDIA's OpenCL, in a SYCL program that gets the same GPUs from the CUDA adapter.
+///
+/// Intel's runtime never shows that driver to SYCL. It has no host or shared USM, so a program that
+/// goes through all devices would fail on it.
+fn is_superseded(platform: &driver::Platform) -> bool {
+    let text = |name| {
+        platform
+            .info(name)
+            .map(|answer| answer.text().to_string())
+            .unwrap_or_default()
+    };
+    let is_cuda_adapter = |file: &PathBuf| file.to_string_lossy().contains("libur_adapter_cuda.so");
+    text(CL_PLATFORM_NAME) == "NVIDIA CUDA"
+        && ur_adapter_sdk::serves_libsycl()
+        && release::loaded_files().iter().any(is_cuda_adapter)
+        && nvidia::wants_spirv_platform() != Ok(false)
+        && nvidia::cuda_version_in(&text(CL_PLATFORM_VERSION))
+            .and_then(nvidia::find_nvrtc)
+            .is_some()
 }
 
 impl backend::Native for Platform {

@@ -115,6 +115,10 @@ TRIAL(complex_level_2, COMPLEX_TYPES) {
 
 // A symmetric update of complex numbers takes no conjugate, and a Hermitian one no plain transpose.
 #define ONLY(other) trans = is_plain ? transpose::N : transpose::other
+// The diagonal's imaginary parts may be cleared or left by an update that changes nothing.
+#define HERMITIAN_C \
+  C(n, n); \
+  for (int64_t i = 0; i < n; i++) t.q.memset(reinterpret_cast<Real<T> *>(c.data + i * (c.leading + 1)) + 1, 0, sizeof(Real<T>)).wait()
 
 TRIAL(level_3, ALL_TYPES) {
   using Factor = T;
@@ -131,10 +135,10 @@ TRIAL(level_3, ALL_TYPES) {
   ROUTINE(trsm_batch, BATCH; A(order, order); B(m, n), side, uplo, trans, diag, m, n, alpha, MS(a), MS(b), t.members);
   if constexpr (is_complex<T>) {
     ROUTINE(hemm, A(order, order); B(m, n); C(m, n), side, uplo, m, n, alpha, M(a), M(b), beta, M(c));
-    ROUTINE(her2k, ONLY(C); A(n, k, trans); B(n, k, trans); C(n, n); auto real = t.scalar<Real<T>>(), uplo, trans, n, k, alpha,
+    ROUTINE(her2k, ONLY(C); A(n, k, trans); B(n, k, trans); HERMITIAN_C; auto real = t.scalar<Real<T>>(), uplo, trans, n, k, alpha,
             M(a), M(b), real, M(c));
     using Factor = Real<T>;
-    ROUTINE(herk, ONLY(C); A(n, k, trans); C(n, n), uplo, trans, n, k, alpha, M(a), beta, M(c));
+    ROUTINE(herk, ONLY(C); A(n, k, trans); HERMITIAN_C, uplo, trans, n, k, alpha, M(a), beta, M(c));
   }
 }
 

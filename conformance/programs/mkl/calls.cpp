@@ -165,7 +165,7 @@ CHECK(an_unfit_matrix_throws_its_info) {
   Array<float> pad(q, PAD), b(q, 3);
   Array<int64_t> pivots(q, 3);
   Floats singular{1, 0, 0, 2, 0, 0, 0, 0, 1};
-  Array<float> a(q, singular), again(q, singular), indefinite(q, {1, 0, 0, 0, 1, 0, 0, 0, -1});
+  Array<float> a(q, singular), again(q, singular);
   EXPECT(thrown_by<computation_error>([&] { lapack::getrf(q, 3, 3, a.data, 3, pivots.data, pad.data, PAD); }).info() == 2);
   EXPECT(a.read() == singular);
   // oneMKL documents this one too, but does not throw it on the CPU.
@@ -175,10 +175,16 @@ CHECK(an_unfit_matrix_throws_its_info) {
 
   // It is also thrown from behind a host task, and is caught as each of its bases.
   sycl::event task = q.submit([](sycl::handler &h) { h.host_task([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); }); });
-  auto factorise = [&] { lapack::potrf(q, mkl::uplo::U, 3, indefinite.data, 3, pad.data, PAD, {task}); };
+  float last = -1;
+  auto factorise = [&] {
+    Array<float> indefinite(q, {1, 0, 0, 0, 1, 0, 0, 0, last});
+    lapack::potrf(q, mkl::uplo::U, 3, indefinite.data, 3, pad.data, PAD, {task});
+  };
   EXPECT(thrown_by<lapack::exception>(factorise).info() == 3);
   expect_refusal<mkl::computation_error>("lapack::potrf: computation error: info = 3", factorise);
   thrown_by<std::exception>(factorise);
+  last = NAN;
+  EXPECT(thrown_by<computation_error>(factorise).info() == 3);
 }
 
 CHECK(a_batch_names_its_unfit_members) {
@@ -245,6 +251,33 @@ CHECK(the_rest_is_unimplemented) {
   mkl::sparse::release_matrix_handle(q, &handle).wait();
   blas::scal(q, 4, 2.f, a.data, 1).wait();
   EXPECT(a.read() == Floats{4, 0, 0, 4});
+}
+
+// The call has returned by the time that the routine finds that it cannot take its sizes. That is printed, and libsycl may throw.
+CHECK(a_late_failure_leaves_the_queue_usable) {
+  ONLY_ON_NVIDIA;
+  sycl::queue queue(q.get_context(), q.get_device(), [](sycl::exception_list) {});
+  Array<float> a(queue, {2});
+  Gate gate(queue);
+  lapack::orgqr(queue, 1, 1, 1, a.data, int64_t(1) << 31, a.data, a.data, 1, {gate.event});
+  gate.open();
+  try {
+    queue.wait();
+  } catch (sycl::exception &) {
+  }
+  blas::scal(queue, 1, 2.f, a.data, 1).wait();
+  EXPECT(a.read()[0] == 4);
+}
+
+CHECK(each_device_has_its_own_handles) {
+  for (int round = 0; round < 2; round++) {
+    for (sycl::device device : q.get_device().get_platform().get_devices()) {
+      sycl::queue queue(device);
+      Array<float> x(queue, {1, 2});
+      blas::axpby(queue, 1, 2.f, x.data, 1, 3.f, x.data + 1, 1, {blas::scal(queue, 2, 2.f, x.data, 1)}).wait();
+      EXPECT(x.read() == Floats{2, 16});
+    }
+  }
 }
 
 CHECK(a_graph_is_refused) {

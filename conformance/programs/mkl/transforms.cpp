@@ -1,6 +1,5 @@
 // Fourier transforms and sparse products, as trial.hpp describes.
 #include "trial.hpp"
-#include <mkl_version.h>
 #include <oneapi/mkl/dft.hpp>
 #include <oneapi/mkl/spblas.hpp>
 

@@ -6,6 +6,7 @@
 #include "../sycl/checks.hpp"
 #include <complex>
 #include <fstream>
+#include <mkl_version.h>
 #include <oneapi/mkl/exceptions.hpp>
 #include <oneapi/mkl/types.hpp>
 #include <random>
@@ -151,7 +152,7 @@ public:
     return {array<T>(stride), leading, stride};
   }
 
-  // The addresses of the members of several batches, in the GPU's memory or, where oneMKL takes that, in ordinary memory.
+  // The addresses of the members of several batches, in device memory or in ordinary memory.
   template <class T> T **table(const std::vector<T *> &addresses) {
     return random() % 2 ? unchecked(addresses) : on_host(addresses);
   }

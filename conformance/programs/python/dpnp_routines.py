@@ -33,7 +33,9 @@ def main() -> None:
     definite = wide @ wide.T + numpy.eye(12)
     for name, operation in OPERATIONS.items():
         found = operation(dpnp, dpnp.asarray(wide), dpnp.asarray(definite)).asnumpy()
-        numpy.testing.assert_allclose(found, operation(numpy, wide, definite), atol=1e-9, err_msg=name)
+        numpy.testing.assert_allclose(
+            found, operation(numpy, wide, definite), atol=1e-9, err_msg=name
+        )
         print(name, hashlib.sha256(found.tobytes()).hexdigest())
     try:
         dpnp.linalg.inv(dpnp.zeros((3, 3)))

@@ -4,7 +4,7 @@
 //! found. An entry keeps the compiler's report too, so that `UR_SPIRV_DUMP` can always show it.
 
 use super::cache;
-use crate::driver::nvrtc::{self, Compiler, Output};
+use crate::driver::nvrtc::{Compiler, Output};
 use crate::driver::{Binary, Gpu, JitOptions};
 use crate::limits::ComputeCapability;
 use std::sync::LazyLock;
@@ -54,7 +54,7 @@ impl Target {
                 UR_RESULT_ERROR_COMPILER_NOT_AVAILABLE,
                 "this NVRTC cannot compile for sm_{architecture}; install nvidia-cuda-nvrtc-cu12, \
                  and name its folder in {}",
-                nvrtc::PATH_SETTING
+                nvidia::NVRTC_SETTING
             )),
         }
     }

@@ -1,6 +1,6 @@
 //! The Cholesky factorisation, and what is solved with it.
 
-use super::{is_many_small, with_infos};
+use super::{first_unfit, is_many_small, with_infos};
 use crate::blas;
 use crate::error::Result;
 use crate::flags::{Diag, Layout, Side, Transpose, Uplo};
@@ -11,7 +11,7 @@ use crate::routines::{Potrf, Potrs, Trmm};
 
 pub fn potrf(gpu: &Gpu, call: Potrf) -> Result<Infos> {
     let Potrf { uplo, a, .. } = call;
-    with_infos(gpu, a, |infos| {
+    let mut infos = with_infos(gpu, a, |infos| {
         if !is_many_small(a) {
             return gpu.potrf(call, infos);
         }
@@ -19,7 +19,15 @@ pub fn potrf(gpu: &Gpu, call: Potrf) -> Result<Infos> {
         let copy = gpu.packed(a.view(), a.data.ty)?;
         gpu.potrf_batched(uplo, copy, infos)?;
         gpu.assign(a.view().only(uplo), copy.view())
-    })
+    })?;
+    // LAPACK also stops at a pivot that is not a number, and cuSOLVER goes on.
+    let not_numbers = first_unfit(gpu, a, |[real, _]| real.is_nan())?;
+    for (info, place) in infos.0.iter_mut().zip(not_numbers.0) {
+        if place != 0 && (*info == 0 || place < *info) {
+            *info = place;
+        }
+    }
+    Ok(infos)
 }
 
 /// Solves with the lower of the two factors, and then with the upper one.

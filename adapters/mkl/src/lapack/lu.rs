@@ -2,7 +2,7 @@
 //!
 //! oneMKL's pivots have 64 bits, and those of cuBLAS's batches have 32.
 
-use super::{is_many_small, with_infos};
+use super::{first_unfit, is_many_small, with_infos};
 use crate::error::Result;
 use crate::flags::Transpose;
 use crate::job::Infos;
@@ -83,11 +83,9 @@ pub fn getri_batch(gpu: &Gpu, GetriBatch { n, a: ainv, ipiv }: GetriBatch) -> Re
 
 /// A matrix is singular if its upper factor has a zero on the diagonal.
 pub fn getri(gpu: &Gpu, Getri { n, a, ipiv }: Getri) -> Result<Infos> {
-    let diagonal = gpu.packed(a.diagonal().view(), Type::C64)?;
-    let parts = gpu.download::<f64>(diagonal.data.address, 2 * n)?;
-    if let Some(index) = parts.chunks(2).position(|element| element == [0.0, 0.0]) {
-        return Ok(Infos(vec![index as i32 + 1]));
+    let infos = first_unfit(gpu, a, |&element| element == [0.0, 0.0])?;
+    if infos.0 == [0] {
+        getri_batch(gpu, GetriBatch { n, a, ipiv })?;
     }
-    getri_batch(gpu, GetriBatch { n, a, ipiv })?;
-    Ok(Infos::default())
+    Ok(infos)
 }

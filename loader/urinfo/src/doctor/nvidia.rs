@@ -8,7 +8,7 @@ use super::releases::Installation;
 use super::{Finding, fact, problem};
 use crate::survey::{FoundDevice, Survey};
 use std::path::Path;
-use ur_api::nvidia::{CUBLAS, CUFFT, CUSOLVER, CUSPARSE, NVRTC};
+use ur_api::nvidia::{CUBLAS, CUFFT, CUSOLVER, CUSPARSE, NVRTC, cuda_version_in};
 use ur_api::release::loaded_library;
 use ur_api::{UR_BACKEND_CUDA, UR_BACKEND_OPENCL};
 
@@ -68,9 +68,7 @@ fn why_the_library_has_no_gpu() -> Finding {
 
 /// The driver's major version of CUDA, which no library may exceed. It is the platform's version.
 fn cuda_version(gpu: &FoundDevice) -> i32 {
-    let version = gpu.platform.version.trim_start_matches("CUDA ");
-    let major = version.split('.').next().unwrap_or_default();
-    major.parse().unwrap_or_default()
+    cuda_version_in(&gpu.platform.version).unwrap_or_default()
 }
 
 /// A missing library hides no device, and most programs need none, so each is only a fact.

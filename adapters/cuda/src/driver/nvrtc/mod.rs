@@ -5,7 +5,7 @@
 
 mod search;
 
-pub use search::{PATH_SETTING, library_file};
+pub use search::library_file;
 
 use super::table::{SUCCESS, Status, checked_function_table};
 use cudarc::nvrtc::sys::{self, nvrtcProgram};

@@ -51,12 +51,15 @@ fn create() -> Result<cublasHandle_t> {
 impl Gpu {
     /// A call with no scalars writes its results, if any, on the GPU.
     fn cublas(&self, scalars: &[Scalar]) -> Result<Prepared<'_>> {
+        let is_fixed = |scalar: &Scalar| matches!(scalar, Scalar::Fixed(_));
+        self.cublas_with(!scalars.is_empty() && scalars.iter().all(is_fixed))
+    }
+
+    fn cublas_with(&self, scalars_are_on_host: bool) -> Result<Prepared<'_>> {
         let handle = self.session.cublas.get(&self.session, create, |handle| {
             // SAFETY: the handle and the stream are live.
             unsafe { call!(CUBLAS.cublasSetStream_v2(handle, self.stream.cast())) }
         })?;
-        let is_fixed = |scalar: &Scalar| matches!(scalar, Scalar::Fixed(_));
-        let scalars_are_on_host = !scalars.is_empty() && scalars.iter().all(is_fixed);
         let mode = if scalars_are_on_host {
             CUBLAS_POINTER_MODE_HOST
         } else {
@@ -150,7 +153,7 @@ impl Gpu {
 
     /// Factorises square matrices. The pivots and the infos have 32 bits, and no gaps.
     pub fn getrf_batched(&self, a: Matrix, pivots: Array, infos: Array) -> Result {
-        let cublas = self.cublas(&[])?;
+        let cublas = self.cublas_with(true)?;
         let table = self.tabled(a.data)?;
         // SAFETY: every pointer is for the GPU.
         unsafe {
@@ -166,7 +169,7 @@ impl Gpu {
     /// The pivots have 32 bits, and no gaps.
     pub fn getrs_batched(&self, getrs: Getrs) -> Result {
         let Getrs { a, ipiv, b, .. } = getrs;
-        let cublas = self.cublas(&[])?;
+        let cublas = self.cublas_with(true)?;
         let a_table = self.tabled(a.data)?;
         let b_table = self.tabled(b.data)?;
         // It only says which parameter is wrong, and the status says that one is.
