@@ -80,7 +80,8 @@ impl Library {
         }
     }
 
-    /// Its file in a folder. A driver runs the libraries of its own major version and of earlier ones.
+    /// Its file in a folder. A driver runs the libraries of its own major version and of earlier
+    /// ones.
     pub fn in_folder(&self, folder: &Path, cuda: i32) -> Option<PathBuf> {
         (OLDEST_CUDA..=cuda)
             .rev()
@@ -88,8 +89,8 @@ impl Library {
             .find(|file| file.is_file())
     }
 
-    /// Its file in the first place that has one for such a driver. `beside` are the `lib` folders of
-    /// further environments.
+    /// Its file in the first place that has one for such a driver. `beside` are the `lib` folders
+    /// of further environments.
     pub fn find(&self, cuda: i32, beside: &[PathBuf]) -> Option<PathBuf> {
         folders(beside).find_map(|folder| self.in_folder(&folder, cuda))
     }

@@ -71,7 +71,8 @@ enum Task {
         #[arg(long, default_value = "sm_90", value_parser = gpu_pack::architecture)]
         arch: String,
     },
-    /// Write the header and the Rust lists from the API table, and oneMKL's entry points from theirs
+    /// Write the header and the Rust lists from the API table, and oneMKL's entry points from
+    /// theirs
     Generate {
         /// Fail instead if one is out of date
         #[arg(long)]

@@ -2,8 +2,8 @@
 //!
 //! The work is kept under a ticket, as [`ur_api::routine`] describes. libsycl mostly passes that on
 //! during the call, and a failure is then thrown from the call. Behind a host task the work runs
-//! later, on another thread, and unless the caller waits, nobody is left to throw to. The fill fails
-//! then, and the failure is printed too, because libsycl may drop it.
+//! later, on another thread, and unless the caller waits, nobody is left to throw to. The fill
+//! fails then, and the failure is printed too, because libsycl may drop it.
 
 use crate::cxx::sycl::{Dependencies, Event, Queue};
 use crate::error::{Error, Result, without_panics};

@@ -141,8 +141,13 @@ impl<'a> Reader<'a> {
             Argument::Number(number) => number,
             Argument::Memory(memory) => self.element(name, memory, index)?,
         };
-        let count = number.integer();
-        usize::try_from(count).map_err(|_| self.invalid(format!("{name} is {count}")))
+        match number.integer() {
+            count if count < 0 => Err(self.invalid(format!("{name} is {count}"))),
+            count if count > i32::MAX.into() => Err(Error::Unimplemented(format!(
+                "{name} is {count}, and NVIDIA's libraries take 32 bits for it"
+            ))),
+            count => Ok(count as usize),
+        }
     }
 
     /// An error about the argument that was read last.

@@ -28,7 +28,8 @@ pub fn all() -> Result<Vec<Platform>> {
     Ok(shown.map(|handle| Platform { handle }).collect())
 }
 
-/// Whether this is NVIDIA's OpenCL, in a SYCL program that gets the same GPUs from the CUDA adapter.
+/// Whether this is NVIDIA's OpenCL, in a SYCL program that gets the same GPUs from the CUDA
+/// adapter.
 ///
 /// Intel's runtime never shows that driver to SYCL. It has no host or shared USM, so a program that
 /// goes through all devices would fail on it.

@@ -246,6 +246,7 @@ CHECK(the_rest_is_unimplemented) {
     expect_refusal<unimplemented>("lapack::potri", [&] { lapack::potri_scratchpad_size<float>(q, mkl::uplo::L, 2, 2); });
     expect_refusal<unimplemented>("lapack::potri", [&] { lapack::potri(q, mkl::uplo::L, 2, a.data, 2, pad.data, PAD); });
     expect_refusal<unimplemented>("sparse::sort_matrix", [&] { mkl::sparse::sort_matrix(q, handle); });
+    expect_refusal<unimplemented>("32 bits", [&] { lapack::getrf_batch(q, 0, 0, a.data, 1, 1, nullptr, 1, int64_t(1) << 40, pad.data, PAD); });
     expect_refusal<unimplemented>("32 bits", [&] { lapack::orgqr(q, 1, 1, 1, a.data, int64_t(1) << 31, a.data, pad.data, PAD); });
   }
   mkl::sparse::release_matrix_handle(q, &handle).wait();

@@ -134,6 +134,7 @@ template <class T, class Index> static sycl::event sparse_products(Trial &t) {
   sycl::event last = t.flip() ? sparse::set_csr_data(t.q, a, rows, columns, mkl::index_base(base), row_starts, column_indices, values)
                               : sparse::set_csr_data(t.q, a, int64_t(rows), int64_t(columns), int64_t(indices.size()),
                                                      mkl::index_base(base), row_starts, column_indices, values);
+  if (t.flip()) sparse::set_matrix_property(a, sparse::property::sorted);
   auto trans = t.transpose(), plain = mkl::transpose::N;
   if (trans != plain) std::swap(rows, columns);
   T alpha = t.factor<T>(), beta = t.factor<T>(), *x = t.array<T>(columns), *y = t.array<T>(rows);

@@ -1,7 +1,8 @@
 //! The variables that lead each oneAPI release to this runtime.
 //!
 //! A libsycl that imports the API gets our loader preloaded. One that has Intel's loader inside it
-//! is given our adapters. Both get the library that takes over oneMKL's routines. What the user has set is extended or left alone, and never lost.
+//! is given our adapters. Both get the library that takes over oneMKL's routines. What the user has
+//! set is extended or left alone, and never lost.
 
 use anyhow::{Result, ensure};
 use std::collections::HashSet;

@@ -48,7 +48,8 @@ fn zero() -> Scalar {
     Scalar::new(Type::F64, 0.0)
 }
 
-/// The same elements with a positive increment. cuBLAS takes a lone vector with any other to be empty.
+/// The same elements with a positive increment. cuBLAS takes a lone vector with any other to be
+/// empty.
 fn forwards(gpu: &Gpu, x: Vector) -> Result<Vector> {
     match x.step {
         0 => Ok(gpu.packed(x.view(), x.data.ty)?.column()),

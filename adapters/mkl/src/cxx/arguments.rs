@@ -1,20 +1,12 @@
 //! Takes a call's arguments out of its registers and its stack, as the System V ABI has put them.
 
+use super::sycl::Event;
+use super::trampoline::Registers;
 use crate::flags::Mode;
 use crate::types::{Number, Type};
 use smallvec::SmallVec;
-
-/// The registers that may hold arguments, as the entry point has saved them. It restores them before
-/// it goes on to another function, or returns.
-#[repr(C)]
-pub struct Registers {
-    /// `rdi`, `rsi`, `rdx`, `rcx`, `r8` and `r9`.
-    pub integers: [usize; 6],
-    /// The low halves of `xmm0` to `xmm7`.
-    floats: [usize; 8],
-    /// A result, or how many of those a variadic call uses.
-    pub rax: usize,
-}
+use std::mem::MaybeUninit;
+use std::ptr::with_exposed_provenance_mut;
 
 /// How a parameter is declared in C++.
 #[derive(Clone, Copy)]
@@ -55,8 +47,9 @@ impl Memory {
         self.address
     }
 
-    /// Reads an element, unless the pointer is null. That the element is there rests on the program:
-    /// this is only for what oneMKL reads on the host too, such as the sizes of each group.
+    /// Reads an element, unless the pointer is null. That the element is there rests on the
+    /// program: this is only for what oneMKL reads on the host too, such as the sizes of each
+    /// group.
     pub fn read_on_host(self, index: usize) -> Option<Number> {
         let bytes = self.ty.bytes() as usize;
         let start = std::ptr::with_exposed_provenance::<u8>(self.address);
@@ -134,6 +127,29 @@ impl<'a> Cursor<'a> {
     pub unsafe fn word(&mut self) -> usize {
         // SAFETY: those are one word of this class.
         unsafe { self.words([Class::Integer])[0] }
+    }
+
+    /// # Safety
+    /// The call's next parameter is a reference to a `T`.
+    pub unsafe fn reference<T>(&mut self) -> &'a T {
+        // SAFETY: a reference is one word, and is valid during the call.
+        unsafe { &*with_exposed_provenance_mut(self.word()) }
+    }
+
+    /// # Safety
+    /// The call's next parameter is null, or points to a `T` that the call may change.
+    pub unsafe fn pointer<T>(&mut self) -> Option<&'a mut T> {
+        // SAFETY: a pointer is one word, and this one is null or valid during the call.
+        unsafe { with_exposed_provenance_mut::<T>(self.word()).as_mut() }
+    }
+
+    /// A function that returns an event gets the room for it before all of its parameters.
+    ///
+    /// # Safety
+    /// The cursor is at the start of such a function's call.
+    pub unsafe fn event_place(&mut self) -> &'a mut MaybeUninit<Event> {
+        // SAFETY: the caller has passed the address of that room, which nothing else uses yet.
+        unsafe { &mut *with_exposed_provenance_mut(self.word()) }
     }
 
     /// # Safety

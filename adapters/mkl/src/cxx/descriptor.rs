@@ -132,7 +132,8 @@ impl Descriptor<'_> {
             ))
         })?;
         type GetValue = unsafe extern "C-unwind" fn(*const usize, c_int, *mut c_void);
-        // SAFETY: the symbol has this signature, the descriptor is live, and `to` suits the overload.
+        // SAFETY: the symbol has this signature, the descriptor is live, and `to` suits the
+        // overload.
         unsafe { std::mem::transmute::<usize, GetValue>(address)(self.handle, setting, to) };
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! The library is built without their headers and links to neither, so one build serves every
 //! release. It relies on these facts, which `conformance/system/mkl.rs` tests with each release:
 //!
-//! - Arguments are passed as the System V ABI says ([`arguments`]).
+//! - Arguments are passed as the System V ABI says ([`trampoline`] and [`arguments`]).
 //! - A queue and an event are one `std::shared_ptr`, and a device is one or a bare pointer
 //!   ([`sycl`]).
 //! - oneMKL's exceptions have the members that its headers show ([`exception`]).
@@ -16,6 +16,7 @@ pub mod descriptor;
 pub mod exception;
 pub mod sycl;
 pub mod symbols;
+pub mod trampoline;
 
 /// A `std::vector`.
 #[repr(C)]

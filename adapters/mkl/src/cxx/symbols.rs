@@ -1,7 +1,7 @@
 //! Finds the functions and data of the C++ libraries that the program has loaded.
 //!
-//! Python loads its modules' libraries outside of the global scope, where `RTLD_NEXT` does not look.
-//! So each loaded library is asked in turn.
+//! Python loads its modules' libraries outside of the global scope, where `RTLD_NEXT` does not
+//! look. So each loaded library is asked in turn.
 
 use crate::error::{Error, Result};
 use std::ffi::c_void;

@@ -1,7 +1,7 @@
 //! Says whether cuFFT can reach data where it is.
 //!
-//! oneMKL takes any strides. cuFFT takes only a corner of a larger array, whose elements are equally
-//! far apart.
+//! oneMKL takes any strides. cuFFT takes only a corner of a larger array, whose elements are
+//! equally far apart.
 
 use crate::nvidia::Placement;
 use crate::operand::{Spacing, View};

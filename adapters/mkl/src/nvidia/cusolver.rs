@@ -99,7 +99,8 @@ impl Gpu {
         };
         self.with_workspace(measure, |room| {
             for (matrix, (pivots, info)) in zip(&matrices, outputs) {
-                // SAFETY: the host's workspace has this size, and every other pointer is for the GPU.
+                // SAFETY: the host's workspace has this size, and every other pointer is for the
+                // GPU.
                 unsafe {
                     call! { CUSOLVER.cusolverDnXgetrf(
                         handle, options, m, n, ty, matrix.raw(), a.leading, pivots.raw(), ty,
@@ -141,7 +142,8 @@ impl Gpu {
         };
         self.with_workspace(measure, |room| {
             for (matrix, info) in zip(&matrices, self.members(infos)?) {
-                // SAFETY: the host's workspace has this size, and every other pointer is for the GPU.
+                // SAFETY: the host's workspace has this size, and every other pointer is for the
+                // GPU.
                 unsafe {
                     call! { CUSOLVER.cusolverDnXpotrf(
                         handle, options, uplo.into(), n, ty, matrix.raw(), a.leading, ty,
@@ -184,7 +186,8 @@ impl Gpu {
         };
         self.with_workspace(measure, |room| {
             for (matrix, tau) in zip(&matrices, &taus) {
-                // SAFETY: the host's workspace has this size, and every other pointer is for the GPU.
+                // SAFETY: the host's workspace has this size, and every other pointer is for the
+                // GPU.
                 unsafe {
                     call! { CUSOLVER.cusolverDnXgeqrf(
                         handle, options, m, n, ty, matrix.raw(), a.leading, ty, tau.raw(), ty,

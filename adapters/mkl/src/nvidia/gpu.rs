@@ -38,7 +38,8 @@ impl Gpu {
         })
     }
 
-    /// A batch of arrays that lie one behind the other. The stream has them until the job's part ends.
+    /// A batch of arrays that lie one behind the other. The stream has them until the job's part
+    /// ends.
     pub fn scratch(&self, ty: Type, length: i64, count: i64) -> Result<Array> {
         // A library may refuse a null pointer even where it needs no memory.
         let bytes = product(&[length, count, ty.bytes()])?.max(1) as usize;

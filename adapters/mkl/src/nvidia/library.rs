@@ -194,7 +194,8 @@ macro_rules! inferred {
     };
 }
 
-/// Calls a library's function, as the module `sys` in scope declares it. It needs an `unsafe` block.
+/// Calls a library's function, as the module `sys` in scope declares it. It needs an `unsafe`
+/// block.
 macro_rules! call {
     ($library:ident.$name:ident($($argument:expr),* $(,)?)) => {{
         static ADDRESS: $crate::cxx::symbols::Cached = $crate::cxx::symbols::Cached::new();

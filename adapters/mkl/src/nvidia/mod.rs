@@ -1,9 +1,9 @@
 //! NVIDIA's libraries and driver, behind safe methods.
 //!
 //! A [`Gpu`] is one job's hold on a stream. Its methods take column-major operands, and add nothing
-//! to what the library does. An operand's address only ever goes to the GPU, so whether the memory
-//! is there rests on the program, as it does for a kernel. Every pointer that a library follows on
-//! the host is one of ours.
+//! to what the library does. Whether an operand's memory is there rests on the program, as it does
+//! for a kernel: its address goes to the GPU, or to one of the driver's copies. Every pointer that
+//! a library follows on the host is one of ours.
 
 mod convert;
 mod cublas;

@@ -17,7 +17,8 @@ use cudarc::cublas::sys::cublasPointerMode_t::*;
 use cudarc::cublas::sys::{self, cublasHandle_t};
 use std::ptr::null_mut;
 
-/// A handle that is set up for one call. All of a call's scalars are on the host, or all on the GPU.
+/// A handle that is set up for one call. All of a call's scalars are on the host, or all on the
+/// GPU.
 struct Prepared<'a> {
     gpu: &'a Gpu,
     handle: cublasHandle_t,
@@ -99,8 +100,8 @@ impl Gpu {
         let [transa, transb] = [gemm.transa, gemm.transb].map(Into::into);
         let [a_type, b_type, c_type] = [a, b, c].map(|matrix| matrix.data.ty.into());
         let count = c.data.count;
-        // SAFETY: the scalars have the arithmetic's type and lie where the handle's mode says. Every
-        // other pointer is for the GPU.
+        // SAFETY: the scalars have the arithmetic's type and lie where the handle's mode says.
+        // Every other pointer is for the GPU.
         unsafe {
             match spacings {
                 _ if spacings.contains(&Spacing::Table) => call! { CUBLAS.cublasGemmBatchedEx_64(
