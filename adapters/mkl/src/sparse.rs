@@ -79,6 +79,10 @@ fn nothing() -> Result<Work> {
     Ok(Box::new(|_| Ok(Infos::default())))
 }
 
+pub fn has_matrix(handle: Handle) -> bool {
+    MATRICES.lock().contains_key(&handle)
+}
+
 pub fn forget(handle: Handle) {
     MATRICES.lock().remove(&handle);
 }

@@ -111,6 +111,8 @@ fn unserved_action(symbol: &Symbol, served_names: &BTreeSet<&str>) -> String {
         "SizeScratchpad".into()
     } else if symbol.name == "release_matrix_handle" {
         "ReleaseMatrix".into()
+    } else if symbol.name == "set_matrix_property" {
+        "SetMatrixProperty".into()
     } else if symbol.takes_buffers() && !symbol.returns_event() {
         "RefuseBuffers".into()
     } else {

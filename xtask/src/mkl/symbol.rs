@@ -73,6 +73,7 @@ impl Symbol {
         let is_entry_point = match symbol.domain.as_str() {
             "blas" => takes_queue && !scope.is_empty(),
             "lapack" => takes_queue,
+            "sparse" if symbol.name == "set_matrix_property" => true,
             "sparse" => takes_queue && is_among(&symbol.name, SPARSE_ROUTINES),
             // Only queries for an integer or a choice can be about the plan.
             "dft" if symbol.name == "get_value" => {

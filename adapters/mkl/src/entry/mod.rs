@@ -36,6 +36,8 @@ enum Action {
     },
     RefuseBuffers,
     ReleaseMatrix,
+    /// A property is only a hint, and oneMKL would find the handle empty.
+    SetMatrixProperty,
     Dft(Class, Method),
 }
 
@@ -138,6 +140,15 @@ unsafe fn serve(index: u16, cursor: &mut Cursor) -> Result<Next> {
         Action::Dft(class, method) => {
             // SAFETY: the cursor is at the start of this method's arguments.
             return unsafe { descriptor::serve(index, class, method, cursor) };
+        }
+        Action::SetMatrixProperty => {
+            // SAFETY: it takes the handle first, and returns nothing.
+            let is_ours = sparse::has_matrix(Handle(unsafe { cursor.word() }));
+            return Ok(if is_ours {
+                Next::Return(0)
+            } else {
+                Next::Forward
+            });
         }
         Action::Run(_) | Action::ReleaseMatrix => true,
         Action::Refuse { returns_event } => returns_event,
