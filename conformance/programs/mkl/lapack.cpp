@@ -132,7 +132,7 @@ template <class T> struct Groups {
 
 // On the CPU, the earlier oneMKL crashes in a grouped potrf or geqrf.
 #if INTEL_MKL_VERSION >= 20260000
-TRIAL(groups, double, complex_float) {
+TRIAL(grouped_factors, double, complex_float) {
   CASE(getrf_batch, Groups<T> g(t); LAPACK(getrf_batch, (g.n, g.n, g.lda, 2, g.sizes), g.n, g.n, g.a, g.lda, g.pivots, 2, g.sizes)
        LAPACK(getrs_batch, (g.trans, g.n, g.nrhs, g.lda, g.ldb, 2, g.sizes), g.trans, g.n, g.nrhs, g.a, g.lda, g.pivots, g.b, g.ldb, 2, g.sizes)
        LAPACK(getri_batch, (g.n, g.lda, 2, g.sizes), g.n, g.a, g.lda, g.pivots, 2, g.sizes));
