@@ -168,15 +168,20 @@ fn calls_for_the_cpu_are_passed_on() {
     let output = installation.on_cpu(calls).succeeds();
     contains(&output.stdout, "11 right, 0 wrong, 7 skipped");
 
-    // Every kind of argument arrives as it was.
-    let results = scratch();
-    let alone = installation.on_cpu(run(program("2026.2", "blas")));
-    let ours = installation.on_cpu(installation.under(tool("urrun"), "blas"));
-    let checks = "level_1 level_1_in_halves products";
-    for (blas, role) in [(alone, "RECORD_RESULTS"), (ours, "EXPECTED_RESULTS")] {
-        let output = blas.args(checks).env(role, results.path()).succeeds();
-        contains(&output.stdout, "3 right, 0 wrong");
-    }
+    // Every kind of argument arrives as it was, so the results are the same bit for bit.
+    let checks = ["level_1", "level_1_in_halves", "products"];
+    let results = |blas: Run| {
+        let folder = scratch();
+        installation
+            .on_cpu(blas.args(&checks.join(" ")))
+            .env("RECORD_RESULTS", folder.path())
+            .env("MKL_CBWR", "AUTO")
+            .succeeds();
+        checks.map(|check| fs::read(folder.path().join(check)).unwrap())
+    };
+    let on_ours = results(installation.under(tool("urrun"), "blas"));
+    assert!(on_ours.iter().all(|recorded| !recorded.is_empty()));
+    assert!(on_ours == results(run(program("2026.2", "blas"))));
 }
 
 fn dpnp_on_the_cpu_is_unchanged() {
