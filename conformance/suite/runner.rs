@@ -101,11 +101,16 @@ impl Runner {
 
     fn run_process(&self, case: &Case, device_index: usize) -> io::Result<Exit> {
         let log = tempfile::tempfile()?;
+        // Kernels that are compiled in the background would count as a leak.
+        let quiet = case
+            .runs_alone()
+            .then_some(("UR_CUDA_COMPILE_AHEAD_THREADS", "0"));
         let mut child = Command::new(std::env::current_exe()?)
             .arg("--loader")
             .arg(&self.loader)
             .args(["--here", &case.name, &device_index.to_string()])
             .envs(self.environment.iter().cloned())
+            .envs(quiet)
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log.try_clone()?)
