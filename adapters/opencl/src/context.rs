@@ -190,7 +190,8 @@ impl ContextImports<OpenCl> for Context {
     }
 
     fn import_event(&self, event: NativeHandle<ur_event_handle_t>) -> Result<Event> {
-        Ok(Event::new(driver::Event::import(event)?))
+        let handle = driver::Event::import(&self.state.handle, event)?;
+        Ok(Event::new(handle))
     }
 
     fn import_memory(&self, memory: NativeHandle<ur_mem_handle_t>) -> Result<Memory> {

@@ -26,12 +26,15 @@ pub struct ContextState {
 
 impl ContextState {
     /// All of `devices` have the same driver, so the first speaks for it.
-    pub fn new(handle: driver::Context, devices: &[&Device]) -> Self {
+    pub fn new(mut handle: driver::Context, devices: &[&Device]) -> Self {
         let limits = devices
             .iter()
             .map(|device| device.number(CL_DEVICE_MAX_MEM_ALLOC_SIZE));
         let max_allocation_bytes = limits.max().unwrap_or(0);
         let is_intel_cpu = devices[0].is_intel_cpu();
+        if is_intel_cpu {
+            handle.set_waiting(driver::Waiting::InTurns);
+        }
         Self {
             downloads: devices[0].driver_is_from("NVIDIA").then(Downloads::default),
             handle: Arc::new(handle),

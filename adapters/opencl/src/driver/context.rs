@@ -10,6 +10,7 @@ use super::handle::{Borrowed, CountFunction, Importable, Object, Owned, RawHandl
 use super::info::Info;
 use super::platform::Platform;
 use super::usm::{SvmList, UsmApi, no_usm};
+use super::waiting::Waiting;
 use opencl_sys::*;
 use parking_lot::{RwLock, RwLockReadGuard};
 use std::ffi::c_void;
@@ -41,6 +42,7 @@ pub struct Context {
     pub(super) object: Owned<opencl3::context::Context>,
     pub(super) extensions: Arc<Extensions>,
     usm: UsmApi,
+    pub(super) waiting: Waiting,
     svm_list: RwLock<SvmList>,
 }
 
@@ -68,8 +70,14 @@ impl Context {
             object,
             extensions: platform.extensions.clone(),
             usm,
+            waiting: Waiting::Together,
             svm_list: RwLock::default(),
         }
+    }
+
+    /// Makes the queues and events that are made from now on wait in this way.
+    pub fn set_waiting(&mut self, waiting: Waiting) {
+        self.waiting = waiting;
     }
 
     /// The native handles of the devices in a context of the program's.

@@ -127,7 +127,7 @@ impl<'a> Enqueue<'a> {
         function.call(|function| call(function, raw))?;
         if let Some(slot) = self.event {
             // SAFETY: the command was queued, so the driver has put a new event in `event`.
-            slot.set(Some(unsafe { Event::from_raw(event) }));
+            slot.set(Some(unsafe { Event::from_raw(event, self.queue.waiting) }));
         }
         Ok(())
     }

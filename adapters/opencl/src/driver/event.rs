@@ -6,6 +6,7 @@
 use super::context::Context;
 use super::error::Check;
 use super::handle::{CountFunction, Importable, Object, Owned, RawHandle};
+use super::waiting::{Waiting, wait_in_turn};
 use opencl_sys::*;
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -30,7 +31,10 @@ impl Importable for opencl3::event::Event {
     type UrHandle = ur_event_handle_t;
 }
 
-pub struct Event(Owned<opencl3::event::Event>);
+pub struct Event {
+    object: Owned<opencl3::event::Event>,
+    waiting: Waiting,
+}
 
 /// A borrowed event with the layout of a `cl_event`, so that a slice of them is a wait list.
 #[derive(Clone, Copy)]
@@ -61,49 +65,67 @@ impl Event {
     ///
     /// `raw` must be a live event. The result takes over one reference to it.
     #[inline]
-    pub(super) unsafe fn from_raw(raw: cl_event) -> Self {
+    pub(super) unsafe fn from_raw(raw: cl_event, waiting: Waiting) -> Self {
         // SAFETY: `Owned::from_raw` has the same contract as this function.
-        Self(unsafe { Owned::from_raw(raw) })
+        let object = unsafe { Owned::from_raw(raw) };
+        Self { object, waiting }
     }
 
     /// An event that stays pending until [`Self::set_complete`].
     pub fn create_user(context: &Context) -> Result<Self> {
         let raw = cl3::event::create_user_event(context.raw()).check("clCreateUserEvent")?;
         // SAFETY: the driver has just created the event.
-        Ok(unsafe { Self::from_raw(raw) })
+        Ok(unsafe { Self::from_raw(raw, context.waiting) })
     }
 
-    pub fn import(native: NativeHandle<ur_event_handle_t>) -> Result<Self> {
-        Owned::import(native).map(Self)
+    pub fn import(context: &Context, native: NativeHandle<ur_event_handle_t>) -> Result<Self> {
+        Ok(Self {
+            object: Owned::import(native)?,
+            waiting: context.waiting,
+        })
     }
 
     /// One more reference to the same event.
     #[inline]
     pub fn share(&self) -> Result<Self> {
-        self.0.share().map(Self)
+        Ok(Self {
+            object: self.object.share()?,
+            waiting: self.waiting,
+        })
     }
 
     #[inline]
     pub fn id(&self) -> EventId<'_> {
-        EventId(self.0.raw(), PhantomData)
+        EventId(self.object.raw(), PhantomData)
     }
 
     pub fn native(&self) -> usize {
-        self.0.native()
+        self.object.native()
     }
 
     /// The driver refuses this for any but a user event.
     pub fn set_complete(&self) -> Result {
-        cl3::event::set_user_event_status(self.0.raw(), CL_COMPLETE).check("clSetUserEventStatus")
+        cl3::event::set_user_event_status(self.object.raw(), CL_COMPLETE)
+            .check("clSetUserEventStatus")
     }
 
     pub fn wait(&self) -> Result {
-        self.0.wait().check("clWaitForEvents")
+        match self.waiting {
+            Waiting::Together => self.wait_in_driver(),
+            Waiting::InTurns => wait_in_turn(self),
+        }
+    }
+
+    pub(super) fn wait_in_driver(&self) -> Result {
+        self.object.wait().check("clWaitForEvents")
     }
 
     /// Asking this again and again is enough for the command to complete.
     pub fn poll(&self) -> Result<Status> {
-        let status = self.0.command_execution_status().check("clGetEventInfo")?;
+        let status = self
+            .object
+            .command_execution_status()
+            .check("clGetEventInfo")?;
         Ok(match status.0 {
             CL_COMPLETE => Status::Complete,
             CL_RUNNING => Status::Running,
@@ -126,7 +148,10 @@ impl Event {
 
     /// A user event has no queue.
     fn queue(&self) -> Option<cl_command_queue> {
-        self.0.command_queue().ok().filter(|queue| !queue.is_null())
+        self.object
+            .command_queue()
+            .ok()
+            .filter(|queue| !queue.is_null())
     }
 
     pub fn native_queue(&self) -> Option<usize> {
@@ -134,17 +159,17 @@ impl Event {
     }
 
     pub fn command_type(&self) -> Result<cl_command_type> {
-        Ok(self.0.command_type().check("clGetEventInfo")?.0)
+        Ok(self.object.command_type().check("clGetEventInfo")?.0)
     }
 
     /// In nanoseconds on the device's clock.
     pub fn profiling_time(&self, time: ProfilingTime) -> Result<u64> {
         let outcome = match time {
-            ProfilingTime::Queued => self.0.profiling_command_queued(),
-            ProfilingTime::Submit => self.0.profiling_command_submit(),
-            ProfilingTime::Start => self.0.profiling_command_start(),
-            ProfilingTime::End => self.0.profiling_command_end(),
-            ProfilingTime::Complete => self.0.profiling_command_complete(),
+            ProfilingTime::Queued => self.object.profiling_command_queued(),
+            ProfilingTime::Submit => self.object.profiling_command_submit(),
+            ProfilingTime::Start => self.object.profiling_command_start(),
+            ProfilingTime::End => self.object.profiling_command_end(),
+            ProfilingTime::Complete => self.object.profiling_command_complete(),
         };
         outcome.check("clGetEventProfilingInfo")
     }
@@ -164,7 +189,7 @@ impl Event {
             Status::Complete | Status::Failed => CL_COMPLETE,
         };
         let data = Box::into_raw(Box::new(callback));
-        let outcome = self.0.set_callback(status, run, data.cast());
+        let outcome = self.object.set_callback(status, run, data.cast());
         if let Err(error) = outcome.check("clSetEventCallback") {
             // SAFETY: the driver has refused the callback, so the box is still ours.
             drop(unsafe { Box::from_raw(data) });

@@ -2,7 +2,8 @@
 //!
 //! Each handle wraps opencl3's object in an [`handle::Owned`], which releases it without panicking.
 //! The layer decides nothing: which calls to make, and how to get round a driver's faults, is up
-//! to the modules outside it, and it uses none of them.
+//! to the modules outside it, and it uses none of them. They also choose a context's [`Waiting`],
+//! which is carried out here so that no wait escapes it.
 //!
 //! # What keeps it sound
 //!
@@ -63,6 +64,7 @@ mod sampler;
 mod staging;
 mod transfer;
 mod usm;
+mod waiting;
 
 pub use allocation::Allocation;
 pub use command_buffer::CommandBuffer;
@@ -80,3 +82,4 @@ pub use sampler::Sampler;
 pub use staging::DeviceRegion;
 pub use transfer::{BufferRect, HostPixels, HostRect, ImagePosition};
 pub use usm::{SvmList, UsmApi};
+pub use waiting::Waiting;

@@ -2,11 +2,13 @@
 
 use super::context::Context;
 use super::device::Device;
+use super::enqueue::Enqueue;
 use super::error::Check;
 use super::functions::Extensions;
 use super::handle::{Borrowed, CountFunction, Importable, Object, Owned, RawHandle};
 use super::info::Info;
 use super::usm::UsmApi;
+use super::waiting::{Turn, Waiting};
 use opencl_sys::*;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::NativeHandle;
@@ -35,6 +37,7 @@ pub struct CommandQueue {
     object: Owned<opencl3::command_queue::CommandQueue>,
     pub(super) extensions: Arc<Extensions>,
     pub(super) usm: UsmApi,
+    pub(super) waiting: Waiting,
 }
 
 impl CommandQueue {
@@ -86,6 +89,7 @@ impl CommandQueue {
             object,
             extensions: context.extensions.clone(),
             usm: context.usm(),
+            waiting: context.waiting,
         }
     }
 
@@ -95,6 +99,7 @@ impl CommandQueue {
             object: self.object.share()?,
             extensions: self.extensions.clone(),
             usm: self.usm,
+            waiting: self.waiting,
         })
     }
 
@@ -127,6 +132,12 @@ impl CommandQueue {
     }
 
     pub fn finish(&self) -> Result {
-        self.object.finish().check("clFinish")
+        if self.waiting == Waiting::Together {
+            return self.object.finish().check("clFinish");
+        }
+        match Turn::try_take() {
+            Some(_turn) => self.object.finish().check("clFinish"),
+            None => Enqueue::on(self).marker_event()?.wait(),
+        }
     }
 }
