@@ -61,6 +61,16 @@ impl Transpose {
     }
 }
 
+impl Layout {
+    /// The shape that a matrix has when its memory is read column by column, or the way back.
+    pub fn in_columns(self, shape: [i64; 2]) -> [i64; 2] {
+        match self {
+            Self::ColumnMajor => shape,
+            Self::RowMajor => Transpose::Yes.of(shape),
+        }
+    }
+}
+
 impl Uplo {
     /// The triangle that this one is when its memory is read column by column.
     pub fn in_columns(self, layout: Layout) -> Self {

@@ -24,6 +24,8 @@ pub struct Routine {
     pub libraries: &'static [&'static Library],
     /// Whether the call waits for its work, to learn if a matrix is unfit.
     pub waits: bool,
+    /// Whether its last two parameters are a scratchpad and its size.
+    pub has_scratchpad: bool,
     /// Reads the arguments of one group.
     pub prepare: fn(&mut Reader) -> Result<Work>,
 }

@@ -17,6 +17,14 @@ pub enum Spacing {
 }
 
 impl Spacing {
+    /// The distance between two members, which a table does not have and counts as 0.
+    pub fn stride(self) -> i64 {
+        match self {
+            Self::Stride(stride) => stride,
+            Self::Table => 0,
+        }
+    }
+
     /// The same spacing, in elements that are this many times smaller.
     pub fn times(self, factor: i64) -> Self {
         match self {

@@ -278,10 +278,7 @@ impl<'a> Reader<'a> {
 
     /// Reads the leading dimension of a matrix whose shape is given in the routine's layout.
     fn shaped(&mut self, name: &str, data: Array, shape: [i64; 2]) -> Result<Matrix> {
-        let [rows, columns] = match self.layout {
-            Layout::ColumnMajor => shape,
-            Layout::RowMajor => Transpose::Yes.of(shape),
-        };
+        let [rows, columns] = self.layout.in_columns(shape);
         let leading = self.integer(name)?;
         let least = rows.max(1);
         if leading < least {

@@ -145,10 +145,7 @@ pub fn gemv(call: SparseGemv) -> Result<Work> {
 }
 
 fn dense(name: &str, data: Array, shape: [i64; 2], leading: i64, layout: Layout) -> Result<Matrix> {
-    let [rows, columns] = match layout {
-        Layout::ColumnMajor => shape,
-        Layout::RowMajor => Transpose::Yes.of(shape),
-    };
+    let [rows, columns] = layout.in_columns(shape);
     if leading < rows {
         return Err(Error::invalid(format!(
             "the leading dimension of {name} is {leading}, and must be at least {rows}"

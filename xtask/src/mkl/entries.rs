@@ -89,13 +89,13 @@ fn ensure_all_are_used(routines: &[Routine], served: &BTreeMap<&String, Served>)
 }
 
 fn run<'a>(symbol: &Symbol, found: &'a Served, signatures: &mut Vec<&'a Signature>) -> String {
-    if !signatures.contains(&&found.signature) {
-        signatures.push(&found.signature);
-    }
-    let index = signatures
+    let known = signatures
         .iter()
-        .take_while(|known| ***known != found.signature)
-        .count();
+        .position(|&known| *known == found.signature);
+    let index = known.unwrap_or_else(|| {
+        signatures.push(&found.signature);
+        signatures.len() - 1
+    });
     let layout = if symbol.is_row_major {
         "RowMajor"
     } else {
@@ -156,10 +156,6 @@ fn find_routine(symbol: &Symbol, routines: &[Routine]) -> Option<Served> {
     if let [rest @ .., (Passing::Mode, _)] = given {
         given = rest;
     }
-    if symbol.domain == "lapack" {
-        // The scratchpad and its size come last.
-        given = &given[..given.len().checked_sub(2)?];
-    }
     let batched = symbol.name.strip_suffix("_batch");
     let name = batched.unwrap_or(&symbol.name);
     for routine in routines {
@@ -184,6 +180,11 @@ fn find_routine(symbol: &Symbol, routines: &[Routine]) -> Option<Served> {
 }
 
 fn fits(routine: &Routine, form: Form, given: &[(Passing, &str)]) -> bool {
+    let given = match given {
+        _ if !routine.has_scratchpad() => given,
+        [own @ .., _scratchpad, _size] => own,
+        _ => return false,
+    };
     let mut slots = Vec::new();
     for parameter in &routine.parameters {
         if parameter.kind == "optional_base" && slots.len() == given.len() {

@@ -131,6 +131,11 @@ fn parse_head(line: &str) -> Option<Routine> {
 }
 
 impl Routine {
+    /// Whether a scratchpad and its size follow the parameters of the table.
+    pub fn has_scratchpad(&self) -> bool {
+        self.domain == "lapack"
+    }
+
     /// The name of the generated constant that leads to one of its functions.
     pub fn constant(&self, function: &Function) -> String {
         format!("{}_{}", self.domain, function.handler).to_uppercase()
@@ -192,6 +197,7 @@ fn write_constant(routine: &Routine, function: &Function, out: &mut String) -> R
     writeln!(out, "\npub const {constant}: Routine = Routine {{")?;
     writeln!(out, "    libraries: {domain}::LIBRARIES,")?;
     writeln!(out, "    waits: {},", routine.waits)?;
+    writeln!(out, "    has_scratchpad: {},", routine.has_scratchpad())?;
     writeln!(out, "    prepare: |reader| {prepare},\n}};")?;
     Ok(())
 }

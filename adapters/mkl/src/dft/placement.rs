@@ -4,14 +4,7 @@
 //! equally far apart.
 
 use crate::nvidia::Placement;
-use crate::operand::{Spacing, View};
-
-fn distance(view: View) -> i64 {
-    match view.data.spacing {
-        Spacing::Stride(distance) => distance,
-        Spacing::Table => 0,
-    }
-}
+use crate::operand::View;
 
 /// The view in cuFFT's terms, if it has them.
 pub fn placement(view: View) -> Option<Placement> {
@@ -34,7 +27,7 @@ pub fn placement(view: View) -> Option<Placement> {
     let distance = if view.data.count == 1 {
         packed
     } else {
-        distance(view)
+        view.data.spacing.stride()
     };
     // cuFFT reads real numbers in pairs too.
     let alignment = 2 * view.data.ty.real().bytes() as usize;
@@ -49,7 +42,7 @@ pub fn placement(view: View) -> Option<Placement> {
 /// Whether the elements of the whole batch fill a range of memory, in any order.
 pub fn has_no_gaps(view: View) -> bool {
     let mut axes = Vec::from_iter(view.strides.into_iter().zip(view.sizes));
-    axes.push((distance(view), view.data.count));
+    axes.push((view.data.spacing.stride(), view.data.count));
     axes.retain(|&(_, size)| size > 1);
     axes.sort();
     let mut filled = 1;
@@ -68,13 +61,13 @@ pub fn shares_rows(real: View, complex: View) -> bool {
         && [real.strides[0], complex.strides[0]] == [1, 1]
         && is_twice(1)
         && is_twice(2)
-        && (real.data.count == 1 || distance(real) == 2 * distance(complex))
+        && (real.data.count == 1 || real.data.spacing.stride() == 2 * complex.data.spacing.stride())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operand::Array;
+    use crate::operand::{Array, Spacing};
     use crate::types::Type;
 
     fn batch(sizes: [i64; 3], strides: [i64; 3], distance: i64) -> View {

@@ -198,9 +198,8 @@ fn no_buffers() -> Error {
 }
 
 fn prepare(entry: u16, run: &Run, mut reader: Reader) -> Result<Job> {
-    let has_scratchpad = ENTRIES[usize::from(entry)].name.contains("::lapack::");
     let mut parts = SmallVec::new();
-    reader.each_group(if has_scratchpad { 2 } else { 0 }, |reader| {
+    reader.each_group(if run.routine.has_scratchpad { 2 } else { 0 }, |reader| {
         parts.push((run.routine.prepare)(reader)?);
         Ok(())
     })?;

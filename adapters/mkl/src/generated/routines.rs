@@ -20,12 +20,14 @@ impl Norm {
 pub const BLAS_ASUM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::asum, Norm::read(reader)?)),
 };
 
 pub const BLAS_NRM2: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::nrm2, Norm::read(reader)?)),
 };
 
@@ -51,6 +53,7 @@ impl Axpy {
 pub const BLAS_AXPY: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::axpy, Axpy::read(reader)?)),
 };
 
@@ -78,6 +81,7 @@ impl Axpby {
 pub const BLAS_AXPBY: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::axpby, Axpby::read(reader)?)),
 };
 
@@ -101,6 +105,7 @@ impl Transfer {
 pub const BLAS_COPY: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::copy, Transfer::read(reader)?)),
 };
 
@@ -124,6 +129,7 @@ impl Swap {
 pub const BLAS_SWAP: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::swap, Swap::read(reader)?)),
 };
 
@@ -149,12 +155,14 @@ impl Dot {
 pub const BLAS_DOT: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::dot, Dot::read(reader)?)),
 };
 
 pub const BLAS_DOTC: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::dotc, Dot::read(reader)?)),
 };
 
@@ -182,6 +190,7 @@ impl Sdsdot {
 pub const BLAS_SDSDOT: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::sdsdot, Sdsdot::read(reader)?)),
 };
 
@@ -207,12 +216,14 @@ impl Extreme {
 pub const BLAS_IAMAX: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::iamax, Extreme::read(reader)?)),
 };
 
 pub const BLAS_IAMIN: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::iamin, Extreme::read(reader)?)),
 };
 
@@ -240,6 +251,7 @@ impl Rot {
 pub const BLAS_ROT: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::rot, Rot::read(reader)?)),
 };
 
@@ -265,6 +277,7 @@ impl Rotg {
 pub const BLAS_ROTG: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::rotg, Rotg::read(reader)?)),
 };
 
@@ -290,6 +303,7 @@ impl Rotm {
 pub const BLAS_ROTM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::rotm, Rotm::read(reader)?)),
 };
 
@@ -317,6 +331,7 @@ impl Rotmg {
 pub const BLAS_ROTMG: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::rotmg, Rotmg::read(reader)?)),
 };
 
@@ -340,6 +355,7 @@ impl Scal {
 pub const BLAS_SCAL: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::scal, Scal::read(reader)?)),
 };
 
@@ -375,6 +391,7 @@ impl Gemv {
 pub const BLAS_GEMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::gemv, Gemv::read(reader)?)),
 };
 
@@ -414,6 +431,7 @@ impl Gbmv {
 pub const BLAS_GBMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::gbmv, Gbmv::read(reader)?)),
 };
 
@@ -447,12 +465,14 @@ impl Symv {
 pub const BLAS_SYMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::symv, Symv::read(reader)?)),
 };
 
 pub const BLAS_HEMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::hemv, Symv::read(reader)?)),
 };
 
@@ -488,6 +508,7 @@ impl Sbmv {
 pub const BLAS_SBMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::sbmv, Sbmv::read(reader)?)),
 };
 
@@ -521,6 +542,7 @@ impl Spmv {
 pub const BLAS_SPMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::spmv, Spmv::read(reader)?)),
 };
 
@@ -552,12 +574,14 @@ impl Ger {
 pub const BLAS_GER: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::ger, Ger::read(reader)?)),
 };
 
 pub const BLAS_GERC: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::gerc, Ger::read(reader)?)),
 };
 
@@ -587,12 +611,14 @@ impl Syr {
 pub const BLAS_SYR: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::syr, Syr::read(reader)?)),
 };
 
 pub const BLAS_HER: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::her, Syr::read(reader)?)),
 };
 
@@ -624,12 +650,14 @@ impl Syr2 {
 pub const BLAS_SYR2: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::syr2, Syr2::read(reader)?)),
 };
 
 pub const BLAS_HER2: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::her2, Syr2::read(reader)?)),
 };
 
@@ -659,6 +687,7 @@ impl Spr {
 pub const BLAS_SPR: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::spr, Spr::read(reader)?)),
 };
 
@@ -690,6 +719,7 @@ impl Spr2 {
 pub const BLAS_SPR2: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::spr2, Spr2::read(reader)?)),
 };
 
@@ -721,12 +751,14 @@ impl Trmv {
 pub const BLAS_TRMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::trmv, Trmv::read(reader)?)),
 };
 
 pub const BLAS_TRSV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::trsv, Trmv::read(reader)?)),
 };
 
@@ -760,12 +792,14 @@ impl Tbmv {
 pub const BLAS_TBMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::tbmv, Tbmv::read(reader)?)),
 };
 
 pub const BLAS_TBSV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::tbsv, Tbmv::read(reader)?)),
 };
 
@@ -797,12 +831,14 @@ impl Tpmv {
 pub const BLAS_TPMV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::tpmv, Tpmv::read(reader)?)),
 };
 
 pub const BLAS_TPSV: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::tpsv, Tpmv::read(reader)?)),
 };
 
@@ -844,6 +880,7 @@ impl Gemm {
 pub const BLAS_GEMM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::gemm, Gemm::read(reader)?)),
 };
 
@@ -885,6 +922,7 @@ impl Gemmt {
 pub const BLAS_GEMMT: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::gemmt, Gemmt::read(reader)?)),
 };
 
@@ -932,6 +970,7 @@ impl GemmBias {
 pub const BLAS_GEMM_BIAS: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::gemm_bias, GemmBias::read(reader)?)),
 };
 
@@ -969,12 +1008,14 @@ impl Symm {
 pub const BLAS_SYMM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::symm, Symm::read(reader)?)),
 };
 
 pub const BLAS_HEMM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::hemm, Symm::read(reader)?)),
 };
 
@@ -1010,12 +1051,14 @@ impl Syrk {
 pub const BLAS_SYRK: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::syrk, Syrk::read(reader)?)),
 };
 
 pub const BLAS_HERK: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::herk, Syrk::read(reader)?)),
 };
 
@@ -1053,12 +1096,14 @@ impl Syr2k {
 pub const BLAS_SYR2K: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::syr2k, Syr2k::read(reader)?)),
 };
 
 pub const BLAS_HER2K: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::her2k, Syr2k::read(reader)?)),
 };
 
@@ -1096,12 +1141,14 @@ impl Trmm {
 pub const BLAS_TRMM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::trmm, Trmm::read(reader)?)),
 };
 
 pub const BLAS_TRSM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::trsm, Trmm::read(reader)?)),
 };
 
@@ -1143,12 +1190,14 @@ impl TrmmInto {
 pub const BLAS_TRMM_INTO: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::trmm_into, TrmmInto::read(reader)?)),
 };
 
 pub const BLAS_TRSM_INTO: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::trsm_into, TrmmInto::read(reader)?)),
 };
 
@@ -1180,6 +1229,7 @@ impl Dgmm {
 pub const BLAS_DGMM: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::dgmm, Dgmm::read(reader)?)),
 };
 
@@ -1209,6 +1259,7 @@ impl Omatcopy {
 pub const BLAS_OMATCOPY: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::omatcopy, Omatcopy::read(reader)?)),
 };
 
@@ -1236,6 +1287,7 @@ impl Imatcopy {
 pub const BLAS_IMATCOPY: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::imatcopy, Imatcopy::read(reader)?)),
 };
 
@@ -1271,6 +1323,7 @@ impl Omatadd {
 pub const BLAS_OMATADD: Routine = Routine {
     libraries: blas::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| Ok(work(blas::omatadd, Omatadd::read(reader)?)),
 };
 
@@ -1296,6 +1349,7 @@ impl Getrf {
 pub const LAPACK_GETRF: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: true,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::getrf, Getrf::read(reader)?)),
 };
 
@@ -1325,6 +1379,7 @@ impl Getrs {
 pub const LAPACK_GETRS: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: false,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::getrs, Getrs::read(reader)?)),
 };
 
@@ -1348,6 +1403,7 @@ impl Getri {
 pub const LAPACK_GETRI: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: true,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::getri, Getri::read(reader)?)),
 };
 
@@ -1371,6 +1427,7 @@ impl GetriBatch {
 pub const LAPACK_GETRI_BATCH: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: false,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::getri_batch, GetriBatch::read(reader)?)),
 };
 
@@ -1396,6 +1453,7 @@ impl GetriInto {
 pub const LAPACK_GETRI_INTO: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: false,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::getri_into, GetriInto::read(reader)?)),
 };
 
@@ -1423,6 +1481,7 @@ impl Gesv {
 pub const LAPACK_GESV: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: true,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::gesv, Gesv::read(reader)?)),
 };
 
@@ -1446,6 +1505,7 @@ impl Potrf {
 pub const LAPACK_POTRF: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: true,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::potrf, Potrf::read(reader)?)),
 };
 
@@ -1473,6 +1533,7 @@ impl Potrs {
 pub const LAPACK_POTRS: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: false,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::potrs, Potrs::read(reader)?)),
 };
 
@@ -1498,6 +1559,7 @@ impl Geqrf {
 pub const LAPACK_GEQRF: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: false,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::geqrf, Geqrf::read(reader)?)),
 };
 
@@ -1525,6 +1587,7 @@ impl Orgqr {
 pub const LAPACK_ORGQR: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: false,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::orgqr, Orgqr::read(reader)?)),
 };
 
@@ -1552,6 +1615,7 @@ impl Syevd {
 pub const LAPACK_SYEVD: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: true,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::syevd, Syevd::read(reader)?)),
 };
 
@@ -1585,6 +1649,7 @@ impl Gesvd {
 pub const LAPACK_GESVD: Routine = Routine {
     libraries: lapack::LIBRARIES,
     waits: true,
+    has_scratchpad: true,
     prepare: |reader| Ok(work(lapack::gesvd, Gesvd::read(reader)?)),
 };
 
@@ -1618,6 +1683,7 @@ impl SetCsrData {
 pub const SPARSE_SET_CSR_DATA: Routine = Routine {
     libraries: sparse::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| sparse::set_csr_data(SetCsrData::read(reader)?),
 };
 
@@ -1649,6 +1715,7 @@ impl SetUncountedCsrData {
 pub const SPARSE_SET_UNCOUNTED_CSR_DATA: Routine = Routine {
     libraries: sparse::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| sparse::set_uncounted_csr_data(SetUncountedCsrData::read(reader)?),
 };
 
@@ -1670,6 +1737,7 @@ impl Optimize {
 pub const SPARSE_OPTIMIZE: Routine = Routine {
     libraries: sparse::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| sparse::optimize(Optimize::read(reader)?),
 };
 
@@ -1697,6 +1765,7 @@ impl OptimizeGemm {
 pub const SPARSE_OPTIMIZE_GEMM: Routine = Routine {
     libraries: sparse::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| sparse::optimize_gemm(OptimizeGemm::read(reader)?),
 };
 
@@ -1726,6 +1795,7 @@ impl SparseGemv {
 pub const SPARSE_GEMV: Routine = Routine {
     libraries: sparse::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| sparse::gemv(SparseGemv::read(reader)?),
 };
 
@@ -1765,5 +1835,6 @@ impl SparseGemm {
 pub const SPARSE_GEMM: Routine = Routine {
     libraries: sparse::LIBRARIES,
     waits: false,
+    has_scratchpad: false,
     prepare: |reader| sparse::gemm(SparseGemm::read(reader)?),
 };

@@ -83,9 +83,10 @@ impl DenseVector {
 impl DenseMatrix {
     fn new(matrix: Matrix, layout: Layout) -> Result<Self> {
         let Matrix { data, leading, .. } = matrix;
-        let (order, [rows, columns]) = match layout {
-            Layout::ColumnMajor => (CUSPARSE_ORDER_COL, matrix.shape()),
-            Layout::RowMajor => (CUSPARSE_ORDER_ROW, Transpose::Yes.of(matrix.shape())),
+        let [rows, columns] = layout.in_columns(matrix.shape());
+        let order = match layout {
+            Layout::ColumnMajor => CUSPARSE_ORDER_COL,
+            Layout::RowMajor => CUSPARSE_ORDER_ROW,
         };
         let mut raw = null_mut();
         // SAFETY: the descriptor is written to a local, and the other pointer is for the GPU.

@@ -106,10 +106,7 @@ impl Gpu {
             address: data.address,
             is_table: (data.spacing == Spacing::Table).into(),
             offset: in_bytes(view.offset),
-            batch_stride: match data.spacing {
-                Spacing::Stride(stride) => in_bytes(stride),
-                Spacing::Table => 0,
-            },
+            batch_stride: in_bytes(data.spacing.stride()),
             strides: view.strides.map(in_bytes),
             ty: data.ty as i32,
             is_conjugate: view.is_conjugate.into(),

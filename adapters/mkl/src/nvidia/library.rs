@@ -25,66 +25,61 @@ struct Statuses {
     not_supported: c_int,
 }
 
-const fn library(description: Option<&'static nvidia::Library>, statuses: [c_int; 3]) -> Library {
-    let [out_of_memory, invalid_value, not_supported] = statuses;
+const fn library(description: Option<&'static nvidia::Library>, statuses: Statuses) -> Library {
     Library {
         description,
         opened: OnceLock::new(),
-        statuses: Statuses {
-            out_of_memory,
-            invalid_value,
-            not_supported,
-        },
+        statuses,
     }
 }
 
 pub static DRIVER: Library = {
     use cudarc::driver::sys::CUresult::*;
-    let statuses = [
-        CUDA_ERROR_OUT_OF_MEMORY as c_int,
-        CUDA_ERROR_INVALID_VALUE as c_int,
-        CUDA_ERROR_NOT_SUPPORTED as c_int,
-    ];
+    let statuses = Statuses {
+        out_of_memory: CUDA_ERROR_OUT_OF_MEMORY as c_int,
+        invalid_value: CUDA_ERROR_INVALID_VALUE as c_int,
+        not_supported: CUDA_ERROR_NOT_SUPPORTED as c_int,
+    };
     library(None, statuses)
 };
 
 pub static CUBLAS: Library = {
     use cudarc::cublas::sys::cublasStatus_t::*;
-    let statuses = [
-        CUBLAS_STATUS_ALLOC_FAILED as c_int,
-        CUBLAS_STATUS_INVALID_VALUE as c_int,
-        CUBLAS_STATUS_NOT_SUPPORTED as c_int,
-    ];
+    let statuses = Statuses {
+        out_of_memory: CUBLAS_STATUS_ALLOC_FAILED as c_int,
+        invalid_value: CUBLAS_STATUS_INVALID_VALUE as c_int,
+        not_supported: CUBLAS_STATUS_NOT_SUPPORTED as c_int,
+    };
     library(Some(&nvidia::CUBLAS), statuses)
 };
 
 pub static CUSOLVER: Library = {
     use cudarc::cusolver::sys::cusolverStatus_t::*;
-    let statuses = [
-        CUSOLVER_STATUS_ALLOC_FAILED as c_int,
-        CUSOLVER_STATUS_INVALID_VALUE as c_int,
-        CUSOLVER_STATUS_NOT_SUPPORTED as c_int,
-    ];
+    let statuses = Statuses {
+        out_of_memory: CUSOLVER_STATUS_ALLOC_FAILED as c_int,
+        invalid_value: CUSOLVER_STATUS_INVALID_VALUE as c_int,
+        not_supported: CUSOLVER_STATUS_NOT_SUPPORTED as c_int,
+    };
     library(Some(&nvidia::CUSOLVER), statuses)
 };
 
 pub static CUFFT: Library = {
     use cudarc::cufft::sys::cufftResult_t::*;
-    let statuses = [
-        CUFFT_ALLOC_FAILED as c_int,
-        CUFFT_INVALID_VALUE as c_int,
-        CUFFT_NOT_SUPPORTED as c_int,
-    ];
+    let statuses = Statuses {
+        out_of_memory: CUFFT_ALLOC_FAILED as c_int,
+        invalid_value: CUFFT_INVALID_VALUE as c_int,
+        not_supported: CUFFT_NOT_SUPPORTED as c_int,
+    };
     library(Some(&nvidia::CUFFT), statuses)
 };
 
 pub static CUSPARSE: Library = {
     use cudarc::cusparse::sys::cusparseStatus_t::*;
-    let statuses = [
-        CUSPARSE_STATUS_ALLOC_FAILED as c_int,
-        CUSPARSE_STATUS_INVALID_VALUE as c_int,
-        CUSPARSE_STATUS_NOT_SUPPORTED as c_int,
-    ];
+    let statuses = Statuses {
+        out_of_memory: CUSPARSE_STATUS_ALLOC_FAILED as c_int,
+        invalid_value: CUSPARSE_STATUS_INVALID_VALUE as c_int,
+        not_supported: CUSPARSE_STATUS_NOT_SUPPORTED as c_int,
+    };
     library(Some(&nvidia::CUSPARSE), statuses)
 };
 
