@@ -261,22 +261,6 @@ fn values_and_arguments_print() {
     assert_eq!(ours, theirs.replace("unknown enumerator", both_flags));
 }
 
-/// The symbols that an installed library defines, each with its version if it has one.
-fn exports(library: &str) -> BTreeSet<String> {
-    let listing = run("nm")
-        .args("--dynamic --defined-only")
-        .arg(dist(library))
-        .succeeds();
-    // The names of the versions themselves are listed as absolute symbols, of kind A.
-    listing
-        .stdout
-        .lines()
-        .filter(|line| !line.contains(" A "))
-        .filter_map(|line| line.rsplit(' ').next())
-        .map(String::from)
-        .collect()
-}
-
 fn the_loaders_export_the_api_and_one_function_more() {
     let mut api = BTreeSet::new();
     let mut printers = BTreeSet::new();
@@ -295,7 +279,7 @@ fn the_loaders_export_the_api_and_one_function_more() {
         "lib/libur_loader.so.0",
         "lib/oneapi-2025.3/libur_loader.so.0",
     ] {
-        let exported = exports(library);
+        let exported = exports(&dist(library));
         let mismatches: Vec<_> = exported.symmetric_difference(&expected).collect();
         assert_eq!(mismatches, [""; 0]);
         let dynamic_section = run("readelf")
@@ -314,7 +298,7 @@ fn adapters_export_only_their_ways_in() {
         ("lib/libur_adapter_cuda.so.0", 0),
         ("lib/libur_adapter_opencl.so.0", 7),
     ] {
-        let all = exports(library);
+        let all = exports(&dist(library));
         let count = |start| all.iter().filter(|name| name.starts_with(start)).count();
         // Intel's loader comes in by the table getters, and ours by abi_stable's root module.
         assert_eq!(count("urGet"), 26, "{all:?}");

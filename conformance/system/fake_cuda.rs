@@ -26,19 +26,15 @@ impl FakeDriver {
     /// `flags` may define the macros at the head of `calls.c`.
     pub fn compile(flags: &str) -> Self {
         let folder = scratch();
-        let mut compiler = run("cc")
+        run("cc")
             .args("-O1 -shared -fPIC -pthread")
             .args(flags)
             .arg("-I")
-            .arg(dist("include"));
-        for entry in fs::read_dir(repository("conformance/system/fixtures/fake_cuda")).unwrap() {
-            let file = entry.unwrap().path();
-            if file.extension() == Some("c".as_ref()) {
-                compiler = compiler.arg(file);
-            }
-        }
-        let library = folder.path().join("libcuda.so.1");
-        compiler.arg("-o").arg(library).succeeds();
+            .arg(dist("include"))
+            .args_of(fixture_sources("fake_cuda"))
+            .arg("-o")
+            .arg(folder.path().join("libcuda.so.1"))
+            .succeeds();
         Self { folder }
     }
 

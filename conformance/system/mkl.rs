@@ -6,8 +6,6 @@
 
 use crate::fake_cuda::FakeDriver;
 use crate::support::*;
-use object::{Object, ObjectSymbol};
-use std::collections::BTreeSet;
 
 tests!(
     results_are_onemkl_s_on_2025_3,
@@ -39,12 +37,6 @@ fn onemkl(release: &str) -> PathBuf {
 fn program(release: &str, name: &str) -> PathBuf {
     let file = repository(&format!("target/mkl/{release}/{name}"));
     need(file, "run `cargo xtask test --sycl`")
-}
-
-/// The fake driver has CUDA 12.
-fn nvrtc() -> PathBuf {
-    let folder = repository("target/tools/nvrtc-12/nvidia/cuda_nvrtc/lib");
-    need(folder, "run `cargo xtask test`")
 }
 
 /// The libraries of a release.
@@ -80,15 +72,10 @@ impl Installation {
 
 fn gpu_with_libraries() -> FakeDriver {
     let gpu = FakeDriver::compile("-Wl,-soname,libcuda.so.1");
-    let sources = fs::read_dir(repository("conformance/system/fixtures/fake_libraries")).unwrap();
-    let mut compiler = run("cc").args("-O1 -shared -fPIC");
-    for source in sources.map(|entry| entry.unwrap().path()) {
-        if source.extension() == Some("c".as_ref()) {
-            compiler = compiler.arg(source);
-        }
-    }
     let library = gpu.folder().join("libraries.so");
-    compiler
+    run("cc")
+        .args("-O1 -shared -fPIC")
+        .args_of(fixture_sources("fake_libraries"))
         .arg(gpu.folder().join("libcuda.so.1"))
         .args("-lm -o")
         .arg(&library)
@@ -139,7 +126,7 @@ fn calls_keep_their_order_and_throw(release: &'static str) {
         let output = installation
             .on_gpu(&gpu, installation.under(tool("urrun"), "calls"))
             .env("ONEAPI_DEVICE_SELECTOR", selector)
-            .env("UR_CUDA_NVRTC", nvrtc())
+            .env("UR_CUDA_NVRTC", nvrtc_12_folder())
             .env("FAKE_CUDA_SEED", seed.to_string())
             .env("UR_ENABLE_LAYERS", layers[seed / 2 % 2])
             .succeeds();
@@ -177,7 +164,7 @@ fn calls_for_the_cpu_are_passed_on() {
             .env("RECORD_RESULTS", folder.path())
             .env("MKL_CBWR", "AUTO")
             .succeeds();
-        checks.map(|check| fs::read(folder.path().join(check)).unwrap())
+        checks.map(|check| fs::read(folder.path().join(format!("blas.{check}"))).unwrap())
     };
     let on_ours = results(installation.under(tool("urrun"), "blas"));
     assert!(on_ours.iter().all(|recorded| !recorded.is_empty()));
@@ -190,7 +177,7 @@ fn dpnp_on_the_cpu_is_unchanged() {
     let digests = |python: Run| {
         installation
             .on_cpu(python.arg(repository("conformance/programs/python/dpnp_routines.py")))
-            .env("PYTHONPATH", repository("target/tools/dpnp"))
+            .env("PYTHONPATH", dpnp_folder())
             // Otherwise the order of oneMKL's sums depends on where the arrays lie.
             .env("MKL_CBWR", "AUTO")
             .succeeds()
@@ -223,7 +210,7 @@ int clGetPlatformInfo(void *platform, int query, size_t room, char *to, size_t *
                 command.on(Driver::Intel),
                 &[gpu.folder(), &repository("target/tools/icd-loader")],
             )
-            .env("UR_CUDA_NVRTC", nvrtc())
+            .env("UR_CUDA_NVRTC", nvrtc_12_folder())
             .env(name, value);
         let listing = with_opencl_shim(command, gpu.folder(), POSING)
             .succeeds()
@@ -242,17 +229,6 @@ int clGetPlatformInfo(void *platform, int query, size_t room, char *to, size_t *
     assert!(lists_it(dpctl(), "UR_CUDA_SPIRV_PLATFORM", "0"));
     assert!(lists_it(dpctl(), "UR_CUDA_NVRTC", "/nowhere"));
     assert!(lists_it(tool("urinfo"), "UR_CUDA_SPIRV_PLATFORM", "1"));
-}
-
-fn exports(library: &Path) -> BTreeSet<String> {
-    let contents = fs::read(library).unwrap();
-    let library = object::File::parse(&*contents).unwrap();
-    let defined = library
-        .dynamic_symbols()
-        .filter(|symbol| symbol.is_definition());
-    defined
-        .map(|symbol| symbol.name().unwrap().into())
-        .collect()
 }
 
 /// One that we left to oneMKL would ask for native handles, and the next call would hang.
@@ -337,7 +313,7 @@ fn urinfo_names_the_routines_that_are_lacking() {
     contains_all(&report, &lacking);
     lacks(&report, "gemm");
 
-    let extensions = repository("target/tools/dpnp/dpnp/backend/extensions");
+    let extensions = dpnp_folder().join("dpnp/backend/extensions");
     for domain in ["blas", "lapack", "fft"] {
         let files = fs::read_dir(extensions.join(domain)).unwrap();
         let mut files = files.map(|entry| entry.unwrap().path());

@@ -56,8 +56,7 @@ impl Nvrtc {
     }
 
     fn of_cuda_12() -> Self {
-        let folder = repository("target/tools/nvrtc-12");
-        Self::open(folder.join("nvidia/cuda_nvrtc/lib/libnvrtc.so.12"))
+        Self::open(nvrtc_12_folder().join("libnvrtc.so.12"))
     }
 
     /// Compiles to machine code, so that inline PTX is checked too. The error is NVRTC's log.

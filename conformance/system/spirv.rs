@@ -79,10 +79,6 @@ pub fn modules_in(file: &Path) -> Vec<Vec<u8>> {
     found.map(Vec::from).collect()
 }
 
-fn dpnp_folder() -> PathBuf {
-    need(repository("target/tools/dpnp"), "run `cargo xtask test`")
-}
-
 /// The modules in dpnp's libraries, and the five that come with the dpctl that it requires.
 fn modules_of_dpnp() -> Vec<Vec<u8>> {
     let mut modules = Vec::new();

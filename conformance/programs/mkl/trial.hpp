@@ -4,6 +4,7 @@
 // gaps and inputs too, and with EXPECTED_RESULTS=FOLDER it compares them. It has no kernels, so any C++ compiler builds it.
 #pragma once
 #include "../sycl/checks.hpp"
+#include <cerrno>
 #include <complex>
 #include <fstream>
 #include <mkl_version.h>
@@ -58,7 +59,8 @@ public:
     const char *recorded = std::getenv("RECORD_RESULTS"), *expected = std::getenv("EXPECTED_RESULTS");
     if (!recorded && !expected) throw Skip{"neither RECORD_RESULTS nor EXPECTED_RESULTS names a folder"};
     is_recording = recorded;
-    results.open((recorded ? recorded : expected) + ("/" + check), is_recording ? std::ios::out : std::ios::in);
+    std::string file = std::string(program_invocation_short_name) + "." + check;
+    results.open((recorded ? recorded : expected) + ("/" + file), is_recording ? std::ios::out : std::ios::in);
     EXPECT(results.is_open());
   }
   ~Trial() { sycl::free(memory, q); }

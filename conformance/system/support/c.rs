@@ -4,6 +4,7 @@
 
 use super::paths::{dist, repository};
 use super::run::{Run, run};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -54,4 +55,32 @@ pub fn with_opencl_shim(program: Run, folder: &Path, source: &str) -> Run {
     );
     let shim = compile(folder.join("shim.so"), &flags, source);
     program.env("OPENCL_DYLIB_PATH", shim)
+}
+
+/// The symbols that a library defines, each with its version if it has one.
+pub fn exports(library: &Path) -> BTreeSet<String> {
+    let listing = run("nm")
+        .args("--dynamic --defined-only")
+        .arg(library)
+        .succeeds();
+    // The names of the versions themselves are listed as absolute symbols, of kind A.
+    listing
+        .stdout
+        .lines()
+        .filter(|line| !line.contains(" A "))
+        .filter_map(|line| line.rsplit(' ').next())
+        .map(String::from)
+        .collect()
+}
+
+/// The C files in a folder of `fixtures`.
+pub fn fixture_sources(name: &str) -> Vec<PathBuf> {
+    let folder = repository("conformance/system/fixtures").join(name);
+    let files = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    files
+        .filter(|file| file.extension() == Some("c".as_ref()))
+        .collect()
 }

@@ -1,17 +1,20 @@
 //! What every system test uses, for one glob import.
 //!
 //! `paths` says where things are, `run` starts programs in a known environment, `child` runs a
-//! function in a new process, and `c` compiles C programs and libraries. This file has the
-//! assertions on text.
+//! function in a new process, and `c` compiles C programs and libraries and lists their symbols.
+//! This file has the assertions on text.
 
 mod c;
 mod child;
 mod paths;
 mod run;
 
-pub use c::{SUMS_ARE_RIGHT, compile, vector_add, with_opencl_shim};
+pub use c::{SUMS_ARE_RIGHT, compile, exports, fixture_sources, vector_add, with_opencl_shim};
 pub use child::{be_the_child_if_asked, child, open};
-pub use paths::{Missing, dist, loader, missing, need, oneapi, repository, scratch, xtask};
+pub use paths::{
+    Missing, dist, dpnp_folder, loader, missing, need, nvrtc_12_folder, oneapi, repository,
+    scratch, xtask,
+};
 pub use run::{Driver, Output, Run, run, tool};
 
 pub use std::fs;

@@ -53,6 +53,17 @@ pub fn oneapi(release: &str, path: &str) -> PathBuf {
     need(folder, remedy).join(path)
 }
 
+/// dpnp's package, without those that it depends on.
+pub fn dpnp_folder() -> PathBuf {
+    need(repository("target/tools/dpnp"), "run `cargo xtask test`")
+}
+
+/// The libraries of CUDA 12's NVRTC, which the fake driver takes too.
+pub fn nvrtc_12_folder() -> PathBuf {
+    let folder = repository("target/tools/nvrtc-12/nvidia/cuda_nvrtc/lib");
+    need(folder, "run `cargo xtask test`")
+}
+
 /// An empty folder, which is removed when the value is dropped.
 pub fn scratch() -> TempDir {
     tempfile::tempdir().unwrap()
