@@ -32,8 +32,8 @@ macro_rules! product_of {
 }
 
 impl Product {
-    /// Lets `multiply` compute it. For the conjugate of the matrix, it uses conj(A) x = conj(A
-    /// conj(x)).
+    /// Lets `multiply` compute it. For the conjugate of the matrix, it uses
+    /// conj(A) x = conj(A conj(x)).
     fn run(self, gpu: &Gpu, is_conjugate: bool, multiply: impl FnOnce(Self) -> Result) -> Result {
         let Self { alpha, x, beta, y } = self;
         if x.length == 0 || y.length == 0 {

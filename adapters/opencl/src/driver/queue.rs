@@ -8,7 +8,7 @@ use super::functions::Extensions;
 use super::handle::{Borrowed, CountFunction, Importable, Object, Owned, RawHandle};
 use super::info::Info;
 use super::usm::UsmApi;
-use super::waiting::{Turn, Waiting};
+use super::waiting::{Waiting, try_take_turn};
 use opencl_sys::*;
 use std::sync::Arc;
 use ur_adapter_sdk::backend::NativeHandle;
@@ -135,7 +135,7 @@ impl CommandQueue {
         if self.waiting == Waiting::Together {
             return self.object.finish().check("clFinish");
         }
-        match Turn::try_take() {
+        match try_take_turn() {
             Some(_turn) => self.object.finish().check("clFinish"),
             None => Enqueue::on(self).marker_event()?.wait(),
         }

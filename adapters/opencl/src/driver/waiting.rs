@@ -7,16 +7,14 @@
 //! driver, and the others sleep until their event calls back or the turn is free.
 
 use super::event::{Event, Status};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Once, mpsc};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::mpsc;
 use std::time::Duration;
 use ur_adapter_sdk::prelude::*;
+use ur_trace::PerProcess;
 
 /// How often a sleeping thread tries for the turn, with which its core joins in the work.
 const RETRY_INTERVAL: Duration = Duration::from_millis(1);
-
-/// All contexts share the driver's pool, so they share the turn.
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 /// How the threads that use a context wait for its commands.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,35 +23,16 @@ pub enum Waiting {
     InTurns,
 }
 
-/// The right to wait in the driver, until this is dropped.
-pub(super) struct Turn(());
-
-impl Turn {
-    pub fn try_take() -> Option<Self> {
-        static FORK_HANDLER: Once = Once::new();
-        FORK_HANDLER.call_once(|| {
-            // A forked child lacks the thread that had the turn, and also the driver's workers.
-            // SAFETY: the handler only stores to an atomic, which a forked child may do.
-            unsafe { libc::pthread_atfork(None, None, Some(free_turn)) };
-        });
-        let was_taken = IS_TAKEN.swap(true, Ordering::Acquire);
-        if was_taken { None } else { Some(Self(())) }
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        free_turn();
-    }
-}
-
-extern "C" fn free_turn() {
-    IS_TAKEN.store(false, Ordering::Release);
+/// The right to wait in the driver, unless another thread has it. All contexts share the driver's
+/// pool, so they share the turn. A forked child lacks the thread that had it, and gets its own.
+pub(super) fn try_take_turn() -> Option<MutexGuard<'static, ()>> {
+    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
+    TURN.get_or_init(Mutex::default).try_lock()
 }
 
 /// Waits for `event`, and enters the driver's wait only with the turn.
 pub(super) fn wait_in_turn(event: &Event) -> Result {
-    if let Some(_turn) = Turn::try_take() {
+    if let Some(_turn) = try_take_turn() {
         return event.wait_in_driver();
     }
 
@@ -64,7 +43,7 @@ pub(super) fn wait_in_turn(event: &Event) -> Result {
     };
     event.on_status(Status::Complete, Box::new(wake))?;
     while called_back.recv_timeout(RETRY_INTERVAL).is_err() {
-        if let Some(_turn) = Turn::try_take() {
+        if let Some(_turn) = try_take_turn() {
             return event.wait_in_driver();
         }
     }
