@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use ur_api::call::*;
 use ur_api::error::Result;
+use ur_api::release::oneapi;
 use ur_api::*;
 
 type EnableLayer = fn();
@@ -140,6 +141,13 @@ pub unsafe fn get_info(call: urLoaderConfigGetInfo) -> Result {
 pub unsafe fn enable_layer(call: urLoaderConfigEnableLayer) -> Result {
     // SAFETY: `pLayerName` is a C string; the argument checks have refused a null one.
     let name = unsafe { CStr::from_ptr(call.pLayerName) }.to_string_lossy();
+    if oneapi::SANITIZER_LAYERS.contains(&&*name) {
+        return Err(error!(
+            UR_RESULT_ERROR_LAYER_NOT_PRESENT,
+            "only Intel's runtime has the device sanitizer {name}; start the program with \
+             `urrun --`, which hands it over, or build it without -fsanitize"
+        ));
+    }
     let layer = layer_named(&name)
         .map_err(|problem| error!(UR_RESULT_ERROR_LAYER_NOT_PRESENT, "{problem}"))?;
     with_config(call.hLoaderConfig, |config| config.layers.push(layer))

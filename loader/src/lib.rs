@@ -4,7 +4,7 @@
 //! The few functions that the loader serves itself are in `lifecycle`, `config` and `selection`.
 //! `urLoaderInit` runs `discovery`, and `older` holds what earlier oneAPI releases do differently.
 //!
-//! The public Rust items are for `urinfo` and `urrun`; programs use the C ABI.
+//! The public Rust items are for `urinfo`; programs use the C ABI.
 
 mod adapter;
 mod config;

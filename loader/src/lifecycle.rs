@@ -36,6 +36,9 @@ pub fn init(call: urLoaderInit) -> Result {
     config::enable_layers(call.hLoaderConfig)?;
     let mut state = STATE.lock();
     if state.init_count == 0 {
+        if let Some(prepare) = ur_api::release::preload_prepare() {
+            prepare();
+        }
         let found = discovery::discover();
         state.adapters = found.adapters;
         state.report = serde_json::to_vec(&found.report)

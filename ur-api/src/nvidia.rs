@@ -101,7 +101,7 @@ pub const NVRTC_SETTING: &str = "UR_CUDA_NVRTC";
 
 /// NVRTC's file for a driver of this major version of CUDA.
 pub fn find_nvrtc(cuda: i32) -> Option<PathBuf> {
-    match setting::get(NVRTC_SETTING).map(PathBuf::from) {
+    match setting::path(NVRTC_SETTING) {
         Some(given) if given.is_file() => Some(given),
         Some(given) => NVRTC.in_folder(&given, cuda),
         None => NVRTC.find(cuda, &[]),

@@ -47,7 +47,7 @@ pub struct Redeemed {
 }
 
 impl Issuer {
-    /// The issuer in the process's global scope, where preloading puts it.
+    /// The issuer in the process's global scope, where the preloaded library puts it.
     fn of_process() -> Option<&'static Self> {
         static FOUND: OnceLock<&Issuer> = OnceLock::new();
         if let Some(found) = FOUND.get() {

@@ -3,6 +3,8 @@
 //! Stray spaces, quotes and letter case never matter, an empty value counts as unset, and each error
 //! is a sentence that says what would be valid.
 
+use std::path::PathBuf;
+
 /// Removes the spaces and quotes around a value.
 pub fn clean(text: &str) -> &str {
     text.trim_matches(|letter: char| letter.is_whitespace() || "\"'“”‘’".contains(letter))
@@ -14,6 +16,15 @@ pub fn get(name: &str) -> Option<String> {
     match clean(&value.to_string_lossy()) {
         "" => None,
         cleaned => Some(cleaned.into()),
+    }
+}
+
+/// Like [`get`], for a file's name. One that is not UTF-8 is taken as it is.
+pub fn path(name: &str) -> Option<PathBuf> {
+    let value = std::env::var_os(name)?;
+    match value.to_str() {
+        Some(_) => get(name).map(PathBuf::from),
+        None => Some(value.into()),
     }
 }
 

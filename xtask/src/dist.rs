@@ -6,8 +6,8 @@
 
 use crate::oneapi::{self, LoaderBuild};
 use crate::package::{NAME, fill_in};
-use crate::root;
 use crate::table::{Table, print};
+use crate::{preload, root};
 use anyhow::Result;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -25,6 +25,12 @@ const PROGRAMS: &[&str] = &["urinfo", "urtrace", "urrun", "ur-conformance", "ur-
 
 /// Each adapter, and its folder in the tree. The loader does not search `lib/optional`.
 const ADAPTERS: &[(&str, &str)] = &[("cuda", "lib"), ("opencl", "lib"), ("host", "lib/optional")];
+
+/// The loader's one function beyond upstream's.
+pub const OWN_FUNCTION: &str = "urxLoaderGetReport";
+
+/// With `nodelete`, dlclose leaves a library mapped, so handles outlive it.
+pub const LINKER_FLAGS: &str = "-Wl,-z,nodelete,-z,defs,-z,now,--gc-sections,--strip-debug";
 
 pub fn build(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo build --release --workspace --exclude xtask").run()?;
@@ -55,12 +61,15 @@ pub fn build(sh: &Shell) -> Result<()> {
     fill_in(sh, &format!("{NAME}-config.cmake"), &cmake)?;
     fill_in(sh, &format!("{NAME}-config-version.cmake"), &cmake)?;
 
-    let functions = public_functions()?;
+    let functions = public_functions(&Table::read()?);
     for build in oneapi::LOADER_BUILDS {
         let libraries = folder(&build.folder())?;
         link_loader(sh, &linker_script(&functions, build), &libraries)?;
-        symlink(oneapi::LOADER, libraries.join(oneapi::PRELOAD_LINK))?;
+        if build.subfolder.is_some() {
+            symlink(oneapi::LOADER, libraries.join(oneapi::PRELOAD_LINK))?;
+        }
     }
+    preload::link(sh, &folder("lib")?)?;
     // This is the name that `-lur_loader` looks for.
     symlink(
         oneapi::LOADER,
@@ -70,13 +79,17 @@ pub fn build(sh: &Shell) -> Result<()> {
 }
 
 /// The names of the API's functions and of the `urPrint*` functions.
-fn public_functions() -> Result<Vec<String>> {
-    let table = Table::read()?;
-    let printers = print::printers(&table)
+pub fn public_functions(table: &Table) -> Vec<String> {
+    let printers = print::printers(table)
         .map(|printer| printer.0)
         .chain([print::ANY_FUNCTION.into()]);
     let functions = table.functions().map(|function| function.name.clone());
-    Ok(functions.chain(printers).collect())
+    functions.chain(printers).collect()
+}
+
+/// The node of a version script that holds [`OWN_FUNCTION`].
+pub fn own_version() -> String {
+    format!("URX_1.0 {{ {OWN_FUNCTION}; }};")
 }
 
 /// Gives each function its public name and version, and hides everything else.
@@ -93,10 +106,10 @@ fn linker_script(functions: &[String], build: &LoaderBuild) -> String {
         script += &format!("EXTERN({prefix}{name}) {name} = {prefix}{name};\n");
         names += &format!("{name}; ");
     }
-    script += "EXTERN(urxLoaderGetReport)\n";
-    let upstream_version = format!("LIBUR_LOADER_0.12 {{ global: {names} local: *; }};");
-    let own_version = "URX_1.0 { urxLoaderGetReport; };";
-    script + &format!("VERSION {{ {upstream_version} {own_version} }}\n")
+    script += &format!("EXTERN({OWN_FUNCTION})\n");
+    let version = oneapi::SYMBOL_VERSION;
+    let upstream_version = format!("{version} {{ global: {names} local: *; }};");
+    script + &format!("VERSION {{ {upstream_version} {} }}\n", own_version())
 }
 
 fn link_loader(sh: &Shell, script: &str, folder: &Path) -> Result<()> {
@@ -105,8 +118,7 @@ fn link_loader(sh: &Shell, script: &str, folder: &Path) -> Result<()> {
     let soname = oneapi::LOADER;
     let output = folder.join(soname);
     cmd!(sh, "cc -shared -o {output} -Wl,-soname,{soname}")
-        // With `nodelete`, dlclose leaves the loader mapped, so handles outlive it.
-        .arg("-Wl,-z,nodelete,-z,defs,-z,now,--gc-sections,--strip-debug")
+        .arg(LINKER_FLAGS)
         .args([script_file, "target/release/libur_loader.a"])
         .args(["-lpthread", "-ldl", "-lm"])
         .quiet()

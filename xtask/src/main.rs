@@ -16,6 +16,7 @@ mod mkl;
 mod oneapi;
 mod onemkl;
 mod package;
+mod preload;
 mod support;
 mod sycl;
 mod table;

@@ -1,6 +1,6 @@
 //! `libur_mkl.so.0`: oneMKL's SYCL entry points, run with NVIDIA's libraries.
 //!
-//! `urrun` preloads this library, so a program's calls arrive here first. One on a queue of any
+//! The preloaded library leads a program's calls here first. One on a queue of any
 //! other device goes on to oneMKL untouched. One on a GPU of our CUDA adapter is checked, and
 //! becomes a [`job`] that takes its place in the queue.
 //!

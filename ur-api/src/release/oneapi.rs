@@ -149,6 +149,9 @@ pub const SERVED: &[&OneApi] = &[&V2025_3, &V2026_0, &V2026_1, &V2026_2];
 /// The first of [`SERVED`].
 pub const OLDEST_SERVED: &OneApi = SERVED[0];
 
+/// The last of [`SERVED`].
+pub const NEWEST_SERVED: &OneApi = SERVED[SERVED.len() - 1];
+
 /// What messages call any release before [`OLDEST_SERVED`].
 pub const UNSERVED: &str = "2025.2 or older";
 
@@ -161,8 +164,31 @@ pub const CURRENT_LOADER_MARKER: &str = "urEventCreateExp";
 /// The soname of Intel's loader and of ours.
 pub const LOADER: &str = "libur_loader.so.0";
 
-/// A link to our loader, beside each build, under a name that no oneAPI folder has.
+/// The library in the installed `lib` that leads each process to the runtime that it needs. Beside
+/// an older build of the loader, the name is a link to that build.
 pub const PRELOAD_LINK: &str = "libur_preload.so";
+
+/// The version of the loader's symbols in every served release, and in 2025.2.
+pub const SYMBOL_VERSION: &str = "LIBUR_LOADER_0.12";
+
+/// The versions of the loader's symbols in oneAPI 2025.0 and 2025.1.
+pub const UNSERVED_SYMBOL_VERSIONS: &[&str] = &["LIBUR_LOADER_0.10", "LIBUR_LOADER_0.11"];
+
+/// What the libsycl of 2025.0 to 2025.2 import beyond the API table. Each must be defined for them
+/// to load at all.
+pub const UNSERVED_IMPORTS: &[&str] = &[
+    "urCommandBufferEnqueueExp",
+    "urCommandBufferReleaseCommandExp",
+    "urEnqueueCooperativeKernelLaunchExp",
+    "urEnqueueKernelLaunchCustomExp",
+    "urKernelSuggestMaxCooperativeGroupCountExp",
+];
+
+/// What precedes the release in the `.comment` section of Intel's libraries.
+pub const COMPILER_STAMP: &str = "oneAPI DPC++/C++ Compiler ";
+
+/// The layers of Intel's loader that libsycl asks for when kernels are built with a sanitizer.
+pub const SANITIZER_LAYERS: &[&str] = &["UR_LAYER_ASAN", "UR_LAYER_MSAN", "UR_LAYER_TSAN"];
 
 /// How the file name of a libsycl starts.
 pub const LIBSYCL_NAMES: &[&str] = &["libsycl.so", "libsycl-preview.so"];

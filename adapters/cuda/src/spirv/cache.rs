@@ -153,10 +153,10 @@ fn max_mebibytes() -> u32 {
 }
 
 fn base_folder() -> Option<PathBuf> {
-    if let Some(folder) = setting::get("UR_CUDA_CACHE_DIR") {
+    if let Some(folder) = setting::path("UR_CUDA_CACHE_DIR") {
         return Some(folder.into());
     }
-    match setting::get("XDG_CACHE_HOME").map(PathBuf::from) {
+    match setting::path("XDG_CACHE_HOME") {
         Some(folder) if folder.is_absolute() => Some(folder),
         _ => Some(std::env::home_dir()?.join(".cache")),
     }

@@ -204,10 +204,33 @@ pub fn core() -> Result<&'static Core> {
     }
 }
 
-/// cl3 tries each path in `OPENCL_DYLIB_PATH`, and then `libOpenCL.so.1`.
+/// cl3 tries each path in `OPENCL_DYLIB_PATH` as it stands, and then `libOpenCL.so.1`. To `dlopen`
+/// an empty path means the program itself, so cl3 is shown a cleaned list while `load` runs.
+fn with_clean_dylib_path<T>(load: impl FnOnce() -> T) -> T {
+    const VARIABLE: &str = "OPENCL_DYLIB_PATH";
+    let Ok(given) = std::env::var(VARIABLE) else {
+        return load();
+    };
+    let mut cleaned = Vec::from_iter(setting::parts(&given, &[';'])).join(";");
+    if cleaned.is_empty() {
+        cleaned = "libOpenCL.so.1".into();
+    }
+    if cleaned == given {
+        return load();
+    }
+    // SAFETY: glibc gives a variable that exists its new value by swapping one pointer, and frees
+    // nothing, so a thread that reads the environment meanwhile sees one value or the other.
+    let set = |value: &str| unsafe { std::env::set_var(VARIABLE, value) };
+    set(&cleaned);
+    let loaded = load();
+    set(&given);
+    loaded
+}
+
 #[cold]
 fn load() -> Result<&'static Core> {
-    let library = cl3::load_library().as_ref().map_err(|error| {
+    let library = with_clean_dylib_path(cl3::load_library);
+    let library = library.as_ref().map_err(|error| {
         error!(
             UR_RESULT_ERROR_UNINITIALIZED,
             "no OpenCL ICD loader ({error})"

@@ -24,8 +24,7 @@ impl Dump {
     /// Returns `None` unless the user has named a folder. Compilations of one kernel get the same
     /// files only if they have the same `identity`.
     pub fn new(kernel: &str, identity: impl Hash) -> Option<Self> {
-        static FOLDER: LazyLock<Option<PathBuf>> =
-            LazyLock::new(|| setting::get(SETTING).map(PathBuf::from));
+        static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| setting::path(SETTING));
         Some(Self {
             folder: FOLDER.as_ref()?,
             stem: file_stem(kernel, identity),

@@ -4,12 +4,13 @@
 //! `Key:value` or `Key:{{regex}}`. A regex may itself contain both separators, so the list is read
 //! from left to right and not split.
 
-use super::releases::Installation;
 use super::{Finding, problem};
 use crate::survey::FoundDevice;
 use regex_lite::Regex;
 use std::path::PathBuf;
 use ur_api::release::oneapi;
+use ur_locate::libsycl::Libsycl;
+use ur_locate::libsycl::is_stock_configuration;
 
 const VARIABLE: &str = "SYCL_DEVICE_ALLOWLIST";
 const SEPARATORS: [char; 2] = [',', '|'];
@@ -23,17 +24,22 @@ pub struct Allowlist {
 struct Malformed;
 
 impl Allowlist {
-    /// The list that the first installation's libsycl would use.
-    pub fn find(installations: &[Installation]) -> Option<Self> {
+    /// The list that the first installation's libsycl would use on this runtime.
+    pub fn find(installations: &[Libsycl]) -> Option<Self> {
         if let Some(text) = ur_api::setting::get(VARIABLE) {
             return Some(Self { text, file: None });
         }
         let file = match std::env::var_os("SYCL_CONFIG_FILE_NAME") {
             Some(named) => PathBuf::from(named),
-            None => installations
-                .first()?
-                .folder
-                .join(oneapi::SYCL_CONFIGURATION),
+            None => {
+                let folder = installations.first()?.folder();
+                let file = folder.join(oneapi::SYCL_CONFIGURATION);
+                // The preloaded library lifts this one.
+                if is_stock_configuration(&file) {
+                    return None;
+                }
+                file
+            }
         };
         let configuration = std::fs::read_to_string(&file).ok()?;
         let text = configuration
@@ -61,8 +67,7 @@ impl Allowlist {
             ),
             Some(file) => problem(
                 format!("{text} in {}", file.display()),
-                "set SYCL_CONFIG_FILE_NAME=/dev/null; `urrun --` does so for the file that Intel \
-                 ships",
+                "change that file, or set SYCL_CONFIG_FILE_NAME=/dev/null",
             ),
         })
     }

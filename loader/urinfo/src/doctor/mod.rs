@@ -13,11 +13,11 @@ mod releases;
 use crate::survey::Survey;
 use allowlist::Allowlist;
 use anyhow::Result;
-use releases::Installation;
 use serde::Serialize;
 use std::io::{self, Write};
 use ur_api::setting;
 use ur_loader::selector::{self, Selector};
+use ur_locate::libsycl::Libsycl;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -110,7 +110,7 @@ impl Diagnosis {
 }
 
 /// Each device, and what hides it.
-fn devices(survey: &Survey, installations: &[Installation]) -> Vec<Finding> {
+fn devices(survey: &Survey, installations: &[Libsycl]) -> Vec<Finding> {
     let allowlist = Allowlist::find(installations);
     let mut findings = Vec::new();
     for found in survey.devices() {

@@ -4,15 +4,15 @@
 //! The driver has three parts that a container may lack one by one: the kernel module, the device
 //! files and the library.
 
-use super::releases::Installation;
 use super::{Finding, fact, problem};
 use crate::survey::{FoundDevice, Survey};
 use std::path::Path;
 use ur_api::nvidia::{CUBLAS, CUFFT, CUSOLVER, CUSPARSE, NVRTC, cuda_version_in};
 use ur_api::release::loaded_library;
 use ur_api::{UR_BACKEND_CUDA, UR_BACKEND_OPENCL};
+use ur_locate::libsycl::Libsycl;
 
-pub fn findings(survey: &Survey, installations: &[Installation]) -> Vec<Finding> {
+pub fn findings(survey: &Survey, installations: &[Libsycl]) -> Vec<Finding> {
     let devices = survey.devices();
     let gpu = devices
         .iter()
@@ -72,12 +72,12 @@ fn cuda_version(gpu: &FoundDevice) -> i32 {
 }
 
 /// A missing library hides no device, and most programs need none, so each is only a fact.
-fn onemkl_support(gpu: &FoundDevice, installations: &[Installation]) -> Vec<Finding> {
+fn onemkl_support(gpu: &FoundDevice, installations: &[Libsycl]) -> Vec<Finding> {
     let cuda = cuda_version(gpu);
     // A program finds the wheels that are installed beside its libsycl.
     let environments: Vec<_> = installations
         .iter()
-        .map(|found| found.folder.clone())
+        .map(|found| found.folder().to_owned())
         .collect();
     let needs = [
         (CUBLAS, "BLAS and LAPACK"),

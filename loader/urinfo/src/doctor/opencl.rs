@@ -3,12 +3,12 @@
 //! An ICD loader skips a broken driver in silence. So this reads the same files and variables, and
 //! loads each library itself to learn the dynamic linker's reason.
 
-use super::releases::Installation;
 use super::{Finding, fact, problem};
 use std::path::{Path, PathBuf};
 use ur_api::release::{loaded_library, oneapi};
 use ur_api::setting;
 use ur_loader::places::files_in;
+use ur_locate::libsycl::Libsycl;
 
 pub struct Registry {
     /// The folder of `.icd` files, or one such file.
@@ -43,7 +43,7 @@ impl Registry {
     }
 
     /// The OpenCL adapter must have started, so that the drivers which work are loaded.
-    pub fn findings(&self, installations: &[Installation]) -> Vec<Finding> {
+    pub fn findings(&self, installations: &[Libsycl]) -> Vec<Finding> {
         let mut findings: Vec<_> = self.drivers.iter().map(Driver::finding).collect();
         if self.drivers.is_empty() {
             findings.push(problem(
@@ -53,7 +53,7 @@ impl Registry {
         }
         if !self.has_intel_cpu_driver() {
             for installation in installations {
-                let driver = installation.folder.join(oneapi::CPU_DRIVER);
+                let driver = installation.folder().join(oneapi::CPU_DRIVER);
                 if driver.exists() {
                     findings.push(problem(
                         format!("{} is not registered", driver.display()),

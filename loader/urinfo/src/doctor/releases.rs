@@ -5,19 +5,13 @@
 
 use super::{Finding, fact, problem};
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use ur_api::release::oneapi;
-use ur_loader::places::files_in;
-use ur_loader::release::{Release, library_folders};
+use ur_locate::files::files_in;
+use ur_locate::libsycl::{Libsycl, library_folders};
 
-/// A folder of libraries that holds a libsycl.
-pub struct Installation {
-    pub folder: PathBuf,
-    release: Release,
-}
-
-/// The installations in the order in which `urrun` would try them for a `python3` command.
-pub fn installations() -> Vec<Installation> {
+/// Each libsycl of `python3`'s environment, of the active one, and of the library path.
+pub fn installations() -> Vec<Libsycl> {
     let python = Vec::from_iter(which::which("python3").ok());
     let mut seen = BTreeSet::new();
     let mut installations = Vec::new();
@@ -25,16 +19,13 @@ pub fn installations() -> Vec<Installation> {
         if let Ok(folder) = folder.canonicalize()
             && seen.insert(folder.clone())
         {
-            for (release, _libsycl) in Release::in_folder(&folder) {
-                let folder = folder.clone();
-                installations.push(Installation { folder, release });
-            }
+            installations.extend(Libsycl::in_folder(&folder));
         }
     }
     installations
 }
 
-pub fn findings(installations: &[Installation]) -> Vec<Finding> {
+pub fn findings(installations: &[Libsycl]) -> Vec<Finding> {
     let Some(first) = installations.first() else {
         return vec![fact(
             "no libsycl in the active environment or on LD_LIBRARY_PATH; only SYCL programs need \
@@ -42,17 +33,16 @@ pub fn findings(installations: &[Installation]) -> Vec<Finding> {
         )];
     };
     let mut findings = Vec::new();
-    for Installation { folder, release } in installations {
-        let text = format!("libsycl of oneAPI {release} in {}", folder.display());
-        if *release == Release::Unserved {
-            let oldest = oneapi::OLDEST_SERVED.name;
-            findings.push(problem(
-                text,
-                format!("this runtime serves {oldest} and later"),
-            ));
-        } else {
-            findings.push(fact(text));
-        }
+    for libsycl in installations {
+        let folder = libsycl.folder();
+        findings.push(match libsycl.objection() {
+            Some(objection) => problem(objection.cause, objection.advice),
+            None => fact(format!(
+                "libsycl of {} in {}",
+                libsycl.origin(),
+                folder.display()
+            )),
+        });
         findings.extend(mixed_packages(folder));
     }
     if installations
@@ -61,8 +51,7 @@ pub fn findings(installations: &[Installation]) -> Vec<Finding> {
     {
         findings.push(problem(
             "mixed oneAPI releases are in reach, and a program may take a library from each",
-            "leave one on LD_LIBRARY_PATH and in the active environment, or choose with \
-             `urrun --oneapi`",
+            "leave one on LD_LIBRARY_PATH and in the active environment",
         ));
     }
     findings
