@@ -45,23 +45,36 @@ pub fn print_figure(figure: &str, loader: &Path, device: &str) -> Result<()> {
     Ok(())
 }
 
-/// Whose loader a child opens. They turn tracing on with different variables.
+/// The variables that turn tracing on.
 #[derive(Clone, Copy)]
-enum Vendor {
+enum Switches {
     Ours,
     Intel,
+    /// Intel's, with the flush of every line that `SYCL_UR_TRACE` asks for.
+    IntelFlushed,
+}
+
+/// Where a traced child writes.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    File,
+    /// A file that this process keeps open, as `tail -f` would. The tracer cannot map it.
+    WatchedFile,
+    /// A pipe that this process reads.
+    Pipe,
 }
 
 #[derive(Clone, Copy)]
 struct Probe<'a> {
-    vendor: Vendor,
+    /// The switches that this loader has of its own.
+    switches: Switches,
     loader: &'a Path,
     device: &'a str,
 }
 
 impl<'a> Probe<'a> {
-    /// Starts a child with these variables, and gives the figure that it prints.
-    fn take(self, figure: &str, environment: &[(&str, &str)]) -> f64 {
+    /// Starts a child with these variables, and gives the figure that it prints, and its stderr.
+    fn run(self, figure: &str, environment: &[(&str, &str)]) -> (f64, String) {
         let output = Command::new(std::env::current_exe().unwrap())
             .args(["--probe", figure])
             .arg(self.loader)
@@ -72,23 +85,34 @@ impl<'a> Probe<'a> {
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{errors}");
         let printed = String::from_utf8_lossy(&output.stdout);
-        printed.trim().parse().unwrap()
+        (printed.trim().parse().unwrap(), errors.into())
     }
 
-    /// Also checks that no call is missing from the file, so that neither wins by dropping some.
-    fn traced_query(self) -> f64 {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let path = file.path().to_str().unwrap();
-        let intel_log = format!("level:info;output:file,{path}");
-        let environment = match self.vendor {
-            Vendor::Ours => [("UR_TRACE", "2"), ("UR_TRACE_FILE", path)],
-            Vendor::Intel => [
+    fn take(self, figure: &str, environment: &[(&str, &str)]) -> f64 {
+        self.run(figure, environment).0
+    }
+
+    /// Also checks that no call is missing from the trace, so that neither wins by dropping some.
+    fn traced_query(self, switches: Switches, destination: Destination) -> f64 {
+        let (file, path) = tempfile::NamedTempFile::new().unwrap().into_parts();
+        let _reader = (destination == Destination::WatchedFile).then_some(file);
+        let (trace_file, output) = match destination {
+            Destination::Pipe => ("stderr", "stderr".into()),
+            _ => (path.to_str().unwrap(), format!("file,{}", path.display())),
+        };
+        let log = match switches {
+            Switches::IntelFlushed => format!("level:info;flush:info;output:{output}"),
+            _ => format!("level:info;output:{output}"),
+        };
+        let environment = match switches {
+            Switches::Ours => [("UR_TRACE", "2"), ("UR_TRACE_FILE", trace_file)],
+            _ => [
                 ("UR_ENABLE_LAYERS", "UR_LAYER_TRACING"),
-                ("UR_LOG_TRACING", &intel_log),
+                ("UR_LOG_TRACING", &log),
             ],
         };
-        let figure = self.take("query", &environment);
-        let trace = std::fs::read_to_string(path).unwrap();
+        let (figure, errors) = self.run("query", &environment);
+        let trace = errors + &std::fs::read_to_string(&path).unwrap();
         assert!(trace.matches("UR_DEVICE_INFO_MAX_COMPUTE_UNITS").count() > QUERIES);
         figure
     }
@@ -100,12 +124,12 @@ impl<'a> Probe<'a> {
 
 pub fn measure(table: &Table, device: &str, our_loader: &Path, intel_loader: &Path) {
     let ours = Probe {
-        vendor: Vendor::Ours,
+        switches: Switches::Ours,
         loader: our_loader,
         device,
     };
     let intel = Probe {
-        vendor: Vendor::Intel,
+        switches: Switches::Intel,
         loader: intel_loader,
         device,
     };
@@ -126,8 +150,31 @@ pub fn measure(table: &Table, device: &str, our_loader: &Path, intel_loader: &Pa
         probe.take("resident", &[])
     });
     compare("query, traced to a file", Unit::Nanoseconds, |probe| {
-        probe.traced_query()
+        probe.traced_query(probe.switches, Destination::File)
     });
+    compare(
+        "query, traced to a watched file",
+        Unit::Nanoseconds,
+        |probe| probe.traced_query(probe.switches, Destination::WatchedFile),
+    );
+    compare("query, traced to a pipe", Unit::Nanoseconds, |probe| {
+        probe.traced_query(probe.switches, Destination::Pipe)
+    });
+    compare(
+        "query, tracing layer to a file",
+        Unit::Nanoseconds,
+        |probe| probe.traced_query(Switches::Intel, Destination::File),
+    );
+    compare(
+        "query, tracing layer, flushed",
+        Unit::Nanoseconds,
+        |probe| probe.traced_query(Switches::IntelFlushed, Destination::File),
+    );
+    compare(
+        "query, tracing layer to a pipe",
+        Unit::Nanoseconds,
+        |probe| probe.traced_query(Switches::IntelFlushed, Destination::Pipe),
+    );
 
     let recorder = Columns {
         ours: ours.round(|probe| probe.take("query", &[("UR_TRACE_LAST", "100")])),

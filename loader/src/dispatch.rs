@@ -34,9 +34,9 @@ pub unsafe fn enter<C: Call>(call: C) -> ur_result_t {
         && let Some(result) = unsafe { adapter.entries.call(call) }
     {
         if result == UR_RESULT_SUCCESS {
-            return result;
+            return ur_trace::noted::<C>(result);
         }
-        return explain(adapter, C::FUNCTION, Some(result));
+        return ur_trace::noted::<C>(explain(adapter, C::FUNCTION, Some(result)));
     }
     // This entry has our own signature and is not inlined, so the path above can keep its arguments
     // in registers.
@@ -51,14 +51,15 @@ struct Unusual;
 impl<C: Call> Handler<C> for Unusual {
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: `enter` passes on a valid call, which is what each of these needs.
-        unsafe {
+        let result = unsafe {
             check::clear_linked_program(&call);
             if ur_trace::is_off() {
                 serve(call)
             } else {
                 ur_trace::observe::<Self, C>(call)
             }
-        }
+        };
+        ur_trace::noted::<C>(result)
     }
 }
 

@@ -3,18 +3,21 @@
 //! The user's text is matched against the names of all functions once, when it is read. After that,
 //! a call costs one look-up by its id.
 
+use crate::probe::is_probe;
 use regex_lite::RegexBuilder;
 use ur_api::call::{FUNCTIONS, Function, ID_LIMIT};
 use ur_api::setting::{clean, parts};
+use ur_api::{UR_RESULT_SUCCESS, ur_result_t};
 
-const ADVICE: &str =
-    "use names, patterns such as urEnqueue*, `!` before those to leave out, and `failures`";
+const ADVICE: &str = "use names, patterns such as urEnqueue*, `!` before those to leave out, `failures` and `probes`";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter {
     /// Whether each function is shown, by its id.
     functions: [bool; ID_LIMIT],
     pub failures_only: bool,
+    /// Whether libsycl's probes count as failures.
+    has_probes: bool,
 }
 
 impl Default for Filter {
@@ -22,6 +25,7 @@ impl Default for Filter {
         Self {
             functions: [true; ID_LIMIT],
             failures_only: false,
+            has_probes: false,
         }
     }
 }
@@ -29,6 +33,7 @@ impl Default for Filter {
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, String> {
         let mut failures_only = false;
+        let mut has_probes = false;
         let mut wanted = Vec::new();
         let mut unwanted = Vec::new();
         // A space separates terms, but not a `!` from its pattern.
@@ -36,6 +41,9 @@ impl Filter {
         for term in parts(&text, &[',', ';', ' ']) {
             if matches!(term.to_lowercase().as_str(), "failures" | "errors") {
                 failures_only = true;
+            } else if term.eq_ignore_ascii_case("probes") {
+                failures_only = true;
+                has_probes = true;
             } else if let Some(pattern) = term.strip_prefix(['!', '-']) {
                 unwanted.extend(matching(clean(pattern))?);
             } else {
@@ -46,12 +54,23 @@ impl Filter {
         Ok(Self {
             functions: std::array::from_fn(is_shown),
             failures_only,
+            has_probes,
         })
     }
 
     #[inline]
     pub fn has(&self, function: &Function) -> bool {
         self.functions[function.id.0 as usize]
+    }
+
+    /// Whether a call of a function that the filter has is shown with this result.
+    #[inline]
+    pub fn shows(&self, function: &Function, result: ur_result_t) -> bool {
+        !self.failures_only || self.counts_as_failure(function, result)
+    }
+
+    pub fn counts_as_failure(&self, function: &Function, result: ur_result_t) -> bool {
+        result != UR_RESULT_SUCCESS && (self.has_probes || !is_probe(function, result))
     }
 }
 

@@ -6,8 +6,8 @@
 //! `UR_LOG_<COMPONENT>`.
 
 use crate::output::{Destination, Output};
+use crate::port;
 use crate::settings::{Format, SETTINGS, read};
-use crate::sink;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::fmt::{Debug, Write};
@@ -131,7 +131,7 @@ pub fn write(level: ur_logger_level_t, component: &str, message: &str) {
     // What only `UR_TRACE` asked for goes where the trace goes. A warning must be seen.
     let is_part_of_trace = log.setting == Log::UNSET && level.0 < UR_LOGGER_LEVEL_WARN.0;
     if is_part_of_trace && SETTINGS.format == Format::Text && SETTINGS.file.is_some() {
-        sink::write(line.as_bytes());
+        port::write(line.as_bytes());
     } else {
         log.output.write(line.as_bytes());
     }

@@ -1,19 +1,18 @@
 //! Writes lines to stdout, stderr or a file, without harm to the host.
 //!
-//! Each line is one `write`, so threads and processes never split one another's. A failed write
-//! ends the output with one warning, and the program goes on. Nothing is ever closed, because lines
+//! Lines are written whole, so threads and processes never split one another's. A failed write ends
+//! the output with one warning, and the program goes on. Nothing is closed at exit, because lines
 //! are written until the very end of the process.
 
-use crate::signals::without_write_signals;
-use parking_lot::Mutex;
+use crate::descriptor::{Checked, Descriptor, Source};
+use crate::lock::Lock;
+use crate::process::PerProcess;
+use crate::signals;
 use std::fs::File;
 use std::io::{self, Write};
-use std::mem::ManuallyDrop;
-use std::os::fd::{FromRawFd, RawFd};
-use std::os::unix::fs::FileTypeExt;
+use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
@@ -23,84 +22,132 @@ pub enum Destination {
 }
 
 pub struct Output {
-    file: ManuallyDrop<File>,
-    is_pipe: bool,
+    place: Place,
     has_failed: AtomicBool,
 }
 
+enum Place {
+    /// The host's stdout or stderr, wherever the host leads it.
+    Host(RawFd),
+    Own(&'static Descriptor),
+}
+
 /// A pipe may split a long write, so the threads of this process take turns on one.
-static PIPE_LOCK: Mutex<()> = Mutex::new(());
-/// The wait for that lock is bounded, because its holder may be a thread that a fork left behind.
-const PIPE_LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+static PIPE_LOCK: PerProcess<Lock<()>> = PerProcess::new();
 
 impl Output {
     /// Falls back to stderr, with a warning, when a file cannot be opened.
     pub fn open(destination: &Destination) -> Self {
-        let path = match destination {
-            Destination::Stdout => return Self::standard(libc::STDOUT_FILENO),
-            Destination::Stderr => return Self::standard(libc::STDERR_FILENO),
-            Destination::File(path) => path,
-        };
-        match File::options().create(true).append(true).open(path) {
-            Ok(file) => Self::new(file),
-            Err(error) => {
-                warn(&format!("cannot write to {path:?}: {error}; using stderr"));
-                Self::open(&Destination::Stderr)
-            }
+        match destination {
+            Destination::Stdout => Self::at(Place::Host(libc::STDOUT_FILENO)),
+            Destination::Stderr => Self::at(Place::Host(libc::STDERR_FILENO)),
+            Destination::File(path) => match Source::at(path).and_then(Descriptor::open) {
+                Ok(descriptor) => Self::new(descriptor),
+                Err(error) => {
+                    warn(&format!("cannot write to {path:?}: {error}; using stderr"));
+                    Self::open(&Destination::Stderr)
+                }
+            },
         }
     }
 
-    fn standard(descriptor: RawFd) -> Self {
-        // SAFETY: an `Output` never drops its file, so the descriptor stays the host's.
-        Self::new(unsafe { File::from_raw_fd(descriptor) })
+    pub fn new(descriptor: &'static Descriptor) -> Self {
+        Self::at(Place::Own(descriptor))
     }
 
-    pub fn new(file: File) -> Self {
-        let is_pipe = file.metadata().is_ok_and(|metadata| {
-            let file_type = metadata.file_type();
-            file_type.is_fifo() || file_type.is_socket()
-        });
+    fn at(place: Place) -> Self {
         Self {
-            file: ManuallyDrop::new(file),
-            is_pipe,
+            place,
             has_failed: AtomicBool::new(false),
         }
     }
 
-    pub fn file(&self) -> &File {
-        &self.file
+    /// The descriptor, if this is a regular file that was opened by its name.
+    pub fn own_file(&self) -> Option<&'static Descriptor> {
+        match self.place {
+            Place::Own(descriptor) if descriptor.regular_path().is_some() => Some(descriptor),
+            _ => None,
+        }
+    }
+
+    pub fn file(&self) -> io::Result<Checked> {
+        match self.place {
+            Place::Host(number) => Checked::borrow(number),
+            Place::Own(descriptor) => descriptor.get(),
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed)
     }
 
     /// After the first failure there is one warning, and later lines are dropped.
-    pub fn write(&self, line: &[u8]) {
-        if !self.has_failed.load(Relaxed)
-            && let Err(error) = self.try_write(line)
-        {
-            self.give_up(&error);
+    pub fn write(&self, lines: &[u8]) {
+        if let Some(error) = self.write_unless_failed(lines) {
+            warn(&loss(&error));
         }
     }
 
-    pub fn give_up(&self, error: &io::Error) {
-        if !self.has_failed.swap(true, Relaxed) {
-            warn(&format!(
-                "cannot write the trace or log: {error}; the program goes on without it"
-            ));
+    /// Returns the error if this is the first write that fails.
+    pub fn write_unless_failed(&self, lines: &[u8]) -> Option<io::Error> {
+        if lines.is_empty() || self.has_failed() {
+            return None;
         }
+        let error = self.try_write(lines).err()?;
+        (!self.has_failed.swap(true, Relaxed)).then_some(error)
     }
 
-    pub fn try_write(&self, line: &[u8]) -> io::Result<()> {
-        let _pipe_guard = if self.is_pipe {
-            PIPE_LOCK.try_lock_for(PIPE_LOCK_TIMEOUT)
-        } else {
-            None
-        };
-        without_write_signals(|| self.file().write_all(line))
+    fn try_write(&self, lines: &[u8]) -> io::Result<()> {
+        let Checked { file, metadata } = self.file()?;
+        if metadata.is_file() {
+            return write_all(&file, lines);
+        }
+        // The reader may be slow, and the host must get its signals meanwhile.
+        signals::released(|| {
+            let _turn = PIPE_LOCK.get_or_init(Lock::default).lock();
+            write_all(&file, lines)
+        })
     }
 }
 
-/// Writes a message about tracing or logging itself, which therefore goes straight to stderr.
+/// Also waits for room in a pipe that the host has made non-blocking.
+pub fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {
+    signals::without_write_signals(|| {
+        while !bytes.is_empty() {
+            match file.write(bytes) {
+                Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+                Ok(written) => bytes = &bytes[written..],
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => wait_for_room(file),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    })
+}
+
+fn wait_for_room(file: &File) {
+    let mut request = libc::pollfd {
+        fd: file.as_raw_fd(),
+        events: libc::POLLOUT,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one request. If the call fails, the next write says why.
+    unsafe { libc::poll(&mut request, 1, -1) };
+}
+
+/// The warning for an output that has failed.
+pub fn loss(error: &io::Error) -> String {
+    format!("cannot write the trace or log: {error}; the program goes on without it")
+}
+
+/// A message about tracing or logging itself, as a line.
+pub fn warning_line(message: &str) -> String {
+    format!("<UR>[WARNING]: {message}\n")
+}
+
+/// Writes such a message, which goes straight to stderr.
 pub fn warn(message: &str) {
-    let line = format!("<UR>[WARNING]: {message}\n");
     // If stderr fails too, there is nowhere left to say so.
-    let _ = Output::open(&Destination::Stderr).try_write(line.as_bytes());
+    let _ = Output::open(&Destination::Stderr).try_write(warning_line(message).as_bytes());
 }

@@ -66,6 +66,9 @@ pub struct Record {
     pub message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub driver_code: Option<i32>,
+    /// Whether libsycl only made the call to ask for something, and took its failure for a no.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub probe: bool,
     /// A number that a call shares with the work that it queued.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow: Option<u64>,

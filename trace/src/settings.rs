@@ -8,8 +8,12 @@ use crate::output::warn;
 use crate::process::RANK;
 use crate::text::Style;
 use crate::time_unit::TimeUnit;
+use std::ffi::OsString;
+use std::fs::Metadata;
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use ur_api::setting::{self, choose, parts};
 use ur_api::*;
@@ -146,8 +150,10 @@ pub(crate) struct Settings {
     /// The level of each log that has none of its own.
     pub log_level: ur_logger_level_t,
     pub format: Format,
-    /// A pattern for [`expand`], or [`STDOUT`]. With none, the trace goes to stderr.
-    pub file: Option<String>,
+    /// A pattern for [`expand_path`], or [`STDOUT`]. With none, the trace goes to stderr.
+    pub file: Option<PathBuf>,
+    /// The value of [`REPLACE_BEFORE`].
+    pub replace_before_ns: Option<i128>,
     pub filter: Filter,
     pub options: Options,
     /// The length of the flight recorder, or 0 if it is off.
@@ -158,15 +164,24 @@ pub(crate) struct Settings {
 /// The file name that stands for stdout.
 pub(crate) const STDOUT: &str = "-";
 
+/// The variable by which `urtrace` has each process replace the file of an earlier run. A file is
+/// replaced if its [`modified_ns`] is less than this number.
+pub const REPLACE_BEFORE: &str = "URX_TRACE_REPLACE_BEFORE";
+
+/// When a file was last written, by the clock of its file system.
+pub fn modified_ns(metadata: &Metadata) -> i128 {
+    i128::from(metadata.mtime()) * 1_000_000_000 + i128::from(metadata.mtime_nsec())
+}
+
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::from_environment);
 
 impl Settings {
     fn from_environment() -> Self {
         let verbosity = read("UR_TRACE", Verbosity::parse);
         let format = read("UR_TRACE_FORMAT", Format::parse).unwrap_or_default();
-        let file = match setting::get("UR_TRACE_FILE") {
-            Some(file) if file == "stderr" => None,
-            Some(file) if file == "stdout" => Some(STDOUT.into()),
+        let file = match setting::path("UR_TRACE_FILE") {
+            Some(file) if file.as_os_str().eq_ignore_ascii_case("stderr") => None,
+            Some(file) if file.as_os_str().eq_ignore_ascii_case("stdout") => Some(STDOUT.into()),
             file => file,
         };
         let mut last = read("UR_TRACE_LAST", parse_last).unwrap_or(0);
@@ -191,6 +206,7 @@ impl Settings {
             last,
             style: style_for(file.as_deref()),
             file,
+            replace_before_ns: setting::get(REPLACE_BEFORE).and_then(|text| text.parse().ok()),
         }
     }
 }
@@ -205,10 +221,10 @@ fn has_companion_variable() -> bool {
     companions.iter().any(|name| setting::get(name).is_some())
 }
 
-fn style_for(file: Option<&str>) -> Style {
+fn style_for(file: Option<&Path>) -> Style {
     let is_terminal = match file {
         None => std::io::stderr().is_terminal(),
-        Some(STDOUT) => std::io::stdout().is_terminal(),
+        Some(name) if name == STDOUT => std::io::stdout().is_terminal(),
         Some(_) => false,
     };
     let is_colour_refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
@@ -234,13 +250,27 @@ pub fn check_filter(text: &str) -> Result<(), String> {
     Filter::parse(text).map(drop)
 }
 
-/// Replaces `%p` with the process id, `%r` with the rank or 0, and `%%` with `%`.
+/// [`expand_path`] for a pattern that is text.
 pub fn expand(pattern: &str) -> PathBuf {
-    let process = std::process::id().to_string();
-    let rank = RANK.unwrap_or(0).to_string();
-    let pieces: Vec<_> = pattern
-        .split("%%")
-        .map(|piece| piece.replace("%p", &process).replace("%r", &rank))
-        .collect();
-    pieces.join("%").into()
+    expand_path(pattern.as_ref())
+}
+
+/// Replaces `%p` with the process id, `%r` with the rank or 0, and `%%` with `%`.
+pub fn expand_path(pattern: &Path) -> PathBuf {
+    let mut path = Vec::new();
+    let mut rest = pattern.as_os_str().as_bytes();
+    while let Some(&byte) = rest.split_off_first() {
+        let replacement = match (byte, rest.first()) {
+            (b'%', Some(b'p')) => std::process::id().to_string(),
+            (b'%', Some(b'r')) => RANK.unwrap_or(0).to_string(),
+            (b'%', Some(b'%')) => "%".into(),
+            _ => {
+                path.push(byte);
+                continue;
+            }
+        };
+        path.extend(replacement.bytes());
+        rest = &rest[1..];
+    }
+    OsString::from_vec(path).into()
 }

@@ -4,6 +4,7 @@
 //! that is allocated once, and the usual values are written without `fmt`. Whatever comes from the
 //! program is escaped, so that a call is always one line.
 
+use crate::probe;
 use crate::walk::{Cut, Group, Outputs, Printer, Value, Walk, flag_names};
 use ur_api::reflect::{Arguments, Record, Reflect, Type};
 use ur_api::routine::Ticket;
@@ -130,6 +131,13 @@ impl Text {
                 self.push(&format!(" (driver code {driver_code})"));
             }
         }
+    }
+
+    /// Says that the call that this thread just made was a probe, and what it found.
+    pub fn mark_as_probe(&mut self) {
+        let (sentence, _driver_code) = error::last_sentence().unwrap_or_default();
+        self.push(" // probe: ");
+        self.string(probe::cause_in(&sentence).as_bytes());
     }
 
     #[inline]

@@ -7,15 +7,13 @@
 mod records;
 
 use crate::device::Calls;
-use crate::log::Log;
-use crate::output::Output;
+use crate::probe::is_probe;
 use crate::settings::{Format, SETTINGS, Settings};
-use crate::sink::{self, Slot};
+use crate::sink::Slot;
 use crate::text::{Style, Text};
 use crate::walk::{Outputs, Walk};
-use crate::{process, recorder, summary};
+use crate::{layer, port, process, recorder, signals, summary};
 use std::cell::Cell;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use ur_api::call::Call;
 use ur_api::reflect::{Arguments, Field, Role, Type};
@@ -27,9 +25,6 @@ static WATCHED: AtomicU8 = AtomicU8::new(SETTINGS_MAY_ASK);
 const SETTINGS_MAY_ASK: u8 = 1;
 const A_LAYER_IS_ON: u8 = 2;
 
-/// Where `UR_LAYER_TRACING` writes, once it is on.
-static LAYER: OnceLock<Output> = OnceLock::new();
-
 /// Whether a call may skip [`observe`].
 #[inline(always)]
 pub fn is_off() -> bool {
@@ -39,16 +34,6 @@ pub fn is_off() -> bool {
 /// Makes [`is_off`] false for good, for the sake of a layer behind the tracer.
 pub fn keep_watching() {
     WATCHED.fetch_or(A_LAYER_IS_ON, Relaxed);
-}
-
-/// Turns on `UR_LAYER_TRACING`, which writes Intel's format where `UR_LOG_TRACING` says.
-pub fn enable_layer() {
-    let log = Log::of("tracing");
-    let level = log.level.unwrap_or(UR_LOGGER_LEVEL_INFO);
-    if level.0 <= UR_LOGGER_LEVEL_INFO.0 {
-        LAYER.get_or_init(|| Output::open(&log.destination));
-        keep_watching();
-    }
 }
 
 /// What lies behind the tracer.
@@ -128,7 +113,7 @@ impl Watched<'_> {
         }
         match settings.format {
             Format::Json | Format::Chrome | Format::Summary if settings.calls => {
-                self.to_records(settings, calls)
+                signals::held(|| self.to_records(settings, calls))
             }
             Format::Text if self.is_shown(settings) => match settings.last {
                 0 => self.to_text(settings),
@@ -151,7 +136,7 @@ impl Watched<'_> {
     /// Makes a call whose outputs only the tracing layer may want.
     #[inline]
     fn pass_on(&self) -> ur_result_t {
-        if LAYER.get().is_none() {
+        if layer::sink().is_none() {
             (self.run)()
         } else {
             self.perform(self.run).result
@@ -161,10 +146,14 @@ impl Watched<'_> {
     /// Makes the call with `run`, and writes the tracing layer's lines around it.
     #[inline]
     fn perform(&self, run: &dyn Fn() -> ur_result_t) -> Performed {
-        let layer = LAYER.get();
         let name = self.given.function.name;
-        if let Some(output) = layer {
-            output.write(format!("   ---> {name}\n").as_bytes());
+        let mut layer = layer::sink().map(|sink| (sink, Text::new(Style::Bare)));
+        if let Some((sink, text)) = &mut layer {
+            text.push("   ---> ");
+            text.push(name);
+            text.push("\n");
+            sink.write(&text.line);
+            text.line.clear();
         }
         let mut spare = 0;
         // SAFETY: `spare` lives until `run` has returned, and the call is not made again.
@@ -178,14 +167,13 @@ impl Watched<'_> {
             Some(Length::Bytes(bytes)) => Outputs::Written(Some(unsafe { *bytes })),
             None => Outputs::Written(None),
         };
-        if let Some(output) = layer {
-            let mut text = Text::new(Style::Bare);
+        if let Some((sink, mut text)) = layer {
             text.open_call("   <--- ", name);
             // SAFETY: these are the call's parameters, and `outputs` is from its result.
             unsafe { self.write_arguments(&mut text, self.parameters(), outputs) };
             text.close_call(result);
             text.push("\n");
-            output.write(&text.line);
+            sink.write(&text.line);
         }
         Performed { result, outputs }
     }
@@ -254,27 +242,27 @@ impl Watched<'_> {
         unsafe { self.write_arguments(&mut text, rest, Outputs::Unreachable) };
         let slot = if options.print_begin {
             text.push(") begins\n");
-            sink::write(&text.line);
+            port::write(&text.line);
             Slot::NONE
         } else {
             text.push(") has not returned\n");
-            sink::begin(&text.line)
+            port::begin(&text.line)
         };
 
         let start = options.profiling.then(process::now);
         let Performed { result, outputs } = self.perform(self.run);
         let elapsed = start.map(|start| process::now() - start);
 
-        if result == UR_RESULT_SUCCESS && settings.filter.failures_only {
+        if !settings.filter.shows(self.given.function, result) {
             text.line.clear();
         } else {
             text.line.truncate(shared_length);
             text.line[..3].copy_from_slice(b"---");
             // SAFETY: these are among the call's parameters, and `outputs` is from its result.
             unsafe { self.write_arguments(&mut text, rest, outputs) };
-            finish_line(&mut text, result, elapsed);
+            self.finish_line(&mut text, result, elapsed);
         }
-        sink::end(slot, &text.line);
+        port::end(slot, &text.line);
         result
     }
 
@@ -283,7 +271,10 @@ impl Watched<'_> {
         let result = self.pass_on();
         if result == UR_RESULT_SUCCESS {
             recorder::keep(self.given);
-        } else {
+        } else if settings
+            .filter
+            .counts_as_failure(self.given.function, result)
+        {
             self.replay(settings, result);
         }
         result
@@ -296,20 +287,22 @@ impl Watched<'_> {
         text.open_call("---> ", self.given.function.name);
         // SAFETY: these are the call's parameters, and no output is read.
         unsafe { self.write_arguments(&mut text, self.parameters(), Outputs::Unwritten) };
-        finish_line(&mut text, failure, None);
-        sink::write(&[recorder::take(), text.line].concat());
+        self.finish_line(&mut text, failure, None);
+        port::write(&[recorder::take(), text.line].concat());
     }
-}
 
-#[inline]
-fn finish_line(text: &mut Text, result: ur_result_t, elapsed_ns: Option<u64>) {
-    text.close_call(result);
-    if let Some(elapsed_ns) = elapsed_ns {
-        let elapsed = summary::duration(elapsed_ns, SETTINGS.options.time_unit);
-        text.push(&format!(" ({elapsed})"));
+    #[inline]
+    fn finish_line(&self, text: &mut Text, result: ur_result_t, elapsed_ns: Option<u64>) {
+        text.close_call(result);
+        if let Some(elapsed_ns) = elapsed_ns {
+            let elapsed = summary::duration(elapsed_ns, SETTINGS.options.time_unit);
+            text.push(&format!(" ({elapsed})"));
+        }
+        if is_probe(self.given.function, result) {
+            text.mark_as_probe();
+        } else if result != UR_RESULT_SUCCESS {
+            text.explain();
+        }
+        text.push("\n");
     }
-    if result != UR_RESULT_SUCCESS {
-        text.explain();
-    }
-    text.push("\n");
 }

@@ -16,6 +16,7 @@ use xshell::{Shell, cmd};
 pub const NAME: &str = "unified-runtime-rs";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const OUTPUT: &str = "target/packages";
+const MODULE: &str = "unified_runtime";
 const WHEEL_TOOLS: [&str; 3] = ["urinfo", "urrun", "urtrace"];
 
 /// Copies a file of `xtask/package` into a folder, with the version filled in.
@@ -79,6 +80,14 @@ fn pack_wheel(sh: &Shell, output: &Path) -> Result<()> {
     let scratch = sh.create_temp_dir()?;
     lay_out_wheel_data(sh, &scratch.path().join(format!("{stem}.data")))?;
 
+    let module = sh.create_dir(scratch.path().join(MODULE))?;
+    for file in sh.read_dir(format!("loader/python/{MODULE}"))? {
+        // Python may have left a folder of compiled files there.
+        if file.is_file() {
+            sh.copy_file(file, &module)?;
+        }
+    }
+
     let dist_info = scratch.path().join(format!("{stem}.dist-info"));
     fill_in(sh, "METADATA", &dist_info)?;
     sh.write_file(
@@ -89,7 +98,7 @@ fn pack_wheel(sh: &Shell, output: &Path) -> Result<()> {
     // The record and the archive name each file by its path from the wheel's root.
     let _in_scratch = sh.push_dir(scratch.path());
     let mut record = format!("{stem}.dist-info/RECORD,,\n");
-    let files = cmd!(sh, "find {stem}.data {stem}.dist-info -type f").read()?;
+    let files = cmd!(sh, "find {MODULE} {stem}.data {stem}.dist-info -type f").read()?;
     for file in files.lines() {
         let contents = sh.read_binary_file(file)?;
         let digest = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&contents));
@@ -99,7 +108,7 @@ fn pack_wheel(sh: &Shell, output: &Path) -> Result<()> {
     let wheel = output.join(format!("{stem}-{tag}.whl"));
     cmd!(
         sh,
-        "python3 -m zipfile --create {wheel} {stem}.data {stem}.dist-info"
+        "python3 -m zipfile --create {wheel} {MODULE} {stem}.data {stem}.dist-info"
     )
     .run()?;
     Ok(())

@@ -17,6 +17,15 @@ pub const COMPILER_RELEASE: &OneApi = &oneapi::V2025_3;
 const DRIVER_RELEASE: &OneApi = &oneapi::V2026_1;
 
 const DPCTL_PACKAGES: &[&str] = &["dpctl==0.22.1", "pytest", "cython", "setuptools"];
+const JUPYTER_PACKAGE: &str = "ipykernel==7.4.0";
+/// The libsycl and the loader of a release that is not served, with the libraries that they need.
+const UNSERVED_PACKAGES: &[&str] = &[
+    "intel-sycl-rt==2025.1.1",
+    "intel-cmplr-lib-ur==2025.1.1",
+    "intel-cmplr-lib-rt==2025.1.1",
+    "umf==0.10.0",
+    "tcmlib==1.3.0",
+];
 const NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc==13.0.88";
 /// The last NVRTC that compiles for GPUs before sm_75.
 const OLD_NVRTC_PACKAGE: &str = "nvidia-cuda-nvrtc-cu12==12.9.86";
@@ -89,8 +98,9 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             install_environment(sh, release, version)?;
         }
     }
-    install_without_dependencies(sh, "dpnp", DPNP_PACKAGE)?;
-    install_without_dependencies(sh, "nvrtc-12", OLD_NVRTC_PACKAGE)?;
+    install_without_dependencies(sh, "dpnp", &[DPNP_PACKAGE])?;
+    install_without_dependencies(sh, "nvrtc-12", &[OLD_NVRTC_PACKAGE])?;
+    install_without_dependencies(sh, "oneapi-2025.1", UNSERVED_PACKAGES)?;
 
     // A machine may have no ICD loader. Intel's gets a folder of its own, so that putting it on the
     // library path does not put Intel's adapters there too.
@@ -116,6 +126,8 @@ fn install_environment(sh: &Shell, release: &OneApi, version: &str) -> Result<()
     packages.extend(DPCTL_PACKAGES.iter().map(ToString::to_string));
     if release == DRIVER_RELEASE {
         packages.push(NVRTC_PACKAGE.into());
+    } else {
+        packages.push(JUPYTER_PACKAGE.into());
     }
     let folder = &prefix(release);
     let packages = &packages;
@@ -132,13 +144,14 @@ fn install_environment(sh: &Shell, release: &OneApi, version: &str) -> Result<()
     })
 }
 
-fn install_without_dependencies(sh: &Shell, name: &str, package: &str) -> Result<()> {
+fn install_without_dependencies(sh: &Shell, name: &str, packages: &[&str]) -> Result<()> {
     let folder = &root().join("target/tools").join(name);
     let python = prefix(DRIVER_RELEASE).join("bin/python");
-    install_once(sh, folder, &[package.into()], || {
+    let packages: &Vec<_> = &packages.iter().map(ToString::to_string).collect();
+    install_once(sh, folder, packages, || {
         cmd!(
             sh,
-            "{python} -m pip install --no-deps --no-compile --target {folder} {package}"
+            "{python} -m pip install --no-deps --no-compile --target {folder} {packages...}"
         )
         .run()?;
         Ok(())

@@ -3,7 +3,6 @@
 
 use crate::{Error, Reply, Result};
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use ur_api::*;
 
 /// The host's clock in nanoseconds, as libsycl's `steady_clock` reads it.
@@ -54,10 +53,5 @@ pub fn show_to_libsycl(error: Error) -> Error {
 /// Whether the process has libsycl, which misuses a few capabilities that it is therefore not told
 /// of.
 pub fn serves_libsycl() -> bool {
-    // A program may load libsycl later, so only a yes is remembered.
-    static WAS_FOUND: AtomicBool = AtomicBool::new(false);
-    if !WAS_FOUND.load(Relaxed) && release::loaded_libsycl().is_some() {
-        WAS_FOUND.store(true, Relaxed);
-    }
-    WAS_FOUND.load(Relaxed)
+    ur_trace::has_libsycl()
 }

@@ -59,3 +59,9 @@ impl std::fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// An OpenCL device lists this among its extensions if its SPIR-V is translated.
+pub const TRANSLATED_EXTENSION: &str = "urx_translated_spirv";
+
+/// Such a device lists this too if its driver has the generic address space.
+pub const GENERIC_SPACE_EXTENSION: &str = "urx_generic_address_space";

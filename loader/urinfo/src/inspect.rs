@@ -7,7 +7,7 @@
 use crate::images::{self, Contents, FatbinPart, Image};
 use crate::onemkl::Routines;
 use crate::survey::{Device, Survey};
-use crate::translation::{self, FOR_CUDA, Translation};
+use crate::translation::{self, Translation};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -121,21 +121,23 @@ fn why_no_images(contents: &Contents) -> &'static str {
 }
 
 fn verdicts(survey: &Survey, images: &[Image], translations: &[Translation]) -> Vec<Verdict> {
-    let for_cuda = translations
-        .iter()
-        .find(|translation| translation.target == FOR_CUDA);
     let mut verdicts = Vec::new();
     for found in survey.devices() {
         if !found.device.is_selected {
             continue;
         }
-        let mut outcome =
-            image_for(found.device, images).map(|image| format!("from {}", image.target));
-        // An OpenCL driver may compile the SPIR-V itself, so only here is a refusal certain.
-        if let (Ok(source), Some(translation)) = (&outcome, for_cuda)
-            && found.platform.name.starts_with("SPIR-V translated")
-        {
-            outcome = with_refusals(source, translation);
+        let target = image_for(found.device, images).map(|image| image.target.as_str());
+        let mut outcome = target.clone().map(|target| format!("from {target}"));
+        if let (Ok("spir64"), Some(dialect)) = (target, found.device.dialect) {
+            let is_for_it = |translation: &&Translation| translation.dialect == dialect;
+            let mut own_translation = None;
+            let translation = translations.iter().find(is_for_it).or_else(|| {
+                own_translation = translation::translate_for(images, &[("", dialect)]).pop();
+                own_translation.as_ref()
+            });
+            if let Some(translation) = translation {
+                outcome = outcome.and_then(|source| with_refusals(&source, translation));
+            }
         }
         verdicts.push(Verdict {
             device: found.title(),

@@ -5,6 +5,7 @@
 //! passes its true size. A query that fails is left out, so one faulty driver hides no other.
 
 use crate::survey::{Adapter, Device, Platform, Properties, Survey};
+use crate::translation::dialect_of;
 use anyhow::{Context, Result, anyhow};
 use std::ffi::{CStr, c_char};
 use ur_api::client::{Client, array, list, text, value};
@@ -154,7 +155,11 @@ unsafe fn device(
     // SAFETY: the answer's type is an integer, so any bytes are valid.
     let device_type = unsafe { value::<ur_device_type_t>(ask(UR_DEVICE_INFO_TYPE)) };
     let type_name = format!("{:?}", device_type.unwrap_or_default());
+    let extensions = text(ask(UR_DEVICE_INFO_EXTENSIONS)).unwrap_or_default();
+    // SAFETY: the answer's type is an integer, so any bytes are valid.
+    let most_sub_groups = unsafe { value(ask(UR_DEVICE_INFO_MAX_NUM_SUB_GROUPS)) };
     Device {
+        dialect: dialect_of(&extensions, most_sub_groups.unwrap_or(0)),
         name: text(ask(UR_DEVICE_INFO_NAME)).unwrap_or_default(),
         device_type: type_name
             .trim_start_matches("UR_DEVICE_TYPE_")

@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use std::collections::{BTreeMap, HashMap};
 use ur_api::ur_backend_t;
 use ur_loader::report::Discovery;
+use ur_spirv::Dialect;
 
 /// The queries that have an answer, by name. They are for people; code reads the typed fields.
 pub type Properties = BTreeMap<String, String>;
@@ -53,6 +54,9 @@ pub struct Device {
     pub vendor_id: u32,
     #[serde(skip)]
     pub takes_spirv: bool,
+    /// What its SPIR-V is translated to, unless its driver compiles that itself.
+    #[serde(skip)]
+    pub dialect: Option<Dialect>,
     /// Whether `ONEAPI_DEVICE_SELECTOR` lets programs see it.
     #[serde(skip)]
     pub is_selected: bool,

@@ -9,35 +9,24 @@ use crate::linkage::Linkage;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
-use ur_spirv::{Dialect, Module, Options, Program};
-
-pub const FOR_CUDA: &str = "NVIDIA GPUs";
+use ur_spirv::{Dialect, GENERIC_SPACE_EXTENSION, Module, Options, Program, TRANSLATED_EXTENSION};
 
 /// The kinds of device that differ in what they can be given.
 const TARGETS: [(&str, Dialect); 3] = [
-    (FOR_CUDA, Dialect::Cuda),
-    (
-        "OpenCL drivers",
-        Dialect::OpenCl {
-            has_generic_space: true,
-            has_sub_groups: true,
-            most_sub_groups: 1024,
-        },
-    ),
+    ("NVIDIA GPUs", Dialect::Cuda),
+    ("OpenCL drivers", opencl(true, true)),
     (
         "OpenCL drivers with no generic address space or sub-groups",
-        Dialect::OpenCl {
-            has_generic_space: false,
-            has_sub_groups: false,
-            most_sub_groups: 1024,
-        },
+        opencl(false, false),
     ),
 ];
 
 /// How the file's kernels fare for one kind of device.
 #[derive(Serialize)]
 pub struct Translation {
-    pub target: &'static str,
+    target: &'static str,
+    #[serde(skip)]
+    pub dialect: Dialect,
     /// The number of kernels that translate.
     pub translated: usize,
     pub refused: Vec<Finding>,
@@ -117,8 +106,31 @@ fn is_built_in(name: &str) -> bool {
     name.starts_with("llvm.") || name.contains("__spirv_") || name.contains("__builtin_")
 }
 
+/// What SPIR-V is translated to for a device with these extensions, if it is.
+pub fn dialect_of(extensions: &str, most_sub_groups: u32) -> Option<Dialect> {
+    let has = |name| extensions.split_whitespace().any(|listed| listed == name);
+    if has(ur_api::routine::EXTENSION) {
+        return Some(Dialect::Cuda);
+    }
+    has(TRANSLATED_EXTENSION).then(|| opencl(has(GENERIC_SPACE_EXTENSION), most_sub_groups != 0))
+}
+
+/// No kernel is refused for the number of sub-groups, so one number stands for all.
+const fn opencl(has_generic_space: bool, has_sub_groups: bool) -> Dialect {
+    Dialect::OpenCl {
+        has_generic_space,
+        has_sub_groups,
+        most_sub_groups: 1024,
+    }
+}
+
 /// There is nothing to report for a file without kernels in SPIR-V.
 pub fn translate(images: &[Image]) -> Vec<Translation> {
+    translate_for(images, &TARGETS)
+}
+
+/// The same for the kinds of device that are given.
+pub fn translate_for(images: &[Image], targets: &[(&'static str, Dialect)]) -> Vec<Translation> {
     let parts: Vec<_> = images.iter().filter_map(Part::of).collect();
     let mut exporters = HashMap::new();
     for part in &parts {
@@ -133,14 +145,15 @@ pub fn translate(images: &[Image]) -> Vec<Translation> {
     if linked.is_empty() {
         return Vec::new();
     }
-    let for_target = |(target, dialect)| Translation::of(&linked, target, dialect);
-    TARGETS.map(for_target).into()
+    let for_target = |&(target, dialect)| Translation::of(&linked, target, dialect);
+    targets.iter().map(for_target).collect()
 }
 
 impl Translation {
     fn of(images: &[LinkedImage], target: &'static str, dialect: Dialect) -> Self {
         let mut translation = Self {
             target,
+            dialect,
             translated: 0,
             refused: Vec::new(),
             unchecked: Vec::new(),

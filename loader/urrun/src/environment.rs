@@ -1,7 +1,7 @@
 //! The variables that bring the preloaded library into every process of a tree.
 //!
 //! They are the same for every oneAPI release. What the user has set is extended and never lost,
-//! and setting them twice changes nothing. `python/unified_runtime` sets the same ones.
+//! and setting them twice changes nothing. The Python module sets the same ones.
 
 use anyhow::{Result, ensure};
 use std::env;

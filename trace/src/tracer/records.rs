@@ -1,26 +1,24 @@
 //! The formats that are made of [`Record`]s: JSON lines, the timeline and the summary.
 //!
 //! These also time the work on the device, so a call goes through the [`Timer`] even when the filter
-//! hides it. What is still unwritten when the process exits is written by the two handlers here.
+//! hides it. Signals are held meanwhile, except during the call itself.
 
 use super::{Performed, Watched};
 use crate::chrome::Timeline;
 use crate::device::{self, Calls, Link, Span, Timer};
-use crate::json;
+use crate::probe::{self, is_probe};
 use crate::process::{self, PerProcess};
 use crate::record::{Kind, Record};
 use crate::settings::{Format, SETTINGS, Settings};
 use crate::sink::{self, Slot};
-use crate::summary::Summary;
 use crate::walk::Outputs;
-use parking_lot::Mutex;
+use crate::{json, port, signals};
 use serde_json::value::RawValue;
 use std::sync::Once;
 use ur_api::*;
 
 static TIMER: PerProcess<Timer> = PerProcess::new();
 static TIMELINE: PerProcess<Timeline> = PerProcess::new();
-static SUMMARY: PerProcess<Mutex<Summary>> = PerProcess::new();
 
 impl Watched<'_> {
     #[inline(never)]
@@ -32,14 +30,14 @@ impl Watched<'_> {
             record.name = device::routine(&fill).map(String::from);
         }
         let slot = if has_lines {
-            sink::begin(self.note(&record).as_bytes())
+            port::begin(self.note(&record).as_bytes())
         } else {
             Slot::NONE
         };
 
         let timer = timer(settings, calls);
         let link = Link::default();
-        let run = || {
+        let run_and_time = || {
             let start_ns = process::now();
             let result = (self.run)();
             let duration_ns = process::now() - start_ns;
@@ -49,6 +47,7 @@ impl Watched<'_> {
             });
             result
         };
+        let run = || signals::released(run_and_time);
         let Performed { result, outputs } = self.perform(&|| match timer {
             // SAFETY: `run` makes the call that `made` holds, with the program's own handles, and
             // sets the span.
@@ -60,14 +59,15 @@ impl Watched<'_> {
         record.flow = link.flow.get();
 
         let has_failed = result != UR_RESULT_SUCCESS;
-        if is_shown && (has_failed || !settings.filter.failures_only) {
+        if is_shown && settings.filter.shows(self.given.function, result) {
             if has_lines {
                 record.arguments = self.arguments(outputs);
             }
+            record.probe = is_probe(self.given.function, result);
             add_result(&mut record, result);
             emit(slot, &record);
         } else if has_lines {
-            sink::end(slot, b"");
+            port::end(slot, b"");
         }
         if let Some(timer) = timer
             && !has_failed
@@ -120,7 +120,11 @@ fn add_result(record: &mut Record, result: ur_result_t) {
     if result != UR_RESULT_SUCCESS
         && let Some((message, driver_code)) = error::last_sentence()
     {
-        record.message = Some(message);
+        record.message = Some(if record.probe {
+            probe::cause_in(&message).into()
+        } else {
+            message
+        });
         record.driver_code = (driver_code != 0).then_some(driver_code);
     }
 }
@@ -135,8 +139,8 @@ fn lines(record: &Record) -> String {
 
 fn emit(slot: Slot, record: &Record) {
     match SETTINGS.format {
-        Format::Summary => SUMMARY.get_or_init(Mutex::default).lock().add(record),
-        _ => sink::end(slot, lines(record).as_bytes()),
+        Format::Summary => port::count(record),
+        _ => port::end(slot, lines(record).as_bytes()),
     }
 }
 
@@ -156,16 +160,3 @@ fn collect_at_exit() {
         unsafe { libc::atexit(collect) };
     });
 }
-
-/// Runs after all exit handlers, and after the destructors of the libraries that use this one.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_THE_VERY_END: extern "C" fn() = {
-    extern "C" fn finish() {
-        if let Some(summary) = SUMMARY.get() {
-            sink::write(format!("\n{}", summary.lock()).as_bytes());
-        }
-        sink::close();
-    }
-    finish
-};

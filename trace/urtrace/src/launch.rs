@@ -3,11 +3,11 @@
 //! Each value is checked here by the tracer's own parser, because inside the program a mistake
 //! would be only a warning. A flag that is not given leaves its variable as the user has set it.
 
+use crate::trace_file;
 use anyhow::{Context, Result};
-use std::ffi::OsString;
-use std::fs::File;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use ur_trace::settings::{self, Format};
 
@@ -21,14 +21,15 @@ pub struct Options {
     json: bool,
     /// Write to this file, replacing it. %p is the process id and %r the MPI or Slurm rank
     #[arg(long, short = 'o', group = "destination")]
-    file: Option<String>,
+    file: Option<PathBuf>,
     /// Write to stdout
     #[arg(long, group = "destination")]
     stdout: bool,
     /// Write to stderr, the default
     #[arg(long, group = "destination")]
     stderr: bool,
-    /// Names or patterns such as 'urEnqueue*,!*Fill', and 'failures' for failed calls only
+    /// Names or patterns such as 'urEnqueue*,!*Fill', 'failures' for failed calls only, and
+    /// 'probes' for those and libsycl's probes
     #[arg(long, value_parser = checked_by(settings::check_filter), allow_hyphen_values = true)]
     filter: Option<String>,
     /// Print only when a call fails, and then the N calls before it too
@@ -55,11 +56,11 @@ pub struct Options {
     debug: bool,
     /// Use only this adapter, by name or path; may be repeated
     #[arg(long)]
-    adapter: Vec<String>,
+    adapter: Vec<OsString>,
     /// Look for adapters here first; may be repeated
     #[arg(long, value_name = "FOLDER")]
-    libpath: Vec<String>,
-    /// The oneAPI release that the command uses, as for urrun
+    libpath: Vec<OsString>,
+    /// The oneAPI release of a program that has no libsycl to tell it, as for urrun
     #[arg(long, value_name = "RELEASE")]
     oneapi: Option<String>,
     #[arg(trailing_var_arg = true, required = true)]
@@ -91,12 +92,12 @@ impl Options {
     }
 
     /// The value for `UR_TRACE_FILE`. It is empty for stderr, to override what the user has set.
-    fn destination(&self) -> Result<Option<String>> {
-        Ok(match self.file.as_deref() {
-            Some("-") => Some("-".into()),
-            Some(pattern) => Some(prepare_file(pattern)?),
+    fn destination(&self) -> Result<Option<PathBuf>> {
+        Ok(match &self.file {
+            Some(name) if name == "-" => Some("-".into()),
+            Some(pattern) => Some(trace_file::absolute(pattern)?),
             None if self.stdout => Some("-".into()),
-            None if self.stderr => Some(String::new()),
+            None if self.stderr => Some(PathBuf::new()),
             None => None,
         })
     }
@@ -120,39 +121,9 @@ impl Options {
     }
 }
 
-/// Clears an older trace out of the way, since the tracer appends. Returns the pattern as an
-/// absolute path, so that the command may change its folder.
-fn prepare_file(pattern: &str) -> Result<String> {
-    let folder = std::env::current_dir()?;
-    let escaped_folder = folder.to_string_lossy().replace('%', "%%");
-    let pattern = Path::new(&escaped_folder).join(pattern);
-    let pattern = pattern.to_string_lossy().into_owned();
-
-    // The command takes over this process and its id, so `%p` expands here as it will there.
-    let path = settings::expand(&pattern);
-    let is_special = path
-        .symlink_metadata()
-        .is_ok_and(|metadata| !metadata.is_file());
-    if !is_special {
-        let file = File::options()
-            .append(true)
-            .create(true)
-            .open(&path)
-            .with_context(|| format!("cannot write to {}", path.display()))?;
-        // A process that is still tracing there has the file mapped, and would crash if it shrank.
-        if file.try_lock().is_ok() {
-            file.set_len(0)?;
-        }
-    }
-    Ok(pattern)
-}
-
-fn comma_list(entries: &[String]) -> Option<String> {
-    if entries.is_empty() {
-        None
-    } else {
-        Some(entries.join(","))
-    }
+fn comma_list(entries: &[impl AsRef<OsStr>]) -> Option<OsString> {
+    let entries: Vec<_> = entries.iter().map(AsRef::as_ref).collect();
+    (!entries.is_empty()).then(|| entries.join(OsStr::new(",")))
 }
 
 /// Returns only if `urrun` cannot be started.
@@ -160,12 +131,19 @@ pub fn run(options: Options) -> Result<()> {
     let urrun = std::env::current_exe()?.with_file_name("urrun");
     let mut command = Command::new(&urrun);
     command.env("UR_TRACE", if options.debug { "-1" } else { "2" });
+    let destination = options.destination()?;
+    if let Some(pattern) = &destination
+        && pattern.is_absolute()
+        && let Some(start_ns) = trace_file::clear(pattern)?
+    {
+        command.env(settings::REPLACE_BEFORE, start_ns.to_string());
+    }
     let variables = [
-        ("UR_TRACE_FORMAT", options.format()),
-        ("UR_TRACE_FILE", options.destination()?),
+        ("UR_TRACE_FORMAT", options.format().map(OsString::from)),
+        ("UR_TRACE_FILE", destination.map(OsString::from)),
         ("UR_TRACE_OPTIONS", comma_list(&options.details())),
-        ("UR_TRACE_FILTER", options.filter),
-        ("UR_TRACE_LAST", options.last),
+        ("UR_TRACE_FILTER", options.filter.map(OsString::from)),
+        ("UR_TRACE_LAST", options.last.map(OsString::from)),
         ("UR_ADAPTERS_FORCE_LOAD", comma_list(&options.adapter)),
         ("UR_ADAPTERS_SEARCH_PATH", comma_list(&options.libpath)),
     ];

@@ -5,10 +5,13 @@
 
 mod launch;
 mod merge;
+mod pieces;
 mod stored;
+mod trace_file;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use stored::Trace;
@@ -54,7 +57,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("urtrace: {error:#}");
+            tell(&format!("{error:#}"));
             ExitCode::FAILURE
         }
     }
@@ -68,6 +71,10 @@ fn summarize(files: &[PathBuf]) -> Result<()> {
             summary.add(&record);
         }
     }
-    print!("{summary}");
-    Ok(())
+    write!(io::stdout(), "{summary}").context("cannot print the summary")
+}
+
+/// If stderr fails, there is nowhere left to say so.
+fn tell(message: &str) {
+    let _ = writeln!(io::stderr(), "urtrace: {message}");
 }

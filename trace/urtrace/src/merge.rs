@@ -10,6 +10,7 @@ use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use tempfile::{NamedTempFile, TempPath};
 use ur_api::setting::choose;
 use ur_trace::chrome::{self, Timeline};
 use ur_trace::record::Record;
@@ -17,6 +18,9 @@ use ur_trace::record::Record;
 /// The timeline starts this long before the first record, to leave room for a call that began
 /// earlier and ended later.
 const LEAD_NS: u64 = 1_000_000_000;
+
+/// More traces than this are merged in groups first, since a process can open only so many files.
+const MOST_OPEN: usize = 200;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,12 +48,30 @@ impl Format {
 
 pub fn run(options: &Options) -> Result<()> {
     // Every input is opened and read from before the output is, so a mistake destroys no file.
-    let merged = Merged::open(&options.files)?;
+    let mut files = options.files.clone();
+    let mut groups = Vec::new();
+    while files.len() > MOST_OPEN {
+        groups = files
+            .chunks(MOST_OPEN)
+            .map(merge_group)
+            .collect::<Result<_>>()?;
+        files = groups.iter().map(|group| group.to_path_buf()).collect();
+    }
+    let merged = Merged::open(&files)?;
+    // Open files outlive their names, so nothing is left behind if the tool is stopped.
+    drop(groups);
     let out: Box<dyn Write> = match &options.output {
         Some(path) => Box::new(create_output(path, &options.files)?),
         None => Box::new(std::io::stdout().lock()),
     };
     write(merged, options.format, &mut BufWriter::new(out))
+}
+
+fn merge_group(files: &[PathBuf]) -> Result<TempPath> {
+    let merged = Merged::open(files)?;
+    let group = NamedTempFile::new().context("cannot make a temporary file; set TMPDIR")?;
+    write(merged, Format::Json, &mut BufWriter::new(&group))?;
+    Ok(group.into_temp_path())
 }
 
 fn create_output(path: &Path, inputs: &[PathBuf]) -> Result<File> {

@@ -1,25 +1,21 @@
 //! Reads a stored trace of any format and version, one record at a time.
 //!
-//! Every format has one record to a line, so each line is tried as JSON, as a timeline's event and
-//! as text. A trace may be mixed with the program's own output, or be cut short by a crash. Such
-//! lines are counted and skipped.
+//! Each of the file's [`Pieces`] is tried as JSON, as a timeline's event and as text. A trace may be
+//! mixed with the program's own output, or be cut short by a crash. Such lines are counted and
+//! skipped.
 
+use crate::pieces::Pieces;
 use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 use serde::Deserialize;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use ur_trace::record::{Record, VERSION};
 
-/// This bounds the memory that a file with no line ends can take.
-const LONGEST_LINE: usize = 16 << 20;
-const BYTE_ORDER_MARK: char = '\u{feff}';
-
 pub struct Trace {
     pub path: PathBuf,
-    reader: BufReader<File>,
+    pieces: Pieces,
     record_count: u64,
     foreign_line_count: u64,
 }
@@ -34,10 +30,10 @@ enum Line {
 
 impl Trace {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let pieces = File::open(path).and_then(Pieces::of);
         Ok(Self {
             path: path.into(),
-            reader: BufReader::new(file),
+            pieces: pieces.with_context(|| format!("cannot read {}", path.display()))?,
             record_count: 0,
             foreign_line_count: 0,
         })
@@ -50,10 +46,8 @@ impl Trace {
     }
 
     fn read_record(&mut self) -> Result<Option<Record>> {
-        let mut bytes = Vec::new();
-        while self.read_line(&mut bytes)? {
-            let text = String::from_utf8_lossy(&bytes);
-            match parse_line(text.trim_start_matches(BYTE_ORDER_MARK).trim())? {
+        while let Some(line) = self.pieces.next()? {
+            match parse_line(&line)? {
                 Line::Record(record) => {
                     self.record_count += 1;
                     return Ok(Some(*record));
@@ -64,26 +58,13 @@ impl Trace {
         }
         if self.foreign_line_count > 0 {
             ensure!(self.record_count > 0, "it holds no calls; is it a trace?");
-            eprintln!(
-                "urtrace: {}: skipped {} lines that are no whole records",
+            crate::tell(&format!(
+                "{}: skipped {} lines that are no whole records",
                 self.path.display(),
                 self.foreign_line_count
-            );
+            ));
         }
         Ok(None)
-    }
-
-    /// Replaces `line` with the next one. Returns false at the end of the file.
-    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool> {
-        line.clear();
-        let mut limited = self.reader.by_ref().take(LONGEST_LINE as u64);
-        let length = limited.read_until(b'\n', line)?;
-        ensure!(
-            length < LONGEST_LINE,
-            "a line is longer than {} MiB, so it is no trace",
-            LONGEST_LINE >> 20
-        );
-        Ok(length > 0)
     }
 }
 
@@ -140,7 +121,7 @@ fn record_from_json(json: &str) -> Option<Record> {
 /// Text has no times but, with profiling, the duration. The tracing layer's lines are read too.
 fn record_from_text(line: &str) -> Option<Record> {
     static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"^(?<result>\w+);(?: \((?<figure>[\d.]+) (?<unit>[num]?s)\))?(?: //|$)";
+        let pattern = r"^(?<result>\w+);(?: \((?<figure>[\d.]+) (?<unit>[num]?s)\))?(?: //(?<probe> probe:)?|$)";
         Regex::new(pattern).expect("the pattern is right")
     });
     let call = line.strip_prefix("---> ").or(line.strip_prefix("<--- "))?;
@@ -150,6 +131,7 @@ fn record_from_text(line: &str) -> Option<Record> {
     let mut record = Record::default();
     record.function = function.to_owned().into();
     record.result = Some(outcome["result"].to_owned().into());
+    record.probe = outcome.name("probe").is_some();
     if let Some(figure) = outcome.name("figure")
         && let Ok(figure) = figure.as_str().parse::<f64>()
     {

@@ -154,7 +154,7 @@ fn max_mebibytes() -> u32 {
 
 fn base_folder() -> Option<PathBuf> {
     if let Some(folder) = setting::path("UR_CUDA_CACHE_DIR") {
-        return Some(folder.into());
+        return Some(folder);
     }
     match setting::path("XDG_CACHE_HOME") {
         Some(folder) if folder.is_absolute() => Some(folder),

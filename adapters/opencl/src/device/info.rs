@@ -163,7 +163,10 @@ impl Device {
         names.retain(|name| {
             !name.starts_with("cl_intel_devicelib") && !spirv::EXTENSIONS.contains(name)
         });
-        names.push(spirv::EXTENSIONS);
+        names.extend([spirv::EXTENSIONS, spirv::TRANSLATED_EXTENSION]);
+        if self.has_generic_address_space() {
+            names.push(spirv::GENERIC_SPACE_EXTENSION);
+        }
         names.join(" ")
     }
 

@@ -106,13 +106,14 @@ impl<C: Call> Handler<C> for CheckAndTrace {
     unsafe fn handle(call: C) -> ur_result_t {
         // SAFETY: the program's pointers are null or valid during its call, which is all that the
         // checks and the tracer follow.
-        unsafe {
+        let result = unsafe {
             if ur_trace::is_off() {
                 Self::call(call)
             } else {
                 ur_trace::observe::<Self, C>(call)
             }
-        }
+        };
+        ur_trace::noted::<C>(result)
     }
 }
 

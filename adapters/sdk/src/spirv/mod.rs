@@ -27,7 +27,8 @@ use ur_api::*;
 use ur_spirv::{Module, Program};
 
 pub use ur_spirv::{
-    Buffer, Dialect, Kernel, NVRTC_OPTIONS, Options, Refusal, Translation, Variable,
+    Buffer, Dialect, GENERIC_SPACE_EXTENSION, Kernel, NVRTC_OPTIONS, Options, Refusal,
+    TRANSLATED_EXTENSION, Translation, Variable,
 };
 
 /// The answer to `UR_DEVICE_INFO_IL_VERSION` for a device that translates.
