@@ -2,14 +2,14 @@
 # Runs the checks that need an NVIDIA GPU, from the pack that `cargo xtask gpu-pack` makes.
 #
 # Usage: gpu-checks.sh [c_host] [conformance] [sycl] [spirv] [translator] [features] [fuzz]
-#                      [mkl] [dpnp] [sanitizer] [bench] [speed] [mkl_speed]
+#                      [mkl] [dpnp] [wheel] [sanitizer] [bench] [speed] [mkl_speed]
 #
 # Each argument names a step, which is a function below. With no argument all steps run. A check
 # that fails does not stop the others, and the exit status is 0 only if none has failed.
 set -u -o pipefail
 cd "$(dirname "$0")" || exit
 PATH=$PWD/dist/bin:$PATH
-steps=(c_host conformance sycl spirv translator features fuzz mkl dpnp sanitizer bench speed mkl_speed)
+steps=(c_host conformance sycl spirv translator features fuzz mkl dpnp wheel sanitizer bench speed mkl_speed)
 passed=0
 failed=0
 
@@ -142,9 +142,34 @@ mkl() {
   check on_cuda with_onemkl each_check mkl/{transforms,calls}
 }
 
-# This and mkl_speed need a `python3` that has dpnp, and the latter CuPy too.
+# This, wheel and mkl_speed need a `python3` that has dpnp, and the latter CuPy too.
 dpnp() {
   ONEAPI_DEVICE_SELECTOR='opencl:gpu' check urrun -- python3 mkl/dpnp_routines.py
+}
+
+# timeline_has FILE NAME...: the timeline has device work with each of these in its name.
+timeline_has() {
+  local file=$1 name
+  shift
+  for name in "$@"; do
+    grep -F '"cat":"kernel"' "$file" | grep -c -m1 -- "\"name\":\"[^\"]*$name" || return
+  done
+}
+
+# The wheel alone, in the environment of that `python3`, which this step changes and puts back.
+wheel() {
+  local scripts job='python3 mkl/dpnp_routines.py'
+  scripts=$(python3 -c 'import sysconfig; print(sysconfig.get_path("scripts"))')
+  check python3 -m pip install --quiet --no-index --no-deps ./*.whl
+  check python3 -m unified_runtime enable
+  check prints 'on NVIDIA' $job
+  echo "$job" >job.sh
+  check "$scripts/urtrace" --format chrome --file timeline.json -- sh job.sh
+  check timeline_has timeline.json blas::gemm dft::compute_forward reduction
+  check "$scripts/urtrace" --filter failures --file failures.txt -- sh job.sh
+  check test ! -s failures.txt
+  check python3 -m unified_runtime disable
+  check python3 -m pip uninstall --quiet --yes unified-runtime-rs
 }
 
 mkl_speed() {

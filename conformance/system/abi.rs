@@ -302,9 +302,13 @@ fn adapters_export_only_their_ways_in() {
         let count = |start| all.iter().filter(|name| name.starts_with(start)).count();
         // Intel's loader comes in by the table getters, and ours by abi_stable's root module.
         assert_eq!(count("urGet"), 26, "{all:?}");
-        assert_eq!(count("_1as_") + count("urxTracePort1"), 2, "{all:?}");
+        assert_eq!(
+            count("_1as_") + count("urxTracePort1") + count("urxSummaryPort1"),
+            3,
+            "{all:?}"
+        );
         // libsycl looks OpenCL's own retain functions up in the OpenCL adapter.
         assert_eq!(count("clRetain"), retain_count, "{all:?}");
-        assert_eq!(all.len(), 28 + retain_count, "{all:?}");
+        assert_eq!(all.len(), 29 + retain_count, "{all:?}");
     }
 }

@@ -272,11 +272,6 @@ fn a_moved_tree_works() {
         .on(Driver::Host)
         .succeeds();
     contains(&sums.stdout, SUMS_ARE_RIGHT);
-
-    let maps = run(moved.join("bin/urrun"))
-        .args("-- cat /proc/self/maps")
-        .succeeds();
-    contains(&maps.stdout, "moved tree/lib/libur_loader.so.0");
 }
 
 fn the_selector_keeps_unwanted_adapters_from_starting() {

@@ -118,17 +118,17 @@ fn what_an_allowlist_hides_is_named() {
     let allows_intel = "BackendName:cuda|DeviceVendorId:0x8086,PlatformName:{{Intel.*}}";
     lists_the_cpu_and_hides_nothing(with_allowlist(allows_intel));
 
-    // Conda's libsycl comes with a sycl.conf, whose allowlist has Intel's driver and not PoCL.
-    let in_conda = |driver| {
+    // Conda's libsycl comes with a sycl.conf that hides PoCL. It is lifted, unless the user names it.
+    let in_conda = || {
         doctor()
-            .on(driver)
+            .on(Driver::Pocl7)
             .env("CONDA_PREFIX", oneapi("2025.3", ""))
     };
+    lacks(&says(in_conda(), &["Portable Computing"]), "hidden");
     says(
-        in_conda(Driver::Pocl7),
-        &["oneapi-2025.3/lib/sycl.conf\n      next: set SYCL_CONFIG_FILE_NAME=/dev/null"],
+        in_conda().env("SYCL_CONFIG_FILE_NAME", oneapi("2025.3", "lib/sycl.conf")),
+        &["oneapi-2025.3/lib/sycl.conf\n      next: change that file"],
     );
-    lists_the_cpu_and_hides_nothing(in_conda(Driver::Intel));
 }
 
 fn mixed_releases_are_named() {

@@ -12,7 +12,7 @@ tests!(
 );
 
 /// The file with this extension that `cargo xtask dist` has packed.
-fn package(extension: &str) -> PathBuf {
+pub fn package(extension: &str) -> PathBuf {
     let folder = need(repository("target/packages"), "run `cargo xtask test`");
     fs::read_dir(folder)
         .unwrap()

@@ -28,6 +28,7 @@ mod fake_cuda;
 mod formats;
 mod frozen;
 mod fuzz;
+mod harmless;
 mod injection;
 mod install;
 mod loader;
@@ -35,12 +36,15 @@ mod mishaps;
 mod mkl;
 mod nvrtc;
 mod outside;
+mod python;
 mod reference;
+mod refusals;
 mod schedules;
 mod sdk;
 mod small_gpus;
 mod spirv;
 mod spirv_kernels;
+mod stored;
 mod suite;
 mod support;
 mod sycl;
@@ -68,6 +72,9 @@ const SUBJECTS: &[&[Test]] = &[
     fuzz::TESTS,
     translated_sycl::TESTS,
     sdk::TESTS,
+    python::TESTS,
+    urrun::TESTS,
+    refusals::TESTS,
     coverage::TESTS,
     schedules::TESTS,
     differential::TESTS,
@@ -86,8 +93,9 @@ const SUBJECTS: &[&[Test]] = &[
     loader::TESTS,
     reference::TESTS,
     mishaps::TESTS,
+    harmless::TESTS,
+    stored::TESTS,
     trace::TESTS,
-    urrun::TESTS,
     validation::TESTS,
     workers::TESTS,
 ];

@@ -1,8 +1,8 @@
 //! The trace when the program or the machine fails.
 //!
 //! A trace matters most after a crash or a hang, so it must then hold every call, with the one that
-//! did not return. It may not get that by harming the host: it installs no signal handler, starts
-//! no process, and survives a file that cannot be written.
+//! did not return. It installs no signal handler for that, and survives a file that cannot be
+//! written. `harmless.rs` has the other ways in which it must not harm the host.
 
 use crate::formats::parse_json_lines;
 use crate::support::*;
@@ -76,6 +76,20 @@ fn a_crash_leaves_its_call_and_those_before() {
 
         let through_a_pipe = crashing().into_command().output().unwrap();
         assert_ends_inside_the_call(str::from_utf8(&through_a_pipe.stderr).unwrap());
+
+        // A file that somebody else has open is finished by the helper, just after the crash.
+        let watched = folder.path().join("watched");
+        let _reader = fs::File::create(&watched).unwrap();
+        crashing().env("UR_TRACE_FILE", &watched).output();
+        let trace = || fs::read_to_string(&watched).unwrap();
+        // The loop is bounded only so that a fault fails the test instead of hanging it.
+        for _ in 0..60_000 {
+            if trace().ends_with("has not returned\n") {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        assert_ends_inside_the_call(&trace());
 
         let last = parse_json_lines(&trace_in_a_file("json")).pop().unwrap();
         assert_eq!(last["kind"], "unfinished");

@@ -15,6 +15,7 @@ tests!(
     calls_keep_their_order_and_throw_on_2026,
     calls_for_the_cpu_are_passed_on,
     dpnp_on_the_cpu_is_unchanged,
+    python_s_activate_takes_onemkl_over,
     sycl_sees_each_gpu_through_the_cuda_adapter_alone,
     every_entry_point_is_taken_over,
     a_missing_library_names_its_package,
@@ -65,7 +66,7 @@ impl Installation {
             .env("ONEAPI_DEVICE_SELECTOR", "cuda:0")
     }
 
-    fn under(&self, tool: Run, name: &str) -> Run {
+    fn started_by(&self, tool: Run, name: &str) -> Run {
         tool.arg("--").arg(program(self.release, name))
     }
 }
@@ -96,7 +97,7 @@ fn results_are_onemkl_s(release: &'static str, programs: &[&str]) {
             .env("RECORD_RESULTS", results.path())
             .succeeds();
         let output = installation
-            .on_gpu(&gpu, installation.under(tool("urrun"), name))
+            .on_gpu(&gpu, installation.started_by(tool("urrun"), name))
             .env("EXPECTED_RESULTS", results.path())
             .succeeds();
         contains_all(&output.stdout, &["Fake GPU 0", " 0 wrong, 0 skipped"]);
@@ -124,7 +125,7 @@ fn calls_keep_their_order_and_throw(release: &'static str) {
     for seed in 0..4 * setting("SCHEDULES", 1) {
         let (selector, platform) = platforms[seed % 2];
         let output = installation
-            .on_gpu(&gpu, installation.under(tool("urrun"), "calls"))
+            .on_gpu(&gpu, installation.started_by(tool("urrun"), "calls"))
             .env("ONEAPI_DEVICE_SELECTOR", selector)
             .env("UR_CUDA_NVRTC", nvrtc_12_folder())
             .env("FAKE_CUDA_SEED", seed.to_string())
@@ -151,7 +152,7 @@ fn calls_keep_their_order_and_throw_on_2026() {
 /// This also shows that the checks of order and of exceptions describe oneMKL itself.
 fn calls_for_the_cpu_are_passed_on() {
     let installation = Installation::of("2026.2");
-    let calls = installation.under(tool("urrun"), "calls");
+    let calls = installation.started_by(tool("urrun"), "calls");
     let output = installation.on_cpu(calls).succeeds();
     contains(&output.stdout, "11 right, 0 wrong, 7 skipped");
 
@@ -166,7 +167,7 @@ fn calls_for_the_cpu_are_passed_on() {
             .succeeds();
         checks.map(|check| fs::read(folder.path().join(format!("blas.{check}"))).unwrap())
     };
-    let on_ours = results(installation.under(tool("urrun"), "blas"));
+    let on_ours = results(installation.started_by(tool("urrun"), "blas"));
     assert!(on_ours.iter().all(|recorded| !recorded.is_empty()));
     assert!(on_ours == results(run(program("2026.2", "blas"))));
 }
@@ -186,6 +187,21 @@ fn dpnp_on_the_cpu_is_unchanged() {
     let on_ours = digests(tool("urrun").arg("--").arg(&python));
     contains(&on_ours, "raises LinAlgError");
     assert_eq!(on_ours, digests(run(&python)));
+}
+
+/// Our library for oneMKL is loaded by the first call that is led to it.
+fn python_s_activate_takes_onemkl_over() {
+    const SCRIPT: &str = "
+import unified_runtime
+unified_runtime.activate()
+import dpnp
+is_loaded = lambda: 'libur_mkl' in open('/proc/self/maps').read()
+ones = dpnp.ones((8, 8))
+print(is_loaded(), (ones @ ones).sum(), is_loaded())";
+    let environment = crate::python::Environment::new("2026.2");
+    let python = environment.python(SCRIPT).env("PYTHONPATH", dpnp_folder());
+    let output = Installation::of("2026.2").on_cpu(python).succeeds();
+    assert_eq!(output.stdout, "False 512. True\n");
 }
 
 /// The CPU driver poses as NVIDIA's OpenCL here.
@@ -233,7 +249,7 @@ int clGetPlatformInfo(void *platform, int query, size_t room, char *to, size_t *
 
 /// One that we left to oneMKL would ask for native handles, and the next call would hang.
 fn every_entry_point_is_taken_over() {
-    let ours = exports(&dist("lib/libur_mkl.so.0"));
+    let ours = &exports(&dist("lib/libur_mkl.so.0")) & &exports(&dist("lib/libur_preload.so"));
     let public = r"^_ZN6oneapi3mkl(4blas(12column|9row)_major|6lapack\d+[a-z_]+(I.*)?[El]RN4sycl3_V15queue|3dft\d+compute_(for|back)wardI)";
     let public = regex::Regex::new(public).unwrap();
     let nested = regex::Regex::new(r"6lapack(8internal|3omp|3ucf)").unwrap();
@@ -255,7 +271,7 @@ fn a_missing_library_names_its_package() {
     fs::remove_file(gpu.folder().join("libcufft.so.11")).unwrap();
     fs::write(gpu.folder().join("libcufft.so.11"), "no library").unwrap();
 
-    let calls = installation.under(tool("urrun"), "calls");
+    let calls = installation.started_by(tool("urrun"), "calls");
     let checks = "single_precision_is_whole an_unfit_matrix_throws_its_info \
                   a_descriptor_keeps_its_plan_until_it_changes";
     let output = installation.on_gpu(&gpu, calls.args(checks)).fails();
@@ -281,7 +297,7 @@ fn a_trace_names_each_routine() {
         let trace = |options: &str| {
             let file = gpu.folder().join("trace");
             let urtrace = tool("urtrace").args(options).arg("--file").arg(&file);
-            let calls = installation.under(urtrace, "calls");
+            let calls = installation.started_by(urtrace, "calls");
             let check = calls.arg("a_call_returns_before_its_dependencies_end");
             installation.on_gpu(&gpu, check).succeeds();
             fs::read_to_string(file).unwrap()

@@ -377,6 +377,12 @@ fn urinfo_names_refused_kernels() {
             "runs it (from spir64, but for 1 refused kernel(s))",
         ],
     );
+    for (driver, verdict) in [
+        (Driver::Pocl3, "(from spir64, but for 1 refused kernel(s))"),
+        (Driver::Intel, "runs it (from spir64)"),
+    ] {
+        contains(&inspect().on(driver).succeeds().stdout, verdict);
+    }
     let json = inspect().arg("--json").succeeds().stdout;
     let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     let refused = &json["translations"][0]["refused"][0];

@@ -142,11 +142,13 @@ pub unsafe fn enable_layer(call: urLoaderConfigEnableLayer) -> Result {
     // SAFETY: `pLayerName` is a C string; the argument checks have refused a null one.
     let name = unsafe { CStr::from_ptr(call.pLayerName) }.to_string_lossy();
     if oneapi::SANITIZER_LAYERS.contains(&&*name) {
-        return Err(error!(
-            UR_RESULT_ERROR_LAYER_NOT_PRESENT,
+        let sentence = format!(
             "only Intel's runtime has the device sanitizer {name}; start the program with \
              `urrun --`, which hands it over, or build it without -fsanitize"
-        ));
+        );
+        // libsycl goes on, and fails later for a cause that does not name this one.
+        ur_trace::log::write(UR_LOGGER_LEVEL_ERROR, "loader", &sentence);
+        return Err(error!(UR_RESULT_ERROR_LAYER_NOT_PRESENT, "{sentence}"));
     }
     let layer = layer_named(&name)
         .map_err(|problem| error!(UR_RESULT_ERROR_LAYER_NOT_PRESENT, "{problem}"))?;

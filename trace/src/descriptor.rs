@@ -20,7 +20,7 @@ const CLOSED: RawFd = -1;
 
 /// Where a descriptor comes from, and so how it is opened again.
 pub enum Source {
-    /// A copy of the host's stdout or stderr, which shares its position in the file.
+    /// A copy of one of the host's descriptors, which shares its position in the file.
     Host(RawFd),
     /// An absolute path, opened to append.
     Path(PathBuf),
@@ -72,8 +72,12 @@ impl Checked {
     }
 }
 
-/// The number of this process's stdout or stderr, if that is the file at this path.
+/// The descriptor of this process that a path stands for: the one that it names, as `/dev/fd/3` does,
+/// or stdout or stderr if that is the same file.
 pub fn host_stream_at(path: &Path) -> Option<RawFd> {
+    if let Ok(name) = path.strip_prefix("/dev/fd") {
+        return name.to_str()?.parse().ok();
+    }
     let wanted = Identity::of(&path.metadata().ok()?);
     let is_wanted = |&number: &RawFd| {
         Checked::borrow(number).is_ok_and(|stream| Identity::of(&stream.metadata) == wanted)

@@ -10,7 +10,8 @@ use crate::process::PerProcess;
 use crate::signals;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsRawFd, RawFd};
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -83,25 +84,40 @@ impl Output {
 
     /// After the first failure there is one warning, and later lines are dropped.
     pub fn write(&self, lines: &[u8]) {
-        if let Some(error) = self.write_unless_failed(lines) {
-            warn(&loss(&error));
+        if let Err(error) = self.write_unless_failed(lines)
+            && let Some(warning) = self.give_up(&error)
+        {
+            warn(&warning);
         }
     }
 
-    /// Returns the error if this is the first write that fails.
-    pub fn write_unless_failed(&self, lines: &[u8]) -> Option<io::Error> {
+    pub fn write_unless_failed(&self, lines: &[u8]) -> io::Result<()> {
         if lines.is_empty() || self.has_failed() {
-            return None;
+            return Ok(());
         }
-        let error = self.try_write(lines).err()?;
-        (!self.has_failed.swap(true, Relaxed)).then_some(error)
+        self.try_write(lines)
+    }
+
+    /// Ends the output. The first time, it returns the warning for that.
+    pub fn give_up(&self, error: &io::Error) -> Option<String> {
+        let is_first = !self.has_failed.swap(true, Relaxed);
+        is_first.then(|| {
+            format!("cannot write the trace or log: {error}; the program goes on without it")
+        })
     }
 
     fn try_write(&self, lines: &[u8]) -> io::Result<()> {
-        let Checked { file, metadata } = self.file()?;
-        if metadata.is_file() {
-            return write_all(&file, lines);
-        }
+        let file = match self.place {
+            // SAFETY: the file is never dropped, so the descriptor stays the host's.
+            Place::Host(number) => ManuallyDrop::new(unsafe { File::from_raw_fd(number) }),
+            Place::Own(descriptor) => {
+                let Checked { file, metadata } = descriptor.get()?;
+                if metadata.is_file() {
+                    return write_all(&file, lines);
+                }
+                file
+            }
+        };
         // The reader may be slow, and the host must get its signals meanwhile.
         signals::released(|| {
             let _turn = PIPE_LOCK.get_or_init(Lock::default).lock();
@@ -134,11 +150,6 @@ fn wait_for_room(file: &File) {
     };
     // SAFETY: the pointer is to one request. If the call fails, the next write says why.
     unsafe { libc::poll(&mut request, 1, -1) };
-}
-
-/// The warning for an output that has failed.
-pub fn loss(error: &io::Error) -> String {
-    format!("cannot write the trace or log: {error}; the program goes on without it")
 }
 
 /// A message about tracing or logging itself, as a line.

@@ -80,7 +80,7 @@ fn note_failure(function: &Function, result: ur_result_t) {
 
 /// libsycl puts the sentence of these into its exception, and the loader logs why it cannot start.
 fn is_told_otherwise(function: &Function, result: ur_result_t) -> bool {
-    function.id == call::urLoaderInit::ID
+    function.name.starts_with("urLoader")
         || matches!(
             result,
             UR_RESULT_ERROR_ADAPTER_SPECIFIC

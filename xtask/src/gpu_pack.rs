@@ -5,7 +5,7 @@
 
 use crate::sycl::{self, Programs, Target};
 use crate::tools::{self, COMPILER_RELEASE};
-use crate::{dist, fuzz, oneapi, onemkl, root};
+use crate::{dist, fuzz, oneapi, onemkl, package, root};
 use anyhow::{Result, ensure};
 use xshell::{Shell, cmd};
 
@@ -26,12 +26,18 @@ pub fn build(sh: &Shell, architecture: &str) -> Result<()> {
     tools::install_oneapi(sh)?;
     tools::install_sycl(sh)?;
     dist::build(sh)?;
+    package::pack(sh)?;
     sycl::build(sh, Target::Nvidia, Programs::All)?;
     sycl::build(sh, Target::Spirv, Programs::All)?;
 
     sh.remove_path(PACK)?;
     sh.create_dir(PACK)?;
     cmd!(sh, "cp -a {CONTENTS...} {PACK}").run()?;
+    for file in sh.read_dir(package::OUTPUT)? {
+        if file.extension() == Some("whl".as_ref()) {
+            sh.copy_file(file, PACK)?;
+        }
+    }
     fuzz::build_campaign(sh, &format!("{PACK}/campaign"), FUZZ_SEEDS)?;
     sycl::build_benchmark(sh, architecture, &format!("{PACK}/speed"))?;
     compile_c_hosts(sh)?;

@@ -15,7 +15,7 @@ use xshell::{Shell, cmd};
 
 pub const NAME: &str = "unified-runtime-rs";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const OUTPUT: &str = "target/packages";
+pub const OUTPUT: &str = "target/packages";
 const MODULE: &str = "unified_runtime";
 const WHEEL_TOOLS: [&str; 3] = ["urinfo", "urrun", "urtrace"];
 

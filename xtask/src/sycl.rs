@@ -15,7 +15,14 @@ use xshell::{Cmd, Shell, cmd};
 const SOURCES: &str = "conformance/programs/sycl";
 
 /// Built for NVIDIA's target, these programs would test the compiler and nothing of ours.
-const ABOUT_TRANSLATION: &[&str] = &["builtins", "groups", "lowering", "mistakes", "unoptimised"];
+const ONLY_FOR_SPIRV: &[&str] = &[
+    "builtins",
+    "groups",
+    "lowering",
+    "mistakes",
+    "sanitized",
+    "unoptimised",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Target {
@@ -105,6 +112,11 @@ fn programs() -> Vec<Program> {
             &["-shared", "-fPIC", "-DVALUE=2222"],
         ),
         example("vector_add", &[]),
+        test(
+            "sanitized",
+            "overflow.cpp",
+            &["-g", "-O0", "-Xarch_device", "-fsanitize=address"],
+        ),
         example("unlinked.o", &["-c", "-Wno-unused-command-line-argument"]),
     ]
 }
@@ -119,7 +131,7 @@ pub fn build(sh: &Shell, target: Target, wanted: Programs) -> Result<()> {
     let mut compilations = Vec::new();
     for program in programs() {
         let is_wanted = wanted == Programs::All || wanted == Programs::Only(program.output);
-        let is_pointless = target == Target::Nvidia && ABOUT_TRANSLATION.contains(&program.output);
+        let is_pointless = target == Target::Nvidia && ONLY_FOR_SPIRV.contains(&program.output);
         let output = format!("{folder}/{}", program.output);
         if !is_wanted || is_pointless || is_up_to_date(&output, &[&program.source, file!()]) {
             continue;

@@ -98,9 +98,10 @@ pub fn install_oneapi(sh: &Shell) -> Result<()> {
             install_environment(sh, release, version)?;
         }
     }
-    install_without_dependencies(sh, "dpnp", &[DPNP_PACKAGE])?;
-    install_without_dependencies(sh, "nvrtc-12", &[OLD_NVRTC_PACKAGE])?;
-    install_without_dependencies(sh, "oneapi-2025.1", UNSERVED_PACKAGES)?;
+    install_without_dependencies(sh, "dpnp", DPNP_PACKAGE)?;
+    install_without_dependencies(sh, "nvrtc-12", OLD_NVRTC_PACKAGE)?;
+    let unserved = Vec::from_iter(UNSERVED_PACKAGES.iter().map(ToString::to_string));
+    install_libraries(sh, &root().join("target/tools/oneapi-2025.1"), &unserved)?;
 
     // A machine may have no ICD loader. Intel's gets a folder of its own, so that putting it on the
     // library path does not put Intel's adapters there too.
@@ -144,14 +145,13 @@ fn install_environment(sh: &Shell, release: &OneApi, version: &str) -> Result<()
     })
 }
 
-fn install_without_dependencies(sh: &Shell, name: &str, packages: &[&str]) -> Result<()> {
+fn install_without_dependencies(sh: &Shell, name: &str, package: &str) -> Result<()> {
     let folder = &root().join("target/tools").join(name);
     let python = prefix(DRIVER_RELEASE).join("bin/python");
-    let packages: &Vec<_> = &packages.iter().map(ToString::to_string).collect();
-    install_once(sh, folder, packages, || {
+    install_once(sh, folder, &[package.into()], || {
         cmd!(
             sh,
-            "{python} -m pip install --no-deps --no-compile --target {folder} {packages...}"
+            "{python} -m pip install --no-deps --no-compile --target {folder} {package}"
         )
         .run()?;
         Ok(())
@@ -161,8 +161,12 @@ fn install_without_dependencies(sh: &Shell, name: &str, packages: &[&str]) -> Re
 /// Installs the first oneMKL of a release, whose version is the release's own.
 pub fn install_onemkl(sh: &Shell, release: &OneApi) -> Result<()> {
     let versioned = |package| format!("{package}=={}.0", release.name);
-    let packages: &Vec<_> = &ONEMKL_PACKAGES.iter().map(versioned).collect();
-    let folder = &onemkl_prefix(release);
+    let packages: Vec<_> = ONEMKL_PACKAGES.iter().map(versioned).collect();
+    install_libraries(sh, &onemkl_prefix(release), &packages)
+}
+
+/// Installs wheels of native libraries into a prefix, with nothing that they depend on.
+fn install_libraries(sh: &Shell, folder: &Path, packages: &[String]) -> Result<()> {
     let python = prefix(DRIVER_RELEASE).join("bin/python");
     install_once(sh, folder, packages, || {
         cmd!(

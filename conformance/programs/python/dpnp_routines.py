@@ -1,6 +1,7 @@
-"""Runs each of dpnp's operations that calls oneMKL, on the default device, against NumPy.
+"""Runs each of dpnp's operations that calls oneMKL, and a sum, against NumPy.
 
-It prints a digest of each result, so that two runs can be compared bit for bit.
+It uses the default device. It prints a digest of each result, so that two runs can be compared
+bit for bit.
 """
 
 import hashlib
@@ -22,6 +23,7 @@ OPERATIONS: dict[str, Callable[[Any, Any, Any], Any]] = {
     "eigvalsh": lambda xp, _, definite: xp.linalg.eigvalsh(definite),
     "svd": lambda xp, wide, _: xp.linalg.svd(wide, compute_uv=False),
     "qr": lambda xp, wide, _: xp.linalg.qr(wide)[0],
+    "sum": lambda xp, wide, _: xp.sum(wide, axis=1),
     "fft": lambda xp, wide, _: xp.fft.fft(wide),
     "rfft2": lambda xp, wide, _: xp.fft.rfft2(wide),
     "irfft": lambda xp, wide, _: xp.fft.irfft(wide),
@@ -29,6 +31,7 @@ OPERATIONS: dict[str, Callable[[Any, Any, Any], Any]] = {
 
 
 def main() -> None:
+    print("on", dpnp.zeros(1).sycl_device.name)
     wide = numpy.random.default_rng(14).standard_normal((12, 20))
     definite = wide @ wide.T + numpy.eye(12)
     for name, operation in OPERATIONS.items():

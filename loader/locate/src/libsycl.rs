@@ -49,7 +49,7 @@ impl Libsycl {
     /// The first that this process has loaded. If it is newer than any that is known, it counts as
     /// the release that the user has named.
     pub fn of_process() -> Option<Self> {
-        let mut libsycl = Self::read(&loaded_libsycl()?)?;
+        let mut libsycl = Self::read(&std::path::absolute(loaded_libsycl()?).ok()?)?;
         if libsycl.is_newer()
             && let Ok(Some(named)) = Release::from_environment()
         {
@@ -142,7 +142,11 @@ impl Libsycl {
         };
         let cause = format!(
             "{} is from {}, and this runtime serves {oldest} to {newest}",
-            self.path.display(),
+            self.path
+                .canonicalize()
+                .as_ref()
+                .unwrap_or(&self.path)
+                .display(),
             self.origin()
         );
         Some(Objection { cause, advice })

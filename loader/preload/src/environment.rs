@@ -45,7 +45,7 @@ fn set(name: &str, value: OsString) {
 }
 
 fn is_unset(name: &str) -> bool {
-    env::var_os(name).is_none_or(|value| value.is_empty())
+    env::var_os(name).is_none()
 }
 
 /// Takes back what was set for an ancestor, unless somebody has changed it since.

@@ -10,14 +10,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ur_api::release::is_libsycl;
 
-/// A program built with `-pg` keeps `__gmon_start__` to itself, and its libsycl is seen from here.
+/// A program built with `-pg` keeps `__gmon_start__` to itself, so its libsycl is seen from here, or
+/// else at the first call.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static WHEN_LOADED: extern "C" fn() = ur_preload_library_starts;
 
 /// Exported as `__gmon_start__`.
 #[unsafe(no_mangle)]
-extern "C" fn ur_preload_library_starts() {
+pub extern "C" fn ur_preload_library_starts() {
     if !route::has_seen_libsycl() && libsycl_has_arrived() {
         route::serve_libsycl();
     }

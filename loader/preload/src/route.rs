@@ -55,6 +55,10 @@ pub fn serve_libsycl() {
     environment::lift_stock_allowlist(libsycl.folder());
     if linkage(libsycl.release) == Some(&Linkage::Static) {
         environment::force_adapters(&our_libraries(), libsycl.folder());
+    } else {
+        // The first call may come from libsycl's destructor, and a library that is loaded as late as
+        // that never has its own destructor run. So the loader is loaded now.
+        our_function("urLoaderInit");
     }
 }
 
@@ -64,6 +68,7 @@ extern "C" fn ur_preload_prepare() {
     if has_seen_libsycl() {
         return;
     }
+    environment::undo_inherited();
     // This is the name by which the program was started. A virtual environment's python is a link.
     // SAFETY: Linux gives every process this entry, which is the address of a C string.
     let program = unsafe { CStr::from_ptr(libc::getauxval(libc::AT_EXECFN) as *const _) };

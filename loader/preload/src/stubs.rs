@@ -3,7 +3,7 @@
 //! `stubs.s` has the stubs. Each jumps to the address in its slot, so it leaves the arguments, the
 //! result and C++ exceptions alone. While the slot is empty, the stub comes here first.
 
-use crate::{route, warn};
+use crate::{notice, route, warn};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use ur_api::{UR_RESULT_ERROR_UNSUPPORTED_VERSION, release, ur_result_t};
@@ -19,6 +19,7 @@ unsafe extern "C" {
 extern "C" fn ur_preload_bind(stub: usize, slot: &'static AtomicUsize) -> usize {
     // SAFETY: a stub is an exported symbol, so the dynamic linker has its name as a C string.
     let name = unsafe { CStr::from_ptr(release::describe(stub).dli_sname) }.to_string_lossy();
+    notice::ur_preload_library_starts();
     let function = match route::function(&name) {
         Some(function) => function,
         None if name.starts_with("ur") => (refuse as *const ()).expose_provenance(),

@@ -68,7 +68,8 @@ def _libraries() -> str:
     while not os.path.isdir(folder := os.path.join(prefix, _TREE)):
         if prefix == os.path.dirname(prefix):
             raise ActivationError(
-                f"no {_TREE} lies above {__file__}; install unified-runtime-rs again"
+                f"no {_TREE} lies above {__file__}; install unified-runtime-rs again, and not "
+                "with pip's --target, which leaves its libraries out"
             )
         prefix = os.path.dirname(prefix)
     if ":" in folder or (" " in folder and ";" in folder):

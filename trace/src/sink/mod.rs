@@ -18,11 +18,11 @@ pub mod target;
 
 use crate::descriptor::Descriptor;
 use crate::lock::Lock;
-use crate::output::{Output, loss, warn, warning_line};
+use crate::output::{Output, warn, warning_line};
 use mapped::MappedFile;
 use relay::Relay;
 use slots::{Area, Slots};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 pub use slots::{AREA_BYTES, NOTE_BYTES, Slot};
@@ -195,16 +195,22 @@ impl Sink {
     #[inline]
     fn append(&self, state: &mut State, lines: &[u8]) {
         let State { mapped, slots, .. } = state;
-        if let Some(mapped) = mapped
-            && mapped.append(lines, slots).is_ok()
-        {
-            return;
+        if let Some(mapped) = mapped {
+            match mapped.append(lines, slots) {
+                Ok(()) => return,
+                // The file is opened again below.
+                Err(error) if error.kind() == ErrorKind::NotConnected => {}
+                Err(error) => self.give_up(&error),
+            }
         }
         self.append_unmapped(state, lines);
     }
 
     fn append_unmapped(&self, state: &mut State, lines: &[u8]) {
         self.unmap(state);
+        if self.output.has_failed() {
+            return;
+        }
         let has_keeper = self.keeper.load(Relaxed) != 0;
         if has_keeper && state.relay.as_mut().is_some_and(|relay| relay.keep(lines)) {
             return;
@@ -232,15 +238,22 @@ impl Sink {
         if self.content == Content::Timeline && self.is_closed.load(Relaxed) {
             return;
         }
-        let Some(error) = self.output.write_unless_failed(lines) else {
+        if let Err(error) = self.output.write_unless_failed(lines) {
+            self.give_up(&error);
+        }
+    }
+
+    #[cold]
+    fn give_up(&self, error: &io::Error) {
+        let Some(warning) = self.output.give_up(error) else {
             return;
         };
         if self.file.is_none() && error.kind() == ErrorKind::NotConnected {
             // The number of stderr may now be that of the program's data, but the helper still has
             // the stream.
-            self.begin(warning_line(&loss(&error)).as_bytes());
+            self.begin(warning_line(&warning).as_bytes());
         } else {
-            warn(&loss(&error));
+            warn(&warning);
         }
     }
 
