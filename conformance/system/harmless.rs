@@ -16,6 +16,7 @@ tests!(
     a_file_that_is_cut_gives_a_warning,
     processes_share_a_file_where_locks_do_nothing,
     an_exit_from_a_signal_handler_ends,
+    the_process_ends_with_its_last_thread,
     the_program_has_no_child_and_gets_no_signal,
     a_killed_process_leaves_its_summary,
     a_non_blocking_pipe_loses_nothing
@@ -196,6 +197,29 @@ fn an_exit_from_a_signal_handler_ends() {
             assert!(is_whole || output.stderr.contains("the trace lacks calls"));
         }
     }
+}
+
+fn the_process_ends_with_its_last_thread() {
+    const HOST: &str = "
+        #include <pthread.h>
+        #include <ur_api.h>
+        int main(void) { urLoaderInit(0, 0); pthread_exit(0); }";
+    let folder = scratch();
+    let flags = format!("-L{} -lur_loader", dist("lib").display());
+    let host = compile(folder.path().join("host"), &flags, HOST);
+    let layer_setting = format!("output:file,{}", folder.path().join("layer").display());
+    let output = tool("urrun")
+        .arg(host)
+        .on(Driver::Host)
+        .env("UR_TRACE", "2")
+        .env("UR_ENABLE_LAYERS", "UR_LAYER_TRACING")
+        .env("UR_LOG_TRACING", layer_setting)
+        .succeeds();
+    contains(&output.stderr, "---> urLoaderInit(");
+    lacks(
+        &fs::read_to_string(folder.path().join("layer")).unwrap(),
+        "\r",
+    );
 }
 
 fn the_program_has_no_child_and_gets_no_signal() {

@@ -95,6 +95,15 @@ pub fn thread() -> u32 {
     THREAD_ID.get()
 }
 
+/// A field of `/proc/self/status`.
+pub fn status(field: &str) -> Option<String> {
+    let status = std::fs::read("/proc/self/status").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let mut fields = status.lines().filter_map(|line| line.split_once(':'));
+    let (_, value) = fields.find(|&(name, _)| name == field)?;
+    Some(value.trim().into())
+}
+
 /// Where Open MPI, MPICH, Intel MPI, MVAPICH, PALS and Slurm put a rank. Slurm's comes last,
 /// because an MPI launcher may run inside one of its tasks.
 const RANK_VARIABLES: &[&str] = &[

@@ -1,15 +1,18 @@
 //! The thread that looks after a sink while the program runs.
 //!
 //! It gives the file back when somebody opens it, and maps it again when they have closed it. While
-//! nothing is mapped, it writes the lines that wait, and shows the calls that are taking long.
+//! nothing is mapped, it writes the lines that wait, and shows the calls that are taking long. It ends
+//! when the program's own threads have, so that it keeps no process alive.
 
 use super::Sink;
 use super::mapped::LEASE_SIGNAL;
 use super::slots::SLOT_COUNT;
+use crate::process::{self, PerProcess};
 use crate::signals;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 /// No line waits longer than this.
@@ -18,6 +21,18 @@ const TICK: Duration = Duration::from_millis(100);
 const TICKS_BETWEEN_LOOKS: u32 = 10;
 /// Whoever opens a mapped file is shown the calls that last this long after that.
 const LOOK_FOR_A_READER: Duration = Duration::from_millis(20);
+
+/// How many keepers have been started. The trace and the tracing layer may each have one.
+static KEEPERS: PerProcess<AtomicU32> = PerProcess::new();
+
+/// Whether the main thread has left by `pthread_exit`, and only keepers remain.
+fn is_the_program_over() -> bool {
+    let keepers = KEEPERS.get_or_init(AtomicU32::default).load(Relaxed);
+    // Linux still counts the main thread.
+    let threads = || process::status("Threads")?.parse::<u32>().ok();
+    process::status("State").is_some_and(|state| state.starts_with('Z'))
+        && threads().is_some_and(|threads| threads <= 1 + keepers)
+}
 
 /// Starts the thread, and waits until the sink has its id.
 ///
@@ -36,6 +51,9 @@ pub fn start(sink: &'static Sink) {
     // SAFETY: the thread is given what it expects, and this library stays mapped.
     let create = || unsafe { libc::pthread_create(&mut thread, null(), run, argument) };
     if signals::with_all_blocked(create) == 0 {
+        KEEPERS
+            .get_or_init(AtomicU32::default)
+            .fetch_add(1, Relaxed);
         // SAFETY: the thread has been made and is never joined, and the name is a short C string.
         unsafe { libc::pthread_setname_np(thread, c"ur-trace".as_ptr()) };
         while sink.keeper.load(Acquire) == 0 {
@@ -62,7 +80,7 @@ impl Keeper {
     }
 
     fn run(&mut self) {
-        loop {
+        while !is_the_program_over() {
             for _ in 0..TICKS_BETWEEN_LOOKS {
                 if signals::take(LEASE_SIGNAL, TICK) {
                     self.give_the_file_back();
@@ -73,6 +91,9 @@ impl Keeper {
             self.sink.write(&notes);
             self.sink.try_to_map();
         }
+        // The exit handlers are still to come, and nobody could give the lease back for them.
+        self.sink.keeper.store(0, Release);
+        self.give_the_file_back();
     }
 
     fn give_the_file_back(&mut self) {

@@ -19,6 +19,7 @@ pub mod target;
 use crate::descriptor::Descriptor;
 use crate::lock::Lock;
 use crate::output::{Output, warn, warning_line};
+use crate::process;
 use mapped::MappedFile;
 use relay::Relay;
 use slots::{Area, Slots};
@@ -312,9 +313,5 @@ impl Sink {
 }
 
 fn is_being_debugged() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let tracer = status
-        .lines()
-        .find_map(|line| line.strip_prefix("TracerPid:"));
-    tracer.is_some_and(|process| process.trim() != "0")
+    process::status("TracerPid").is_some_and(|tracer| tracer != "0")
 }
