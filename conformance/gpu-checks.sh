@@ -152,7 +152,7 @@ timeline_has() {
   local file=$1 name
   shift
   for name in "$@"; do
-    grep -F '"cat":"kernel"' "$file" | grep -c -m1 -- "\"name\":\"[^\"]*$name" || return
+    grep -c -- "\"name\":\"[^\"]*${name}[^\"]*\",\"cat\":\"kernel\"" "$file" || return
   done
 }
 

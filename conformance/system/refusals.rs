@@ -29,15 +29,17 @@ fn a_healthy_run_shows_no_failure() {
         assert_eq!(trace("--filter failures"), "");
         assert_eq!(trace("--last 10"), "");
 
-        let probes = trace("--filter probes");
+        lacks(&trace("--format chrome"), "UR_RESULT_ERROR");
+        contains(&trace("--debug"), "; // probe: ");
+        let probes = trace("--filter failures,probes");
         contains(&probes, "---> urDeviceGetInfo(");
         assert!(probes.lines().all(|line| line.contains("; // probe: \"")));
-        let records = parse_json_lines(&trace("--filter probes --format json"));
+        let records = parse_json_lines(&trace("--filter failures,probes --format json"));
         assert_eq!(records.len(), probes.lines().count());
         assert!(records.iter().all(|record| record["probe"] == true));
 
         // There is one table, also where each adapter traces itself.
-        let summary = trace("--format summary");
+        let summary = trace("--format summary --filter probes");
         assert_eq!(summary.matches(" errors ").count(), 1, "{summary}");
         for row in summary.lines().filter(|line| line.contains("  ur")) {
             assert_eq!(row.split_whitespace().nth(1), Some("0"), "{row}");

@@ -16,8 +16,8 @@ pub struct Filter {
     /// Whether each function is shown, by its id.
     functions: [bool; ID_LIMIT],
     pub failures_only: bool,
-    /// Whether libsycl's probes count as failures.
-    has_probes: bool,
+    /// Whether libsycl's probes are shown. There may be hundreds of thousands.
+    pub has_probes: bool,
 }
 
 impl Default for Filter {
@@ -42,7 +42,6 @@ impl Filter {
             if matches!(term.to_lowercase().as_str(), "failures" | "errors") {
                 failures_only = true;
             } else if term.eq_ignore_ascii_case("probes") {
-                failures_only = true;
                 has_probes = true;
             } else if let Some(pattern) = term.strip_prefix(['!', '-']) {
                 unwanted.extend(matching(clean(pattern))?);
@@ -66,11 +65,11 @@ impl Filter {
     /// Whether a call of a function that the filter has is shown with this result.
     #[inline]
     pub fn shows(&self, function: &Function, result: ur_result_t) -> bool {
-        !self.failures_only || self.counts_as_failure(function, result)
-    }
-
-    pub fn counts_as_failure(&self, function: &Function, result: ur_result_t) -> bool {
-        result != UR_RESULT_SUCCESS && (self.has_probes || !is_probe(function, result))
+        if result == UR_RESULT_SUCCESS {
+            !self.failures_only
+        } else {
+            self.has_probes || !is_probe(function, result)
+        }
     }
 }
 

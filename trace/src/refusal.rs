@@ -78,12 +78,14 @@ fn note_failure(function: &Function, result: ur_result_t) {
     }
 }
 
-/// libsycl puts the sentence of these into its exception, and the loader logs why it cannot start.
+/// libsycl puts the sentence of these into its exception. The loader logs why it cannot start, and the
+/// CUDA adapter that a kernel has faulted.
 fn is_told_otherwise(function: &Function, result: ur_result_t) -> bool {
     function.name.starts_with("urLoader")
         || matches!(
             result,
             UR_RESULT_ERROR_ADAPTER_SPECIFIC
+                | UR_RESULT_ERROR_DEVICE_LOST
                 | UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE
                 | UR_RESULT_ERROR_PROGRAM_LINK_FAILURE
         )

@@ -197,11 +197,15 @@ impl Settings {
             traces_calls: last != 0 || has_companion_variable(),
             log_level: UR_LOGGER_LEVEL_WARN,
         });
+        let mut filter = read("UR_TRACE_FILTER", Filter::parse).unwrap_or_default();
+        // `UR_TRACE=-1` asks for every call.
+        let wants_all = verbosity.log_level == UR_LOGGER_LEVEL_DEBUG && last == 0;
+        filter.has_probes |= wants_all && !filter.failures_only;
         Self {
             calls: verbosity.traces_calls,
             log_level: verbosity.log_level,
             format,
-            filter: read("UR_TRACE_FILTER", Filter::parse).unwrap_or_default(),
+            filter,
             options: read("UR_TRACE_OPTIONS", Options::parse).unwrap_or_default(),
             last,
             style: style_for(file.as_deref()),

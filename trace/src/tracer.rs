@@ -271,10 +271,7 @@ impl Watched<'_> {
         let result = self.pass_on();
         if result == UR_RESULT_SUCCESS {
             recorder::keep(self.given);
-        } else if settings
-            .filter
-            .counts_as_failure(self.given.function, result)
-        {
+        } else if settings.filter.shows(self.given.function, result) {
             self.replay(settings, result);
         }
         result

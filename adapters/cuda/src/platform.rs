@@ -96,8 +96,9 @@ impl backend::Platform<Cuda> for Platform {
         ensure!(
             !self.description.is_for_spirv,
             UR_RESULT_ERROR_UNSUPPORTED_FEATURE,
-            "this platform reports OpenCL but runs on CUDA, so it has no native handles; oneMKL \
-             needs none if it is linked dynamically and the program is started with `urrun --`"
+            "this platform reports OpenCL but runs on CUDA, so it has no native handles and builds \
+             no OpenCL C; for CUDA's handles use the cuda platform, and for oneMKL link it \
+             dynamically and start the program with `urrun --`"
         );
         Ok(())
     }

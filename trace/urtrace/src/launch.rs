@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(long, group = "destination")]
     stderr: bool,
     /// Names or patterns such as 'urEnqueue*,!*Fill', 'failures' for failed calls only, and
-    /// 'probes' for those and libsycl's probes
+    /// 'probes' to add the failures that libsycl expects
     #[arg(long, value_parser = checked_by(settings::check_filter), allow_hyphen_values = true)]
     filter: Option<String>,
     /// Print only when a call fails, and then the N calls before it too
@@ -51,7 +51,7 @@ pub struct Options {
     /// Accepted for upstream's sake: no line is ever held back
     #[arg(long, value_name = "LEVEL")]
     flush: Option<String>,
-    /// Also show the search for adapters, and the logs
+    /// Also show the search for adapters, the logs, and libsycl's probes
     #[arg(long)]
     debug: bool,
     /// Use only this adapter, by name or path; may be repeated
