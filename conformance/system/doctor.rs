@@ -118,7 +118,8 @@ fn what_an_allowlist_hides_is_named() {
     let allows_intel = "BackendName:cuda|DeviceVendorId:0x8086,PlatformName:{{Intel.*}}";
     lists_the_cpu_and_hides_nothing(with_allowlist(allows_intel));
 
-    // Conda's libsycl comes with a sycl.conf that hides PoCL. It is lifted, unless the user names it.
+    // Conda's libsycl comes with a sycl.conf that hides PoCL. It is lifted, unless the user names
+    // it.
     let in_conda = || {
         doctor()
             .on(Driver::Pocl7)

@@ -1,8 +1,9 @@
 //! `adapters/mkl`, with the real libsycl and oneMKL of each release.
 //!
-//! The programs are in `conformance/programs/mkl`. Their GPU is the fake driver's, and its libraries
-//! are `fixtures/fake_libraries`, whose work runs late. What they compute is compared with what
-//! oneMKL computes on the CPU without our library. `gpu-checks.sh mkl` runs the same on a real GPU.
+//! The programs are in `conformance/programs/mkl`. Their GPU is the fake driver's, and its
+//! libraries are `fixtures/fake_libraries`, whose work runs late. What they compute is compared
+//! with what oneMKL computes on the CPU without our library. `gpu-checks.sh mkl` runs the same on a
+//! real GPU.
 
 use crate::fake_cuda::FakeDriver;
 use crate::support::*;

@@ -279,7 +279,8 @@ fn last_error_of(adapter: &Adapter, code: ur_result_t) -> Option<Error> {
     if message.is_null() {
         return None;
     }
-    // SAFETY: an adapter's message is a C string, which lives until its next failure on this thread.
+    // SAFETY: an adapter's message is a C string, which lives until its next failure on this
+    // thread.
     let message = unsafe { CStr::from_ptr(message) }.to_string_lossy();
     Some(Error::new(code, message).with_driver_code(driver_code))
 }

@@ -72,8 +72,8 @@ impl Checked {
     }
 }
 
-/// The descriptor of this process that a path stands for: the one that it names, as `/dev/fd/3` does,
-/// or stdout or stderr if that is the same file.
+/// The descriptor of this process that a path stands for: the one that it names, as `/dev/fd/3`
+/// does, or stdout or stderr if that is the same file.
 pub fn host_stream_at(path: &Path) -> Option<RawFd> {
     if let Ok(name) = path.strip_prefix("/dev/fd") {
         return name.to_str()?.parse().ok();

@@ -9,7 +9,8 @@ use ur_api::call::{FUNCTIONS, Function, ID_LIMIT};
 use ur_api::setting::{clean, parts};
 use ur_api::{UR_RESULT_SUCCESS, ur_result_t};
 
-const ADVICE: &str = "use names, patterns such as urEnqueue*, `!` before those to leave out, `failures` and `probes`";
+const ADVICE: &str = "use names, patterns such as urEnqueue*, `!` before those to leave out, \
+                      `failures` and `probes`";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter {

@@ -1,8 +1,8 @@
 //! The process's one trace, however many copies of this crate it has loaded.
 //!
-//! Under Intel's loader each adapter traces itself. All of them write through the ports of the first
-//! one, which holds the sink and the summary. Adapters of different releases may meet, so another
-//! layout of a port needs another symbol.
+//! Under Intel's loader each adapter traces itself. All of them write through the ports of the
+//! first one, which holds the sink and the summary. Adapters of different releases may meet, so
+//! another layout of a port needs another symbol.
 
 use crate::chrome;
 use crate::output::warn;
@@ -106,8 +106,8 @@ unsafe fn port_of_first_adapter<T>(symbol: &str) -> Option<&'static T> {
     None
 }
 
-/// Leaves a note, of at most [`NOTE_BYTES`](crate::sink::NOTE_BYTES), that is shown if the call does
-/// not end.
+/// Leaves a note, of at most [`NOTE_BYTES`](crate::sink::NOTE_BYTES), that is shown if the call
+/// does not end.
 #[inline]
 pub fn begin(note: &[u8]) -> Slot {
     // SAFETY: the arguments are the parts of a slice.

@@ -78,8 +78,8 @@ fn note_failure(function: &Function, result: ur_result_t) {
     }
 }
 
-/// libsycl puts the sentence of these into its exception. The loader logs why it cannot start, and the
-/// CUDA adapter that a kernel has faulted.
+/// libsycl puts the sentence of these into its exception. The loader logs why it cannot start, and
+/// the CUDA adapter that a kernel has faulted.
 fn is_told_otherwise(function: &Function, result: ur_result_t) -> bool {
     function.name.starts_with("urLoader")
         || matches!(

@@ -1,7 +1,7 @@
 //! Watches calls, in whichever ways the settings and the tracing layer ask for.
 //!
-//! Only [`observe`] is generic over the function. It wraps the call in a [`Watched`], which picks the
-//! format: text lines and the flight recorder are here, and the formats made of records are in
+//! Only [`observe`] is generic over the function. It wraps the call in a [`Watched`], which picks
+//! the format: text lines and the flight recorder are here, and the formats made of records are in
 //! `records`. Each makes the call exactly once, through [`Watched::perform`] or `pass_on`.
 
 mod records;
@@ -228,7 +228,8 @@ impl Watched<'_> {
         } else {
             self.parameters()
         };
-        // Up to the first pointer, the note and the line are the same, so that part is written once.
+        // Up to the first pointer, the note and the line are the same, so that part is written
+        // once.
         let is_pointer = |field: &Field| matches!(field.ty, Type::Pointer(_));
         let first_pointer = parameters.iter().position(is_pointer);
         let (shared, rest) = parameters.split_at(first_pointer.unwrap_or(parameters.len()));

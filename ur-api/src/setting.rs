@@ -1,7 +1,7 @@
 //! Environment variables, read as people type them.
 //!
-//! Stray spaces, quotes and letter case never matter, an empty value counts as unset, and each error
-//! is a sentence that says what would be valid.
+//! Stray spaces, quotes and letter case never matter, an empty value counts as unset, and each
+//! error is a sentence that says what would be valid.
 
 use std::path::PathBuf;
 

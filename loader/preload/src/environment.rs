@@ -28,8 +28,9 @@ fn earlier(name: &str) -> String {
 }
 
 fn change(name: &str, value: Option<OsString>) {
-    // SAFETY: nothing can make this safe against another thread's `getenv`, and nothing else reaches
-    // libsycl. It happens while libsycl or the loader starts, when libsycl sets variables too.
+    // SAFETY: nothing can make this safe against another thread's `getenv`, and nothing else
+    // reaches libsycl. It happens while libsycl or the loader starts, when libsycl sets variables
+    // too.
     unsafe {
         match value {
             Some(value) => env::set_var(name, value),

@@ -3,8 +3,8 @@
 //! `urrun` puts this library into every process of a tree, and `unified_runtime.activate()` into a
 //! running Python. It has the loader's soname, and exports the API and oneMKL's entry points as
 //! [`stubs`] that find their function on the first call. [`notice`] sees libsycl arrive, [`route`]
-//! chooses the libraries for its release, and [`environment`] sets what libsycl will read. A program
-//! whose kernels are built with a [`sanitizer`] is handed to Intel's loader.
+//! chooses the libraries for its release, and [`environment`] sets what libsycl will read. A
+//! program whose kernels are built with a [`sanitizer`] is handed to Intel's loader.
 //!
 //! Most processes have no SYCL. In those it must allocate nothing, open nothing and change nothing,
 //! and it needs no library but libc.

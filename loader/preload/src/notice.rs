@@ -1,8 +1,8 @@
 //! Sees libsycl arrive, before any of its code runs.
 //!
-//! The start-up code of every shared library calls `__gmon_start__` if the process defines it, which
-//! only a program built with `-pg` does. So defining it tells us of each library, whether it was
-//! linked or opened later, and replaces no function that the program uses.
+//! The start-up code of every shared library calls `__gmon_start__` if the process defines it,
+//! which only a program built with `-pg` does. So defining it tells us of each library, whether it
+//! was linked or opened later, and replaces no function that the program uses.
 
 use crate::route;
 use std::ffi::{CStr, OsStr, c_int, c_void};
@@ -10,8 +10,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use ur_api::release::is_libsycl;
 
-/// A program built with `-pg` keeps `__gmon_start__` to itself, so its libsycl is seen from here, or
-/// else at the first call.
+/// A program built with `-pg` keeps `__gmon_start__` to itself, so its libsycl is seen from here,
+/// or else at the first call.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static WHEN_LOADED: extern "C" fn() = ur_preload_library_starts;

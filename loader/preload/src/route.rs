@@ -1,8 +1,8 @@
 //! Which libraries serve this process.
 //!
-//! A libsycl that imports the API gets the build of our loader that has its signatures. One that has
-//! Intel's loader inside it is given our adapters. One that is not served gets Intel's own loader
-//! and oneMKL, so the program runs as it would without us, after one warning.
+//! A libsycl that imports the API gets the build of our loader that has its signatures. One that
+//! has Intel's loader inside it is given our adapters. One that is not served gets Intel's own
+//! loader and oneMKL, so the program runs as it would without us, after one warning.
 
 use crate::{environment, sanitizer, stubs, warn};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
@@ -56,8 +56,8 @@ pub fn serve_libsycl() {
     if linkage(libsycl.release) == Some(&Linkage::Static) {
         environment::force_adapters(&our_libraries(), libsycl.folder());
     } else {
-        // The first call may come from libsycl's destructor, and a library that is loaded as late as
-        // that never has its own destructor run. So the loader is loaded now.
+        // The first call may come from libsycl's destructor, and a library that is loaded as late
+        // as that never has its own destructor run. So the loader is loaded now.
         our_function("urLoaderInit");
     }
 }

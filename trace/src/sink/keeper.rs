@@ -1,8 +1,8 @@
 //! The thread that looks after a sink while the program runs.
 //!
 //! It gives the file back when somebody opens it, and maps it again when they have closed it. While
-//! nothing is mapped, it writes the lines that wait, and shows the calls that are taking long. It ends
-//! when the program's own threads have, so that it keeps no process alive.
+//! nothing is mapped, it writes the lines that wait, and shows the calls that are taking long. It
+//! ends when the program's own threads have, so that it keeps no process alive.
 
 use super::Sink;
 use super::mapped::LEASE_SIGNAL;

@@ -188,7 +188,7 @@ impl Sink {
             if let Some((_, area)) = state.notes() {
                 area.bytes.fill(area.filler);
             }
-            // The helper takes the end of the memory for the end of the process.
+            // Unmapping the memory would wake the helper, so it is only put out of reach.
             std::mem::forget(state.relay.take());
         }
     }

@@ -3,10 +3,10 @@
 //! It holds the notes where no file can be mapped, and the lines that wait to be written together.
 //! So a crash loses neither, and no signal handler is ours.
 //!
-//! The helper waits for a lock on the memory, which only this process's mapping holds. The host thus
-//! has no descriptor of it to close or to pass on. Nor is the helper the host's child: a go-between
-//! that raises no SIGCHLD starts it and exits. A process that adopts orphans would get it all the
-//! same, and so has no helper.
+//! The helper waits for a lock on the memory, which only this process's mapping holds. The host
+//! thus has no descriptor of it to close or to pass on. Nor is the helper the host's child: a
+//! go-between that raises no SIGCHLD starts it and exits. A process that adopts orphans would get
+//! it all the same, and so has no helper.
 
 use super::slots::{AREA_BYTES, Area};
 use crate::descriptor::Descriptor;
@@ -166,8 +166,8 @@ fn spawn_shell(streams: [c_int; 3], path: &CStr) -> bool {
     }
 }
 
-/// Calls `posix_spawn` in a process that borrows this one's memory, as after `vfork`. Its end raises
-/// no signal, so the host's `wait` never sees it.
+/// Calls `posix_spawn` in a process that borrows this one's memory, as after `vfork`. Its end
+/// raises no signal, so the host's `wait` never sees it.
 ///
 /// # Safety
 /// The pointers in `spawn` are valid for `posix_spawn`, and every signal is blocked.
@@ -197,7 +197,8 @@ unsafe fn run_go_between(spawn: &Spawn) -> bool {
     let top = stack.as_mut_ptr_range().end.cast();
     let flags = libc::CLONE_VM | libc::CLONE_VFORK;
     let mut status = 0;
-    // SAFETY: this thread sleeps until the go-between has ended, so its stack and `spawn` outlive it.
+    // SAFETY: this thread sleeps until the go-between has ended, so its stack and `spawn` outlive
+    // it.
     unsafe {
         let process = __clone(
             go_between,

@@ -1,8 +1,8 @@
 //! What is shown only if the process dies, in an area that is otherwise filler.
 //!
 //! That is a note for each call that is under way, or else the draft of a summary. The area is
-//! shared memory, which whoever reads it after a crash takes as it is, so what is cleared must leave
-//! only filler. The bookkeeping here is private to the process, and its owner locks it.
+//! shared memory, which whoever reads it after a crash takes as it is, so what is cleared must
+//! leave only filler. The bookkeeping here is private to the process, and its owner locks it.
 
 use std::ops::Range;
 

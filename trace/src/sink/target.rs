@@ -1,8 +1,8 @@
 //! Opens what `UR_TRACE_FILE` names.
 //!
 //! Several processes may be given the same name, as under MPI. A lock on the file decides which one
-//! has it, and each of the others takes a file of its own beside it. Where locks know of one machine
-//! only, processes may share a file after all, and then they all append whole lines.
+//! has it, and each of the others takes a file of its own beside it. Where locks know of one
+//! machine only, processes may share a file after all, and then they all append whole lines.
 
 use crate::chrome;
 use crate::descriptor::{Checked, Descriptor, Source};
@@ -59,7 +59,8 @@ fn claim(path: &Path) -> io::Result<Output> {
     Ok(output)
 }
 
-/// Writes a timeline's first line, or else takes the last line off one that an earlier process left.
+/// Writes a timeline's first line, or else takes the last line off one that an earlier process
+/// left.
 fn start_timeline(output: &Output) {
     match output.file() {
         Ok(Checked { file, metadata }) if output.own_file().is_some() && metadata.len() > 0 => {

@@ -1,7 +1,7 @@
 //! The formats that are made of [`Record`]s: JSON lines, the timeline and the summary.
 //!
-//! These also time the work on the device, so a call goes through the [`Timer`] even when the filter
-//! hides it. Signals are held meanwhile, except during the call itself.
+//! These also time the work on the device, so a call goes through the [`Timer`] even when the
+//! filter hides it. Signals are held meanwhile, except during the call itself.
 
 use super::{Performed, Watched};
 use crate::chrome::Timeline;
@@ -146,8 +146,8 @@ fn emit(slot: Slot, record: &Record) {
 
 /// Has the timer look at its events once more at exit.
 ///
-/// Exit handlers run in reverse. This one is registered only once a command has been queued, so that
-/// it runs before the driver's own.
+/// Exit handlers run in reverse. This one is registered only once a command has been queued, so
+/// that it runs before the driver's own.
 fn collect_at_exit() {
     extern "C" fn collect() {
         if let Some(timer) = TIMER.get() {

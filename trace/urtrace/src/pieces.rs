@@ -31,7 +31,8 @@ static SAVED_AGAIN: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Pieces {
     reader: Box<dyn BufRead>,
     has_lines: bool,
-    /// Whether the list of events is one member of an object, whose other members mean nothing here.
+    /// Whether the list of events is one member of an object, whose other members mean nothing
+    /// here.
     is_wrapped: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Reads a stored trace of any format and version, one record at a time.
 //!
-//! Each of the file's [`Pieces`] is tried as JSON, as a timeline's event and as text. A trace may be
-//! mixed with the program's own output, or be cut short by a crash. Such lines are counted and
+//! Each of the file's [`Pieces`] is tried as JSON, as a timeline's event and as text. A trace may
+//! be mixed with the program's own output, or be cut short by a crash. Such lines are counted and
 //! skipped.
 
 use crate::pieces::Pieces;
