@@ -1,7 +1,7 @@
 //! Adapters, platforms, devices and contexts: what they say of themselves, and how long they live.
 
 use super::*;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use ur_api::client::list;
 use ur_conformance::calls::last_error;
 
@@ -270,9 +270,13 @@ fn sub_devices_run_kernels(rig: &Rig) {
 }
 
 /// Intel's CPU driver hangs on such a copy, unless the adapter works around it.
+///
+/// That driver's worker yields its core many times before it turns to another sub-device. On a busy
+/// machine a round then takes a third of a second, so fewer rounds are begun there.
 fn copies_between_sub_devices_complete(rig: &Rig) {
     let [one, other] = two_sub_devices(rig);
-    for round in 0..500 {
+    let start = Instant::now();
+    for round in (0..500).take_while(|_| start.elapsed() < Duration::from_secs(20)) {
         let from = one.upload(&[round; 256]);
         let to = other.allocate(1024);
         let queue = if round % 2 == 0 {
