@@ -71,7 +71,7 @@ fn select<'a>(records: &'a [Value], key: &str, value: &str) -> Vec<&'a Value> {
         .collect()
 }
 
-fn stored_trace(name: &str) -> PathBuf {
+pub fn stored_trace(name: &str) -> PathBuf {
     repository("conformance/system/fixtures/traces").join(name)
 }
 

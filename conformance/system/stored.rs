@@ -1,7 +1,7 @@
 //! `urtrace` with the files that users really have: of a second run, of thousands of ranks, and
 //! saved again by other tools.
 
-use crate::formats::parse_json_lines;
+use crate::formats::{parse_json_lines, stored_trace};
 use crate::support::*;
 use serde_json::{Value, json};
 
@@ -11,10 +11,6 @@ tests!(
     traces_that_were_saved_again_open,
     a_full_stdout_is_an_error
 );
-
-fn fixture(name: &str) -> PathBuf {
-    repository("conformance/system/fixtures/traces").join(name)
-}
 
 fn a_second_run_replaces_each_rank_s_file() {
     let folder = scratch();
@@ -39,7 +35,7 @@ fn a_second_run_replaces_each_rank_s_file() {
 fn more_ranks_merge_than_files_can_be_open() {
     const RANKS: u64 = 2000;
     let folder = scratch();
-    let trace = fs::read_to_string(fixture("v1.jsonl")).unwrap();
+    let trace = fs::read_to_string(stored_trace("v1.jsonl")).unwrap();
     let mut record = parse_json_lines(&trace).remove(0);
     for rank in 0..RANKS {
         record["time_ns"] = rank.into();
@@ -72,7 +68,7 @@ fn traces_that_were_saved_again_open() {
         parse_json_lines(&output.stdout)
     };
     let assert_same = |original: &str, text: String| {
-        let expected = records_in(&fixture(original));
+        let expected = records_in(&stored_trace(original));
         assert!(!expected.is_empty());
         let file = folder.path().join("saved");
         fs::write(&file, text).unwrap();
@@ -81,7 +77,7 @@ fn traces_that_were_saved_again_open() {
         assert_eq!(records_in(&file.with_extension("gz")), expected);
     };
 
-    let lines = fs::read_to_string(fixture("v1.jsonl")).unwrap();
+    let lines = fs::read_to_string(stored_trace("v1.jsonl")).unwrap();
     let records = parse_json_lines(&lines);
     let pretty: String = records
         .iter()
@@ -90,7 +86,7 @@ fn traces_that_were_saved_again_open() {
     for text in [lines, pretty, json!(records).to_string()] {
         assert_same("v1.jsonl", text);
     }
-    let timeline = fs::read_to_string(fixture("v1.chrome.json")).unwrap();
+    let timeline = fs::read_to_string(stored_trace("v1.chrome.json")).unwrap();
     let events: Value = serde_json::from_str(&timeline).unwrap();
     for text in [
         format!("{events}"),
@@ -107,7 +103,7 @@ fn a_full_stdout_is_an_error() {
             .args_of(["-c", r#""$0" "$@" >/dev/full"#])
             .arg(dist("bin/urtrace"))
             .arg(task)
-            .arg(fixture("v1.jsonl"))
+            .arg(stored_trace("v1.jsonl"))
             .fails();
         contains_all(&output.stderr, &["urtrace: ", "No space left"]);
         lacks(&output.stderr, "panic");

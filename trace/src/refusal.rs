@@ -46,6 +46,9 @@ pub fn noted<C: Call>(result: ur_result_t) -> ur_result_t {
 
 #[cold]
 fn note_failure(function: &Function, result: ur_result_t) {
+    if !has_libsycl() {
+        return;
+    }
     let may_lack_an_image =
         function.id == call::urDeviceSelectBinary::ID && !HAS_TAKEN_AN_IMAGE.load(Relaxed);
     let is_in_sight = SETTINGS.calls
@@ -53,7 +56,7 @@ fn note_failure(function: &Function, result: ur_result_t) {
         && SETTINGS.file.is_none()
         && SETTINGS.filter.has(function)
         && !may_lack_an_image;
-    if (is_probe(function, result) && !may_lack_an_image) || is_in_sight || !has_libsycl() {
+    if (is_probe(function, result) && !may_lack_an_image) || is_in_sight {
         return;
     }
     let (sentence, _driver_code) = error::last_sentence().unwrap_or_default();

@@ -69,7 +69,7 @@ pub fn build(sh: &Shell) -> Result<()> {
             symlink(oneapi::LOADER, libraries.join(oneapi::PRELOAD_LINK))?;
         }
     }
-    preload::link(sh, &folder("lib")?)?;
+    preload::link(sh, &functions, &folder("lib")?)?;
     // This is the name that `-lur_loader` looks for.
     symlink(
         oneapi::LOADER,
@@ -79,7 +79,7 @@ pub fn build(sh: &Shell) -> Result<()> {
 }
 
 /// The names of the API's functions and of the `urPrint*` functions.
-pub fn public_functions(table: &Table) -> Vec<String> {
+fn public_functions(table: &Table) -> Vec<String> {
     let printers = print::printers(table)
         .map(|printer| printer.0)
         .chain([print::ANY_FUNCTION.into()]);

@@ -3,16 +3,15 @@
 //! It has the loader's soname, so every libsycl that imports the API must find its symbols here,
 //! also those of the releases that are only passed on to Intel's loader.
 
-use crate::table::Table;
 use crate::{dist, mkl, oneapi};
 use anyhow::Result;
 use std::path::Path;
 use xshell::{Shell, cmd};
 
-pub fn link(sh: &Shell, folder: &Path) -> Result<()> {
-    let table = Table::read()?;
+/// `functions` are those that the loader exports.
+pub fn link(sh: &Shell, functions: &[String], folder: &Path) -> Result<()> {
     let mut assembly = sh.read_file("loader/preload/src/stubs.s")?;
-    let mut current = dist::public_functions(&table);
+    let mut current = functions.to_vec();
     current.extend(oneapi::UNSERVED_IMPORTS.iter().map(ToString::to_string));
     let onemkl = mkl::listed_symbols()?;
     for name in current.iter().chain(&onemkl) {

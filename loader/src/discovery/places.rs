@@ -74,7 +74,7 @@ fn installed_libraries() -> Option<PathBuf> {
 }
 
 fn libsycl_folder() -> Option<PathBuf> {
-    Some(LIBSYCL.as_ref()?.path.parent()?.into())
+    Some(LIBSYCL.as_ref()?.folder().into())
 }
 
 /// The folders in which the dynamic linker's cache knows an adapter. Every version of the cache's

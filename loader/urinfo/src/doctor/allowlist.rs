@@ -9,8 +9,7 @@ use crate::survey::FoundDevice;
 use regex_lite::Regex;
 use std::path::PathBuf;
 use ur_api::release::oneapi;
-use ur_locate::libsycl::Libsycl;
-use ur_locate::libsycl::is_stock_configuration;
+use ur_locate::libsycl::{Libsycl, is_stock_configuration};
 
 const VARIABLE: &str = "SYCL_DEVICE_ALLOWLIST";
 const SEPARATORS: [char; 2] = [',', '|'];
