@@ -83,7 +83,8 @@ fn traces_that_were_saved_again_open() {
         .iter()
         .map(|record| format!("{record:#}\r\n"))
         .collect();
-    for text in [lines, pretty, json!(records).to_string()] {
+    let joined = lines.replace('\n', "\n\u{feff}");
+    for text in [lines, joined, pretty, json!(records).to_string()] {
         assert_same("v1.jsonl", text);
     }
     let timeline = fs::read_to_string(stored_trace("v1.chrome.json")).unwrap();

@@ -78,7 +78,9 @@ impl Pieces {
             "a line is longer than {} MiB, so it is no trace",
             LONGEST_PIECE >> 20
         );
-        Ok((length > 0).then(|| String::from_utf8_lossy(&line).trim().into()))
+        // Files that were joined may each have begun with a byte order mark.
+        let text = String::from_utf8_lossy(&line);
+        Ok((length > 0).then(|| text.trim_start_matches(BYTE_ORDER_MARK).trim().into()))
     }
 
     fn next_object(&mut self) -> Result<Option<String>> {
